@@ -1,0 +1,1 @@
+"""Everything that unlearn-audit computes; free of Streamlit and click."""

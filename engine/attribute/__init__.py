@@ -1,0 +1,1 @@
+"""Attribute inference, measured against imputation."""

@@ -1,0 +1,1 @@
+"""From a response cube to estimates: protocols, estimators, verdicts and designs."""

@@ -1,0 +1,100 @@
+"""The response cube and the secret bits: all that any estimator sees."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from ..arrays import Bools, Floats, Ints, Strings
+from ..seeds import generator
+
+ROLES = ("validation", "forget", "retained")
+SecretKind = Literal["sample", "group", "property"]
+
+
+class Endpoint(NamedTuple):
+    method: str
+    eta: float
+
+
+TRAINED = Endpoint("trained", 0.0)
+"""The model before any unlearning. It is every method's η = 0."""
+
+
+@dataclass(frozen=True)
+class Probes:
+    """The P samples that the surrogates were asked about."""
+
+    ids: Strings
+    roles: Strings
+
+    def having(self, role: str) -> Ints:
+        return np.flatnonzero(self.roles == role)
+
+
+@dataclass(frozen=True)
+class Secrets:
+    """The S bits that an auditor might learn."""
+
+    ids: Strings
+    probe: Ints
+    """The probe that is the secret's own sample, or −1."""
+    tracked: Ints
+    """The secrets that curves over all budgets use, ascending: see `choose_tracked`."""
+    kind: SecretKind = "sample"
+    neighbours: Ints | None = None
+    """S × K validation probes, nearest first, for the `neighbours` protocol."""
+
+
+@dataclass(frozen=True)
+class Cube:
+    responses: Mapping[Endpoint, Floats]
+    """True-class margins, M × P in float32, at each method's honest endpoint (η = 1).
+
+    The other endpoints may hold only the first P′ probes. Those include every validation and forget
+    probe and the tracked secrets' own; a study orders its probes to that end.
+    """
+    probes: Probes
+    member: Bools
+    """M × S."""
+    secrets: Secrets
+    etas: tuple[float, ...]
+    """The dishonest endpoints to audit, ascending. Empty where nothing was unlearned."""
+    block: int
+    """Every secret is balanced in each run of this many models; M where there is no such design."""
+    population: int | None = None
+    """How many independent secrets the training sets hold in all, where that is known."""
+
+    @property
+    def models(self) -> int:
+        return len(self.member)
+
+    @property
+    def methods(self) -> tuple[str, ...]:
+        return tuple(endpoint.method for endpoint in self.responses if endpoint.eta == 1)
+
+    def at(self, method: str, eta: float) -> Floats:
+        return self.responses[TRAINED if eta == 0 else Endpoint(method, eta)]
+
+    def with_models(self, models: slice) -> "Cube":
+        """The cube of a run of surrogates. It keeps the blocks only if it cuts none."""
+        start, stop, _ = models.indices(self.models)
+        whole = start % self.block == 0 and stop % self.block == 0
+        return replace(
+            self,
+            responses={endpoint: margins[models] for endpoint, margins in self.responses.items()},
+            member=self.member[models],
+            block=self.block if whole else stop - start,
+        )
+
+    def mapped(self, change: Callable[[Floats], Floats]) -> "Cube":
+        """The cube with `change` applied to each endpoint's responses."""
+        return replace(self, responses={key: change(value) for key, value in self.responses.items()})
+
+
+def choose_tracked(secrets: int, most: int, seed: int) -> Ints:
+    """A random subset of `most` secrets, or all of them where that would save less than half."""
+    if secrets <= 2 * most:
+        return np.arange(secrets)
+    return np.sort(generator(seed, "tracked").permutation(secrets)[:most])

@@ -1,0 +1,42 @@
+"""What the earlier stages, or an import, hand to the audit."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import pandas as pd
+
+from ..arrays import Floats
+from .cube import Cube, Endpoint
+
+
+@dataclass(frozen=True)
+class ForgetSubset:
+    """A part of D_u unlearned on its own, for γ_Q over D_u."""
+
+    size: int
+    repeat: int
+    endpoint: Endpoint
+    honest: Floats
+    """The first M′ models (whole blocks) × at least the probes up to the last validation one."""
+    dishonest: Floats
+
+
+@dataclass(frozen=True)
+class Evidence:
+    cube: Cube
+    previews: pd.DataFrame | None = None
+    """`sample` and any of `label`, `row` (a JSON object, as text) and `image` (PNG bytes)."""
+    accuracies: pd.DataFrame | None = None
+    """A row an endpoint: `method, eta, strength, forget_accuracy, retained_accuracy, validation_accuracy`."""
+    subsets: tuple[ForgetSubset, ...] = ()
+    warnings: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+    """How the data was read."""
+    source: str = ""
+    """What to call the data."""
+    fingerprint: str = ""
+    train_size: int | None = None
+    """Samples in one surrogate's training set, D_u included."""
+    hardware: str = ""
+    timings: Mapping[str, float] = field(default_factory=dict)
+    """Seconds by stage."""

@@ -1,0 +1,1 @@
+"""The convex study: Newton fits, removal, geometry and certificates."""

@@ -1,0 +1,1 @@
+"""Sources, encoding, splits and membership."""

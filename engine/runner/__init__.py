@@ -1,0 +1,1 @@
+"""The stages of a study, their checkpoints and their executors."""

@@ -1,0 +1,1 @@
+"""The results file. All SQL lives here."""

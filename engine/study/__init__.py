@@ -1,0 +1,1 @@
+"""Typed settings, study files and presets."""

@@ -1,0 +1,9 @@
+"""What every part of a study file has in common."""
+
+from pydantic import BaseModel, ConfigDict
+
+
+class Section(BaseModel):
+    """Frozen settings that refuse unknown keys. A field's docstring is its entry in the manual."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True)

@@ -1,0 +1,1 @@
+"""Models and the trainers that fit many of them at once."""

@@ -1,0 +1,1 @@
+"""Unlearning methods, one a file, and the calibration of their strength."""

@@ -1,0 +1,30 @@
+import pytest
+from click.testing import CliRunner
+from hypothesis import settings
+
+from pipelines.main import cli
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def results(tmp_path):
+    return tmp_path / "results"
+
+
+@pytest.fixture
+def command(results):
+    """Run `unlearn-audit ARGS` on this test's results folder, and check its exit code."""
+
+    def run(*arguments, code=0):
+        outcome = CliRunner().invoke(
+            cli,
+            [str(argument) for argument in arguments],
+            env={"UNLEARN_AUDIT_RESULTS": str(results)},
+            catch_exceptions=False,
+        )
+        assert outcome.exit_code == code, outcome.output
+        return outcome
+
+    return run
