@@ -1,0 +1,140 @@
+"""The trade-off over budgets: error against advantage, each beside what the decoys give."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from ..arrays import Bools, Floats, Ints
+from ..theory import transfer
+from . import blocks, summaries
+from .advantage import advantage
+from .compliance import Z95, Mistakes, mistakes
+from .cube import Cube
+from .estimates import Columns, Estimates, estimate, in_chunks
+from .protocols import Plan
+from .queries import Queries
+
+CURVE_DECOYS = 1_000
+FLOORS = {
+    "advantage_in_sample": "noise_floor",
+    "bound": "bound_floor",
+    "gamma": "gamma_floor",
+    "gamma_raw": "gamma_raw_floor",
+    "r_perp": "r_perp_floor",
+    "trial_advantage": "trial_floor",
+    "trial_bound": "trial_bound_floor",
+}
+"""Each in-sample estimate, and the column that holds its mean over decoys."""
+_TAILS = {
+    "advantage": "decoy",
+    "advantage_in_sample": "noise_floor",
+    "trial_advantage": "trial_floor",
+    "trial_bound": "trial_bound_floor",
+}
+_POINTS = ("advantage", "trial_advantage")
+
+
+@dataclass(frozen=True)
+class Curves:
+    tradeoff: pd.DataFrame
+    """A row an η and budget."""
+    query_sets: pd.DataFrame
+    """A row an η, budget and query set: the points around each centroid of Fig. 1."""
+
+
+def curves(cube: Cube, plan: Plan, secrets: Ints, decoys: Columns | None) -> Curves:
+    """The curves of the mean over `secrets`. Without decoys they have no floors and no intervals."""
+    models, budgets = np.arange(cube.models), np.arange(1, plan.queries.budget + 1)
+    trials = {eta: _mistakes(cube, plan, eta, secrets, blocks.no_folds(models)) for eta in plan.etas}
+    real, points = _estimates(cube, plan, Columns.secrets(cube, secrets), trials)
+    null = None if decoys is None else _estimates(cube, plan, decoys, trials)[0]
+    tradeoff, query_sets = [], []
+    for eta in plan.etas:
+        held_out = _mistakes(cube, plan, eta, secrets, blocks.folds(models, cube.block))
+        key = {"method": plan.method, "eta": eta, "protocol": plan.protocol}
+        columns = _errors(held_out) | {"trial_error": trials[eta].error.mean(1)} | _leaks(real, null, eta)
+        tradeoff.append(pd.DataFrame(key | {"budget": budgets} | columns | _ceiling(cube, plan, budgets)))
+        budget, repeat = np.meshgrid(budgets, np.arange(plan.queries.repeats), indexing="ij")
+        per_set = {"error": held_out.error, "trial_error": trials[eta].error}
+        per_set |= {name: points[name, eta] for name in _POINTS}
+        flat = {name: values.ravel().astype(np.float32) for name, values in per_set.items()}
+        query_sets.append(pd.DataFrame(key | {"budget": budget.ravel(), "repeat": repeat.ravel()} | flat))
+    return Curves(pd.concat(tradeoff, ignore_index=True), pd.concat(query_sets, ignore_index=True))
+
+
+def _mistakes(cube: Cube, plan: Plan, eta: float, secrets: Ints, folds: list[blocks.Fold]) -> Mistakes:
+    dishonest = cube.at(plan.method, eta)
+    secrets = secrets[plan.queries.of(secrets).answered(dishonest)]
+    if not cube.etas or not len(secrets):
+        unknown = np.full((plan.queries.budget, plan.queries.repeats, cube.models), np.nan)
+        return Mistakes(unknown, unknown)
+    return mistakes(cube.at(plan.method, 1), dishonest, plan.queries.of(secrets), folds)
+
+
+def _estimates(
+    cube: Cube, plan: Plan, columns: Columns, trials: dict[float, Mistakes]
+) -> tuple[Estimates, Estimates]:
+    """Each estimate as B × C, averaged over query sets; and the points' as B × R, averaged over columns."""
+    models, budgets = np.arange(cube.models), range(1, plan.queries.budget + 1)
+    # No mistake in M trials only shows an error below about 1/M; at 0 the bound would be 1 for any γ_Q.
+    errors = {eta: trial.error.clip(1 / cube.models, 1).astype(np.float32) for eta, trial in trials.items()}
+
+    def work(member: Bools, queries: Queries) -> Estimates:
+        found = estimate(cube, plan, member, queries, models, budgets)
+        trial = advantage(cube.at(plan.method, 1), member, queries, blocks.no_folds(models), budgets)
+        for eta in plan.etas:
+            found["trial_advantage", eta] = trial
+            found["trial_bound", eta] = transfer.bound(found["gamma_raw", eta], errors[eta][:, :, None])
+        reduced = {key: summaries.mean(values, axis=1) for key, values in found.items()}
+        for name, eta in ((name, eta) for name in _POINTS for eta in plan.etas):
+            reduced[f"{name} sums", eta] = np.nansum(found[name, eta], axis=2, keepdims=True)
+        return reduced
+
+    found, points = in_chunks(work, columns, plan.queries), {}
+    for name, eta in ((name, eta) for name in _POINTS for eta in plan.etas):
+        with np.errstate(invalid="ignore"):
+            points[name, eta] = (
+                found.pop((f"{name} sums", eta)).sum(2) / summaries.count(found[name, eta])[:, None]
+            )
+    return found, points
+
+
+def _errors(held_out: Mistakes) -> dict[str, Floats]:
+    low, high = held_out.interval()
+    return {
+        "error": held_out.error.mean(1),
+        "error_low": low,
+        "error_high": high,
+        "alpha": held_out.alpha.mean((1, 2)),
+        "alpha_prime": held_out.alpha_prime.mean((1, 2)),
+    }
+
+
+def _leaks(real: Estimates, null: Estimates | None, eta: float) -> dict[str, Floats | Ints]:
+    columns: dict[str, Floats | Ints] = {
+        name: summaries.mean(v) for (name, at), v in real.items() if at == eta
+    }
+    columns["secrets"] = summaries.count(real["advantage", eta])
+    if null is None:
+        return columns
+    for name in ("advantage", "signal"):
+        # A few secrets say little about their own spread, and it cannot be below the decoys'.
+        spread = np.fmax(summaries.spread(real[name, eta]), summaries.spread(null[name, eta]))
+        width = Z95 * spread / np.sqrt(summaries.count(real[name, eta]).clip(1))
+        columns |= {f"{name}_low": columns[name] - width, f"{name}_high": columns[name] + width}
+    columns["decoy_sd"] = summaries.spread(null["advantage", eta])
+    columns["noise_floor_sd"] = summaries.spread(null["advantage_in_sample", eta])
+    columns |= {floor: summaries.mean(null[name, eta]) for name, floor in FLOORS.items()}
+    for name, floor in _TAILS.items():
+        for level in (90, 99):
+            columns[f"{name}_p{level}"] = summaries.percentile(real[name, eta], level)
+            columns[f"{floor}_p{level}"] = summaries.percentile(null[name, eta], level)
+    return columns
+
+
+def _ceiling(cube: Cube, plan: Plan, budgets: Ints) -> dict[str, Floats]:
+    """2Φ(√(T/n)) − 1: what the mean β cannot pass when n independent secrets share their queries."""
+    if cube.population is None or plan.queries.own.shape[1] or cube.secrets.kind == "property":
+        return {"ceiling": np.full(len(budgets), np.nan)}
+    return {"ceiling": transfer.advantage(2 * np.sqrt(budgets / cube.population))}

@@ -1,0 +1,89 @@
+"""What one audit leaks about each secret, at one budget."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from ..arrays import Bools, Floats, Ints
+from . import blocks, summaries
+from .advantage import advantage
+from .compliance import Z95
+from .cube import Cube
+from .estimates import Columns, Estimates, estimate, in_chunks
+from .protocols import Plan, itself
+from .queries import Queries
+from .significance import q_values, ratio_q_values
+
+METRICS = (
+    "advantage",
+    "exposure",
+    "signal",
+    "gamma",
+    "gamma_raw",
+    "r_perp",
+    "error_in_sample",
+    "advantage_in_sample",
+)
+"""The estimates that secrets can be ranked by. Each has its decoys and its two halves."""
+PERCENTILES = np.linspace(0, 100, 201)
+
+
+@dataclass(frozen=True)
+class Leakage:
+    secrets: pd.DataFrame
+    """A row a secret and η."""
+    halves: pd.DataFrame
+    """The same rows, with each metric estimated on each half of the models alone: `…_a`, `…_b`."""
+    decoys: pd.DataFrame
+    """Percentiles of each metric among the decoys."""
+
+
+def leakage(cube: Cube, plan: Plan, decoys: Columns) -> Leakage:
+    """Score every secret and decoy at the plan's whole budget, averaged over its query sets."""
+    models, secrets = np.arange(cube.models), Columns.secrets(cube)
+    real, null = _scores(cube, plan, secrets, models), _scores(cube, plan, decoys, models)
+    parts = [_scores(cube, plan, secrets, half) for half in blocks.halves(models, cube.block)]
+    ids = pd.Categorical.from_codes(secrets.sources, pd.Index(cube.secrets.ids))
+    tables: tuple[list[pd.DataFrame], ...] = ([], [], [])
+    for eta in plan.etas:
+        key = {"method": plan.method, "eta": eta, "protocol": plan.protocol, "budget": plan.queries.budget}
+        halved = {
+            f"{name}_{half}": part[name, eta]
+            for name in METRICS
+            for half, part in zip("ab", parts, strict=True)
+        }
+        floors = {name: summaries.percentile(null[name, eta], PERCENTILES) for name in METRICS}
+        tables[0].append(pd.DataFrame(key | {"sample": ids} | _columns(real, null, eta)))
+        tables[1].append(pd.DataFrame(key | {"sample": ids} | halved))
+        tables[2].append(pd.DataFrame(key | {"percentile": PERCENTILES} | floors))
+    return Leakage(*(pd.concat(table, ignore_index=True) for table in tables))
+
+
+def _columns(real: Estimates, null: Estimates, eta: float) -> dict[str, Floats]:
+    value, gamma = real["advantage", eta], real["gamma", eta]
+    width = np.float32(Z95 * summaries.spread(null["advantage", eta]))
+
+    def floor(name: str) -> Floats:
+        return np.full(len(value), summaries.mean(null[name, eta]), np.float32)
+
+    return {name: real[name, eta] for name in METRICS} | {
+        "advantage_low": (value - width).clip(-1),
+        "advantage_high": (value + width).clip(None, 1),
+        "q_value": q_values(value, null["advantage", eta]),
+        "noise_floor": floor("advantage_in_sample"),
+        "gamma_floor": floor("gamma"),
+        "gamma_q_value": ratio_q_values(gamma, null["gamma", eta]),
+    }
+
+
+def _scores(cube: Cube, plan: Plan, columns: Columns, models: Ints) -> Estimates:
+    def audited(member: Bools, queries: Queries) -> Estimates:
+        found = estimate(cube, plan, member, queries, models, [queries.budget])
+        return {key: summaries.mean(values[0], axis=0).astype(np.float32) for key, values in found.items()}
+
+    def exposed(member: Bools, queries: Queries) -> Estimates:
+        found = advantage(cube.at(plan.method, 1), member, queries, blocks.folds(models, cube.block), [1])
+        return {("exposure", eta): found[0, 0] for eta in plan.etas}
+
+    return in_chunks(audited, columns, plan.queries) | in_chunks(exposed, columns, itself(cube))

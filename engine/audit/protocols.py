@@ -1,0 +1,140 @@
+"""Where an audit's queries come from."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..arrays import Floats, Ints, Strings
+from ..errors import UserError, abridge
+from ..seeds import generator
+from ..study.audit import AuditSettings
+from .cube import Cube, Probes
+from .queries import Queries
+from .rule import fit_rule
+
+Orders = Mapping[str, Ints]
+"""For each protocol, the shared part of its query sets: R × (T − K) probes."""
+
+
+@dataclass(frozen=True)
+class Plan:
+    """One protocol's queries against one method, and the η that they serve."""
+
+    method: str
+    protocol: str
+    etas: tuple[float, ...]
+    queries: Queries
+
+
+def fixed_order(probes: Probes, listed: Strings) -> Ints:
+    """1 × T: the probes that the user's list names."""
+    position = {str(sample): index for index, sample in enumerate(probes.ids)}
+    if unknown := [repr(str(sample)) for sample in listed if str(sample) not in position]:
+        raise UserError(
+            f"audit.queries names samples that the study has no responses for: {abridge(unknown)}. "
+            f"List the study's own ids, such as {abridge(probes.ids[:3])}."
+        )
+    return np.array([[position[str(sample)] for sample in listed]])
+
+
+def draw_orders(
+    cube: Cube, settings: AuditSettings, seed: int, listed: Strings | None = None
+) -> tuple[Orders, list[str]]:
+    """The query sets of each protocol that the cube can serve, and what had to be cut or left out."""
+    if listed is not None:
+        order = fixed_order(cube.probes, listed)
+        if (order >= min(responses.shape[1] for responses in cube.responses.values())).any():
+            raise UserError(
+                "audit.queries names retained samples that only the honest endpoints were asked about. "
+                "List validation and forget samples, or raise audit.tracked to the number of samples."
+            )
+        return {"fixed": order}, []
+    if "fixed" in settings.protocols:
+        raise UserError("The `fixed` protocol needs a list of queries. Set audit.queries to a table of them.")
+    orders, warnings = {}, []
+    for protocol in settings.protocols:
+        if lack := _lack(cube, protocol):
+            warnings.append(f"The {protocol} protocol was left out: {lack}.")
+            continue
+        orders[protocol] = _draw(cube, protocol, settings, seed)
+        budget = orders[protocol].shape[1] + _own(cube, protocol, settings.max_budget).shape[1]
+        if budget < settings.max_budget:
+            warnings.append(
+                f"The {protocol} protocol stops at T = {budget}, not {settings.max_budget}: "
+                "there are no more samples for it to query."
+            )
+    if not orders:
+        raise UserError(f"{' '.join(warnings)} Set audit.protocols to one that this study can serve.")
+    return orders, warnings
+
+
+def plans(cube: Cube, orders: Orders, max_budget: int) -> list[Plan]:
+    """Every audit of the cube. Where nothing was unlearned, the honest endpoint stands alone as η = 1."""
+    etas, found = cube.etas or (1.0,), []
+    for method in cube.methods:
+        for protocol, shared in orders.items():
+            own = _own(cube, protocol, max_budget)
+            if protocol != "strongest":
+                found.append(Plan(method, protocol, etas, Queries(own, shared)))
+                continue
+            for eta in etas:
+                choose = _Strongest(cube.at(method, 1), cube.at(method, eta), _auditors_pool(cube))
+                best = choose(np.arange(cube.models))[:, : shared.shape[1]]
+                found.append(Plan(method, protocol, (eta,), Queries(own, best, choose)))
+    return found
+
+
+def itself(cube: Cube) -> Queries:
+    """The one query of `exposure`: each secret's own sample."""
+    return Queries(cube.secrets.probe[:, None], np.empty((1, 0), np.intp))
+
+
+def _lack(cube: Cube, protocol: str) -> str | None:
+    if protocol == "target":
+        return None if (cube.secrets.probe >= 0).any() else "no secret is a sample with responses of its own"
+    if protocol == "neighbours":
+        return (
+            None if cube.secrets.neighbours is not None else "it needs the features of each secret's sample"
+        )
+    if protocol == "strongest":
+        return None if cube.etas and len(_auditors_pool(cube)) else "there is no compliance signal to rank"
+    role = "forget" if protocol == "forget" else "validation"
+    return None if len(cube.probes.having(role)) else f"no probe has the role {role!r}"
+
+
+def _auditors_pool(cube: Cube) -> Ints:
+    return np.flatnonzero(cube.probes.roles != "retained")
+
+
+def _own(cube: Cube, protocol: str, budget: int) -> Ints:
+    if protocol == "neighbours" and cube.secrets.neighbours is not None:
+        return cube.secrets.neighbours[:, :budget]
+    return cube.secrets.probe[:, None][:, : int(protocol == "target")]
+
+
+def _draw(cube: Cube, protocol: str, settings: AuditSettings, seed: int) -> Ints:
+    if protocol == "neighbours":
+        return np.empty((1, 0), np.intp)
+    if protocol == "strongest":
+        # Only the length counts: `plans` ranks the pool for each method and η.
+        return _auditors_pool(cube)[None, : settings.max_budget]
+    role = "forget" if protocol == "forget" else "validation"
+    pool, length = cube.probes.having(role), settings.max_budget - (protocol == "target")
+    repeats = settings.repeats if length and len(pool) else 1
+    return np.stack([generator(seed, "queries", role, r).permutation(pool)[:length] for r in range(repeats)])
+
+
+class _Strongest:
+    """Ranks a pool by its whitened compliance signal, on the given models alone."""
+
+    def __init__(self, honest: Floats, dishonest: Floats, pool: Ints) -> None:
+        self._both, self._pool = (honest[:, pool], dishonest[:, pool]), pool
+        self._known: dict[bytes, Ints] = {}
+
+    def __call__(self, models: Ints) -> Ints:
+        key = models.tobytes()
+        if key not in self._known:
+            rule = fit_rule(self._both[0][models], self._both[1][models])
+            self._known[key] = self._pool[None, np.argsort(-np.abs(rule.distance), kind="stable")]
+        return self._known[key]

@@ -1,0 +1,132 @@
+"""A whole audit: from a cube to the tables of a results file."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit
+
+from ..errors import UserError, abridge
+from ..progress import SILENT, Progress
+from ..study.audit import AuditSettings
+from . import blocks
+from .advantage import FEWEST_IN_GROUP, can_fit
+from .alignment import alignment
+from .cube import TRAINED, Cube
+from .curves import CURVE_DECOYS, curves
+from .estimates import Columns
+from .evidence import ForgetSubset
+from .leakage import leakage
+from .protocols import Orders, Plan, plans
+
+
+@dataclass(frozen=True)
+class Audit:
+    tables: dict[str, pd.DataFrame]
+    plans: list[Plan]
+    warnings: list[str]
+
+
+def as_scored(cube: Cube, settings: AuditSettings) -> Cube:
+    """The cube with the responses that the auditor scores."""
+    return cube.mapped(_posterior) if settings.response == "posterior" else cube
+
+
+def _posterior(margins: np.ndarray) -> np.ndarray:
+    # The posterior less 1: no estimator minds a shift, and this one does not round off near certainty.
+    return np.asarray(-expit(-margins.clip(-30, 30)))
+
+
+def audit(
+    cube: Cube,
+    settings: AuditSettings,
+    seed: int,
+    orders: Orders,
+    subsets: Sequence[ForgetSubset] = (),
+    progress: Progress = SILENT,
+) -> Audit:
+    warnings = _unfit(cube)
+    cube = as_scored(cube, settings)
+    if settings.response == "posterior":
+        subsets = [
+            ForgetSubset(s.size, s.repeat, s.endpoint, _posterior(s.honest), _posterior(s.dishonest))
+            for s in subsets
+        ]
+    decoys = Columns.decoys(cube, settings.decoys, seed)
+    few_decoys = Columns.decoys(cube, CURVE_DECOYS, seed)
+    planned, parts = plans(cube, orders, settings.max_budget), []
+    progress.start("Auditing", 2 * len(planned))
+    for plan in planned:
+        over_budgets = curves(cube, plan, cube.secrets.tracked, few_decoys)
+        progress.advance()
+        per_secret = leakage(cube, plan, decoys)
+        parts.append(
+            {
+                "tradeoff": over_budgets.tradeoff,
+                "query_sets": over_budgets.query_sets,
+                "sample_leakage": per_secret.secrets,
+                "sample_halves": per_secret.halves,
+                "decoy_leakage": per_secret.decoys,
+                "alignment": alignment(cube, plan, few_decoys, subsets),
+            }
+        )
+        progress.advance()
+    # Popping frees each part as it is copied, which matters at millions of rows.
+    tables = {
+        name: pd.concat([part.pop(name) for part in parts], ignore_index=True) for name in list(parts[0])
+    }
+    return Audit(tables, planned, warnings + _gaps(cube, planned, tables["tradeoff"]))
+
+
+def shift_shares(cube: Cube) -> pd.DataFrame:
+    """For each endpoint, its share of the honest change in the mean response on D_u."""
+    forget = cube.probes.having("forget")
+    known = TRAINED in cube.responses and len(forget) > 0
+    means = {
+        key: responses[:, forget].mean(dtype=np.float64) if known else np.nan
+        for key, responses in cube.responses.items()
+    }
+    rows = []
+    for key, mean in means.items():
+        start = means.get(TRAINED, np.nan)
+        whole = 1.0 if key == TRAINED else means[key._replace(eta=1.0)] - start
+        rows.append((key.method, float(key.eta), (mean - start) / whole + 0.0 if whole else np.nan))
+    return pd.DataFrame(rows, columns=["method", "eta", "shift_share"])
+
+
+def _unfit(cube: Cube) -> list[str]:
+    unfit = ~can_fit(cube.member, blocks.folds(np.arange(cube.models), cube.block))
+    cause = f"in some fold, fewer than {FEWEST_IN_GROUP} models to fit on are members, or are not"
+    if unfit.all():
+        raise UserError(
+            f"No secret can be scored: {cause}. Use more models, with each secret in about half of them."
+        )
+    if not unfit.any():
+        return []
+    return [f"{unfit.sum():,} secrets have no advantage ({abridge(cube.secrets.ids[unfit])}): {cause}."]
+
+
+def _gaps(cube: Cube, planned: list[Plan], tradeoff: pd.DataFrame) -> list[str]:
+    """The reason for each kind of NULL."""
+    if not cube.etas:
+        return ["Nothing was unlearned here, so there is no compliance error, no γ_Q and no bound."]
+    reasons = [
+        f"{method} at η = {eta:g} answers the {protocol} queries as the honest endpoint does (c = 0), so "
+        "γ_Q, R⊥ and the bound are undefined there."
+        for (method, eta, protocol), rows in tradeoff.groupby(["method", "eta", "protocol"], sort=False)
+        if rows["gamma"].isna().all()
+    ]
+    for plan in planned:
+        if plan.protocol != "target":
+            continue
+        asked = int(plan.queries.answered(cube.at(plan.method, 1)).sum())
+        everywhere = int(min(plan.queries.answered(cube.at(plan.method, eta)).sum() for eta in plan.etas))
+        if lacking := len(cube.secrets.ids) - asked:
+            reasons.append(f"{lacking:,} secrets have no responses of their own, so no `target` values.")
+        if everywhere < asked:
+            reasons.append(
+                f"The dishonest endpoints were asked about {everywhere:,} of {asked:,} retained samples. For "
+                "the others the target protocol has no γ_Q, R⊥ or in-sample values; raise audit.tracked."
+            )
+    return list(dict.fromkeys(reasons))
