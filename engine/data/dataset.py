@@ -1,12 +1,50 @@
-"""A loaded data set, and its division into the roles of a study."""
+"""A data set as it was read, as models see it, and its division into the roles of a study."""
 
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
 
 import pandas as pd
 from numpy.typing import NDArray
 
 from ..arrays import Ints, Strings
+
+
+@dataclass(frozen=True)
+class Column:
+    """One input column of a table, typed but not yet encoded."""
+
+    name: str
+    kind: Literal["number", "category"]
+    values: NDArray[Any]
+    """Numbers with NaN for missing, or indices into `categories`."""
+    categories: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Source:
+    """N samples before anything is fitted to them: see `encoding.encode`."""
+
+    name: str
+    inputs: NDArray[Any] | tuple[Column, ...]
+    labels: Ints
+    classes: tuple[str, ...]
+    ids: Strings
+    scale: float | None = None
+    """What to divide an array by; None to standardise it on the training rows."""
+    table: pd.DataFrame | None = None
+    notes: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
+
+    def take(self, rows: Ints) -> "Source":
+        return replace(
+            self,
+            inputs=tuple(replace(column, values=column.values[rows]) for column in self.inputs)
+            if isinstance(self.inputs, tuple)
+            else self.inputs[rows],
+            labels=self.labels[rows],
+            ids=self.ids[rows],
+            table=None if self.table is None else self.table.iloc[rows].reset_index(drop=True),
+        )
 
 
 @dataclass(frozen=True)
@@ -32,10 +70,16 @@ class Dataset:
     notes: tuple[str, ...] = ()
     """How the source was read, a line for each column."""
 
+    def inputs(self, rows: Ints | slice) -> NDArray[Any]:
+        """What a model is given for these rows, in float32."""
+        return ((self.features[rows].astype("float32") - self.shift) / self.scale).astype(
+            "float32", copy=False
+        )
+
 
 @dataclass(frozen=True)
 class Split:
-    """Disjoint rows of a `Dataset`, by role."""
+    """Disjoint rows of a `Dataset`, by role, each ascending."""
 
     validation: Ints
     """In no training set; the pool of random queries."""
