@@ -1,0 +1,81 @@
+"""The [model] and [train] sections."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field, field_validator
+
+from ..errors import suggest
+from .section import Section
+
+BLOCK = 8
+MODEL_KINDS = ("mlp", "cnn", "resnet18")
+
+Activation = Literal["relu", "tanh", "gelu", "softplus"]
+Augmentation = Literal["flip", "shift"]
+
+
+def is_user_code(name: str) -> bool:
+    """Whether a model's or a method's name has the form `file.py:function`."""
+    return name.rpartition(":")[0].endswith(".py")
+
+
+class ModelSettings(Section):
+    kind: str = "mlp"
+    """`mlp`, `cnn`, `resnet18`, or `file.py:function` for a torch module of your own."""
+    hidden: tuple[Annotated[int, Field(ge=1, le=65_536, strict=True)], ...] = Field((64,), max_length=64)
+    """The widths of an MLP's hidden layers. With none it is a linear model."""
+    activation: Activation = "relu"
+    """What follows each of an MLP's hidden layers."""
+
+    @field_validator("kind")
+    @classmethod
+    def _known(cls, kind: str) -> str:
+        if kind not in MODEL_KINDS and not is_user_code(kind):
+            raise ValueError(
+                f"there is no model {kind!r}. {suggest(kind, MODEL_KINDS)} "
+                "Name a model of your own as file.py:function."
+            )
+        return kind
+
+
+class TrainSettings(Section):
+    models: int = Field(512, le=65_536, strict=True)
+    """Surrogates, in whole blocks of 8."""
+    share: float = Field(0.5, gt=0, lt=1)
+    """The share of the retained pool in each surrogate's training set."""
+    epochs: int = Field(20, ge=1, strict=True)
+    """Passes over a surrogate's training set."""
+    batch_size: int = Field(64, ge=1, strict=True)
+    """Samples in one step of one model."""
+    optimizer: Literal["sgd", "adam"] = "sgd"
+    """SGD with momentum, or Adam."""
+    learning_rate: float = Field(0.1, gt=0)
+    """The peak rate."""
+    schedule: Literal["cosine", "constant"] = "cosine"
+    """How the rate changes from epoch to epoch."""
+    warmup_epochs: int = Field(0, ge=0, strict=True)
+    """The first epochs, over which the rate climbs to its peak."""
+    momentum: float = Field(0.9, ge=0, lt=1)
+    """SGD's momentum, or Adam's β₁."""
+    weight_decay: float = Field(5e-4, ge=0)
+    """The L2 penalty's coefficient."""
+    augment: tuple[Augmentation, ...] = ()
+    """For images: `flip` mirrors half of them, `shift` moves each by up to an eighth of its side."""
+    target_accuracy: float | None = Field(None, gt=0, le=1)
+    """Stop each model after the first epoch at which it reaches this accuracy on the tuning samples."""
+
+    @field_validator("models")
+    @classmethod
+    def _whole_blocks(cls, models: int) -> int:
+        if models < 2 * BLOCK:
+            raise ValueError(
+                f"{models} models are too few: the audit fits on one block of {BLOCK} and scores on "
+                f"another. Use at least {2 * BLOCK}."
+            )
+        if models % BLOCK:
+            below = models - models % BLOCK
+            raise ValueError(
+                f"membership is balanced in blocks of {BLOCK} models, and {models} is not whole blocks. "
+                f"Use {below} or {below + BLOCK}."
+            )
+        return models

@@ -1,0 +1,89 @@
+"""The [unlearn] section."""
+
+import math
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from ..errors import suggest
+from .section import Section
+from .training import is_user_code
+
+MOST_EPOCHS = 10_000
+
+
+def built_in_methods() -> list[str]:
+    """A method is a file in `engine/unlearning/methods`. Listing them needs no torch."""
+    folder = Path(__file__).parents[1] / "unlearning" / "methods"
+    return sorted(path.stem for path in folder.glob("[!_]*.py"))
+
+
+def snapshot_epoch(eta: float, epochs: int) -> int:
+    """⌊ηK⌋, for the decimal that the user wrote: 0.29 × 100 is 28.99… in floats."""
+    return math.floor(round(eta * epochs, 9))
+
+
+def _clash(etas: list[float], epochs: int) -> str | None:
+    """Why `epochs` cannot give each η in (0, 1) a snapshot of its own."""
+    taken = {0: "which is the trained model", epochs: "which is the honest model"}
+    for eta in etas:
+        epoch = snapshot_epoch(eta, epochs)
+        if epoch in taken:
+            return f"η = {eta:g} lands on epoch {epoch} of {epochs}, {taken[epoch]}"
+        taken[epoch] = f"as η = {eta:g} does"
+    return None
+
+
+class UnlearnSettings(Section):
+    methods: tuple[str, ...] = Field(("ga", "salun"), min_length=1)
+    """Built-in methods, or `file.py:function` for your own."""
+    etas: tuple[Annotated[float, Field(strict=True)], ...] = Field((0.1, 0.5, 0.9), min_length=1)
+    """The dishonest owners: 0 does nothing, 1 is honest, and above 1 over-unlearns."""
+    epochs: int = Field(10, ge=1, le=MOST_EPOCHS, strict=True)
+    """K, the honest owner's epochs."""
+    batch_size: int = Field(128, ge=1, strict=True)
+    """Samples in one step of one model."""
+    strength: Literal["auto", "published"] | float = "auto"
+    """The learning rate: `auto` calibrates it on pilot models, `published` takes the method's own."""
+    dishonesty: Literal["epochs", "interpolate"] = "epochs"
+    """Whether a dishonest owner stops after ⌊ηK⌋ epochs, or applies η times the honest change in weights."""
+
+    @field_validator("methods")
+    @classmethod
+    def _known(cls, methods: tuple[str, ...]) -> tuple[str, ...]:
+        known = built_in_methods()
+        for method in methods:
+            if method not in known and not is_user_code(method):
+                raise ValueError(
+                    f"there is no method {method!r}. {suggest(method, known)} "
+                    "Name a method of your own as file.py:function."
+                )
+        return tuple(dict.fromkeys(methods))
+
+    @field_validator("etas")
+    @classmethod
+    def _ascending(cls, etas: tuple[float, ...]) -> tuple[float, ...]:
+        if min(etas) < 0:
+            raise ValueError(
+                f"η = {min(etas):g} is impossible: it is the share of the unlearning that was done. "
+                "Use 0 or more."
+            )
+        return tuple(sorted(set(etas)))
+
+    @field_validator("strength", mode="before")
+    @classmethod
+    def _word_or_rate(cls, strength: Any) -> Any:
+        is_rate = isinstance(strength, int | float) and not isinstance(strength, bool)
+        if not (0 < strength < math.inf if is_rate else strength in ("auto", "published")):
+            raise ValueError(f'{strength!r} is no strength. Use "auto", "published" or a rate above 0.')
+        return strength
+
+    @model_validator(mode="after")
+    def _own_snapshots(self) -> Self:
+        partial = [eta for eta in self.etas if 0 < eta < 1]
+        if self.dishonesty == "epochs" and (clash := _clash(partial, self.epochs)):
+            works = next((k for k in range(self.epochs, MOST_EPOCHS + 1) if not _clash(partial, k)), None)
+            more = f"unlearn.epochs = {works}, or " if works else ""
+            raise ValueError(f'{clash}. Set {more}unlearn.dishonesty = "interpolate".')
+        return self

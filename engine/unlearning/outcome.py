@@ -1,0 +1,61 @@
+"""What was measured at an endpoint, and what to warn of. Importing this needs no torch."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+
+import numpy as np
+
+from ..arrays import Floats
+
+RUINOUS_DROP = 0.05
+"""Of validation accuracy."""
+IDLE_SHARE = 0.1
+"""Unlearning did nothing if it closed less than this share of the gap in loss between D_u and unseen data."""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """G models at one endpoint. Every field is a float32 array with a row a model."""
+
+    margins: Floats
+    """G × P."""
+    forget_accuracy: Floats
+    retained_accuracy: Floats
+    """On a sample of the model's own retained rows."""
+    validation_accuracy: Floats
+    forget_loss: Floats
+    unseen_loss: Floats
+    """On validation samples, weighted to D_u's mix of classes."""
+
+    @classmethod
+    def joined(cls, parts: Sequence["Outcome"]) -> "Outcome":
+        return cls(*(np.concatenate([getattr(part, key.name) for part in parts]) for key in fields(cls)))
+
+
+@dataclass(frozen=True)
+class Strength:
+    rate: float | None
+    """None for a method that has no rate."""
+    warnings: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+
+
+def unlearning_warnings(method: str, trained: Outcome, honest: Outcome) -> tuple[str, ...]:
+    """Whether honest unlearning did nothing, or ruined the models. Their margins are not read."""
+    found = []
+    before, after = trained.forget_loss.mean(), honest.forget_loss.mean()
+    unseen = trained.unseen_loss.mean()
+    if after - before < IDLE_SHARE * abs(unseen - before):
+        found.append(
+            f"{method} did nothing to forget: the loss on the forget set went from {before:.3g} to "
+            f"{after:.3g}, where unseen samples had {unseen:.3g}, and accuracy on it from "
+            f"{trained.forget_accuracy.mean():.3f} to {honest.forget_accuracy.mean():.3f}. "
+            "Raise unlearn.strength or unlearn.epochs."
+        )
+    before, after = trained.validation_accuracy.mean(), honest.validation_accuracy.mean()
+    if before - after > RUINOUS_DROP:
+        found.append(
+            f"{method} ruined the model: validation accuracy fell from {before:.3f} to {after:.3f}. "
+            "Lower unlearn.strength."
+        )
+    return tuple(found)
