@@ -1,0 +1,77 @@
+"""Which differences between two sets of portable settings make them different studies."""
+
+import json
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic import ValidationError
+
+from ..study.kinds import KINDS
+from ..study.paths import FILES
+
+FREE_SECTIONS = ("audit", "store", "defence")
+"""These are computed from the stored responses, so changing them loses nothing."""
+
+
+@dataclass(frozen=True)
+class Change:
+    key: str
+    old: Any
+    new: Any
+
+    @property
+    def grows(self) -> bool:
+        """More models or more methods: all that was there is still part of the study."""
+        if self.key == "train.models":
+            return bool(self.new > self.old)
+        return self.key == "unlearn.methods" and self.old != self.new and set(self.old) <= set(self.new)
+
+    def __str__(self) -> str:
+        if self.old == self.new:
+            return f"{self.key}: the content of {_show(self.new)} has changed"
+        return f"{self.key}: was {_show(self.old)}, now {_show(self.new)}"
+
+
+def changes(old: Mapping[str, Any], new: Mapping[str, Any]) -> list[Change]:
+    """What differs outside the free sections. Files count as equal when their content is."""
+    if old.get("kind") != new.get("kind"):
+        return [Change("kind", old.get("kind"), new.get("kind"))]
+    found = []
+    for key, before, after in _pairs(_with_defaults(old), _with_defaults(new)):
+        if key.partition(".")[0] in FREE_SECTIONS:
+            continue
+        old_hashes, new_hashes = (settings.get(FILES, {}).get(key, [None]) for settings in (old, new))
+        readable = None not in old_hashes + new_hashes
+        if readable and key == "unlearn.methods" and not set(old_hashes) <= set(new_hashes):
+            found.append(Change(key, after, after))
+        elif readable and key.startswith(("data.", "forget.")):
+            if old_hashes != new_hashes:
+                found.append(Change(key, before, after))
+        elif before != after or (readable and old_hashes != new_hashes):
+            found.append(Change(key, before, after))
+    return found
+
+
+def _with_defaults(settings: Mapping[str, Any]) -> Mapping[str, Any]:
+    """Settings that an earlier version stored lack the keys that were added since."""
+    bare = {key: value for key, value in settings.items() if key != FILES}
+    with suppress(KeyError, ValidationError):
+        return KINDS[bare["kind"]].settings_class().model_validate(bare).model_dump(mode="json")
+    return bare
+
+
+def _pairs(
+    old: Mapping[str, Any], new: Mapping[str, Any], prefix: str = ""
+) -> Iterator[tuple[str, Any, Any]]:
+    for name, after in new.items():
+        before = old.get(name, after)
+        if isinstance(before, Mapping) and isinstance(after, Mapping) and before.keys() <= after.keys():
+            yield from _pairs(before, after, f"{prefix}{name}.")
+        else:
+            yield prefix + name, before, after
+
+
+def _show(value: Any) -> str:
+    return "not set" if value is None else json.dumps(value, ensure_ascii=False)

@@ -1,0 +1,35 @@
+"""The kinds of study: where each one's settings and its computation are."""
+
+from dataclasses import dataclass
+from importlib import import_module
+from typing import Any
+
+from .section import Section
+
+DEFAULT_KIND = "surrogates"
+
+
+@dataclass(frozen=True)
+class Kind:
+    """Both are `module:name` within the engine, imported on use: some kinds need torch, and others must not."""
+
+    settings: str
+    run: str
+    """A function of the settings and a `Job` that computes the study and writes its results file."""
+
+    def settings_class(self) -> type[Section]:
+        found: type[Section] = _find(self.settings)
+        return found
+
+    def runner(self) -> Any:
+        return _find(self.run)
+
+
+KINDS = {
+    "surrogates": Kind("study.surrogates:SurrogateStudy", "runner.stages:run"),
+}
+
+
+def _find(address: str) -> Any:
+    module, name = address.split(":")
+    return getattr(import_module(f"..{module}", __package__), name)

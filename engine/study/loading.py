@@ -1,0 +1,107 @@
+"""Read a study from a TOML file or a preset, with `--set` overrides."""
+
+import tomllib
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import ValidationError
+
+from ..errors import UserError, abridge, suggest
+from .kinds import DEFAULT_KIND, KINDS
+from .paths import anchored
+from .problems import problems
+from .section import Section
+
+PRESETS = Path(__file__).parent / "presets"
+
+Settings = TypeVar("Settings", bound=Section)
+
+
+def presets() -> dict[str, Path]:
+    return {path.stem: path for path in sorted(PRESETS.glob("*.toml"))}
+
+
+def find_study(spec: str | Path) -> Path | None:
+    """The file of the preset called `spec`, else the file at that path, if there is one."""
+    path = Path(spec).expanduser()
+    return presets().get(str(spec)) or (path if path.is_file() else None)
+
+
+def load_study(spec: str | Path, overrides: Iterable[str] = ()) -> tuple[Section, str]:
+    """The study's settings, with absolute paths, and its default name."""
+    path = find_study(spec)
+    if path is None:
+        raise UserError(
+            f"{str(spec)!r} is neither a study file nor a preset. Give the path of a TOML file, or one of: "
+            f"{abridge(presets(), 30)}."
+        )
+    return build_study(anchored(_read(path), path.parent), overrides), path.stem
+
+
+def build_study(given: Mapping[str, Any], overrides: Iterable[str] = ()) -> Section:
+    """The settings of whichever kind `given` names."""
+    merged = _merge(given, _parse(overrides))
+    kind = merged.setdefault("kind", DEFAULT_KIND)
+    if not isinstance(kind, str) or kind not in KINDS:
+        raise UserError(f"kind = {kind!r} is not a kind of study. {suggest(str(kind), KINDS)}")
+    return _validate(KINDS[kind].settings_class(), merged)
+
+
+def load_settings(settings: type[Settings], overrides: Iterable[str]) -> Settings:
+    """A class's defaults with `--set` overrides."""
+    return _validate(settings, _parse(overrides))
+
+
+def _read(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise UserError(f"Could not read {path}: {error.strerror}. Check its permissions.") from error
+    except UnicodeDecodeError as error:
+        raise UserError(f"{path} is not UTF-8 text. A study is a TOML file; save it as UTF-8.") from error
+    except tomllib.TOMLDecodeError as error:
+        raise UserError(
+            f"{path} is not valid TOML: {error}. A study file has [sections] and key = value lines, with "
+            "text in straight quotes and / in paths; `unlearn-audit init` writes one for a table."
+        ) from error
+
+
+def _parse(overrides: Iterable[str]) -> dict[str, Any]:
+    parsed: dict[str, Any] = {}
+    for override in overrides:
+        key, equals, text = (part.strip() for part in override.partition("="))
+        if not equals or not all(key.split(".")):
+            raise UserError(f"--set {override!r} is not KEY=VALUE. Write it like --set train.models=64.")
+        value = _value(text)
+        for part in reversed(key.split(".")):
+            value = {part: value}
+        parsed = _merge(parsed, value)
+    return anchored(parsed, Path.cwd())
+
+
+def _value(text: str) -> Any:
+    try:
+        return tomllib.loads(f"value = {text}")["value"]
+    except tomllib.TOMLDecodeError:
+        # The shell takes the quotes out of ["ga","salun"].
+        if text.startswith("[") and text.endswith("]"):
+            return [_value(item.strip()) for item in text[1:-1].split(",") if item.strip()]
+        return text
+
+
+def _merge(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    merged = dict(base)
+    for key, value in changes.items():
+        both = isinstance(value, dict) and isinstance(merged.get(key), dict)
+        merged[key] = _merge(merged[key], value) if both else value
+    return merged
+
+
+def _validate(settings: type[Settings], given: Mapping[str, Any]) -> Settings:
+    try:
+        return settings.model_validate(given)
+    except ValidationError as error:
+        lines = problems(error, settings)
+        listed = f"The study has {len(lines)} problems:\n" + "\n".join(f"  - {line}" for line in lines)
+        raise UserError(lines[0] if len(lines) == 1 else listed) from None

@@ -1,0 +1,41 @@
+"""A study of surrogate models: train many, unlearn each, audit their responses."""
+
+from typing import Literal, Self
+
+from pydantic import Field, model_validator
+
+from .audit import AuditSettings, StoreSettings
+from .data import DataSettings, ForgetSettings, SecretsSettings
+from .paths import short_name
+from .section import Section
+from .training import ModelSettings, TrainSettings
+from .unlearning import UnlearnSettings
+
+
+class SurrogateStudy(Section):
+    kind: Literal["surrogates"] = "surrogates"
+    """The kind of study."""
+    seed: int = Field(0, ge=0, lt=2**63, strict=True)
+    """Every random choice follows from it."""
+    data: DataSettings = Field(default_factory=DataSettings)
+    secrets: SecretsSettings = Field(default_factory=SecretsSettings)
+    forget: ForgetSettings = Field(default_factory=ForgetSettings)
+    model: ModelSettings = Field(default_factory=ModelSettings)
+    train: TrainSettings = Field(default_factory=TrainSettings)
+    unlearn: UnlearnSettings = Field(default_factory=UnlearnSettings)
+    audit: AuditSettings = Field(default_factory=AuditSettings)
+    store: StoreSettings = Field(default_factory=StoreSettings)
+
+    @model_validator(mode="after")
+    def _sections_agree(self) -> Self:
+        if "fixed" in self.audit.protocols and self.audit.queries is None:
+            raise ValueError("audit.protocols has `fixed`, which needs a table of queries in audit.queries.")
+        if self.train.target_accuracy is not None and not self.data.tuning:
+            raise ValueError(
+                "train.target_accuracy is judged on samples that are never queried. Set data.tuning to a "
+                "count or a share of them, such as 0.05."
+            )
+        names = [short_name(method) for method in self.unlearn.methods]
+        if len(set(names)) < len(names):
+            raise ValueError("unlearn.methods has two files of the same name and function. Rename one.")
+        return self
