@@ -80,9 +80,9 @@ class LeftOut:
         for batch in self._batches():
             targets = self.whole.samples[self.rows[batch]]
             curvature = targets.loss.curve(targets.posteriors(centre).T[:, :, None], identity)
-            reach = (targets.features @ inverse.reshape(-1, width).T).reshape(-1, classes, width, classes)
-            leverage = np.einsum("bd,bkdl->bkl", targets.features, reach)
-            reach = reach.reshape(len(batch), -1, classes)
+            blocks = (targets.features @ inverse.reshape(-1, width).T).reshape(-1, classes, width, classes)
+            leverage = np.einsum("bd,bkdl->bkl", targets.features, blocks)
+            reach = blocks.reshape(len(batch), -1, classes)
             correction = reach @ np.linalg.solve(identity - curvature @ leverage, curvature)
             yield batch, _woodbury(inverse, correction, targets.features)
 
