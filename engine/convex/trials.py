@@ -10,7 +10,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from ..arrays import Floats
+from ..arrays import Floats, Ints
 from ..seeds import generator
 
 _NOISE_IN_BLOCK = 2**19
@@ -55,7 +55,7 @@ class Trials:
         return Played((exact[0] - exact[1]) / self.count, spread, (fitted[0] - fitted[1]) / self.count)
 
     def _inner_products(
-        self, differences: Floats, rows: np.ndarray, budgets: Sequence[int]
+        self, differences: Floats, rows: Ints, budgets: Sequence[int]
     ) -> tuple[Floats, Floats]:
         """Each noise with the difference, and with the last noise: 4 and 3 × budgets × 1 × trials."""
         along, crossed = (np.zeros((count, len(budgets), 1, self.count)) for count in (4, 3))

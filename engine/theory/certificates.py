@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..arrays import Floats
+from ..arrays import Bools, Floats
 from .transfer import advantage, error
-from .vectors import decompose, length, ratio
+from .vectors import length, ratio, transfer_coefficient
 
 
 @dataclass(frozen=True)
@@ -20,7 +20,7 @@ class Certificate:
 
 def certify(curiosity: Floats, compliance: Floats, slack_p: ArrayLike, slack_c: ArrayLike) -> Certificate:
     """Eq. 21 and 22, from proxies p̃ and c̃ (… × T) that lie within ε_p and ε_c of p and c."""
-    coefficient = decompose(curiosity, compliance).gamma
+    coefficient = transfer_coefficient(curiosity, compliance)
     return Certificate(coefficient, coefficient * np.asarray(slack_c) + np.asarray(slack_p))
 
 
@@ -41,7 +41,7 @@ def certified_bound_linear(certificate: Certificate, error: ArrayLike, sigma: Ar
     return np.maximum(forced - certificate.uncertainty / np.multiply(sigma, np.sqrt(2 * np.pi)), 0)
 
 
-def bites(certificate: Certificate, separation: ArrayLike, sigma: ArrayLike) -> np.ndarray:
+def bites(certificate: Certificate, separation: ArrayLike, sigma: ArrayLike) -> Bools:
     """Eq. 25: whether Eq. 23 is positive. Where it is not, the certificate is vacuous."""
     return certificate.coefficient * np.multiply(separation, sigma) > certificate.uncertainty
 

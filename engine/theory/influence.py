@@ -8,7 +8,7 @@ import numpy as np
 
 from ..arrays import Floats
 from .local import linearise, taylor_slack
-from .vectors import cosine, length, ratio
+from .vectors import cosine, length, ratio, transfer_coefficient
 
 
 def whitener(hessian: Floats) -> Floats:
@@ -24,7 +24,7 @@ def hessian_alignment(target: Floats, forget: Floats) -> Floats:
 
 def mechanism_coefficient(target: Floats, forget: Floats, eta: Floats | float) -> Floats:
     """Eq. 41: κ. NaN at η = 1 and where Ḡ = 0."""
-    return ratio(np.abs(np.vecdot(target, forget)), np.abs(1 - eta) * np.vecdot(forget, forget))
+    return ratio(transfer_coefficient(target, forget), np.abs(1 - eta))
 
 
 def seen_by_queries(whitened_jacobian: Floats, whitened: Floats) -> Floats:

@@ -29,6 +29,16 @@ def cosine(first: Floats, second: Floats) -> Floats:
     return np.clip(ratio(np.vecdot(first, second), length(first) * length(second)), -1, 1)
 
 
+def projection(curiosity: Floats, compliance: Floats) -> Floats:
+    """a_Q of Eq. 10."""
+    return ratio(np.vecdot(curiosity, compliance), np.vecdot(compliance, compliance))
+
+
+def transfer_coefficient(curiosity: Floats, compliance: Floats) -> Floats:
+    """Eq. 9: γ_Q, and Eq. 59 for any binary secret. By Eq. 11, ‖p‖ ≥ γ‖c‖."""
+    return np.abs(projection(curiosity, compliance))
+
+
 @dataclass(frozen=True)
 class Decomposition:
     """Eq. 10: p = along·c + p⊥, with p⊥ ⊥ c."""
@@ -40,12 +50,11 @@ class Decomposition:
 
     @property
     def gamma(self) -> Floats:
-        """Eq. 9, and Eq. 59 for any binary secret. By Eq. 11, ‖p‖ ≥ γ‖c‖."""
         return np.abs(self.along)
 
 
 def decompose(curiosity: Floats, compliance: Floats) -> Decomposition:
     """Eq. 10. Where c = 0 nothing lies along it, so p⊥ is all of p."""
-    along = ratio(np.vecdot(curiosity, compliance), np.vecdot(compliance, compliance))
+    along = projection(curiosity, compliance)
     rest = curiosity - np.nan_to_num(along)[..., None] * compliance
     return Decomposition(along, length(compliance), length(curiosity), length(rest))

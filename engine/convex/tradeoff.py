@@ -1,0 +1,67 @@
+"""Fig. 2: error against advantage over σ and T, in closed form and by trials."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from ..arrays import Floats
+from ..audit import summaries
+from ..theory import transfer
+from ..theory.vectors import decompose, length
+from .endpoints import Endpoints
+from .samples import Samples
+from .trials import Trials
+
+
+def tradeoff(
+    endpoints: Endpoints,
+    queries: Samples,
+    etas: Sequence[float],
+    budgets: Sequence[int],
+    sigmas: Sequence[float],
+    trials: Trials,
+) -> pd.DataFrame:
+    """A row an η, budget and σ, for the mean over the endpoints' targets."""
+    curiosity, sigma = endpoints.curiosity(queries), np.asarray(sigmas, float)
+    guessed, rows = trials.play(curiosity, budgets, sigmas), []
+    for eta in etas:
+        audited = trials.play(endpoints.compliance(queries, eta)[None], budgets, sigmas)
+        for place, budget in enumerate(budgets):
+            played = {
+                "trial_error": 1 - audited.exact[place],
+                "trial_error_se": audited.exact_se[place],
+                "trial_advantage": guessed.exact[place],
+                "trial_advantage_se": guessed.exact_se[place],
+                "fitted_error": 1 - audited.fitted[place],
+                "fitted_advantage": guessed.fitted[place],
+            }
+            exact = _closed_forms(curiosity[:, :budget], endpoints.compliance(queries[:budget], eta), sigma)
+            key = {"eta": float(eta), "budget": budget, "sigma": sigma}
+            rows.append(pd.DataFrame(key | exact | played | {"secrets": len(curiosity)}))
+    return pd.concat(rows, ignore_index=True)
+
+
+def _closed_forms(curiosity: Floats, compliance: Floats, sigma: Floats) -> dict[str, Floats]:
+    """Nothing is estimated, so intervals have no width, in-sample values are exact and floors are 0."""
+    parts, separation = decompose(curiosity, compliance), length(compliance) / sigma
+    distance, error = parts.p_norm / sigma[:, None], transfer.error(separation)
+    advantages = transfer.advantage(distance)
+    advantage, zero = advantages.mean(axis=1), np.zeros(len(sigma))
+    return {
+        "error": error,
+        "advantage": advantage,
+        "advantage_low": advantage,
+        "advantage_high": advantage,
+        "advantage_p90": summaries.percentile(advantages, 90),
+        "advantage_p99": summaries.percentile(advantages, 99),
+        "error_in_sample": error,
+        "advantage_in_sample": advantage,
+        "noise_floor": zero,
+        "signal": np.mean(distance**2, axis=1),
+        "bound": transfer.advantage(parts.gamma * separation[:, None]).mean(axis=1),
+        "bound_linear": transfer.bound_linear(parts.gamma, error[:, None]).mean(axis=1),
+        "bound_floor": zero,
+        "gamma": zero + parts.gamma.mean(),
+        "c_norm": zero + parts.c_norm,
+    }
