@@ -42,14 +42,11 @@ def changes(old: Mapping[str, Any], new: Mapping[str, Any]) -> list[Change]:
     for key, before, after in _pairs(_with_defaults(old), _with_defaults(new)):
         if key.partition(".")[0] in FREE_SECTIONS:
             continue
-        old_hashes, new_hashes = (settings.get(FILES, {}).get(key, [None]) for settings in (old, new))
-        readable = None not in old_hashes + new_hashes
-        if readable and key == "unlearn.methods" and not set(old_hashes) <= set(new_hashes):
-            found.append(Change(key, after, after))
-        elif readable and key.startswith(("data.", "forget.")):
-            if old_hashes != new_hashes:
-                found.append(Change(key, before, after))
-        elif before != after or (readable and old_hashes != new_hashes):
+        was, now = (settings.get(FILES, {}).get(key, {}) for settings in (old, new))
+        edited = [name for name in now if None not in (was.get(name), now[name]) and was[name] != now[name]]
+        found += [Change(key, name, name) for name in edited]
+        renamed = bool(now) and None not in now.values() and list(was.values()) == list(now.values())
+        if before != after and not (renamed and key.startswith(("data.", "forget."))):
             found.append(Change(key, before, after))
     return found
 

@@ -18,5 +18,8 @@ class Job:
     device: str = "auto"
     progress: Progress = SILENT
     stages: tuple[str, ...] = STAGES
+    replace: bool = False
+    group_size: int | None = None
+    """Models to a checkpoint; by default as many as the device works on at once."""
     executor: str = "local"
     ray_address: str | None = None

@@ -11,7 +11,7 @@ DEFAULT_KIND = "surrogates"
 
 @dataclass(frozen=True)
 class Kind:
-    """Both are `module:name` within the engine, imported on use: some kinds need torch, and others must not."""
+    """Both are `module:name` in the engine, imported on use, because only some kinds may load torch."""
 
     settings: str
     run: str

@@ -15,7 +15,7 @@ PATH_KEYS = ("audit.queries",)
 """Keys whose value is always a path, beside those of [data] and [forget]."""
 
 FILES = "files"
-"""The entry of portable settings that holds each key's content hash."""
+"""The entry of portable settings that holds, for each key, its files' names and content hashes."""
 
 _CODE = re.compile(r"(?P<file>.+\.py)(?P<function>:\w+)")
 
@@ -30,11 +30,14 @@ def anchored(settings: Mapping[str, Any], folder: Path) -> dict[str, Any]:
 
 def portable(study: BaseModel) -> dict[str, Any]:
     """The settings as JSON values, fit to share: file names and content hashes in place of paths."""
-    hashes: dict[str, list[str | None]] = {}
+    hashes: dict[str, dict[str, str | None]] = {}
 
     def shorten(key: str, path: str) -> str:
-        hashes.setdefault(key, []).append(content_hash(Path(path)))
-        name = Path(path).name
+        name, files = Path(path).name, hashes.setdefault(key, {})
+        content = content_hash(Path(path))
+        # Files of one name in different folders, such as 2023/rows.csv and 2024/rows.csv.
+        twin = files.get(name, content) != content
+        files[f"{name} ({len(files) + 1})" if twin else name] = content
         return name if key in PATH_KEYS or names_path(key, name) or name.endswith(".py") else f"./{name}"
 
     # data.folder says where this machine keeps a built-in data set, not which data it is.
@@ -56,11 +59,14 @@ def code_hash(value: str) -> str | None:
 
 
 def content_hash(path: Path) -> str | None:
-    """SHA-256 of a file; None for a folder, a pattern, or what cannot be read."""
+    """SHA-256 of a file, or of the files that a `*` pattern matches; None for a folder or a missing file."""
     try:
+        if "*" in path.name and not path.exists():
+            parts = [content_hash(match) for match in sorted(path.parent.glob(path.name))]
+            return hashlib.sha256(str(parts).encode()).hexdigest() if parts else None
         status = path.stat()
         return _hash_file(path, status.st_size, status.st_mtime_ns) if path.is_file() else None
-    except OSError:
+    except (OSError, ValueError):
         return None
 
 

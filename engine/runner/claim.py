@@ -1,0 +1,100 @@
+"""Take a study's name for writing: one writer, and no other study overwritten by accident."""
+
+import re
+import shutil
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from ..errors import UserError
+from ..files import PARTIAL_SUFFIX
+from ..locations import check_new_name, results_file, work_folder
+from .changes import Change, changes
+from .layout import TRAINED, UNLEARNED, holds
+from .lock import locked
+from .manifest import Manifest, read_manifest
+from .status import STATUS_FILE
+
+_UNLEARNING_KEYS = ("unlearn.", "forget.sizes", "forget.repeats")
+
+
+@contextmanager
+def claim(results: Path, name: str, settings: Mapping[str, Any], replace: bool) -> Iterator[None]:
+    """Hold `name` while the study of these portable settings is written. Nothing is deleted before it ends."""
+    check_new_name(name)
+    work = work_folder(results, name)
+    with locked(results, name):
+        if work.exists() and not work.is_dir():
+            raise UserError(f"{work} is in the way of the study's work folder. Choose another --name.")
+        manifest = read_manifest(work)
+        if not replace:
+            if manifest is not None:
+                refuse(name, _lost_work(work, manifest, settings))
+            if manifest is None or not manifest.replaces:
+                refuse(name, _lost_results(results_file(results, name), settings))
+        clear_leftovers(results, name)
+        try:
+            yield
+            if manifest is not None and manifest.settings.get("kind") != settings.get("kind"):
+                _retire(work, manifest)
+        finally:
+            if work.is_dir() and {path.name for path in work.iterdir()} <= {STATUS_FILE}:
+                shutil.rmtree(work, ignore_errors=True)
+
+
+def refuse(name: str, differences: list[Change]) -> None:
+    if differences:
+        listed = "".join(f"  - {difference}\n" for difference in differences)
+        raise UserError(
+            f"A different study is already called {name!r}:\n{listed}"
+            "Give this one another --name, or add --replace. That still reuses the checkpoints that fit."
+        )
+
+
+def clear_leftovers(results: Path, name: str) -> None:
+    """Remove the temporary files of a writer that was killed. The caller holds the lock."""
+    partial = re.escape(f".{results_file(results, name).name}.") + rf"\d+{re.escape(PARTIAL_SUFFIX)}.*"
+    work = work_folder(results, name)
+    for path in (
+        *(path for path in results.iterdir() if re.fullmatch(partial, path.name)),
+        *work.rglob(f".*{PARTIAL_SUFFIX}"),
+        *work.glob("*/.tmp*"),
+    ):
+        with suppress(OSError):
+            shutil.rmtree(path) if path.is_dir() else path.unlink()
+
+
+def _lost_work(work: Path, manifest: Manifest, settings: Mapping[str, Any]) -> list[Change]:
+    """The changes that would orphan checkpoints. Those of models or methods left out stay valid."""
+    if not holds(work, TRAINED):
+        return []
+    unlearned = holds(work, UNLEARNED)
+    return [
+        change
+        for change in changes(manifest.settings, settings)
+        if change.key not in ("train.models", "unlearn.methods")
+        and (unlearned or not change.key.startswith(_UNLEARNING_KEYS))
+    ]
+
+
+def _lost_results(path: Path, settings: Mapping[str, Any]) -> list[Change]:
+    if not path.exists():
+        return []
+    try:
+        from ..store.reader import Results
+    except ImportError:
+        # A machine without DuckDB cannot overwrite the file either; `audit` will ask again.
+        return []
+    try:
+        with Results(path) as published:
+            stored = published.record.settings
+    except UserError as error:
+        raise UserError(f"{error} To write over it, add --replace; or choose another --name.") from error
+    return [change for change in changes(stored, settings) if not change.grows]
+
+
+def _retire(work: Path, manifest: Manifest) -> None:
+    """Drop the work of a study that one of another kind has replaced."""
+    if read_manifest(work) == manifest:
+        shutil.rmtree(work, ignore_errors=True)

@@ -1,0 +1,91 @@
+"""Where each checkpoint lies in a work folder. A name ends in a hash of all that its content depends on."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ..study.paths import short_name
+from ..study.section import Section
+from ..study.surrogates import SurrogateStudy
+from .checkpoints import Series
+
+TRAINED, UNLEARNED = "trained", "unlearned"
+INPUTS = "inputs"
+"""The folder with a copy of `audit.queries`."""
+
+
+@dataclass(frozen=True)
+class Layout:
+    folder: Path
+    study: SurrogateStudy
+    fingerprint: str
+    code: Mapping[str, str]
+
+    def roster(self) -> Path:
+        return self._data_file("roster")
+
+    def previews(self) -> Path:
+        return self._data_file("previews")
+
+    def neighbours(self) -> Path:
+        return self._data_file(f"neighbours{self.study.audit.max_budget}")
+
+    def trained(self) -> Series:
+        return self._series(TRAINED, self._training())
+
+    def pilots(self) -> Path:
+        return self.folder / f"pilots-{_hash(self._training())}.npz"
+
+    def answered(self, probes: str) -> Series:
+        """The responses of the trained models."""
+        return self._series("answered", self._training(), probes)
+
+    def strength(self, method: str) -> Path:
+        return self.folder / f"strength-{_hash(self._unlearning(method))}.json"
+
+    def unlearned(self, method: str, probes: str) -> Series:
+        return self._series(UNLEARNED, self._unlearning(method), probes)
+
+    def subset(self, method: str, probes: str, size: int, repeat: int) -> Series:
+        return self._series("subset", self._unlearning(method), probes, size, repeat)
+
+    def _data_file(self, what: str) -> Path:
+        return self.folder / f"{what}-{_hash(self._data())}.npz"
+
+    def _series(self, what: str, *inputs: Any) -> Series:
+        return Series(self.folder / f"{what}-{_hash(inputs)}")
+
+    def _data(self) -> list[Any]:
+        study = self.study
+        forget = {} if study.forget.file else _chosen(study.forget, "sizes", "repeats")
+        data = _chosen(study.data, "source", "folder", "download")
+        return [self.fingerprint, study.seed, data, forget, _chosen(study.secrets), study.train.share]
+
+    def _training(self) -> list[Any]:
+        model, train = self.study.model, self.study.train
+        return [self._data(), self._identity(model.kind), _chosen(model, "kind"), _chosen(train, "models")]
+
+    def _unlearning(self, method: str) -> list[Any]:
+        return [self._training(), self._identity(method), _chosen(self.study.unlearn, "methods")]
+
+    def _identity(self, name: str) -> str:
+        """A user's code is known by its content and its function, whatever its file is called."""
+        content = self.code.get(short_name(name))
+        return f"{content}:{name.rpartition(':')[2]}" if content else name
+
+
+def _chosen(section: Section, *without: str) -> dict[str, Any]:
+    # Defaults are left out so that a key which a later version adds does not orphan the checkpoints.
+    return section.model_dump(mode="json", exclude=set(without), exclude_defaults=True)
+
+
+def _hash(inputs: Any) -> str:
+    return hashlib.sha256(json.dumps(inputs, sort_keys=True).encode()).hexdigest()[:16]
+
+
+def holds(folder: Path, what: str) -> bool:
+    """Whether the work folder has any `TRAINED` or `UNLEARNED` models, of whichever settings."""
+    return any(folder.glob(f"{what}-*/*.safetensors"))

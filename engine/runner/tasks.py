@@ -1,0 +1,83 @@
+"""The pieces of work that an executor runs: all of the runner that needs torch."""
+
+import time
+
+from ..arrays import Ints
+from ..progress import Progress
+from ..study.unlearning import UnlearnSettings
+from ..training import devices
+from ..training.setup import Group, Setup, Weights
+from ..training.trainer import train_group
+from ..unlearning.endpoints import measure_trained, unlearn_group
+from ..unlearning.job import find_method
+from ..unlearning.outcome import Strength
+from ..unlearning.strength import choose_strength, pilot_group
+from .checkpoints import Arrays, Checkpoint, Facts
+from .contents import pack_outcomes, pack_trained
+from .executor import Context
+from .probes import ProbeOrder
+
+
+def check(context: Context, _progress: Progress) -> int:
+    """Fail if the device, the model or a method is unusable; else say how many models fit at once."""
+    for method in context.study.unlearn.methods:
+        find_method(method)
+    return devices.group_size(_setup(context))
+
+
+def train(context: Context, progress: Progress, models: range) -> Checkpoint:
+    started = time.perf_counter()
+    trained = train_group(_setup(context), _group(context, models), progress)
+    arrays = pack_trained(trained.weights, context.data.membership.bits(models))
+    return _checkpoint(context, arrays, started, trained.warnings)
+
+
+def train_pilots(context: Context, _progress: Progress) -> Weights:
+    setup = _setup(context)
+    return train_group(setup, pilot_group(setup)).weights
+
+
+def calibrate(context: Context, _progress: Progress, method: str, pilots: Weights | None) -> Strength:
+    return choose_strength(_setup(context), context.study.unlearn, method, pilots)
+
+
+def answer(context: Context, progress: Progress, models: range, weights: Weights, rows: Ints) -> Checkpoint:
+    started = time.perf_counter()
+    outcomes = {0.0: measure_trained(_setup(context), _group(context, models), weights, rows)}
+    progress.advance(len(models))
+    return _checkpoint(context, pack_outcomes(outcomes), started)
+
+
+def unlearn(
+    context: Context,
+    progress: Progress,
+    models: range,
+    weights: Weights,
+    settings: UnlearnSettings,
+    method: str,
+    rate: float | None,
+    order: ProbeOrder,
+    forget: Ints | None = None,
+) -> Checkpoint:
+    started = time.perf_counter()
+    setup, group = _setup(context), _group(context, models)
+    outcomes = unlearn_group(
+        setup, group, weights, settings, method, rate, order.rows, order.prefix, forget, progress=progress
+    )
+    return _checkpoint(context, pack_outcomes(outcomes), started)
+
+
+def _setup(context: Context) -> Setup:
+    study, data = context.study, context.data
+    return Setup(data.dataset, data.split, study.model, study.train, study.seed, context.device)
+
+
+def _group(context: Context, models: range) -> Group:
+    return Group(models, list(context.data.training_rows(models)))
+
+
+def _checkpoint(
+    context: Context, arrays: Arrays, started: float, warnings: tuple[str, ...] = ()
+) -> Checkpoint:
+    hardware = devices.describe_hardware(devices.choose_device(context.device))
+    return Checkpoint(arrays, Facts(time.perf_counter() - started, hardware, warnings))

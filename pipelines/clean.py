@@ -1,0 +1,22 @@
+"""`clean`."""
+
+from pathlib import Path
+
+import click
+
+from .options import results_option
+
+
+@click.command()
+@click.argument("name")
+@results_option
+def clean(name: str, results: Path) -> None:
+    """Remove a study's checkpoints. Its results file stays."""
+    from rich.filesize import decimal
+
+    from engine.runner import cleaning
+
+    freed = cleaning.clean(results, name)
+    click.echo(
+        f"Removed the checkpoints of {name}: {decimal(freed)}." if freed else f"{name} has no checkpoints."
+    )
