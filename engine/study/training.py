@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field, field_validator
 
 from ..errors import suggest
+from .privacy import PrivateSettings
 from .section import Section
 
 BLOCK = 8
@@ -63,6 +64,8 @@ class TrainSettings(Section):
     """For images: `flip` mirrors half of them, `shift` moves each by up to an eighth of its side."""
     target_accuracy: float | None = Field(None, gt=0, le=1)
     """Stop each model after the first epoch at which it reaches this accuracy on the tuning samples."""
+    private: PrivateSettings | None = None
+    """Train with DP-SGD."""
 
     @field_validator("models")
     @classmethod

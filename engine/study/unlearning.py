@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, field_validator, model_validator
 
 from ..errors import suggest
+from .privacy import PrivateSettings
 from .section import Section
 from .training import is_user_code
 
@@ -48,6 +49,8 @@ class UnlearnSettings(Section):
     """The learning rate: `auto` calibrates it on pilot models, `published` takes the method's own."""
     dishonesty: Literal["epochs", "interpolate"] = "epochs"
     """Whether a dishonest owner stops after ⌊ηK⌋ epochs, or applies η times the honest change in weights."""
+    private: PrivateSettings | None = None
+    """Clip and noise the unlearning steps."""
 
     @field_validator("methods")
     @classmethod

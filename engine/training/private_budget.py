@@ -24,8 +24,18 @@ class Budget:
     delta: float
 
 
+def steps_per_epoch(samples: int, batch_size: int) -> int:
+    """As without privacy. Its inverse is the sample rate, as in Opacus."""
+    return -(-samples // batch_size)
+
+
+def budget(private: PrivateSettings, samples: int, batch_size: int, epochs: int) -> Budget:
+    steps = steps_per_epoch(samples, batch_size)
+    return _search(private, 1 / steps, steps * epochs)
+
+
 @cache
-def budget(private: PrivateSettings, sample_rate: float, steps: int) -> Budget:
+def _search(private: PrivateSettings, sample_rate: float, steps: int) -> Budget:
     # Opacus takes seconds to import, and only private studies need it.
     from opacus.accountants import RDPAccountant
     from opacus.accountants.utils import get_noise_multiplier

@@ -15,6 +15,10 @@ Weights = dict[str, NDArray[Any]]
 """A torch module's `state_dict`, with a leading axis over a group's models."""
 
 
+def weights_of(weights: Weights, models: slice) -> Weights:
+    return {name: value[models] for name, value in weights.items()}
+
+
 @dataclass(frozen=True)
 class Setup:
     """What all the models of a study share."""

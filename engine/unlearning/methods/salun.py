@@ -1,1 +1,33 @@
-"""SalUn."""
+"""Saliency unlearning (Fan et al., the paper's [14]): wrong labels on D_u, for the salient weights only."""
+
+from collections.abc import Iterator
+
+import torch
+
+from ...training.stack import Tensors, cross_entropy, label_loss
+from ...training.update import per_model
+from ..job import Job
+
+PUBLISHED_RATE = 0.007
+SALIENT_SHARE = 0.2
+
+
+def unlearn(job: Job) -> Iterator[None]:
+    descent = job.descent(mask=salient(job))
+    for rate in job.cosine_rates():
+        descent.epoch(job.mixed, lambda logits, batch: cross_entropy(logits, job.relabelled(batch)), rate)
+        yield
+
+
+def salient(job: Job) -> Tensors:
+    """For each model, the parameters with the largest gradient summed over D_u."""
+    models = job.trained
+    total = {name: torch.zeros_like(value) for name, value in models.parameters.items()}
+    for batch in job.feed.epoch(job.forget, job.settings.batch_size, models.seeds, augment=False):
+        for name, gradient in models.gradients(batch, label_loss).items():
+            total[name] += gradient
+    sizes = torch.cat([value.abs_().reshape(len(models), -1) for value in total.values()], dim=1)
+    kept = int(SALIENT_SHARE * sizes.shape[1])
+    # Strictly above the next size down, so that a tie at zero cannot open the mask to everything.
+    cut = torch.stack([own.topk(kept + 1, sorted=False).values.min() for own in sizes])
+    return {name: value > per_model(cut, value) for name, value in total.items()}

@@ -1,0 +1,57 @@
+"""Many MLPs in one pass: each layer is one batched matrix product."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import torch
+from torch import Tensor
+
+from .architectures import ACTIVATIONS
+from .feed import Batch
+from .stack import Loss, Stack, Tensors
+
+
+class MlpStack(Stack):
+    @property
+    def layers(self) -> list[tuple[str, str]]:
+        """The names of each layer's weight (G × out × in) and bias (G × out)."""
+        return list(zip(self.trainable[::2], self.trainable[1::2], strict=True))
+
+    def trace(self, tensors: Tensors, inputs: Tensor) -> list[tuple[Tensor, Tensor]]:
+        """Each layer's input and its output before the activation, G × B × width."""
+        activation = ACTIVATIONS[self.architecture.settings.activation]()
+        trace: list[tuple[Tensor, Tensor]] = []
+        for weight, bias in self.layers:
+            # Samples lie along the last axis in memory, so that a CPU's vectors stay full in narrow layers.
+            signal = activation(trace[-1][1]) if trace else inputs.flatten(2)
+            trace.append((signal, torch.baddbmm(tensors[bias][..., None], tensors[weight], signal.mT).mT))
+        return trace
+
+    def activations(self, inputs: Tensor) -> list[Tensor]:
+        """Each hidden layer's output and then the logits, G × B × width."""
+        trace = self.trace(self.tensors, inputs)
+        return [signal for signal, _ in trace[1:]] + [trace[-1][1]]
+
+    def forward(self, tensors: Tensors, inputs: Tensor, draw: int | None = None) -> Tensor:
+        return self.trace(tensors, inputs)[-1][1]
+
+    def logits(self, inputs: Tensor) -> Tensor:
+        with self._tensor_cores():
+            return super().logits(inputs)
+
+    def gradients(self, batch: Batch, loss: Loss, draw: int | None = None) -> Tensors:
+        with self._tensor_cores():
+            return super().gradients(batch, loss, draw)
+
+    @contextmanager
+    def _tensor_cores(self) -> Iterator[None]:
+        """TensorFloat-32 products on a GPU, which torch's convolutions use by default."""
+        if self.device.type != "cuda":
+            yield
+            return
+        before = torch.get_float32_matmul_precision()
+        torch.set_float32_matmul_precision("high")
+        try:
+            yield
+        finally:
+            torch.set_float32_matmul_precision(before)
