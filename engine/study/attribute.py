@@ -6,7 +6,7 @@ from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from .audit import StoreSettings
 from .data import DataSettings, Text
-from .privacy import PrivateSettings
+from .privacy import PrivateSettings, check_private
 from .section import Section
 from .training import ModelSettings, TrainSettings
 from .unlearning import UnlearnSettings
@@ -111,4 +111,5 @@ class AttributeStudy(Section):
             raise ValueError('an attribute study attacks an MLP on a table. Set model.kind = "mlp".')
         if self.train.target_accuracy is not None:
             raise ValueError("an attribute study trains for train.epochs. Remove train.target_accuracy.")
+        check_private(self.model, self.train, self.unlearn)
         return self
