@@ -27,10 +27,13 @@ class Mistakes:
         return np.asarray((self.alpha + self.alpha_prime).mean(2))
 
     def interval(self) -> tuple[Floats, Floats]:
-        """T each: 95% limits of the error over query sets, from its spread over the models."""
-        per_model = (self.alpha + self.alpha_prime).mean(1)
-        models = per_model.shape[1]
-        error, width = per_model.mean(1), Z95 * per_model.std(1, ddof=1) / np.sqrt(models)
+        """T each: 95% limits of the mean error, from its spread over the models and over the query sets."""
+        errors = self.alpha + self.alpha_prime
+        _, repeats, models = errors.shape
+        variance = errors.mean(1).var(1, ddof=1) / models
+        if repeats > 1:
+            variance += errors.mean(2).var(1, ddof=1) / repeats
+        error, width = errors.mean((1, 2)), Z95 * np.sqrt(variance)
         # With no mistakes there is no spread; the rule of three says what M models cannot exclude.
         return (error - width).clip(0), np.maximum(error + width, 3 / models)
 

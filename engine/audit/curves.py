@@ -32,6 +32,8 @@ _TAILS = {
     "trial_advantage": "trial_floor",
     "trial_bound": "trial_bound_floor",
 }
+OF_DECOYS = (*FLOORS.values(), "decoys", "decoy_sd", "noise_floor_sd")
+"""The columns that are the same whichever secrets a curve is of."""
 _POINTS = ("advantage", "trial_advantage")
 
 
@@ -61,6 +63,12 @@ def curves(cube: Cube, plan: Plan, secrets: Ints, decoys: Columns | None) -> Cur
         flat = {name: values.ravel().astype(np.float32) for name, values in per_set.items()}
         query_sets.append(pd.DataFrame(key | {"budget": budget.ravel(), "repeat": repeat.ravel()} | flat))
     return Curves(pd.concat(tradeoff, ignore_index=True), pd.concat(query_sets, ignore_index=True))
+
+
+def interval_of_one(value: Floats, decoy_sd: Floats) -> dict[str, Floats]:
+    """95% limits of one secret's advantage. Binomial ones would be too narrow under cross-fitting."""
+    width = Z95 * decoy_sd
+    return {"advantage_low": np.maximum(value - width, -1), "advantage_high": np.minimum(value + width, 1)}
 
 
 def _mistakes(cube: Cube, plan: Plan, eta: float, secrets: Ints, folds: list[blocks.Fold]) -> Mistakes:
@@ -123,6 +131,7 @@ def _leaks(real: Estimates, null: Estimates | None, eta: float) -> dict[str, Flo
         spread = np.fmax(summaries.spread(real[name, eta]), summaries.spread(null[name, eta]))
         width = Z95 * spread / np.sqrt(summaries.count(real[name, eta]).clip(1))
         columns |= {f"{name}_low": columns[name] - width, f"{name}_high": columns[name] + width}
+    columns["decoys"] = summaries.count(null["advantage", eta])
     columns["decoy_sd"] = summaries.spread(null["advantage", eta])
     columns["noise_floor_sd"] = summaries.spread(null["advantage_in_sample", eta])
     columns |= {floor: summaries.mean(null[name, eta]) for name, floor in FLOORS.items()}

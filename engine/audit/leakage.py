@@ -1,15 +1,13 @@
 """What one audit leaks about each secret, at one budget."""
 
-from dataclasses import dataclass
-
 import numpy as np
 import pandas as pd
 
 from ..arrays import Bools, Floats, Ints
 from . import blocks, summaries
 from .advantage import advantage
-from .compliance import Z95
 from .cube import Cube
+from .curves import interval_of_one
 from .estimates import Columns, Estimates, estimate, in_chunks
 from .protocols import Plan, itself
 from .queries import Queries
@@ -29,18 +27,12 @@ METRICS = (
 PERCENTILES = np.linspace(0, 100, 201)
 
 
-@dataclass(frozen=True)
-class Leakage:
-    secrets: pd.DataFrame
-    """A row a secret and η."""
-    halves: pd.DataFrame
-    """The same rows, with each metric estimated on each half of the models alone: `…_a`, `…_b`."""
-    decoys: pd.DataFrame
-    """Percentiles of each metric among the decoys."""
+def leakage(cube: Cube, plan: Plan, decoys: Columns) -> dict[str, pd.DataFrame]:
+    """Score every secret and decoy at the plan's whole budget, averaged over its query sets.
 
-
-def leakage(cube: Cube, plan: Plan, decoys: Columns) -> Leakage:
-    """Score every secret and decoy at the plan's whole budget, averaged over its query sets."""
+    `sample_leakage` has a row a secret and η. `sample_halves` has the same rows, with each metric
+    estimated on each half of the models alone (`…_a`, `…_b`). `decoy_leakage` has the decoys' percentiles.
+    """
     models, secrets = np.arange(cube.models), Columns.secrets(cube)
     real, null = _scores(cube, plan, secrets, models), _scores(cube, plan, decoys, models)
     parts = [_scores(cube, plan, secrets, half) for half in blocks.halves(models, cube.block)]
@@ -57,19 +49,19 @@ def leakage(cube: Cube, plan: Plan, decoys: Columns) -> Leakage:
         tables[0].append(pd.DataFrame(key | {"sample": ids} | _columns(real, null, eta)))
         tables[1].append(pd.DataFrame(key | {"sample": ids} | halved))
         tables[2].append(pd.DataFrame(key | {"percentile": PERCENTILES} | floors))
-    return Leakage(*(pd.concat(table, ignore_index=True) for table in tables))
+    names = "sample_leakage", "sample_halves", "decoy_leakage"
+    return {name: pd.concat(table, ignore_index=True) for name, table in zip(names, tables, strict=True)}
 
 
 def _columns(real: Estimates, null: Estimates, eta: float) -> dict[str, Floats]:
     value, gamma = real["advantage", eta], real["gamma", eta]
-    width = np.float32(Z95 * summaries.spread(null["advantage", eta]))
+    interval = interval_of_one(value, summaries.spread(null["advantage", eta]).astype(np.float32))
 
     def floor(name: str) -> Floats:
         return np.full(len(value), summaries.mean(null[name, eta]), np.float32)
 
     return {name: real[name, eta] for name in METRICS} | {
-        "advantage_low": (value - width).clip(-1),
-        "advantage_high": (value + width).clip(None, 1),
+        **interval,
         "q_value": q_values(value, null["advantage", eta]),
         "noise_floor": floor("advantage_in_sample"),
         "gamma_floor": floor("gamma"),

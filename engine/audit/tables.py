@@ -1,11 +1,10 @@
 """A whole audit: from a cube to the tables of a results file."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit
 
 from ..errors import UserError, abridge
 from ..progress import SILENT, Progress
@@ -19,6 +18,7 @@ from .estimates import Columns
 from .evidence import ForgetSubset
 from .leakage import leakage
 from .protocols import Orders, Plan, plans
+from .scoring import as_scored, scored
 
 
 @dataclass(frozen=True)
@@ -26,16 +26,6 @@ class Audit:
     tables: dict[str, pd.DataFrame]
     plans: list[Plan]
     warnings: list[str]
-
-
-def as_scored(cube: Cube, settings: AuditSettings) -> Cube:
-    """The cube with the responses that the auditor scores."""
-    return cube.mapped(_posterior) if settings.response == "posterior" else cube
-
-
-def _posterior(margins: np.ndarray) -> np.ndarray:
-    # The posterior less 1: no estimator minds a shift, and this one does not round off near certainty.
-    return np.asarray(-expit(-margins.clip(-30, 30)))
 
 
 def audit(
@@ -48,11 +38,10 @@ def audit(
 ) -> Audit:
     warnings = _unfit(cube)
     cube = as_scored(cube, settings)
-    if settings.response == "posterior":
-        subsets = [
-            ForgetSubset(s.size, s.repeat, s.endpoint, _posterior(s.honest), _posterior(s.dishonest))
-            for s in subsets
-        ]
+    subsets = [
+        replace(part, honest=scored(part.honest, settings), dishonest=scored(part.dishonest, settings))
+        for part in subsets
+    ]
     decoys = Columns.decoys(cube, settings.decoys, seed)
     few_decoys = Columns.decoys(cube, CURVE_DECOYS, seed)
     planned, parts = plans(cube, orders, settings.max_budget), []
@@ -60,14 +49,11 @@ def audit(
     for plan in planned:
         over_budgets = curves(cube, plan, cube.secrets.tracked, few_decoys)
         progress.advance()
-        per_secret = leakage(cube, plan, decoys)
         parts.append(
             {
                 "tradeoff": over_budgets.tradeoff,
                 "query_sets": over_budgets.query_sets,
-                "sample_leakage": per_secret.secrets,
-                "sample_halves": per_secret.halves,
-                "decoy_leakage": per_secret.decoys,
+                **leakage(cube, plan, decoys),
                 "alignment": alignment(cube, plan, few_decoys, subsets),
             }
         )

@@ -1,0 +1,171 @@
+"""From the arrays of an import file to checked evidence."""
+
+import hashlib
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from ..arrays import Bools, Floats, Strings
+from ..audit import blocks
+from ..audit.cube import ROLES, TRAINED, Cube, Endpoint, Probes, Secrets, choose_tracked
+from ..audit.evidence import Evidence
+from ..errors import UserError, abridge, suggest
+from ..study.imported import ImportedStudy
+
+Arrays = Mapping[str, NDArray[Any]]
+
+METHOD = "imported"
+FEWEST_MODELS = 8
+LARGEST_MARGIN = 1e9
+SHAPES = {
+    "honest": "MP",
+    "member": "MS",
+    "eta": "E",
+    "dishonest": "EMP",
+    "original": "MP",
+    "sample_id": "P",
+    "role": "P",
+    "label": "P",
+    "secret_id": "S",
+}
+_AXES = {"M": "models", "P": "probes", "S": "secrets", "E": "dishonest endpoints"}
+
+
+def evidence_from(arrays: Arrays, study: ImportedStudy, source: str) -> Evidence:
+    """`dishonest` and `eta` may both be absent, for models that unlearned nothing."""
+    sizes = _check_shapes(arrays)
+    member = _bits(arrays["member"])
+    probes = Probes(_ids(arrays, "sample_id", sizes["P"]), _roles(arrays, sizes["P"]))
+    secret_ids = _ids(arrays, "secret_id", sizes["S"])
+    own = pd.Index(probes.ids).get_indexer(secret_ids)
+    own[probes.roles[own] != "retained"] = -1
+    cube = Cube(
+        responses=_responses(arrays),
+        probes=probes,
+        member=member,
+        secrets=Secrets(secret_ids, own, choose_tracked(sizes["S"], study.audit.tracked, study.seed)),
+        etas=tuple(sorted(_etas(arrays))),
+        block=blocks.infer_block(member),
+    )
+    warnings = []
+    if len(twins := blocks.indistinguishable(member)):
+        warnings.append(
+            f"{len(twins):,} secrets ({abridge(secret_ids[twins])}) have a membership column equal or "
+            "complementary to another's, so a leak of one shows as a leak of the other. Use more models."
+        )
+    labelled = "label" in arrays
+    digest = hashlib.sha256()
+    for name in sorted(arrays):
+        digest.update(name.encode() + np.ascontiguousarray(arrays[name]).tobytes())
+    return Evidence(
+        cube,
+        previews=pd.DataFrame({"sample": probes.ids, "label": _text(arrays["label"])}) if labelled else None,
+        warnings=tuple(warnings),
+        source=source,
+        fingerprint=digest.hexdigest(),
+    )
+
+
+def _check_shapes(arrays: Arrays) -> dict[str, int]:
+    for name in arrays:
+        if name not in SHAPES:
+            raise UserError(f"The import file has an unknown array {name!r}. {suggest(name, SHAPES)}")
+    needed = ["honest", "member", *(["dishonest", "eta"] if {"dishonest", "eta"} & set(arrays) else [])]
+    sizes: dict[str, int] = {}
+    for name, axes in SHAPES.items():
+        meaning = " × ".join(_AXES[axis] for axis in axes)
+        if name not in arrays:
+            if name in needed:
+                raise UserError(f"The import file has no array {name!r}. Add it, with the shape {meaning}.")
+            continue
+        shape = arrays[name].shape
+        expected = " × ".join(str(sizes.get(axis, axis)) for axis in axes)
+        if len(shape) != len(axes) or any(
+            sizes.setdefault(a, n) != n for a, n in zip(axes, shape, strict=True)
+        ):
+            raise UserError(f"The array {name!r} has the shape {shape}. It should be {expected} ({meaning}).")
+        if 0 in shape and "E" not in axes:
+            raise UserError(f"The array {name!r} is empty: its shape is {shape}. It should be {meaning}.")
+    if sizes["M"] < FEWEST_MODELS:
+        raise UserError(
+            f"{sizes['M']} models are too few to fit a rule on some and score it on others. Give at least "
+            f"{FEWEST_MODELS}, one in each row of 'honest'; finding the samples that leak takes hundreds."
+        )
+    return sizes
+
+
+def _numbers(array: NDArray[Any], name: str) -> NDArray[Any]:
+    if array.dtype.kind not in "fiub":
+        raise UserError(f"The array {name!r} holds {array.dtype}. It should hold real numbers.")
+    return array
+
+
+def _margins(arrays: Arrays, name: str) -> Floats:
+    with np.errstate(over="ignore"):
+        margins = _numbers(arrays[name], name).astype(np.float32, copy=False)
+    if (bad := ~(np.abs(margins) <= LARGEST_MARGIN)).any():
+        first = [int(index) for index in np.argwhere(bad)[0]]
+        raise UserError(
+            f"The array {name!r} has {bad.sum():,} responses that are NaN, infinite or too large to be margins; "
+            f"the first is {arrays[name][*first]} at {first}. Compute margins from float32 logits, and leave "
+            "out any model that diverged."
+        )
+    return margins
+
+
+def _etas(arrays: Arrays) -> list[float]:
+    # Through text, so that a float32 0.1 is the 0.1 that --eta names.
+    etas = [float(str(eta + 0)) for eta in _numbers(arrays.get("eta", np.empty(0)), "eta")]
+    if not all(0 <= eta < np.inf for eta in etas) or len(set(etas)) < len(etas):
+        raise UserError(
+            f"The array 'eta' is {etas}, which is impossible. Each η is the share of the honest unlearning "
+            "that an endpoint did: give distinct numbers from 0 up."
+        )
+    return etas
+
+
+def _responses(arrays: Arrays) -> dict[Endpoint, Floats]:
+    responses = {TRAINED: _margins(arrays, "original")} if "original" in arrays else {}
+    responses[Endpoint(METHOD, 1.0)] = _margins(arrays, "honest")
+    if "dishonest" not in arrays:
+        return responses
+    for eta, margins in zip(_etas(arrays), _margins(arrays, "dishonest"), strict=True):
+        known = responses.setdefault(TRAINED if eta == 0 else Endpoint(METHOD, eta), margins)
+        if not np.array_equal(known, margins):
+            twin = "original" if eta == 0 else "honest"
+            raise UserError(
+                f"The array 'eta' has η = {eta:g}, which is the {twin!r} endpoint, but 'dishonest' gives other "
+                "responses for it. Give that endpoint another η."
+            )
+    return responses
+
+
+def _bits(member: NDArray[Any]) -> Bools:
+    if (bad := (_numbers(member, "member") != 0) & (member != 1)).any():
+        first = [int(index) for index in np.argwhere(bad)[0]]
+        raise UserError(f"The array 'member' has {member[*first]} at {first}. It should hold only 0 and 1.")
+    return member.astype(bool, copy=False)
+
+
+def _text(array: NDArray[Any]) -> Strings:
+    if array.dtype.kind == "S":
+        return np.char.decode(array, "utf-8", "replace")
+    whole = array.dtype.kind == "f" and np.isfinite(array).all() and (array == array.round()).all()
+    return (array.astype(np.int64) if whole else array).astype(str)
+
+
+def _ids(arrays: Arrays, name: str, count: int) -> Strings:
+    ids = _text(arrays.get(name, np.arange(count)))
+    if (repeated := pd.Index(ids).duplicated()).any():
+        raise UserError(f"The array {name!r} repeats {abridge(ids[repeated])}. Give each its own id.")
+    return ids
+
+
+def _roles(arrays: Arrays, count: int) -> Strings:
+    roles = np.char.lower(np.char.strip(_text(arrays.get("role", np.full(count, "validation")))))
+    for role in np.setdiff1d(roles, ROLES):
+        raise UserError(f"The array 'role' has the unknown role {str(role)!r}. {suggest(str(role), ROLES)}")
+    return roles

@@ -1,0 +1,1 @@
+"""Answers to questions about a results file, for the commands, the pages and the API alike."""

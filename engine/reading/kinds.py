@@ -1,0 +1,44 @@
+"""What each kind of study computes on demand, from what its file holds."""
+
+from importlib import import_module
+from typing import Protocol, cast
+
+import pandas as pd
+
+from ..errors import UserError
+from ..store.reader import Results
+from .view import View
+
+READERS = {
+    "surrogates": "reading.surrogates",
+    "imported": "reading.surrogates",
+    "convex": "convex.reading",
+    "twins": "twins.reading",
+    "attribute": "attribute.reading",
+}
+
+
+class Reader(Protocol):
+    """A module of these functions. A kind with no `tradeoff` table needs only `findings`."""
+
+    def findings(self, results: Results, view: View) -> list[str]:
+        """What the study found, in plain sentences, the most important first. The view may be open."""
+
+    def secret_tradeoff(self, results: Results, secret: str, view: View) -> pd.DataFrame:
+        """The rows of `tradeoff` that match the view, for one secret in place of the mean."""
+
+    def leakage(self, results: Results, view: View, table: str) -> pd.DataFrame:
+        """A per-secret table (see `per_view`), or `alignment`, for a view that is not stored."""
+
+
+def reader(results: Results) -> Reader:
+    if results.record.kind not in READERS:
+        raise UserError(
+            f"The study {results.name!r} is of a kind that this release does not know, "
+            f"{results.record.kind!r}. Upgrade unlearn-audit to read it."
+        )
+    return cast(Reader, import_module(f"..{READERS[results.record.kind]}", __package__))
+
+
+def findings(results: Results, view: View | None = None) -> list[str]:
+    return reader(results).findings(results, view or View())

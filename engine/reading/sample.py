@@ -1,0 +1,50 @@
+"""All that a surrogate or imported study can say about one secret."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from ..audit import blocks, portrait
+from ..audit.advantage import can_fit
+from ..audit.protocols import itself
+from ..errors import UserError
+from ..store.reader import Results
+from .surrogates import stored_audit
+from .view import View, completed
+
+
+@dataclass(frozen=True)
+class Portrait:
+    models: pd.DataFrame
+    """A row a surrogate: `member`, the `response` to the sample itself (NaN if it was not asked), and the
+    audit's held-out `score`, averaged over query sets."""
+    roc: pd.DataFrame
+    """`queries` (the audit's, or the sample itself), `fpr`, `tpr`; held out."""
+    queries: pd.DataFrame
+    """See `query_effects`."""
+
+
+def sample_portrait(results: Results, secret: str, view: View | None = None) -> Portrait:
+    cube, (plan,) = stored_audit(results, completed(results, view), secret)
+    honest, member, own = cube.at(plan.method, 1), cube.member[:, 0], cube.secrets.probe[0]
+    if not can_fit(cube.member, blocks.folds(np.arange(cube.models), cube.block))[0]:
+        raise UserError(
+            f"Too few surrogates hold {secret!r}, or too few lack it, to fit a rule. Use more models."
+        )
+    if not plan.queries.answered(honest)[0]:
+        raise UserError(f"The study has no responses to {secret!r} itself. Choose another protocol.")
+    scores = {"audit": portrait.held_out_scores(honest, member, plan.queries, cube.block)}
+    if own >= 0:
+        scores["sample itself"] = portrait.held_out_scores(honest, member, itself(cube), cube.block)
+    response = (
+        honest[:, own] + (results.record.settings["audit"]["response"] == "posterior") if own >= 0 else np.nan
+    )
+    return Portrait(
+        models=pd.DataFrame({"member": member, "response": response, "score": scores["audit"].mean(1)}),
+        roc=pd.concat(
+            [portrait.roc(values, member).assign(queries=name) for name, values in scores.items()],
+            ignore_index=True,
+        ),
+        queries=portrait.query_effects(cube, plan),
+    )

@@ -1,0 +1,106 @@
+"""The secrets of a study, ranked by what an audit leaks about them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from ..arrays import Bools, Floats
+from ..errors import UserError, suggest
+from ..store.reader import Results
+from .kinds import reader
+from .view import AXES, View, completed
+
+LEVEL = 0.05
+"""A secret is called significant below this q-value."""
+RANKED_AS = {
+    "q_value": "advantage",
+    "advantage_low": "advantage",
+    "advantage_high": "advantage",
+    "gamma_q_value": "gamma",
+}
+"""Columns that rank the secrets as another metric does, and so share its decoys and halves."""
+_NO_METRIC = {*AXES, "sample", "label", "noise_floor", "gamma_floor"}
+_FIRST = (
+    "sample", "label", "percentile", "advantage", "advantage_low", "advantage_high", "q_value", "exposure",
+    "signal", "gamma", "gamma_raw", "gamma_floor", "gamma_q_value",
+)  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Band:
+    """A range of percentiles, 0 to 100, with both ends and their ties included."""
+
+    low: float = 0
+    high: float = 100
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.low <= self.high <= 100:
+            raise UserError(
+                f"The percentiles {self.low:g} to {self.high:g} are no range. Give P or LOW:HIGH, "
+                "with 0 ≤ LOW ≤ HIGH ≤ 100."
+            )
+
+    @classmethod
+    def parse(cls, text: str) -> "Band":
+        try:
+            return cls(*(float(part) for part in text.split(":", 1)))
+        except ValueError:
+            raise UserError(
+                f"{text!r} is no percentile. Give one such as 99, or a range such as 90:99."
+            ) from None
+
+    @property
+    def everything(self) -> bool:
+        return self == Band()
+
+    def holds(self, values: Floats) -> Bools:
+        known = values[np.isfinite(values)].astype(np.float64)
+        if not len(known):
+            return np.zeros(len(values), bool)
+        low, high = np.percentile(known, [self.low, self.high])
+        return np.asarray((values >= low) & (values <= high))
+
+
+def metrics(results: Results) -> list[str]:
+    """What `samples` can rank by."""
+    return _ordered([name for name in results.columns.get("sample_leakage", ()) if name not in _NO_METRIC])
+
+
+def per_view(results: Results, view: View, table: str) -> pd.DataFrame:
+    """The rows of `sample_leakage`, `sample_halves` or `decoy_leakage` for one audit, stored or computed."""
+    view = completed(results, view)
+    if table not in results.columns:
+        return pd.DataFrame()
+    key = {axis: value for axis, value in view.given().items() if axis in results.columns[table]}
+    stored = results.table(table, [name for name in results.columns[table] if name not in AXES], **key)
+    if len(stored):
+        return stored
+    return reader(results).leakage(results, view, table).drop(columns=list(AXES), errors="ignore")
+
+
+def samples(
+    results: Results, view: View | None = None, by: str = "advantage", band: Band | None = None
+) -> pd.DataFrame:
+    """A row a secret, highest first; for a q-value, most significant first. NULLs come last, in no band."""
+    view = completed(results, view)
+    if by not in metrics(results):
+        raise UserError(f"Samples cannot be ranked by {by!r}. {suggest(by, metrics(results))}")
+    rows = per_view(results, view, "sample_leakage")
+    values = rows[RANKED_AS.get(by, by) if RANKED_AS.get(by) in rows else by].to_numpy(np.float64)
+    known = np.sort(values[np.isfinite(values)])
+    order = np.argsort(-values, kind="stable")
+    if band is not None and not band.everything:
+        order = order[band.holds(values)[order]]
+    # The highest percentile whose threshold this value reaches.
+    rank = np.searchsorted(known, values[order], "right")
+    percentile = 100 * (rank - 1) / (len(known) - 1) if len(known) > 1 else np.full(len(order), 100.0)
+    rows = rows.take(order).assign(percentile=np.where(np.isfinite(values[order]), percentile, np.nan))
+    if "label" not in rows:
+        labels = results.remembered("samples", "sample", "label").drop_duplicates("sample")
+        rows = rows.merge(labels, on="sample", how="left")
+    return rows[_ordered(list(rows.columns))].reset_index(drop=True)
+
+
+def _ordered(names: list[str]) -> list[str]:
+    return [name for name in _FIRST if name in names] + [name for name in names if name not in _FIRST]

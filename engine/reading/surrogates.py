@@ -1,0 +1,82 @@
+"""Estimates that a surrogate or imported study does not store, computed from its cube."""
+
+from dataclasses import replace
+from functools import lru_cache
+
+import pandas as pd
+
+from ..audit import alignment, curves
+from ..audit.cube import Cube
+from ..audit.estimates import Columns
+from ..audit.protocols import Plan, plans
+from ..audit.scoring import as_scored
+from ..store.cubes import load_cube, load_orders
+from ..store.reader import Results
+from ..study.audit import AuditSettings
+from .sentences import findings
+from .view import AXES, View
+
+__all__ = ["findings", "leakage", "secret_tradeoff"]
+
+_KEYS = [axis for axis in AXES if axis != "sigma"]
+
+
+def stored_audit(results: Results, view: View, secret: str | None = None) -> tuple[Cube, list[Plan]]:
+    """The cube as it was scored, and the plans that match the view, cut to its budget."""
+    settings = audit_settings(results)
+    cube = as_scored(load_cube(results, view.method, secret), settings)
+    orders = {
+        name: order for name, order in load_orders(results, cube).items() if view.protocol in (None, name)
+    }
+    matching = [
+        replace(
+            plan,
+            etas=plan.etas if view.eta is None else (view.eta,),
+            queries=plan.queries.first(view.budget or plan.queries.budget),
+        )
+        for plan in plans(cube, orders, settings.max_budget)
+        if view.eta is None or view.eta in plan.etas
+    ]
+    return cube, matching
+
+
+def audit_settings(results: Results) -> AuditSettings:
+    return AuditSettings.model_validate(results.record.settings["audit"])
+
+
+def secret_curves(results: Results, secret: str, view: View) -> curves.Curves:
+    """One secret's curves and query-set points. Its floors and interval come from the study's decoys."""
+    cube, planned = stored_audit(results, view, secret)
+    parts = [curves.curves(cube, plan, cube.secrets.tracked, None) for plan in planned]
+    own = pd.concat([part.tradeoff for part in parts], ignore_index=True)
+    points = pd.concat([part.query_sets for part in parts], ignore_index=True)
+    stored = results.table("tradeoff", **view.given())
+    rows = own.merge(stored[[*_KEYS, *curves.OF_DECOYS]], on=_KEYS)
+    rows = rows.assign(**curves.interval_of_one(rows["advantage"], rows["decoy_sd"]), ceiling=float("nan"))
+    points = points if view.budget is None else points[points["budget"] == view.budget]
+    return curves.Curves(rows[[name for name in stored if name in rows]], points)
+
+
+def secret_tradeoff(results: Results, secret: str, view: View) -> pd.DataFrame:
+    return secret_curves(results, secret, view).tradeoff
+
+
+def leakage(results: Results, view: View, table: str) -> pd.DataFrame:
+    if table != "alignment":
+        return _per_secret(results, view)[table]
+    cube, planned = stored_audit(results, view)
+    decoys = Columns.decoys(cube, curves.CURVE_DECOYS, results.record.settings["seed"])
+    return pd.concat([alignment.alignment(cube, plan, decoys, ()) for plan in planned], ignore_index=True)
+
+
+@lru_cache(maxsize=4)
+def _per_secret(results: Results, view: View) -> dict[str, pd.DataFrame]:
+    # Imported here: scipy.stats, which it needs, would slow the start of every reading command.
+    from ..audit import leakage
+
+    cube, (plan,) = stored_audit(results, view)
+    decoys = Columns.decoys(cube, audit_settings(results).decoys, results.record.settings["seed"])
+    return {
+        name: rows.astype({"sample": str} if "sample" in rows else {})
+        for name, rows in leakage.leakage(cube, plan, decoys).items()
+    }

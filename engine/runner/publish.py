@@ -1,0 +1,57 @@
+"""The audit stage: from evidence to a results file."""
+
+import time
+from pathlib import Path
+
+import pandas as pd
+
+from ..audit.evidence import Evidence
+from ..audit.listed import listed_queries
+from ..audit.protocols import draw_orders
+from ..audit.tables import audit, shift_shares
+from ..progress import SILENT, Progress
+from ..store.cubes import VIEWS, cube_facts, cube_tables
+from ..store.record import StudyRecord
+from ..store.writer import write_results
+from ..study.imported import ImportedStudy
+from ..study.paths import portable
+from ..study.surrogates import SurrogateStudy
+
+_ACCURACIES = ["strength", "forget_accuracy", "retained_accuracy", "validation_accuracy"]
+
+
+def publish(
+    path: Path,
+    name: str,
+    study: SurrogateStudy | ImportedStudy,
+    evidence: Evidence,
+    progress: Progress = SILENT,
+) -> None:
+    started, cube = time.perf_counter(), evidence.cube
+    if (decimals := study.store.decimals) is not None:
+        # Before the audit, so that the stored responses give the stored estimates.
+        cube = cube.mapped(lambda margins: margins.round(decimals))
+    orders, cuts = draw_orders(cube, study.audit, study.seed, listed_queries(study.audit))
+    audited = audit(cube, study.audit, study.seed, orders, evidence.subsets, progress)
+
+    endpoints = shift_shares(cube)
+    if evidence.accuracies is not None:
+        endpoints = endpoints.merge(evidence.accuracies, how="left", on=["method", "eta"])
+    endpoints = endpoints.assign(
+        **{column: float("nan") for column in _ACCURACIES if column not in endpoints}
+    )
+    previews: pd.DataFrame | None = evidence.previews if study.store.previews else None
+    record = StudyRecord(
+        name=name,
+        kind=study.kind,
+        settings=portable(study),
+        source=evidence.source,
+        fingerprint=evidence.fingerprint,
+        facts=cube_facts(cube) | {"protocols": list(orders), "train_size": evidence.train_size},
+        warnings=(*evidence.warnings, *cuts, *audited.warnings),
+        notes=evidence.notes if study.store.previews else (),
+        hardware=evidence.hardware,
+        timings={**evidence.timings, "audit": time.perf_counter() - started},
+    )
+    tables = cube_tables(cube, previews, audited.plans) | audited.tables | {"endpoints": endpoints}
+    write_results(path, record, tables, VIEWS)

@@ -1,0 +1,29 @@
+"""Connections that can reach one file and nothing else, and names and text made safe for SQL."""
+
+from pathlib import Path
+
+import duckdb
+
+_CONFIG: dict[str, str | bool | int | float | list[str]] = {
+    "autoinstall_known_extensions": False,
+    "autoload_known_extensions": False,
+    "python_enable_replacements": False,
+    "temp_directory": "",
+}
+
+
+def identifier(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
+def attach(path: Path, options: str) -> duckdb.DuckDBPyConnection:
+    """A fresh in-memory connection with `path` attached as `results`, and external access off."""
+    connection = duckdb.connect(":memory:", config=_CONFIG)
+    try:
+        text = "'" + str(path.absolute()).replace("'", "''") + "'"
+        connection.execute(f"ATTACH {text} AS results (TYPE duckdb, {options})")
+        connection.execute("USE results; SET enable_external_access = false; SET lock_configuration = true")
+    except BaseException:
+        connection.close()
+        raise
+    return connection

@@ -1,0 +1,113 @@
+"""`pareto`, `samples` and `alignment`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from .options import format_option, results_option, view_options
+
+if TYPE_CHECKING:
+    from engine.reading.view import View
+
+_PARETO = (
+    "method", "eta", "protocol", "budget", "sigma", "error", "advantage", "advantage_low", "advantage_high",
+    "advantage_in_sample", "noise_floor", "bound", "bound_floor",
+)  # fmt: skip
+_SAMPLES = (
+    "sample", "label", "percentile", "advantage", "advantage_low", "advantage_high", "q_value", "exposure",
+    "bound", "gamma", "gamma_floor", "lambda_conv", "lambda_loc",
+)  # fmt: skip
+_ROWS_IN_A_TABLE = 200
+
+
+@click.command()
+@click.argument("name")
+@click.option("--secret", metavar="ID", help="One secret's own curve, in place of the mean over secrets.")
+@view_options
+@format_option
+@results_option
+def pareto(name: str, secret: str | None, form: str, results: Path, **axes: Any) -> None:
+    """Show audit error against leakage, for each budget."""
+    from engine.reading import tradeoff
+    from engine.reading.view import View
+    from engine.store.catalog import open_study
+
+    from .printing import show
+
+    with open_study(results, name) as study:
+        show(tradeoff.pareto(study, View(**axes), secret), form, _PARETO)
+
+
+@click.command()
+@click.argument("name")
+@click.option("--by", default="advantage", show_default=True, metavar="METRIC", help="The column to rank by.")
+@click.option(
+    "--percentile", metavar="P|LOW:HIGH", help="Keep values at or above P, or in a range; 0 to 100."
+)
+@view_options
+@format_option
+@results_option
+def samples(name: str, by: str, percentile: str | None, form: str, results: Path, **axes: Any) -> None:
+    """List the secrets, most leaked first."""
+    from engine.reading import samples as ranking
+    from engine.reading.replication import against_decoys, replication
+    from engine.reading.view import View, completed
+    from engine.store.catalog import open_study
+
+    from .printing import note, show
+
+    band = ranking.Band() if percentile is None else ranking.Band.parse(percentile)
+    with open_study(results, name) as study:
+        view = _announced(completed(study, View(**axes)), axes)
+        rows = ranking.samples(study, view, by, band)
+        floor = {"advantage_in_sample": "noise_floor"}.get(by, by)
+        show(rows, form, list(dict.fromkeys([*_SAMPLES, by, floor])), _ROWS_IN_A_TABLE)
+        remarks = against_decoys(study, view, by, band), replication(study, view, by, band)
+        for remark in (
+            *remarks,
+            *_reasons_for_gaps(study.record.warnings, rows[by].isna().any() or rows.empty),
+        ):
+            if remark is not None:
+                note(str(remark))
+
+
+@click.command()
+@click.argument("name")
+@click.option(
+    "--over",
+    type=click.Choice(["target", "queries", "forget", "eta"]),
+    default="target",
+    show_default=True,
+    help="What varies: the target z*, the query set Q, the forget set D_u, or η.",
+)
+@view_options
+@format_option
+@results_option
+def alignment(name: str, over: str, form: str, results: Path, **axes: Any) -> None:
+    """Show the alignment γ_Q beside its noise floor."""
+    from engine.reading import alignment as gamma
+    from engine.reading.view import View
+    from engine.store.catalog import open_study
+
+    from .printing import note, show
+
+    with open_study(results, name) as study:
+        view = _announced(gamma.alignment_view(study, over, View(**axes)), axes)
+        rows = gamma.alignment(study, over, view)
+        constant = set(view.given())
+        show(rows, form, [name for name in rows if name not in constant], _ROWS_IN_A_TABLE)
+        for reason in _reasons_for_gaps(study.record.warnings, rows["gamma"].isna().any()):
+            note(reason)
+
+
+def _announced(view: "View", asked: dict[str, Any]) -> "View":
+    from .printing import note
+
+    if defaults := str(view.without(*(axis for axis, value in asked.items() if value is not None))):
+        note(f"Using {defaults}.")
+    return view
+
+
+def _reasons_for_gaps(warnings: tuple[str, ...], gaps: bool) -> list[str]:
+    return [f"Warning: {warning}" for warning in warnings] if gaps else []
