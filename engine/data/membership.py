@@ -56,9 +56,14 @@ class Membership(ABC):
     seed: int
     ids: Strings
     own_rows: Ints
-    """For each secret the row that a curious auditor would ask about (a group's is one of its rows), or −1."""
+    """For each secret its own row (for a group, one of its rows), or −1."""
     size: int
     """Retained rows in every training set; D_u comes on top."""
+
+    @property
+    def basis(self) -> tuple[Ints, ...]:
+        """What the design took from cells that the model may never see, for the data's fingerprint."""
+        return ()
 
     @abstractmethod
     def _bits(self, random: np.random.Generator) -> Bools:

@@ -1,19 +1,101 @@
 """From `data.source` to the reader that understands it."""
 
+import glob
+from dataclasses import replace
+from pathlib import Path
+
 import numpy as np
 
-from ..errors import UserError
-from ..study.data import DataSettings
+from ..errors import UserError, suggest
+from ..locations import BUNDLED
+from ..study.data import BUILT_IN, DataSettings
+from . import published
 from .dataset import Source
+from .labels import class_note, class_warnings
+from .matrices import is_tar, read_array_file, read_bit_rows
+from .pictures import read_pictures
+from .synthetic import synthetic_purchases
+from .tabular import read_tables, table_source
+
+TABLE_SUFFIXES = {".csv", ".tsv", ".parquet"}
+TABLE_KEYS = ("label", "label_above", "id", "drop", "missing", "categorical", "numeric", "columns")
 
 
 def read_source(data: DataSettings) -> Source:
     """All of the source; `splitting.subsample` applies `data.subsample`."""
-    if data.source != ("digits",):
-        raise UserError(f"There is no source {data.source[0]!r}.")
-    from sklearn.datasets import load_digits
+    built_in = len(data.source) == 1 and data.source[0] in BUILT_IN
+    source = _built_in(data.source[0], data) if built_in else _files(source_paths(data), data)
+    if source.table is None and (
+        unused := [key for key in TABLE_KEYS if getattr(data, key) not in (None, ())]
+    ):
+        warning = f"{source.name} is not a table, so data.{', data.'.join(unused)} had no effect."
+        source = replace(source, warnings=(*source.warnings, warning))
+    return replace(
+        source, notes=(class_note(source), *source.notes), warnings=source.warnings + class_warnings(source)
+    )
+
+
+def source_paths(data: DataSettings) -> list[Path]:
+    """The files or the folder that `data.source` names; a pattern's matches are in order of name."""
+    paths = []
+    for item in data.source:
+        path = Path(item).expanduser()
+        # Only `*` is special: brackets and question marks are common in real names.
+        pattern = "*".join(map(glob.escape, str(path).split("*")))
+        found = [path] if path.exists() else sorted(map(Path, glob.glob(pattern)))  # noqa: PTH207
+        if not found:
+            hint = (
+                "Check the path." if path.suffix else f"Is it a built-in name? {suggest(path.name, BUILT_IN)}"
+            )
+            raise UserError(f"data.source names {item}, but there is no such file or folder. {hint}")
+        paths += found
+    return paths
+
+
+def holds_table(path: Path) -> bool:
+    return not (path.is_dir() or path.suffix.lower() == ".npz" or is_tar(path))
+
+
+def _built_in(name: str, data: DataSettings) -> Source:
+    match name:
+        case "digits":
+            return _digits()
+        case "adult":
+            data = data.model_copy(update={"label": data.label or "income"})
+            table = read_tables([BUNDLED / "adult" / "adult.csv.gz"], data)
+            return table_source(replace(table, name="Adult", notes=()), data)
+        case "purchase100":
+            return replace(_files([published.purchase_file(data)], DataSettings()), name="Purchase-100")
+        case "purchase100-synthetic":
+            return synthetic_purchases()
+        case "cifar10":
+            return published.find_cifar(data)
+        case _:
+            return published.find_fashion(data)
+
+
+def _digits() -> Source:
+    from sklearn.datasets import load_digits  # Slow to import, and only this source needs it.
 
     digits = load_digits()
     pixels = digits.images.astype(np.uint8)[:, None]
     ids = np.arange(len(pixels)).astype(str)
     return Source("digits", pixels, digits.target.astype(np.int64), tuple("0123456789"), ids, scale=16.0)
+
+
+def _files(paths: list[Path], data: DataSettings) -> Source:
+    path = paths[0]
+    named_table = bool(TABLE_SUFFIXES & {suffix.lower() for suffix in path.suffixes})
+    if all(map(holds_table, paths)) and (data.label is not None or named_table or len(paths) > 1):
+        return table_source(read_tables(paths, data), data)
+    if len(paths) > 1:
+        raise UserError(
+            "Only tables can be read together. Give data.source one folder, archive or .npz file."
+        )
+    if not path.is_dir():
+        return read_array_file(path) if path.suffix.lower() == ".npz" else read_bit_rows(path)
+    if binary := published.cifar_layout(path):
+        return published.read_cifar(binary)
+    if idx := published.idx_layout(path):
+        return published.read_idx(idx, path.resolve().name)
+    return read_pictures(path, data.image_size)

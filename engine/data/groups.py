@@ -1,0 +1,113 @@
+"""Group secrets: all the rows of one person, household or source are in or out together."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from ..arrays import Bools, Ints, Strings
+from ..errors import UserError
+from ..seeds import generator
+from ..study.data import SecretsSettings
+from .columns import find_column
+from .dataset import Split
+from .inference import missing_cells
+from .membership import BLOCK, Membership, balanced_columns, team_size
+
+FEWEST_GROUPS = 4
+STRATUM = 32
+"""Groups are paired among at least this many of like size, so that no two are partners in every block."""
+
+
+@dataclass(frozen=True)
+class Grouping:
+    column: str
+    codes: Ints
+    """Each row's group. Rows without a value are groups of one, numbered after the named ones."""
+    names: Strings
+
+
+@dataclass(frozen=True)
+class GroupMembership(Membership):
+    kind = "group"
+    held: int
+    rows: Ints
+    """The retained rows."""
+    secret_of: Ints
+    """For each of `rows` its secret, or −1 if it is in every training set."""
+    strata: tuple[Ints, ...]
+
+    @property
+    def basis(self) -> tuple[Ints, ...]:
+        return (self.secret_of,)
+
+    def _bits(self, random: np.random.Generator) -> Bools:
+        bits = np.empty((BLOCK, len(self.ids)), bool)
+        for stratum in self.strata:
+            columns = balanced_columns(random, _padded(len(stratum), self.held), self.held)
+            bits[:, stratum] = columns[:, : len(stratum)]
+        return bits
+
+    def _rows(self, random: np.random.Generator, bits: Bools) -> Ints:
+        own = self.rows[np.append(bits, True)[self.secret_of]]
+        return np.concatenate([own, np.resize(random.permutation(own), self.size - len(own))])
+
+
+def read_grouping(table: pd.DataFrame, column: str, missing: tuple[str, ...]) -> Grouping:
+    name = find_column(table.columns, column, "secrets.group")
+    codes, names = pd.factorize(table[name].mask(missing_cells(table[name], missing)), sort=True)
+    codes[codes < 0] = len(names) + np.arange(np.count_nonzero(codes < 0))
+    return Grouping(name, codes, np.array([f"{name}={value[:100]}" for value in names]))
+
+
+def group_membership(
+    grouping: Grouping, split: Split, secrets: SecretsSettings, held: int, seed: int
+) -> tuple[GroupMembership, list[str]]:
+    """The design, and what to tell the user about it."""
+    codes = grouping.codes[split.retained]
+    varied = codes < len(grouping.names)
+    if secrets.hold_out == "groups":
+        # D_u is in every training set, so a group that it touches cannot be out.
+        varied &= ~np.isin(codes, grouping.codes[split.forget])
+    groups, inverse, sizes = np.unique(codes[varied], return_inverse=True, return_counts=True)
+    if len(groups) < FEWEST_GROUPS:
+        advice = ', or set secrets.hold_out = "rows"' * (secrets.hold_out == "groups")
+        raise UserError(
+            f"secrets.group = {grouping.column!r} has {len(grouping.names):,} group(s), and {len(groups)} are left "
+            f"beside the validation and forget samples; at least {FEWEST_GROUPS} are needed. Choose a column "
+            f"with more values{advice}."
+        )
+    secret_of = np.full(len(codes), -1)
+    secret_of[varied] = inverse
+    shuffled = generator(seed, "representatives").permutation(np.flatnonzero(varied))
+    own_rows = split.retained[shuffled[np.unique(secret_of[shuffled], return_index=True)[1]]]
+    by_size = np.argsort(-sizes, kind="stable")
+    strata = tuple(np.split(by_size, range(STRATUM, len(groups) - STRATUM + 1, STRATUM)))
+    fixed = int(np.count_nonzero(~varied))
+    taken = [_padded(len(stratum), held) * held // BLOCK for stratum in strata]
+    if not fixed and taken[-1] <= _padded(len(strata[-1]), held) - len(strata[-1]) and len(strata) == 1:
+        raise UserError(
+            f"{len(groups)} groups are too few for train.share = {held / BLOCK}. Raise train.share."
+        )
+    size = fixed + sum(
+        int(sizes[stratum[:count]].sum()) for stratum, count in zip(strata, taken, strict=True)
+    )
+    notes = [
+        f"The secrets are {len(groups):,} groups by {grouping.column!r}, of {sizes.min():,} to {sizes.max():,} "
+        f"retained rows. Every training set is filled to {size:,} retained rows by repeating some of its own, "
+        f"{1 - (fixed + sizes.sum() * held / BLOCK) / size:.0%} of it on average."
+    ]
+    if fixed:
+        notes.append(
+            f"{fixed:,} retained rows have no group, or share one with D_u, and are in every training set."
+        )
+    if secrets.hold_out == "rows":
+        notes.append(
+            "Validation and forget samples come from all groups; a secret is its group's other rows."
+        )
+    ids = grouping.names[groups]
+    return GroupMembership(seed, ids, own_rows, size, held, split.retained, secret_of, strata), notes
+
+
+def _padded(count: int, held: int) -> int:
+    return count + -count % team_size(held)

@@ -1,0 +1,134 @@
+"""A table as a source: its label, its ids and its typed input columns."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from ..arrays import Ints, Strings
+from ..errors import UserError, abridge
+from ..study.data import DataSettings
+from . import limits
+from .columns import find_column
+from .dataset import Column, Source
+from .giveaways import giveaway_warnings
+from .inference import Reading, read_column, require_numbers, spelling_warning, survey
+from .labels import index_labels, number_text
+from .tables import Table, join_tables, read_table
+
+PROBLEMS_SHOWN = 5
+
+
+def read_tables(paths: Sequence[Path], data: DataSettings) -> Table:
+    expect = [name for name in (data.label, data.id) if name is not None]
+    tables, cells = [], 0
+    for path in paths:
+        tables.append(
+            read_table(path, expect, names=data.columns, decimal=data.decimal, encoding=data.encoding)
+        )
+        cells += tables[-1].cells.size
+        limits.check_count(cells, limits.CELLS, "cells", "data.source")
+    return join_tables(tables)
+
+
+def table_source(table: Table, data: DataSettings) -> Source:
+    limits.check_count(len(table), limits.ROWS, "rows", table.name)
+    if data.label is None:
+        raise UserError(f"Set data.label to the column to predict. There are: {abridge(table.columns, 30)}.")
+    label = find_column(table.columns, data.label, "data.label")
+    identifier = None if data.id is None else find_column(table.columns, data.id, "data.id")
+    ids = _ids(table, identifier)
+    rows, labels, classes, warnings = _labels(table, label, data)
+    unused = {find_column(table.columns, name, "data.drop"): "left out (data.drop)" for name in data.drop}
+    above = "" if data.label_above is None else f", whether it is above {number_text(data.label_above)}"
+    unused |= {identifier or label: "the id", label: f"the label{above}"}
+    readings = _readings(table, rows, unused, data)
+    columns = tuple(reading.column for reading in readings if reading.column is not None)
+    if not columns:
+        raise UserError(
+            f"{table.name} has no column left to predict {label!r} from. "
+            + " ".join(reading.note for reading in readings[:10])
+        )
+    warnings += [reading.warning for reading in readings if reading.warning]
+    warnings += [*giveaway_warnings(columns, labels), *_duplicate_warnings(columns, labels)]
+    notes = (*table.notes, *(reading.note for reading in readings))
+    kept = table.cells.iloc[rows].reset_index(drop=True) if len(rows) < len(table) else table.cells
+    return Source(table.name, columns, labels, classes, ids[rows], None, kept, notes, tuple(warnings))
+
+
+def _ids(table: Table, column: str | None) -> Strings:
+    if column is None:
+        return np.arange(len(table)).astype(str)
+    codes, ids = table.distinct(column)
+    try:
+        table.refuse_repeats(codes, column)
+    except UserError as error:
+        raise UserError(
+            f"{error} If several rows belong to one person, name the column in secrets.group, not in data.id."
+        ) from error
+    return ids
+
+
+def _labels(table: Table, label: str, data: DataSettings) -> tuple[Ints, Ints, tuple[str, ...], list[str]]:
+    """The rows that have a label, their class indices, the classes, and warnings."""
+    cells = survey(table, label, data.missing)
+    rows = np.flatnonzero(~cells.absent[cells.codes])
+    what = f"The label column {label!r}"
+    if not len(rows):
+        raise UserError(f"{what} is empty. Choose another in data.label.")
+    if data.label_above is not None:
+        require_numbers(table, cells, "")
+        numbers, bound = cells.numbers[cells.codes[rows]], number_text(data.label_above)
+        if not numbers.min() <= data.label_above < numbers.max():
+            raise UserError(
+                f"{what} runs from {number_text(numbers.min())} to {number_text(numbers.max())}, so "
+                f"data.label_above = {bound} puts every row in one class. Choose a number in between."
+            )
+        labels, classes = (numbers > data.label_above).astype(np.int64), (f"<={bound}", f">{bound}")
+    else:
+        values = cells.values.to_numpy(dtype=object) if cells.words.any() else cells.numbers
+        labels, classes = index_labels(values[cells.codes[rows]], what)
+    warnings = [warning] if (warning := spelling_warning(label, classes)) else []
+    if len(rows) < len(table):
+        warnings.append(
+            f"{len(table) - len(rows):,} of {len(table):,} rows have no {label!r} and are left out, the first "
+            f"in {table.where(cells.absent[cells.codes].argmax())}. The other rows keep their ids."
+        )
+    return rows, labels, classes, warnings
+
+
+def _readings(table: Table, rows: Ints, unused: dict[str, str], data: DataSettings) -> list[Reading]:
+    """A reading for every column, or every problem at once."""
+    forced: dict[str, Literal["number", "category"]] = {
+        find_column(table.columns, name, "data.numeric"): "number" for name in data.numeric
+    }
+    for name in (find_column(table.columns, name, "data.categorical") for name in data.categorical):
+        if forced.setdefault(name, "category") == "number":
+            raise UserError(f"{name!r} is in both data.numeric and data.categorical. Keep it in one.")
+    readings, problems = [], []
+    for name in table.columns:
+        if name in unused:
+            readings.append(Reading(None, f"{name}: {unused[name]}."))
+            continue
+        try:
+            cells = survey(table, name, data.missing, numbers=forced.get(name) != "category")
+            readings.append(read_column(table, cells, rows, forced.get(name)))
+        except UserError as error:
+            problems.append(str(error))
+    if problems:
+        more = len(problems) - PROBLEMS_SHOWN
+        raise UserError("\n".join(problems[:PROBLEMS_SHOWN] + [f"And {more} more column(s)."] * (more > 0)))
+    return readings
+
+
+def _duplicate_warnings(columns: Sequence[Column], labels: Ints) -> list[str]:
+    frame = pd.DataFrame(dict(enumerate([labels, *(column.values for column in columns)])), copy=False)
+    count = int(pd.util.hash_pandas_object(frame, index=False).duplicated().sum())
+    if not count:
+        return []
+    return [
+        f"{count:,} row(s) duplicate an earlier one in the label and every input. Each is kept as a sample of "
+        "its own; a copy in the training set hides part of its twin's leakage."
+    ]
