@@ -52,7 +52,8 @@ class _Number:
         self.values = column.values
         seen = self.values[training]
         known = seen[~np.isnan(seen)]
-        self.mean, self.deviation = (known.mean(), known.std() or 1.0) if len(known) else (0.0, np.inf)
+        self.mean: float = known.mean() if len(known) else 0.0
+        self.deviation: float = (known.std() or 1.0) if len(known) else np.inf
         self.width = 1 + (len(known) < len(seen))
 
     def fill(self, out: Floats) -> None:

@@ -26,8 +26,8 @@ def giveaway_warnings(columns: Sequence[Column], labels: Ints) -> list[str]:
         accuracy = _accuracy(_levels(column, rows), labels[rows])
         if (1 - base) * len(rows) >= 20 and 1 - accuracy <= ERROR_LEFT * (1 - base):
             warnings.append(
-                f"The column {column.name!r} alone predicts {accuracy:.0%} of the labels (always guessing the "
-                f"commonest: {base:.0%}). If it is derived from the label, list it in data.drop."
+                f"The column {column.name!r} alone predicts {accuracy:.0%} of the labels (always guessing "
+                f"the commonest: {base:.0%}). If it is derived from the label, list it in data.drop."
             )
     return warnings
 

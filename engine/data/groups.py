@@ -73,9 +73,9 @@ def group_membership(
     if len(groups) < FEWEST_GROUPS:
         advice = ', or set secrets.hold_out = "rows"' * (secrets.hold_out == "groups")
         raise UserError(
-            f"secrets.group = {grouping.column!r} has {len(grouping.names):,} group(s), and {len(groups)} are left "
-            f"beside the validation and forget samples; at least {FEWEST_GROUPS} are needed. Choose a column "
-            f"with more values{advice}."
+            f"secrets.group = {grouping.column!r} has {len(grouping.names):,} group(s), and {len(groups)} "
+            f"are left beside the validation and forget samples; at least {FEWEST_GROUPS} are needed. "
+            f"Choose a column with more values{advice}."
         )
     secret_of = np.full(len(codes), -1)
     secret_of[varied] = inverse
@@ -93,9 +93,9 @@ def group_membership(
         int(sizes[stratum[:count]].sum()) for stratum, count in zip(strata, taken, strict=True)
     )
     notes = [
-        f"The secrets are {len(groups):,} groups by {grouping.column!r}, of {sizes.min():,} to {sizes.max():,} "
-        f"retained rows. Every training set is filled to {size:,} retained rows by repeating some of its own, "
-        f"{1 - (fixed + sizes.sum() * held / BLOCK) / size:.0%} of it on average."
+        f"The secrets are {len(groups):,} groups by {grouping.column!r}, of {sizes.min():,} to "
+        f"{sizes.max():,} retained rows. Every training set is filled to {size:,} retained rows by "
+        f"repeating some of its own, {1 - (fixed + sizes.sum() * held / BLOCK) / size:.0%} of it on average."
     ]
     if fixed:
         notes.append(

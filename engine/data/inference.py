@@ -77,8 +77,9 @@ def require_numbers(table: Table, cells: Cells, remedy: str) -> None:
         rows = np.flatnonzero(bad[cells.codes])
         shown = abridge([repr(value[:40]) for value in cells.values[bad]], 3)
         raise UserError(
-            f"The column {cells.name!r} should hold numbers, but {len(rows):,} cell(s) hold {shown}, first in "
-            f"{table.where(rows[0])}. Correct that, or list it in data.missing if it means no value{remedy}."
+            f"The column {cells.name!r} should hold numbers, but {len(rows):,} cell(s) hold {shown}, first "
+            f"in {table.where(rows[0])}. Correct that, or list it in data.missing if it means no "
+            f"value{remedy}."
         )
 
 
@@ -95,8 +96,9 @@ def read_column(
     dates = [] if forced or cells.absent.all() else date_readings(cells.values[~cells.absent])
     if len(dates) > 1:
         raise UserError(
-            f"The dates in the column {name!r}, such as {cells.values[~cells.absent].iloc[0]}, could have the "
-            "day or the month first. Write them like 2024-01-31, or list it in data.categorical or data.drop."
+            f"The dates in the column {name!r}, such as {cells.values[~cells.absent].iloc[0]}, could have "
+            "the day or the month first. Write them like 2024-01-31, or list it in data.categorical or "
+            "data.drop."
         )
     if not dates:
         return _categories(cells, guess=not forced)
@@ -126,8 +128,8 @@ def _gaps(cells: Cells) -> str:
 
 def _left_out(name: str, reason: str, key: str) -> Reading:
     warning = (
-        f"The column {name!r} is left out: {reason}. Name it in data.id if it identifies the rows, list it in "
-        f"data.drop to confirm, or in {key} to use it."
+        f"The column {name!r} is left out: {reason}. Name it in data.id if it identifies the rows, list it "
+        f"in data.drop to confirm, or in {key} to use it."
     )
     return Reading(None, f"{name}: left out, {reason}.", warning)
 

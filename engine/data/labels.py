@@ -27,9 +27,9 @@ def index_labels(labels: NDArray[Any], what: str) -> tuple[Ints, tuple[str, ...]
     measured = len(classes) > 20 and (2 * len(classes) > len(labels) or (numeric and (distinct % 1).any()))
     if measured or len(classes) > limits.CLASSES:
         raise UserError(
-            f"{what} has {len(classes):,} different values ({abridge(classes, 3)[:80]}): too many for classes "
-            f"(the limit is {limits.CLASSES:,}, and half the samples). Choose another label, or turn a "
-            "number into two classes with data.label_above."
+            f"{what} has {len(classes):,} different values ({abridge(classes, 3)[:80]}): too many for "
+            f"classes (the limit is {limits.CLASSES:,}, and half the samples). Choose another label, or "
+            "turn a number into two classes with data.label_above."
         )
     return codes.astype(np.int64), classes
 

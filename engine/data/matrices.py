@@ -50,8 +50,8 @@ def read_bit_rows(path: Path) -> Source:
             raise ValueError("the values after the label must be 0 or 1")
     except ValueError as error:
         raise UserError(
-            f"{path.name} is not in Purchase-100's format, lines of a label and then bits: {str(error)[:200]}. "
-            "If it is a table with a header, set data.label to the column to predict."
+            f"{path.name} is not in Purchase-100's format, lines of a label and then bits: "
+            f"{str(error)[:200]}. If it is a table with a header, set data.label to the column to predict."
         ) from error
     labels, classes = index_labels(rows[:, 0], f"The first column of {path.name}")
     note = f"{path.name}: no header; a label, then {rows.shape[1] - 1} bits."

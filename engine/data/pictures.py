@@ -25,7 +25,8 @@ def read_pictures(folder: Path, side: int) -> Source:
     pictures = [path for path in files if path.suffix.lower() in SUFFIXES and len(path.parts) > 1]
     if not pictures:
         raise UserError(
-            f"{folder} has no pictures in subfolders. Put each class in its own, as in {folder.name}/cat/1.png. "
+            f"{folder} has no pictures in subfolders. Put each class in its own, as in "
+            f"{folder.name}/cat/1.png. "
             f'For the tables in a folder, give a pattern: "{folder.name}/*.csv".'
         )
     limits.check_count(len(pictures), limits.ROWS, "pictures", str(folder))

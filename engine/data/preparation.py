@@ -49,7 +49,8 @@ def prepare(
     source, requested = _sample(read_source(data), data, forget, seed)
     if secrets.kind != "sample" and source.table is None:
         raise UserError(
-            f"[secrets] names a column, but {source.name} is not a table. Remove that section, or use a table."
+            f"[secrets] names a column, but {source.name} is not a table. Remove that section, or use a "
+            "table."
         )
     grouping = None if secrets.group is None else read_grouping(source.table, secrets.group, data.missing)
     whole = grouping.codes if grouping and secrets.hold_out == "groups" else None
@@ -86,8 +87,8 @@ def _sample(
     if forget.file is not None:
         if not forget.file.exists():
             raise UserError(
-                f"forget.select names {forget.select}, but there is no such file. Give `random`, `class:LABEL`, "
-                "or the path of a file of sample ids."
+                f"forget.select names {forget.select}, but there is no such file. Give `random`, "
+                "`class:LABEL`, or the path of a file of sample ids."
             )
         names = [name for name in ("sample", data.id, "id", "sample_id") if name]
         table = read_table(forget.file, names)

@@ -51,8 +51,8 @@ def property_membership(
     size = secrets.size or int(most * share)
     if size > most or (secrets.size is None and size < FEWEST_ROWS):
         raise UserError(
-            f"The data cannot supply secrets.shares = [{first}, {second}]: {len(inside):,} retained rows have "
-            f"{name} and {len(outside):,} do not, enough for a training set of at most {most:,} rows. "
+            f"The data cannot supply secrets.shares = [{first}, {second}]: {len(inside):,} retained rows "
+            f"have {name} and {len(outside):,} do not, enough for a training set of at most {most:,} rows. "
             + ("Lower secrets.size, choose" if secrets.size else "Choose")
             + f" shares nearer the data's own {having.mean():.3g}, or list more values in secrets.value."
         )
@@ -63,7 +63,8 @@ def property_membership(
             f"{counts[0]:,} rows. Choose shares that are further apart, or raise secrets.size."
         )
     notes = [
-        f"The secret is the share of {name} among a model's {size:,} retained rows: {counts[0]:,} of them for a "
+        f"The secret is the share of {name} among a model's {size:,} retained rows: {counts[0]:,} of them "
+        "for a "
         f'"member" and {counts[1]:,} for a "non-member", drawn from {len(inside):,}.'
     ]
     if first == second:

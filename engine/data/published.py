@@ -37,8 +37,9 @@ def purchase_file(data: DataSettings) -> Path:
             return path
     raise UserError(
         "Purchase-100 is not on this machine. Get dataset_purchase.tgz from "
-        f"https://github.com/privacytrustlab/datasets and put it in {folder}, or give its path in data.source. "
-        "To run without it, on synthetic data of its size: --set data.source=purchase100-synthetic"
+        f"https://github.com/privacytrustlab/datasets and put it in {folder}, or give its path in "
+        "data.source. To run without it, on synthetic data of its size: --set "
+        "data.source=purchase100-synthetic"
     )
 
 
@@ -69,8 +70,8 @@ def find_cifar(data: DataSettings) -> Source:
     if not data.download and not (folder / "cifar-10-batches-py").is_dir():
         raise UserError(
             "CIFAR-10 is not on this machine. Add --set data.download=true to have torchvision fetch it "
-            "(163 MB), or get the binary version from https://www.cs.toronto.edu/~kriz/cifar.html and unpack it "
-            f"in {folder}. If you have it elsewhere, name that folder in data.folder."
+            "(163 MB), or get the binary version from https://www.cs.toronto.edu/~kriz/cifar.html and "
+            f"unpack it in {folder}. If you have it elsewhere, name that folder in data.folder."
         )
     # torchvision checks each of these pickles against its published checksum before it loads one.
     parts = _torchvision("CIFAR10", folder, data.download, lambda pixels: pixels.transpose(0, 3, 1, 2))
@@ -103,8 +104,8 @@ def find_fashion(data: DataSettings) -> Source:
         return read_idx(found, "Fashion-MNIST", FASHION_CLASSES)
     if not data.download:
         raise UserError(
-            "Fashion-MNIST is not on this machine. Add --set data.download=true to have torchvision fetch it, "
-            "install Debian's dataset-fashion-mnist, or put the four files from "
+            "Fashion-MNIST is not on this machine. Add --set data.download=true to have torchvision fetch "
+            "it, install Debian's dataset-fashion-mnist, or put the four files from "
             f"https://github.com/zalandoresearch/fashion-mnist in {folder}."
         )
     parts = _torchvision("FashionMNIST", folder, True, lambda pixels: pixels[:, None])
@@ -129,8 +130,8 @@ def _torchvision(
         parts = [fetch(str(folder), train=train, download=download) for train in (True, False)]
     except (OSError, RuntimeError) as error:
         raise UserError(
-            f"torchvision could not get {name} into {folder}: {error} Check the connection and run again with "
-            "--set data.download=true, or copy the data set there from another machine."
+            f"torchvision could not get {name} into {folder}: {error} Check the connection and run again "
+            "with --set data.download=true, or copy the data set there from another machine."
         ) from error
     return [(channels_first(np.asarray(part.data)), np.asarray(part.targets)) for part in parts]
 
@@ -138,6 +139,9 @@ def _torchvision(
 def _pool(name: str, parts: list[tuple[NDArray[Any], NDArray[Any]]], classes: tuple[str, ...]) -> Source:
     """All parts as one pool; the last is the official test set."""
     pixels, labels = (np.concatenate(arrays) for arrays in zip(*parts, strict=True))
-    note = f"{name}: training and test images form one pool; test images have ids from {len(labels) - len(parts[-1][1])}."
+    note = (
+        f"{name}: training and test images form one pool; test images have ids from "
+        f"{len(labels) - len(parts[-1][1])}."
+    )
     ids = np.arange(len(labels)).astype(str)
     return Source(name, np.ascontiguousarray(pixels), labels.astype(np.int64), classes, ids, notes=(note,))

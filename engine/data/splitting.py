@@ -50,8 +50,8 @@ def split_rows(
     rank = generator(seed, "split").permutation(int(groups.max()) + 1)[groups]
     order = np.argsort(rank, kind="stable")
     tied = np.zeros(total, bool) if requested is None else np.isin(groups, groups[requested])
-    free = order[~tied[order]]
-    wanted = [_count(amount, total) for amount in (data.validation, data.tuning)]
+    free: Ints = order[~tied[order]]
+    wanted = [count_of(amount, total) for amount in (data.validation, data.tuning)]
     forgotten = forget.size if requested is None else len(requested)
     if wanted[0] < 1:
         raise UserError(
@@ -60,8 +60,8 @@ def split_rows(
     if sum(wanted) + forgotten + FEWEST_RETAINED > total:
         raise UserError(
             f"{source.name} has {total:,} samples: too few for {wanted[0]:,} in data.validation, "
-            f"{wanted[1]:,} in data.tuning, {forgotten:,} to forget and at least {FEWEST_RETAINED} to retain. "
-            "Lower data.validation or forget.size, or bring more data."
+            f"{wanted[1]:,} in data.tuning, {forgotten:,} to forget and at least {FEWEST_RETAINED} to "
+            "retain. Lower data.validation or forget.size, or bring more data."
         )
     validation, free = _cut(free, wanted[0], rank)
     # From the far end, so that asking for tuning samples changes neither the validation set nor D_u.
@@ -81,7 +81,8 @@ def draw_subsets(forget_rows: Ints, forget: ForgetSettings, seed: int) -> tuple[
     )
 
 
-def _count(amount: float, total: int) -> int:
+def count_of(amount: float, total: int) -> int:
+    """A count as it is, or a share below 1 of `total`."""
     return max(1, round(amount * total)) if 0 < amount < 1 else int(amount)
 
 
@@ -96,7 +97,7 @@ def _choose(source: Source, free: Ints, forget: ForgetSettings) -> Ints:
     where = "are left"
     if forget.select.startswith(CLASS_PREFIX):
         name = forget.select.removeprefix(CLASS_PREFIX).strip()
-        free = free[source.labels[free] == _class_index(source, name)]
+        free = free[source.labels[free] == class_index(source, name)]
         where = f"of class {name!r} are left"
     if len(free) < forget.size:
         raise UserError(
@@ -106,7 +107,7 @@ def _choose(source: Source, free: Ints, forget: ForgetSettings) -> Ints:
     return free[: forget.size]
 
 
-def _class_index(source: Source, name: str) -> int:
+def class_index(source: Source, name: str) -> int:
     """A class by its label or, where no label is a number, by its place."""
     if name in source.classes:
         return source.classes.index(name)

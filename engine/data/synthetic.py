@@ -31,7 +31,10 @@ def synthetic_purchases(samples: int = SAMPLES) -> Source:
     centroids = _k_means(bits[:FITTED].astype(np.float32))
     chunks = (bits[start : start + CHUNK].astype(np.float32) for start in range(0, samples, CHUNK))
     labels = np.concatenate([_nearest(chunk, centroids) for chunk in chunks])
-    note = f"This data is synthetic: {BITS} correlated bits a sample, labelled by k-means. It is not Purchase-100."
+    note = (
+        f"This data is synthetic: {BITS} correlated bits a sample, labelled by k-means. It is not "
+        "Purchase-100."
+    )
     classes = tuple(f"synthetic {index}" for index in range(CLASSES))
     return Source(NAME, bits, labels, classes, np.arange(samples).astype(str), 1.0, notes=(note,))
 

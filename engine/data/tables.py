@@ -54,8 +54,8 @@ class Table:
         found = matching(self.columns, name)
         if len(found) != 1:
             raise UserError(
-                f"{self.name} needs one column called {name!r}. Its columns are: {abridge(self.columns, 12)}. "
-                "Rename the right one, or add a header."
+                f"{self.name} needs one column called {name!r}. Its columns are: "
+                f"{abridge(self.columns, 12)}. Rename the right one, or add a header."
             )
         return self.cells[found[0]]
 
@@ -127,8 +127,9 @@ class Table:
             return "."
         if self._usual_mark is None and (self.semicolons or open_cells.str.contains(",").any()):
             raise UserError(
-                f"{self.where((self.column(name) == open_cells.iloc[0]).argmax())}: {open_cells.iloc[0]!r} in "
-                f"{name!r} could have a decimal mark or a thousands mark. Save the file with commas between "
+                f"{self.where((self.column(name) == open_cells.iloc[0]).argmax())}: {open_cells.iloc[0]!r} "
+                f"in {name!r} could have a decimal mark or a thousands mark. Save the file with commas "
+                "between "
                 'cells and a decimal point, or, for a study\'s data, set data.decimal to "." or ",".'
             )
         return self._usual_mark or "."
@@ -192,8 +193,8 @@ def join_tables(tables: Sequence[Table]) -> Table:
         for here, there in ((table, first), (first, table)):
             if lacking := [name for name in there.columns if not here.has(name)]:
                 raise UserError(
-                    f"{here.name} lacks the column {lacking[0]!r}, which {there.name} has. Files that are read "
-                    f"together need the same columns. {suggest(lacking[0], here.columns)}"
+                    f"{here.name} lacks the column {lacking[0]!r}, which {there.name} has. Files that are "
+                    f"read together need the same columns. {suggest(lacking[0], here.columns)}"
                 )
         files.append((sum(map(len, frames)), table.files[0][1]))
         frames.append(pd.DataFrame({name: table.column(name) for name in first.columns}))

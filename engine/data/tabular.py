@@ -22,7 +22,7 @@ PROBLEMS_SHOWN = 5
 
 
 def read_tables(paths: Sequence[Path], data: DataSettings) -> Table:
-    expect = [name for name in (data.label, data.id) if name is not None]
+    expect = [name for name in (data.label or "label", data.id) if name is not None]
     tables, cells = [], 0
     for path in paths:
         tables.append(
@@ -35,9 +35,9 @@ def read_tables(paths: Sequence[Path], data: DataSettings) -> Table:
 
 def table_source(table: Table, data: DataSettings) -> Source:
     limits.check_count(len(table), limits.ROWS, "rows", table.name)
-    if data.label is None:
+    if data.label is None and not table.has("label"):
         raise UserError(f"Set data.label to the column to predict. There are: {abridge(table.columns, 30)}.")
-    label = find_column(table.columns, data.label, "data.label")
+    label = find_column(table.columns, data.label or "label", "data.label")
     identifier = None if data.id is None else find_column(table.columns, data.id, "data.id")
     ids = _ids(table, identifier)
     rows, labels, classes, warnings = _labels(table, label, data)
@@ -78,6 +78,8 @@ def _labels(table: Table, label: str, data: DataSettings) -> tuple[Ints, Ints, t
     what = f"The label column {label!r}"
     if not len(rows):
         raise UserError(f"{what} is empty. Choose another in data.label.")
+    labels: Ints
+    classes: tuple[str, ...]
     if data.label_above is not None:
         require_numbers(table, cells, "")
         numbers, bound = cells.numbers[cells.codes[rows]], number_text(data.label_above)
@@ -93,8 +95,8 @@ def _labels(table: Table, label: str, data: DataSettings) -> tuple[Ints, Ints, t
     warnings = [warning] if (warning := spelling_warning(label, classes)) else []
     if len(rows) < len(table):
         warnings.append(
-            f"{len(table) - len(rows):,} of {len(table):,} rows have no {label!r} and are left out, the first "
-            f"in {table.where(cells.absent[cells.codes].argmax())}. The other rows keep their ids."
+            f"{len(table) - len(rows):,} of {len(table):,} rows have no {label!r} and are left out, the "
+            f"first in {table.where(cells.absent[cells.codes].argmax())}. The other rows keep their ids."
         )
     return rows, labels, classes, warnings
 
@@ -129,6 +131,6 @@ def _duplicate_warnings(columns: Sequence[Column], labels: Ints) -> list[str]:
     if not count:
         return []
     return [
-        f"{count:,} row(s) duplicate an earlier one in the label and every input. Each is kept as a sample of "
-        "its own; a copy in the training set hides part of its twin's leakage."
+        f"{count:,} row(s) duplicate an earlier one in the label and every input. Each is kept as a sample "
+        "of its own; a copy in the training set hides part of its twin's leakage."
     ]

@@ -44,7 +44,7 @@ class DataSettings(Section):
     subsample: int | None = Field(None, ge=1, strict=True)
     """Use only this many samples, drawn at random. They keep their ids."""
     label: Text | None = None
-    """The column to predict."""
+    """The column to predict; by default the one called `label`, or `income` in Adult."""
     label_above: float | None = None
     """Predict whether the label column is above this number."""
     id: Text | None = None
