@@ -68,7 +68,7 @@ def estimate(
         "advantage": advantage(honest, member, queries, blocks.folds(models, cube.block), budgets),
         "signal": signal(honest, member, queries, models, cube.block, budgets),
     }
-    found = {}
+    found: Estimates = {}
     for eta in plan.etas:
         papers = in_sample(honest, cube.at(plan.method, eta), member, queries, models, budgets)
         if not cube.etas:

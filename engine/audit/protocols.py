@@ -52,7 +52,8 @@ def draw_orders(
         return {"fixed": order}, []
     if "fixed" in settings.protocols:
         raise UserError("The `fixed` protocol needs a list of queries. Set audit.queries to a table of them.")
-    orders, warnings = {}, []
+    orders: dict[str, Ints] = {}
+    warnings = []
     for protocol in settings.protocols:
         if lack := _lack(cube, protocol):
             warnings.append(f"The {protocol} protocol was left out: {lack}.")

@@ -109,7 +109,8 @@ def _margins(arrays: Arrays, name: str) -> Floats:
     if (bad := ~(np.abs(margins) <= LARGEST_MARGIN)).any():
         first = [int(index) for index in np.argwhere(bad)[0]]
         raise UserError(
-            f"The array {name!r} has {bad.sum():,} responses that are NaN, infinite or too large to be margins; "
+            f"The array {name!r} has {bad.sum():,} responses that are NaN, "
+            "infinite or too large to be margins; "
             f"the first is {arrays[name][*first]} at {first}. Compute margins from float32 logits, and leave "
             "out any model that diverged."
         )
@@ -137,7 +138,8 @@ def _responses(arrays: Arrays) -> dict[Endpoint, Floats]:
         if not np.array_equal(known, margins):
             twin = "original" if eta == 0 else "honest"
             raise UserError(
-                f"The array 'eta' has η = {eta:g}, which is the {twin!r} endpoint, but 'dishonest' gives other "
+                f"The array 'eta' has η = {eta:g}, which is the {twin!r} endpoint, "
+                "but 'dishonest' gives other "
                 "responses for it. Give that endpoint another η."
             )
     return responses

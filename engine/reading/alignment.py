@@ -58,7 +58,8 @@ def alignment(results: Results, over: str, view: View | None = None) -> pd.DataF
     if rows.empty:
         raise UserError(
             f"The study {results.name!r} has no γ_Q over {over} for {view}. Parts of D_u (forget.sizes) are "
-            "unlearned only in a study that trains its own models, with its first method and middle η, and are "
+            "unlearned only in a study that trains its own models, with its first "
+            "method and middle η, and are "
             "audited at the largest budget by protocols whose queries don't depend on D_u."
         )
     return rows[_kept(rows)].reset_index(drop=True)

@@ -11,8 +11,8 @@ COLUMNS = ("name", "kind", "status", "done", "data", "models", "secrets", "creat
 
 
 def studies(results: Path) -> pd.DataFrame:
-    """`status` is finished, example or unreadable; or a stage that is running or was stopped, `done` of it."""
-    rows = {}
+    """`status` is finished, example, unreadable, or a running or stopped stage; `done` is its share."""
+    rows: dict[str, dict[str, object]] = {}
     for name, path in results_files(results).items():
         entry = describe(path)
         if entry.record is None:

@@ -39,8 +39,10 @@ class Replication:
             "" if self.holds else " That is within sampling error of all secrets: treat this list as noise."
         )
         return (
-            f"Chosen on {self.half} of the models, this selection shows a mean {self.metric} of {self.shown:.3f}; "
-            f"on the other {self.half} it replicates at {self.replicated:.3f}, against {self.everyone:.3f} for "
+            f"Chosen on {self.half} of the models, this selection shows a mean "
+            f"{self.metric} of {self.shown:.3f}; "
+            f"on the other {self.half} it replicates at {self.replicated:.3f}, "
+            f"against {self.everyone:.3f} for "
             f"all secrets.{verdict} The two halves' lists share {self.overlap:.0%} of their secrets "
             f"({self.chance:.0%} by chance)."
         )
@@ -90,6 +92,8 @@ def against_decoys(results: Results, view: View, by: str, band: Band) -> str | N
     if values.empty:
         return None
     return (
-        f"Percentile {band.low:g} of {metric} is {np.percentile(values, band.low):.3f} among the secrets, and "
-        f"{np.interp(band.low, decoys['percentile'], decoys['value']):.3f} among decoys that no model was trained on."
+        f"Percentile {band.low:g} of {metric} is "
+        f"{np.percentile(values, band.low):.3f} among the secrets, and "
+        f"{np.interp(band.low, decoys['percentile'], decoys['value']):.3f} among "
+        "decoys that no model was trained on."
     )

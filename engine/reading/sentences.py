@@ -87,7 +87,7 @@ def tail(secrets: pd.DataFrame, models: int, kind: str) -> str | None:
 
 
 def papers_estimate(point: pd.Series) -> str | None:
-    """Eq. 57 beside its floor. They are equal if they differ by sampling error, or by nothing at two decimals."""
+    """Eq. 57 beside its floor: equal if they differ by sampling error, or by nothing at two decimals."""
     value, floor = point["advantage_in_sample"], point["noise_floor"]
     if math.isnan(value) or math.isnan(floor):
         return None
@@ -116,7 +116,8 @@ def _exposure(secrets: pd.DataFrame) -> str | None:
     exposure = secrets["exposure"].dropna()
     if exposure.empty:
         return None
-    return f"An auditor who queries a sample itself gains a mean advantage of {_fixed(exposure.mean(), 2)} (its exposure)."
+    mean = _fixed(exposure.mean(), 2)
+    return f"An auditor who queries a sample itself gains a mean advantage of {mean} (its exposure)."
 
 
 def _fixed(value: float, digits: int = 3) -> str:

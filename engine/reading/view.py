@@ -71,7 +71,8 @@ def checked(results: Results, view: View) -> View:
         matches = [each for each in available[axis] if _same(each, value)]
         if not matches:
             raise UserError(
-                f"The study {results.name!r} has no {axis} {value!r}. Choose from: {_listed(axis, available[axis])}."
+                f"The study {results.name!r} has no {axis} {value!r}. Choose from: "
+                f"{_listed(axis, available[axis])}."
             )
         exact[axis] = matches[0]
     return View(**exact)

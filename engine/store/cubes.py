@@ -5,12 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from numpy.typing import NDArray
 
 from ..arrays import Floats, Ints
 from ..audit.cube import TRAINED, Cube, Endpoint, Probes, Secrets
 from ..audit.protocols import Orders, Plan
 from ..errors import UserError
+from .lists import lists, matrix
 from .reader import Results
 from .writer import Table
 
@@ -41,7 +41,7 @@ def cube_tables(cube: Cube, previews: pd.DataFrame | None, plans: Sequence[Plan]
                 "method": pa.repeat(endpoint.method, responses.shape[1]),
                 "eta": pa.repeat(float(endpoint.eta), responses.shape[1]),
                 "probe": np.arange(responses.shape[1], dtype=np.int32),
-                "margins": _lists(responses.T),
+                "margins": lists(responses.T),
             }
         )
         for endpoint, responses in cube.responses.items()
@@ -54,8 +54,8 @@ def cube_tables(cube: Cube, previews: pd.DataFrame | None, plans: Sequence[Plan]
                 "sample": secrets.ids,
                 "probe": pa.array(secrets.probe.astype(np.int32), mask=secrets.probe < 0),
                 "tracked": np.isin(np.arange(count), secrets.tracked),
-                "member": _lists(cube.member.T),
-                "neighbours": _lists(neighbours.astype(np.int32)),
+                "member": lists(cube.member.T),
+                "neighbours": lists(neighbours.astype(np.int32)),
             }
         ),
         "margins": pa.concat_tables(margins),
@@ -100,11 +100,11 @@ def load_cube(results: Results, method: str | None = None, secret: str | None = 
     )
     probes = results.query(f"SELECT probe, sample, role FROM samples WHERE {wanted} ORDER BY probe")
     kept = probes["probe"].to_numpy()
-    neighbours = _matrix(rows["neighbours"])
+    neighbours = matrix(rows["neighbours"])
     return Cube(
         responses=_responses(results, wanted, method),
         probes=Probes(probes["sample"].to_numpy(str), probes["role"].to_numpy(str)),
-        member=np.ascontiguousarray(_matrix(rows["member"]).T),
+        member=np.ascontiguousarray(matrix(rows["member"]).T),
         secrets=Secrets(
             ids=np.array(rows["sample"].to_pylist()),
             probe=np.where(own < 0, -1, np.searchsorted(kept, own)),
@@ -121,7 +121,8 @@ def load_cube(results: Results, method: str | None = None, secret: str | None = 
 def load_orders(results: Results, cube: Cube) -> Orders:
     """The stored query sets, as indices into the probes of a cube from `load_cube`."""
     stored = results.query(
-        "SELECT protocol, repeat, any_value(sample) AS sample FROM queries GROUP BY protocol, repeat, position "
+        "SELECT protocol, repeat, any_value(sample) AS sample FROM queries GROUP BY protocol, "
+        "repeat, position "
         "ORDER BY protocol, repeat, position"
     )
     index = pd.Index(cube.probes.ids)
@@ -145,7 +146,7 @@ def _responses(results: Results, wanted: str, method: str | None) -> dict[Endpoi
             f"SELECT probe, margins FROM margins WHERE method = ? AND eta = ? AND {wanted}", endpoint
         )
         responses[endpoint] = np.ascontiguousarray(
-            _matrix(rows["margins"])[rows["probe"].to_numpy().argsort()].T
+            matrix(rows["margins"])[rows["probe"].to_numpy().argsort()].T
         )
     return responses
 
@@ -191,12 +192,3 @@ def _queries(cube: Cube, plans: Sequence[Plan]) -> pa.Table:
     return pa.Table.from_pylist(
         [dict(zip(schema.names, k + v, strict=True)) for k, v in rows.items()], schema
     )
-
-
-def _lists(matrix: NDArray[np.generic]) -> pa.Array:
-    offsets = np.arange(len(matrix) + 1, dtype=np.int64) * matrix.shape[1]
-    return pa.LargeListArray.from_arrays(offsets, np.ascontiguousarray(matrix).ravel())
-
-
-def _matrix(lists: pa.ChunkedArray) -> np.ndarray:
-    return np.asarray(lists.combine_chunks().flatten().to_numpy(zero_copy_only=False)).reshape(len(lists), -1)

@@ -108,7 +108,8 @@ class Results:
             (row,) = self.arrow("FROM study").to_pylist()
             if row["format_version"] > FORMAT_VERSION:
                 raise UserError(
-                    f"{self.path.name} has a newer format (version {row['format_version']}; this release reads "
+                    f"{self.path.name} has a newer format (version {row['format_version']}; "
+                    "this release reads "
                     f"up to {FORMAT_VERSION}). Upgrade unlearn-audit to open it."
                 )
             return StudyRecord.model_validate(row | {field: json.loads(row[field]) for field in JSON_FIELDS})
@@ -123,5 +124,6 @@ class Results:
 
     def _foreign(self, cause: str) -> UserError:
         return UserError(
-            f"{self.path.name} is not a results file of unlearn-audit: {cause}. Move it out of the results folder."
+            f"{self.path.name} is not a results file of unlearn-audit: {cause}. "
+            "Move it out of the results folder."
         )

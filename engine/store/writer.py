@@ -5,6 +5,7 @@ import json
 from collections.abc import Mapping
 from contextlib import closing
 from pathlib import Path
+from typing import TypeAlias
 
 import duckdb
 import pandas as pd
@@ -14,7 +15,7 @@ from ..files import atomic
 from .record import JSON_FIELDS, StudyRecord
 from .sql import attach, identifier
 
-Table = pd.DataFrame | pa.Table
+Table: TypeAlias = pd.DataFrame | pa.Table
 
 
 def write_results(
