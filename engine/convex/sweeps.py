@@ -59,7 +59,7 @@ def over_forget(
     removal: Removal,
     problem: Problem,
     settings: ConvexForget,
-    budgets: dict[str, Sequence[int]],
+    budgets: dict[str, list[int]],
     etas: Sequence[float],
     progress: Progress,
 ) -> list[pd.DataFrame]:

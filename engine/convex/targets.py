@@ -12,25 +12,6 @@ from ..theory.vectors import decompose, length, ratio
 from .endpoints import Endpoints
 from .samples import Samples
 
-METRICS = (
-    "advantage",
-    "exposure",
-    "signal",
-    "bound",
-    "bound_linear",
-    "gamma",
-    "r_perp",
-    "p_norm",
-    "p_perp_norm",
-    "rho",
-    "kappa",
-    "rho_q",
-    "lambda_conv",
-    "certified_bound",
-    "certified_bound_tight",
-)
-"""The columns that targets can be ranked by."""
-
 
 @dataclass(frozen=True)
 class Vectors:

@@ -10,11 +10,12 @@ from .section import Section
 SIGMAS = (0.005, 0.007, 0.01, 0.014, 0.02, 0.03, 0.05, 0.07, 0.1, 0.14, 0.2, 0.3, 0.5)
 """Fig. 2's range."""
 MOST_ETA = 100.0
+MOST_BUDGET = 10_000
 SIGMA_RANGE = (1e-9, 1e6)
 
 Eta = Annotated[float, Field(ge=0, le=MOST_ETA, strict=True)]
 Sigma = Annotated[float, Field(ge=SIGMA_RANGE[0], le=SIGMA_RANGE[1], strict=True)]
-Budget = Annotated[int, Field(ge=1, le=10_000, strict=True)]
+Budget = Annotated[int, Field(ge=1, le=MOST_BUDGET, strict=True)]
 
 
 class ConvexData(DataSettings):

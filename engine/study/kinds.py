@@ -27,6 +27,8 @@ class Kind:
 
 KINDS = {
     "surrogates": Kind("study.surrogates:SurrogateStudy", "runner.stages:run"),
+    "convex": Kind("study.convex:ConvexStudy", "convex.run:run"),
+    "attribute": Kind("study.attribute:AttributeStudy", "attribute.run:run"),
 }
 
 

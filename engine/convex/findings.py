@@ -1,0 +1,111 @@
+"""What a convex study found, in plain words."""
+
+import numpy as np
+import pandas as pd
+
+from ..reading.samples import per_view
+from ..reading.view import View, completed
+from ..store.reader import Results
+
+
+def findings(results: Results, view: View) -> list[str]:
+    view = completed(results, view)
+    secrets = per_view(results, view, "sample_leakage")
+    sentences = [
+        accuracy(view, secrets["error"].iloc[0]),
+        leak(secrets),
+        forced(secrets),
+        first_order(secrets, "lambda_conv", "λ_conv"),
+        certificates(secrets, "With L_Q derived from the model"),
+        trials(results.table("tradeoff")),
+        *removal(results),
+    ]
+    return [sentence for sentence in sentences if sentence]
+
+
+def accuracy(view: View, error: float) -> str:
+    count = "1 query" if view.budget == 1 else f"{view.budget:,} queries"
+    return (
+        f"With {count} ({view.protocol}) under noise σ = {view.sigma:g}, the best audit tells an owner who did "
+        f"{view.eta:.0%} of the {view.method} unlearning from an honest one with error {error:.3g} (0 is perfect "
+        "and 1 is guessing)."
+    )
+
+
+def leak(secrets: pd.DataFrame) -> str:
+    advantage = secrets["advantage"]
+    return (
+        f"The same answers give an auditor who knows every other sample an advantage of {advantage.mean():.3f} on "
+        f"average over {len(secrets):,} retained samples: {advantage.median():.3f} at the median, and "
+        f"{advantage.max():.3f} for the most exposed. These values are exact, so they have no noise floor."
+    )
+
+
+def forced(secrets: pd.DataFrame) -> str | None:
+    if secrets["gamma"].isna().all():
+        return None
+    median, high = secrets["gamma"].quantile([0.5, 0.99])
+    return (
+        f"The audit's accuracy alone forces a mean advantage of {secrets['bound'].mean():.3f} (Eq. 13). γ_Q is "
+        f"{median:.3g} at the median and {high:.3g} at the 99th percentile."
+    )
+
+
+def first_order(secrets: pd.DataFrame, column: str, symbol: str) -> str | None:
+    both = secrets[["gamma", column]].dropna()
+    if len(both) < 3 or (both.std() == 0).any():
+        return None
+    return f"Over the samples, the first-order {symbol} has a correlation of {both.corr().iloc[0, 1]:.3f} with γ_Q."
+
+
+def certificates(secrets: pd.DataFrame, source: str) -> str | None:
+    if secrets["gamma"].isna().all():
+        return None
+    derived, tight = (
+        (secrets[column] == "positive").sum() for column in ("certificate", "certificate_tight")
+    )
+    found = f"positive for {derived:,} of" if derived else "vacuous for all"
+    return (
+        f"{source}, the certificate of Lemma 3.3 is {found} {len(secrets):,} samples. The tightest one, from the "
+        f"true approximation errors, is positive for {tight:,}."
+    )
+
+
+def trial_distances(tradeoff: pd.DataFrame) -> pd.Series:
+    """For each row, how many standard errors its farther Monte Carlo rate lies from the closed form."""
+    error, advantage = (
+        (tradeoff[f"trial_{name}"] - tradeoff[name]).abs() / tradeoff[f"trial_{name}_se"]
+        for name in ("error", "advantage")
+    )
+    return np.maximum(error, advantage)
+
+
+def trials(tradeoff: pd.DataFrame) -> str:
+    cells = "the one cell" if len(tradeoff) == 1 else f"all {len(tradeoff):,} cells"
+    return (
+        f"Monte Carlo trials lie within {np.ceil(10 * trial_distances(tradeoff).max()) / 10:.1f} standard errors of "
+        f"Eq. 12 and Eq. 16 in {cells} of the grid."
+    )
+
+
+def removal(results: Results) -> list[str]:
+    honest = results.table("endpoints", eta=1.0).dropna(subset="retraining_gap")
+    if honest.empty:
+        return []
+    gaps = ", ".join(f"{row.method} by {row.retraining_gap:.1%}" for row in honest.itertuples())
+    sentences = [f"Honest unlearning misses retraining, as a share of the distance to it: {gaps}."]
+    return sentences + [_guarantee(row, results) for _, row in honest.dropna(subset="residual").iterrows()]
+
+
+def _guarantee(row: pd.Series, results: Results) -> str:
+    settings, sizes = results.record.settings, f"residual of {row['residual']:.3g}"
+    budget = f"its budget of {row['residual_budget']:.3g}"
+    if row["residual"] > row["residual_budget"]:
+        return f"The certified method's Newton step left a {sizes}, over {budget}, so it retrained instead."
+    start = f"The certified method's Newton step left a {sizes}, within {budget}"
+    if settings["model"]["loss"] == "one_vs_rest":
+        epsilon, delta = settings["unlearn"]["epsilon"], settings["unlearn"]["delta"]
+        return (
+            f"{start}: the removal is ({epsilon:g}, {delta:g})-certified. That protects no retained sample."
+        )
+    return f'{start}, but no certificate is claimed: Guo et al.\'s theorem needs model.loss = "one_vs_rest".'
