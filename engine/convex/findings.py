@@ -26,18 +26,19 @@ def findings(results: Results, view: View) -> list[str]:
 def accuracy(view: View, error: float) -> str:
     count = "1 query" if view.budget == 1 else f"{view.budget:,} queries"
     return (
-        f"With {count} ({view.protocol}) under noise σ = {view.sigma:g}, the best audit tells an owner who did "
-        f"{view.eta:.0%} of the {view.method} unlearning from an honest one with error {error:.3g} (0 is perfect "
-        "and 1 is guessing)."
+        f"With {count} ({view.protocol}) under noise σ = {view.sigma:g}, the best audit tells an owner who "
+        f"did {view.eta:.0%} of the {view.method} unlearning from an honest one with error {error:.3g} (0 "
+        "is perfect and 1 is guessing)."
     )
 
 
 def leak(secrets: pd.DataFrame) -> str:
     advantage = secrets["advantage"]
     return (
-        f"The same answers give an auditor who knows every other sample an advantage of {advantage.mean():.3f} on "
-        f"average over {len(secrets):,} retained samples: {advantage.median():.3f} at the median, and "
-        f"{advantage.max():.3f} for the most exposed. These values are exact, so they have no noise floor."
+        "The same answers give an auditor who knows every other sample an advantage of "
+        f"{advantage.mean():.3f} on average over {len(secrets):,} retained samples: "
+        f"{advantage.median():.3f} at the median, and {advantage.max():.3f} for the most exposed. These "
+        "values are exact, so they have no noise floor."
     )
 
 
@@ -46,8 +47,8 @@ def forced(secrets: pd.DataFrame) -> str | None:
         return None
     median, high = secrets["gamma"].quantile([0.5, 0.99])
     return (
-        f"The audit's accuracy alone forces a mean advantage of {secrets['bound'].mean():.3f} (Eq. 13). γ_Q is "
-        f"{median:.3g} at the median and {high:.3g} at the 99th percentile."
+        f"The audit's accuracy alone forces a mean advantage of {secrets['bound'].mean():.3f} (Eq. 13). γ_Q "
+        f"is {median:.3g} at the median and {high:.3g} at the 99th percentile."
     )
 
 
@@ -66,8 +67,8 @@ def certificates(secrets: pd.DataFrame, source: str) -> str | None:
     )
     found = f"positive for {derived:,} of" if derived else "vacuous for all"
     return (
-        f"{source}, the certificate of Lemma 3.3 is {found} {len(secrets):,} samples. The tightest one, from the "
-        f"true approximation errors, is positive for {tight:,}."
+        f"{source}, the certificate of Lemma 3.3 is {found} {len(secrets):,} samples. The tightest one, "
+        f"from the true approximation errors, is positive for {tight:,}."
     )
 
 
@@ -83,8 +84,8 @@ def trial_distances(tradeoff: pd.DataFrame) -> pd.Series:
 def trials(tradeoff: pd.DataFrame) -> str:
     cells = "the one cell" if len(tradeoff) == 1 else f"all {len(tradeoff):,} cells"
     return (
-        f"Monte Carlo trials lie within {np.ceil(10 * trial_distances(tradeoff).max()) / 10:.1f} standard errors of "
-        f"Eq. 12 and Eq. 16 in {cells} of the grid."
+        f"Monte Carlo trials lie within {np.ceil(10 * trial_distances(tradeoff).max()) / 10:.1f} standard "
+        f"errors of Eq. 12 and Eq. 16 in {cells} of the grid."
     )
 
 

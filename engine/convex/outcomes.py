@@ -20,7 +20,7 @@ def endpoint_table(
     etas: Sequence[float],
     removals: Mapping[str, Removal],
 ) -> pd.DataFrame:
-    """A row a method and η. `retraining_gap` is the distance left to retraining, over the distance at η = 0."""
+    """A row a method and η. `retraining_gap` is the distance to retraining, over that at η = 0."""
     forget, rows = problem.forget, []
     held_out = problem.queries("random", len(problem.pools["random"])) if "random" in problem.pools else None
     for method, ends in endpoints.items():
@@ -63,7 +63,7 @@ def undefined(tradeoff: pd.DataFrame, problem: Problem) -> list[str]:
             f"{row.method} at η = {row.eta:g}" for row in rows.drop_duplicates(["method", "eta"]).itertuples()
         )
         reasons.append(
-            f"The first {rows['budget'].max():,} {protocol} queries get the honest answers, to rounding, from "
-            f"{where}: {lost} Choose queries nearer to a class boundary."
+            f"The first {rows['budget'].max():,} {protocol} queries get the honest answers, to rounding, "
+            f"from {where}: {lost} Choose queries nearer to a class boundary."
         )
     return reasons

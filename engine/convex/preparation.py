@@ -8,7 +8,7 @@ from ..arrays import Bools, Floats, Ints, Strings
 from ..data.dataset import Source
 from ..data.encoding import encode
 from ..data.fingerprint import fingerprint
-from ..data.splitting import class_index, count_of, subsample
+from ..data.splitting import as_count, class_index, subsample
 from ..data.tables import read_table
 from ..errors import UserError
 from ..seeds import generator
@@ -49,14 +49,15 @@ def prepare(study: ConvexStudy) -> Prepared:
     retained, notes, warnings = np.flatnonzero(~forget), list(source.notes), list(source.warnings)
     if len(retained) < 2:
         raise UserError(
-            f"{source.name} has {len(training):,} training samples and {forget.sum():,} are to be forgotten, but "
-            "at least 2 must be retained. Forget fewer, lower data.validation, or bring more data."
+            f"{source.name} has {len(training):,} training samples and {forget.sum():,} are to be "
+            "forgotten, but at least 2 must be retained. Forget fewer, lower data.validation, or bring "
+            "more data."
         )
     targets = np.sort(generator(seed, "targets").permutation(retained)[: audit.max_targets])
     if len(targets) < len(retained):
         warnings.append(
-            f"Only {len(targets):,} of {len(retained):,} retained samples, drawn at random, were refitted; the "
-            "most exposed may be among the others. Raise audit.max_targets to cover them."
+            f"Only {len(targets):,} of {len(retained):,} retained samples, drawn at random, were refitted; "
+            "the most exposed may be among the others. Raise audit.max_targets to cover them."
         )
     if origin.flagged is not None and listed is origin.flagged:
         notes.append(f"D_u is the {forget.sum():,} samples that the column 'forget' marks.")
@@ -114,11 +115,11 @@ def _hold_out(source: Source, plane: bool, listed: Strings | None, study: Convex
     amount = (0 if plane else 0.2) if study.data.validation is None else study.data.validation
     order = generator(study.seed, "split").permutation(len(source.ids))
     free = order if listed is None else order[~np.isin(source.ids[order], listed)]
-    held_out = np.sort(free[: count_of(amount, len(order))])
+    held_out = np.sort(free[: as_count(amount, len(order))])
     if len(held_out) + 2 > len(order):
         raise UserError(
-            f"{source.name} has {len(order):,} samples: too few to hold out {count_of(amount, len(order)):,} and "
-            "train on the rest. Lower data.validation."
+            f"{source.name} has {len(order):,} samples: too few to hold out "
+            f"{as_count(amount, len(order)):,} and train on the rest. Lower data.validation."
         )
     return np.setdiff1d(order, held_out), held_out
 
@@ -129,8 +130,8 @@ def _inputs(source: Source, plane: bool, training: Ints) -> Floats:
     dataset = encode(source, training)
     if (weights := len(source.classes) * (dataset.features[0].size + 1)) > MOST_WEIGHTS:
         raise UserError(
-            f"A linear model of {source.name} has {weights:,} weights, and exact Hessians allow {MOST_WEIGHTS:,}. "
-            "Leave columns out with data.drop, or run a study of surrogates on it."
+            f"A linear model of {source.name} has {weights:,} weights, and exact Hessians allow "
+            f"{MOST_WEIGHTS:,}. Leave columns out with data.drop, or run a study of surrogates on it."
         )
     return dataset.inputs(slice(None)).reshape(len(source.ids), -1).astype(float)
 
@@ -147,7 +148,8 @@ def _choose_forget(training: Source, listed: Strings | None, study: ConvexStudy)
         )
     if settings.size > len(eligible):
         raise UserError(
-            f"forget.size is {settings.size:,}, but there are {len(eligible):,} training samples{where}. Lower it."
+            f"forget.size is {settings.size:,}, but there are {len(eligible):,} training samples{where}. "
+            "Lower it."
         )
     drawn = draw_forget(
         training.labels[eligible], settings.size, settings.balanced, generator(study.seed, "forget")

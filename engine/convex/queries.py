@@ -29,7 +29,8 @@ def _sigma(table: Table) -> float:
     wrong = (sigmas != sigmas[0]) | (sigmas < SIGMA_RANGE[0]) | (sigmas > SIGMA_RANGE[1])
     if wrong.any():
         raise UserError(
-            f"{table.where(wrong.argmax())}: 'sigma' is {sigmas[wrong.argmax()]:g}. All queries share one noise "
-            f"level: give each the same, from {SIGMA_RANGE[0]:g} to {SIGMA_RANGE[1]:g}, or delete the column."
+            f"{table.where(wrong.argmax())}: 'sigma' is {sigmas[wrong.argmax()]:g}. All queries share one "
+            f"noise level: give each the same, from {SIGMA_RANGE[0]:g} to {SIGMA_RANGE[1]:g}, or delete the "
+            "column."
         )
     return float(sigmas[0])

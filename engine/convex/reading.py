@@ -24,8 +24,9 @@ def recomputable(results: Results) -> bool:
 def solution(results: Results) -> Solution:
     if not recomputable(results):
         raise UserError(
-            f"The study {results.name!r} was stored without its samples and weights, so it holds only means over "
-            "secrets, and each secret at the study's own η and largest budget. Run it with store.previews = true."
+            f"The study {results.name!r} was stored without its samples and weights, so it holds only means "
+            "over secrets, and each secret at the study's own η and largest budget. Run it with "
+            "store.previews = true."
         )
     return load_solution(results)
 

@@ -8,8 +8,7 @@ from ..convex.objective import Objective
 from ..convex.problem import Problem, Rows, Space
 from ..convex.solution import Solution
 from ..convex.trials import Trials
-from .cubes import _lists as lists
-from .cubes import _matrix as matrix
+from .lists import lists, matrix
 from .reader import Results
 
 _TRAINING = "training"
