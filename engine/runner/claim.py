@@ -21,7 +21,7 @@ _UNLEARNING_KEYS = ("unlearn.", "forget.sizes", "forget.repeats")
 
 @contextmanager
 def claim(results: Path, name: str, settings: Mapping[str, Any], replace: bool) -> Iterator[None]:
-    """Hold `name` while the study of these portable settings is written. Nothing is deleted before it ends."""
+    """Hold `name` while the study with these portable settings is written."""
     check_new_name(name)
     work = work_folder(results, name)
     with locked(results, name):

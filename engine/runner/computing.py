@@ -35,12 +35,12 @@ class Computation:
         answering = partial(self._on_weights, tasks.answer, (plan.subset_order.rows,))
         self._fill("Recording responses", [(plan.answered(), answering)])
         for method in settings.methods:
-            arguments = (settings, method, self._strength(method).rate, plan.order)
+            arguments = (method, settings.etas, self._strength(method).rate, plan.order)
             work = (plan.unlearned(method), partial(self._on_weights, tasks.unlearn, arguments))
             self._fill(f"Unlearning with {short_name(method)}", [work])
 
         method, eta = plan.subset_endpoint
-        shared = (settings.model_copy(update={"etas": (eta,)}), method, self._strength(method).rate)
+        shared = (method, (eta,), self._strength(method).rate)
         self._fill(
             "Unlearning subsets of the forget set",
             [

@@ -15,7 +15,7 @@ from .roster import Roster
 
 @dataclass(frozen=True)
 class ProbeOrder:
-    """Validation, forget, tracked and listed samples, which every endpoint answers; then the other secrets'."""
+    """Validation, forget, tracked and listed samples, which all endpoints answer; then the rest."""
 
     rows: Ints
     prefix: int

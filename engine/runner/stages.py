@@ -11,6 +11,7 @@ from .executor import Context, Executor
 from .job import Job
 from .opening import adopt, close, data_loader, plan_study
 from .plan import Plan
+from .ray_start import ray_session
 
 
 def run(study: SurrogateStudy, job: Job) -> None:
@@ -57,11 +58,11 @@ def _compute(plan: Plan, job: Job, data: Callable[[], StudyData]) -> None:
 def open_executor(context: Context, job: Job) -> Iterator[Executor]:
     if job.executor == "local":
         yield Executor(context)
-    else:
-        from .ray_executor import ray_executor
+        return
+    with ray_session(job.ray_address):
+        from .ray_executor import RayExecutor
 
-        with ray_executor(context, job.ray_address) as executor:
-            yield executor
+        yield RayExecutor(context)
 
 
 def _require_earlier_stages(plan: Plan, job: Job) -> None:

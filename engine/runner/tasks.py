@@ -4,7 +4,7 @@ import time
 
 from ..arrays import Ints
 from ..progress import Progress
-from ..study.unlearning import UnlearnSettings
+from ..study.paths import short_name
 from ..training import devices
 from ..training.setup import Group, Setup, Weights
 from ..training.trainer import train_group
@@ -38,7 +38,7 @@ def train_pilots(context: Context, _progress: Progress) -> Weights:
 
 
 def calibrate(context: Context, _progress: Progress, method: str, pilots: Weights | None) -> Strength:
-    return choose_strength(_setup(context), context.study.unlearn, method, pilots)
+    return choose_strength(_setup(context), context.study.unlearn, _located(context, method), pilots)
 
 
 def answer(context: Context, progress: Progress, models: range, weights: Weights, rows: Ints) -> Checkpoint:
@@ -53,18 +53,24 @@ def unlearn(
     progress: Progress,
     models: range,
     weights: Weights,
-    settings: UnlearnSettings,
     method: str,
+    etas: tuple[float, ...],
     rate: float | None,
     order: ProbeOrder,
     forget: Ints | None = None,
 ) -> Checkpoint:
     started = time.perf_counter()
     setup, group = _setup(context), _group(context, models)
+    settings, method = context.study.unlearn.model_copy(update={"etas": etas}), _located(context, method)
     outcomes = unlearn_group(
         setup, group, weights, settings, method, rate, order.rows, order.prefix, forget, progress=progress
     )
     return _checkpoint(context, pack_outcomes(outcomes), started)
+
+
+def _located(context: Context, method: str) -> str:
+    """A user's method may lie elsewhere on the machine that does the work."""
+    return next(name for name in context.study.unlearn.methods if short_name(name) == short_name(method))
 
 
 def _setup(context: Context) -> Setup:

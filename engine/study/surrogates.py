@@ -7,6 +7,7 @@ from pydantic import Field, model_validator
 from .audit import AuditSettings, StoreSettings
 from .data import DataSettings, ForgetSettings, SecretsSettings
 from .paths import short_name
+from .privacy import check_private
 from .section import Section
 from .training import ModelSettings, TrainSettings
 from .unlearning import UnlearnSettings
@@ -38,4 +39,5 @@ class SurrogateStudy(Section):
         names = [short_name(method) for method in self.unlearn.methods]
         if len(set(names)) < len(names):
             raise ValueError("unlearn.methods has two files of the same name and function. Rename one.")
+        check_private(self.model, self.train, self.unlearn)
         return self

@@ -1,0 +1,63 @@
+"""A Ray worker's side of a task."""
+
+import pickle
+from dataclasses import replace
+from functools import lru_cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import ray
+
+from ..errors import UserError
+from ..progress import Progress
+from ..study.training import is_user_code
+from .executor import Context, Task
+
+
+class _Notes(Progress):
+    def __init__(self) -> None:
+        self.notes: list[str] = []
+
+    def note(self, text: str) -> None:
+        self.notes.append(text)
+
+
+def pack(context: Context) -> bytes:
+    """The context with the user's code. Ray's own serialiser would hand torch read-only arrays."""
+    names = filter(is_user_code, (context.study.model.kind, *context.study.unlearn.methods))
+    files = {name.rpartition(":")[0] for name in names}
+    return pickle.dumps((context, {file: Path(file).read_bytes() for file in files}))
+
+
+def perform(shared: Any, packed: bytes) -> tuple[str | None, Any, list[str]]:
+    """The user's mistake if there was one, the result, and what the task had to say."""
+    task: Task = pickle.loads(packed)
+    progress = _Notes()
+    try:
+        return None, task.function(_unpack(shared)[0], progress, *task.arguments), progress.notes
+    except UserError as error:
+        # Raised, it would come back wrapped in the worker's traceback.
+        return str(error), None, progress.notes
+
+
+@lru_cache(maxsize=1)
+def _unpack(shared: Any) -> tuple[Context, TemporaryDirectory[str]]:
+    """The folder holds copies of the user's code, and lasts as long as this cache does."""
+    context, sources = pickle.loads(ray.get(shared))
+    folder = TemporaryDirectory(prefix="unlearn-audit-")
+
+    def local(name: str) -> str:
+        file, _, function = name.rpartition(":")
+        # The original, where this machine has it, can still import the files beside it.
+        if file not in sources or (Path(file).is_file() and Path(file).read_bytes() == sources[file]):
+            return name
+        copy = Path(folder.name, str(list(sources).index(file)), Path(file).name)
+        copy.parent.mkdir(exist_ok=True)
+        copy.write_bytes(sources[file])
+        return f"{copy}:{function}"
+
+    study = context.study
+    model = study.model.model_copy(update={"kind": local(study.model.kind)})
+    unlearn = study.unlearn.model_copy(update={"methods": tuple(map(local, study.unlearn.methods))})
+    return replace(context, study=study.model_copy(update={"model": model, "unlearn": unlearn})), folder
