@@ -51,7 +51,7 @@ def split_rows(
     order = np.argsort(rank, kind="stable")
     tied = np.zeros(total, bool) if requested is None else np.isin(groups, groups[requested])
     free: Ints = order[~tied[order]]
-    wanted = [count_of(amount, total) for amount in (data.validation, data.tuning)]
+    wanted = [as_count(amount, total) for amount in (data.validation, data.tuning)]
     forgotten = forget.size if requested is None else len(requested)
     if wanted[0] < 1:
         raise UserError(
@@ -81,7 +81,7 @@ def draw_subsets(forget_rows: Ints, forget: ForgetSettings, seed: int) -> tuple[
     )
 
 
-def count_of(amount: float, total: int) -> int:
+def as_count(amount: float, total: int) -> int:
     """A count as it is, or a share below 1 of `total`."""
     return max(1, round(amount * total)) if 0 < amount < 1 else int(amount)
 

@@ -8,7 +8,7 @@ from .dataset import Source
 
 NAME = "synthetic stand-in for Purchase-100"
 SAMPLES, BITS, CLASSES = 197_324, 600, 100
-TASTES = 16
+TASTES = 11
 CHUNK = 8192
 FITTED, ROUNDS = 2 * CHUNK, 8
 UNIT = 64

@@ -1,0 +1,159 @@
+"""A commented study file for a user's data, sized to run on a laptop."""
+
+import json
+import os
+import re
+import textwrap
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ..study.data import DataSettings, ForgetSettings, names_path
+from .dataset import Source
+from .guessing import possible_codes, with_guesses
+from .sources import holds_table, read_source, source_paths
+from .splitting import split_rows
+from .tabular import read_tables
+
+SMALL = 5_000
+"""Up to this many samples, a study can afford four times the surrogates and twice the epochs."""
+LARGE = 100_000
+LARGE_IMAGES = 2_000
+
+_TEMPLATE = """\
+# A study of {name}. Run it with `unlearn-audit run` and this file's path.
+kind = "surrogates"
+seed = 0
+
+[data]
+{data}
+{hints}
+[model]
+{model}
+
+[train]
+models = {models}  # more find smaller leaks; raising it later trains only the new ones
+epochs = {epochs}
+batch_size = {batch_size}
+learning_rate = {learning_rate}
+
+[forget]
+size = {forget}
+select = "random"  # or "class:LABEL", or a file of sample ids, as a deletion request comes
+
+[unlearn]
+methods = ["ga"]  # or several, such as ["ga", "salun"]
+etas = [0.1, 0.5, 0.9]  # how much of the unlearning each dishonest owner does
+epochs = 10
+strength = "auto"
+
+[audit]
+protocols = ["random", "forget", "target"]  # where the auditor's queries come from
+max_budget = {budget}
+repeats = 30
+
+# How the data was read:
+{notes}
+"""
+_REMARKS = {
+    "source": "paths are relative to this file",
+    "label": "the column to predict",
+    "label_above": "predict whether it is above this",
+    "id": "names each row in the results",
+    "drop": "columns that the model does not see",
+    "missing": "cells that mean no value",
+    "subsample": "remove this to use every sample",
+    "validation": "never trained on: the pool of random queries",
+}
+
+
+@dataclass(frozen=True)
+class Starter:
+    text: str
+    notes: tuple[str, ...]
+    warnings: tuple[str, ...]
+
+
+def starter_study(data: DataSettings, folder: Path) -> Starter:
+    """The text of a study file to be kept in `folder`. The data is read in full, so its faults show now."""
+    guesses: list[str] = []
+    if any(names_path("data.source", item) for item in data.source) and data.label is not None:
+        paths = source_paths(data)
+        if all(map(holds_table, paths)):
+            data, guesses = with_guesses(read_tables(paths, data), data)
+    source = read_source(data)
+    images = not isinstance(source.inputs, tuple) and source.inputs.ndim == 4
+    most = LARGE_IMAGES if images else LARGE
+    if data.subsample is None and len(source.ids) > most:
+        data = data.model_copy(update={"subsample": most})
+        guesses.append(f"data.subsample = {most} keeps a first run short. Remove it to cover every sample.")
+    count = min(len(source.ids), data.subsample or len(source.ids))
+    if "validation" not in data.model_fields_set:
+        data = data.model_copy(update={"validation": min(2_000, max(1, count // 5))})
+    forget = ForgetSettings(size=min(500, max(1, count // 40)))
+    split = split_rows(source, data, forget, 0)
+    small = count <= SMALL
+    text = _TEMPLATE.format(
+        name=_one_line(source.name),
+        data=_data_lines(data, folder),
+        hints=_hints(source, data),
+        model='kind = "cnn"' if images else 'kind = "mlp"\nhidden = [64]',
+        models=32 if images else 512 if small else 128,
+        epochs=20 if small and not images else 10,
+        batch_size=64 if small else 256,
+        learning_rate=0.05 if images else 0.1,
+        forget=forget.size,
+        budget=min(30, len(split.validation)),
+        notes=_comment([*source.notes, *(f"Warning: {warning}" for warning in source.warnings)]),
+    )
+    return Starter(text, (*source.notes, *guesses), source.warnings)
+
+
+def _data_lines(data: DataSettings, folder: Path) -> str:
+    given = data.model_dump(mode="json", exclude_defaults=True) | {"validation": data.validation}
+    items = [_relative(item, folder) if names_path("data.source", item) else item for item in data.source]
+    given = {"source": None} | given | {"source": items[0] if len(items) == 1 else items}
+    given["validation"] = given.pop("validation")
+    return "\n".join(
+        f"{key} = {_toml(value)}" + (f"  # {_REMARKS[key]}" if key in _REMARKS else "")
+        for key, value in given.items()
+    )
+
+
+def _hints(source: Source, data: DataSettings) -> str:
+    if not isinstance(source.inputs, tuple):
+        return ""
+    codes = [c.name for c in source.inputs if c.kind == "number" and possible_codes(c.values)]
+    hints = [] if data.id else ['id = "…"  # a column that names each row; else its id is its zero-based row']
+    hints += [] if data.drop else [f"drop = []  # {_REMARKS['drop']}"]
+    if codes and not data.categorical:
+        hints.append("These are read as numbers. List those that are really codes for categories:")
+        hints.append(f"categorical = {json.dumps(codes[:30], ensure_ascii=False)}")
+    return "".join(f"# {_one_line(hint)}\n" for hint in hints)
+
+
+def _relative(item: str, folder: Path) -> str:
+    path = Path(item)
+    try:
+        path = Path(os.path.relpath(path.parent.resolve() / path.name, folder.resolve()))
+    except ValueError:  # On another drive.
+        return path.as_posix()
+    return path.as_posix() if names_path("data.source", path.as_posix()) else f"./{path}"
+
+
+def _toml(value: Any) -> str:
+    text = json.dumps(value, ensure_ascii=False)
+    if isinstance(value, list) and len(text) > 80:
+        return "[\n" + "".join(f"    {_toml(item)},\n" for item in value) + "]"
+    return text.replace("\x7f", "\\u007f")
+
+
+def _one_line(text: str) -> str:
+    return re.sub(r"[\x00-\x1f\x7f]", " ", text)
+
+
+def _comment(lines: list[str]) -> str:
+    return "\n".join(
+        textwrap.fill(_one_line(line), 110, initial_indent="#   ", subsequent_indent="#     ")
+        for line in lines
+    )

@@ -1,0 +1,70 @@
+"""`init`."""
+
+import shlex
+from pathlib import Path
+
+import click
+
+from engine.errors import UserError
+
+
+@click.command()
+@click.argument("files", nargs=-1, required=True, metavar="FILE...")
+@click.option("--label", metavar="COLUMN", help="The column to predict.")
+@click.option("--label-above", type=float, help="Predict whether that column is above this number.")
+@click.option("--id", "identifier", metavar="COLUMN", help="The column that names each row.")
+@click.option("--drop", multiple=True, metavar="COLUMNS", help="Columns to hide from the model, as A,B,C.")
+@click.option("--missing", multiple=True, metavar="TEXT", help="A cell that means no value; repeatable.")
+@click.option("--set", "overrides", multiple=True, metavar="data.KEY=VALUE", help="Another key of [data].")
+@click.option(
+    "--out",
+    type=click.Path(dir_okay=False, path_type=Path),
+    default="study.toml",
+    show_default=True,
+    help="The file to write. It gives the study its name.",
+)
+@click.option("--replace", is_flag=True, help="Overwrite that file.")
+def init(
+    files: tuple[str, ...],
+    label: str | None,
+    label_above: float | None,
+    identifier: str | None,
+    drop: tuple[str, ...],
+    missing: tuple[str, ...],
+    overrides: tuple[str, ...],
+    out: Path,
+    replace: bool,
+) -> None:
+    """Write a commented study file for your own data.
+
+    FILE is a table (CSV, TSV or Parquet; several with the same columns are joined), an .npz file, or a
+    folder of pictures.
+    """
+    from engine.data.starter import starter_study
+    from engine.files import atomic
+    from engine.study.loading import build_study
+    from engine.study.paths import anchored
+    from engine.study.surrogates import SurrogateStudy
+
+    from .printing import say
+
+    if out.suffix.lower() != ".toml":
+        raise UserError(f"A study file is TOML. Give --out a name like {out.stem}.toml.")
+    if out.exists() and not replace:
+        raise UserError(f"{out} exists already. Choose another name with --out, or give --replace.")
+    if others := [item for item in overrides if not item.strip().startswith("data.")]:
+        raise UserError(
+            f"init takes only keys of [data], not {others[0]!r}. Set that in the file that it writes."
+        )
+    dropped = [name for names in drop for name in names.split(",") if name.strip()]
+    given = {"source": list(files), "label": label, "label_above": label_above, "id": identifier}
+    study = build_study(
+        anchored({"data": given | {"drop": dropped, "missing": missing}}, Path.cwd()), overrides
+    )
+    assert isinstance(study, SurrogateStudy)
+    starter = starter_study(study.data, out.parent)
+    with atomic(out) as partial:
+        partial.write_text(starter.text, encoding="utf-8")
+    say(starter.notes, "How the data was read")
+    say(starter.warnings, "Warnings")
+    click.echo(f"\nWrote {out}. Look it over, then: unlearn-audit run {shlex.quote(str(out))}")
