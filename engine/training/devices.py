@@ -1,7 +1,8 @@
 """Where the work runs, and how much of it fits there at once."""
 
 import platform
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeVar
 
@@ -92,6 +93,18 @@ def in_parts(models: int, work: Callable[[slice], Result]) -> list[Result]:
                 ) from error
             size //= 2
     return results
+
+
+@contextmanager
+def fall_back(attempt: str, instead: str, warnings: list[str]) -> Iterator[None]:
+    """Turn a fast path's failure to start into a warning. Running out of memory is `in_parts`'s to handle."""
+    try:
+        yield
+    except Exception as error:  # Compilers and drivers raise errors of every kind.
+        if out_of_memory(error):
+            raise
+        cause = (str(error).strip() or type(error).__name__).splitlines()[0][:200].rstrip(".")
+        warnings.append(f"{attempt} failed, so {instead}, more slowly: {cause}.")
 
 
 def out_of_memory(error: Exception) -> bool:

@@ -18,6 +18,15 @@ class ModuleStack(Stack):
         return any(isinstance(layer, nn.Conv2d) for layer in self.template.modules())
 
     @cached_property
+    def random(self) -> bool:
+        """Whether a training step draws random numbers, as dropout does."""
+        before = self._generator.get_state()
+        with torch.no_grad():
+            inputs = torch.ones((2, *self.architecture.shape), device=self.device)
+            self.architecture.build().to(self.device).train()(inputs)
+        return not torch.equal(before, self._generator.get_state())
+
+    @cached_property
     def vectorises(self) -> bool:
         """`vmap` refuses dropout and control flow on data, and makes convolutions slower grouped ones."""
         if self.convolutional:

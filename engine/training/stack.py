@@ -19,7 +19,9 @@ Loss = Callable[[Tensor, Batch], Tensor]
 
 
 def cross_entropy(logits: Tensor, labels: Tensor) -> Tensor:
-    """G × B × C logits and G × B labels give G × B losses."""
+    """G × B × C logits and G × B labels give G × B losses. The softmax follows the logits' layout."""
+    if logits.stride(2) == 1:
+        return -logits.log_softmax(2).gather(2, labels[..., None])[..., 0]
     return functional.cross_entropy(logits.mT, labels, reduction="none")
 
 
