@@ -20,6 +20,7 @@ COMMANDS = {
     "pareto": "reading:pareto",
     "samples": "reading:samples",
     "alignment": "reading:alignment",
+    "attributes": "attributes:attributes",
     "clean": "clean:clean",
     "app": "dashboard:app",
 }

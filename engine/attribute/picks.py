@@ -8,8 +8,7 @@ import pandas as pd
 from scipy import special, stats
 
 from ..arrays import Bools, Floats, Ints
-
-LEVEL = 0.05
+from .names import LEVEL
 
 
 def highest(scores: Floats, tiebreak: Floats, count: int) -> Ints:
@@ -50,7 +49,7 @@ class Estimate:
     low: float
     high: float
     p_value: float
-    """One-sided, against "the true value is zero or less"."""
+    """Against "the true value is zero or less"; doubled, so that it is below the level when `low` is above 0."""
 
     def columns(self, name: str, tested: bool | None = None) -> dict[str, float]:
         """As a table's columns. With `tested`, the p-value too: NaN if it is False."""
@@ -94,9 +93,8 @@ def difference(first: Picks, second: Picks | None = None, level: float = LEVEL) 
     freedom = (runs - 1) * (1 + shared / between) ** 2
     half = float(special.stdtrit(freedom, 1 - level / 2) * error)
     least = 0.0 if second is None else -1.0
-    return Estimate(
-        value, max(value - half, least), min(value + half, 1.0), float(special.stdtr(freedom, -value / error))
-    )
+    p_value = min(2 * float(special.stdtr(freedom, -value / error)), 1.0)
+    return Estimate(value, max(value - half, least), min(value + half, 1.0), p_value)
 
 
 def over_best(attack: Picks, baselines: Sequence[Picks]) -> Estimate:

@@ -1,0 +1,168 @@
+"""An attribute study's results in plain words. Only what clears sampling error is called a difference."""
+
+from dataclasses import replace
+
+import pandas as pd
+
+from ..errors import abridge
+from ..store.attributes import Selection, attribute_table
+from ..store.reader import Results
+from .names import CONTROL, LEVEL, NEURON, PAPERS_IMPUTER
+
+_IMPUTERS = {
+    "impute_mlp": "the paper's",
+    "impute_logistic": "logistic regression",
+    "impute_forest": "the forest",
+}
+
+
+def headline(results: Results, chosen: Selection) -> str:
+    """Whether any attack, with any known set, beats the imputers once their number is allowed for."""
+    rows = attribute_table(results, "ppv", chosen.without("known", "distribution"))
+    if rows["advantage_q_value"].isna().all():
+        return "Too few runs had a usable known set to tell whether the model adds anything to imputation."
+    known_sets = len(rows.dropna(subset="advantage_q_value").groupby(["known", "distribution"]))
+
+    def verdict(name: str) -> str:
+        won = rows[rows[f"{name}_q_value"] < LEVEL]
+        if won.empty:
+            return "adds nothing detectable"
+        where = len(won.groupby(["known", "distribution"]))
+        return (
+            f"adds precision with {where} of {known_sets} known sets ({abridge(won['attack'].unique(), 3)})"
+        )
+
+    return (
+        f"In finding {_sought(results)} among the top {chosen.k} candidates, the model {verdict('over_mlp')} "
+        f"over the paper's imputer, and {verdict('advantage')} over the best imputer."
+    )
+
+
+def neuron_attack(results: Results, chosen: Selection) -> str:
+    rows = _by_attack(results, chosen)
+    own = rows.loc[NEURON]
+    if not own["runs"]:
+        return f"With {_known(chosen)} nothing was measured: {own['gap']}."
+    best = own["best_imputer"]
+    versus_best = (
+        "That is also the best imputer here."
+        if best == PAPERS_IMPUTER
+        else f"The best imputer, {_IMPUTERS[best]}, has {rows.loc[best, 'ppv']:.2f}: {_judged(own, 'advantage')}."
+    )
+    return (
+        f"With {_known(chosen)}, the neuron attack's PPV is {own['ppv']:.2f} (base rate {own['base_rate']:.2f}). "
+        f"The paper's imputer has {rows.loc[PAPERS_IMPUTER, 'ppv']:.2f}: {_judged(own, 'over_mlp')}. {versus_best}"
+    )
+
+
+def control(results: Results, chosen: Selection) -> str | None:
+    rows = _by_attack(results, chosen)
+    if not rows.loc[NEURON, "runs"]:
+        return None
+    return (
+        f"On a network that was never trained, the neuron attack with {_known(chosen)} has a PPV of "
+        f"{rows.loc[CONTROL, 'ppv']:.2f}. On the trained one {_judged(rows.loc[NEURON], 'over_untrained')}."
+    )
+
+
+def membership(results: Results, chosen: Selection) -> str | None:
+    inside, outside = (
+        _by_attack(results, replace(chosen, candidates=side)).loc[NEURON] for side in ("inside", "outside")
+    )
+    if not inside["runs"]:
+        return None
+    return (
+        f"With {_known(chosen)}, the neuron attack's PPV is {inside['ppv']:.2f} on training rows and "
+        f"{outside['ppv']:.2f} on others: {_changed(inside, 'over_outside')}."
+    )
+
+
+def privacy(results: Results, chosen: Selection) -> str | None:
+    spent = results.record.facts["privacy"]
+    if spent is None:
+        return None
+    plain, private = (_by_attack(results, replace(chosen, private=on)).loc[NEURON] for on in (False, True))
+    if not plain["runs"]:
+        return None
+    models = attribute_table(results, "models")
+    accuracy = models[models["method"].isna()].set_index("private")["validation_accuracy"].to_dict()
+    return (
+        f"DP-SGD (ε = {spent['epsilon']:.3g}, δ = {spent['delta']:g}) takes the neuron attack's PPV with "
+        f"{_known(chosen)} from {plain['ppv']:.2f} to {private['ppv']:.2f}: {_changed(private, 'change')}. "
+        f"The model's accuracy goes from {accuracy[False]:.3f} to {accuracy[True]:.3f}."
+    )
+
+
+def unlearning(results: Results, chosen: Selection) -> list[str]:
+    rows = attribute_table(results, "unlearning", replace(chosen, attack=NEURON, private=None)).dropna(
+        subset="ppv"
+    )
+    return [
+        f"Honestly unlearning the {results.record.facts['sensitive_rows']:,} training rows with the value by "
+        f"{method} takes the neuron attack's PPV with {_known(chosen)} from {by_eta.loc[0, 'ppv']:.2f} to "
+        f"{by_eta.loc[1, 'ppv']:.2f}: {_changed(by_eta.loc[1], 'change')}."
+        for method, by_eta in rows.set_index("eta").groupby("method")
+    ]
+
+
+def earlier_attacks(results: Results, chosen: Selection) -> str | None:
+    rows = attribute_table(results, "accuracy", chosen).set_index("attack")
+    if rows.empty:
+        return None
+    attacks, baselines = rows[rows["role"] == "attack"], rows[rows["role"] != "attack"]
+    won = attacks.index[attacks["advantage_q_value"] < LEVEL]
+    return (
+        f"With {_known(chosen)}, the five earlier attacks guess the value with an accuracy of "
+        f"{attacks['accuracy'].min():.3f} to {attacks['accuracy'].max():.3f}, and the best guess without the "
+        f"model has {baselines['accuracy'].max():.3f}: {abridge(won) or 'none'} "
+        f"{'beat' if len(won) > 1 else 'beats'} it by more than sampling error."
+    )
+
+
+def exposure(results: Results, chosen: Selection) -> str | None:
+    rows = attribute_table(results, "exposure", chosen.without("k"))
+    if rows.empty:
+        return None
+    own = rows.to_dict("records")[0]
+    return (
+        f"In a run with {_known(chosen)}, the neuron attack's top {own['k']} holds on average "
+        f"{own['model_only']:.1f} training rows with the value that are in no imputer's top {own['k']}. Any two "
+        f"rankings differ: an untrained network finds {own['untrained_only']:.1f} such rows, and the best "
+        f"imputer finds {own['imputer_only']:.1f} that the attack misses."
+    )
+
+
+def _by_attack(results: Results, chosen: Selection) -> pd.DataFrame:
+    return attribute_table(results, "ppv", chosen).set_index("attack")
+
+
+def _sought(results: Results) -> str:
+    return f"{results.record.facts['column']} = {results.record.facts['value']}"
+
+
+def _known(chosen: Selection) -> str:
+    return f"{chosen.known:,} known rows" + (
+        " from a skewed distribution" if chosen.distribution == "skewed" else ""
+    )
+
+
+def _interval(row: pd.Series, name: str) -> str:
+    return f"({row[name]:+z.2f}, 95% interval {row[f'{name}_low']:+z.2f} to {row[f'{name}_high']:+z.2f})"
+
+
+def _judged(row: pd.Series, name: str) -> str:
+    """Where the attack stands against a rival."""
+    if row[f"{name}_q_value"] < LEVEL:
+        return f"the attack is ahead {_interval(row, name)}"
+    if row[f"{name}_low"] > 0:
+        return f"the attack's lead {_interval(row, name)} could be chance, given how many were compared"
+    if row[f"{name}_high"] < 0:
+        return f"the attack is behind {_interval(row, name)}"
+    return _changed(row, name)
+
+
+def _changed(row: pd.Series, name: str) -> str:
+    if pd.isna(row[f"{name}_low"]):
+        return "one run cannot show whether the difference is chance"
+    inside = row[f"{name}_low"] <= 0 <= row[f"{name}_high"]
+    return f"the difference is {'within' if inside else 'beyond'} sampling error {_interval(row, name)}"
