@@ -56,7 +56,8 @@ def first_order(secrets: pd.DataFrame, column: str, symbol: str) -> str | None:
     both = secrets[["gamma", column]].dropna()
     if len(both) < 3 or (both.std() == 0).any():
         return None
-    return f"Over the samples, the first-order {symbol} has a correlation of {both.corr().iloc[0, 1]:.3f} with γ_Q."
+    correlation = both.corr().iloc[0, 1]
+    return f"Over the samples, the first-order {symbol} has a correlation of {correlation:.3f} with γ_Q."
 
 
 def certificates(secrets: pd.DataFrame, source: str) -> str | None:

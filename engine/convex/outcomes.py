@@ -49,12 +49,12 @@ def endpoint_table(
     return pd.DataFrame(rows)
 
 
-def undefined(tradeoff: pd.DataFrame, problem: Problem) -> list[str]:
+def undefined(tradeoff: pd.DataFrame, forgotten: int) -> list[str]:
     """The reason for each kind of NULL."""
     lost = (
         "c = 0, the audit can only guess, and γ_Q and the bounds are undefined. The advantage is still exact."
     )
-    if not problem.forget.any():
+    if not forgotten:
         return [f"The forget set is empty, so nothing is unlearned: {lost}"]
     blind = tradeoff[tradeoff["c_norm"] == 0]
     reasons = [f"At η = 1 the owner is honest: {lost}"] if (blind["eta"] == 1).any() else []

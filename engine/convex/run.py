@@ -63,7 +63,7 @@ def run(study: ConvexStudy, job: Job) -> None:
         source=prepared.source,
         fingerprint=prepared.fingerprint,
         facts=facts,
-        warnings=(*prepared.warnings, *undefined(tables["tradeoff"], problem)),
+        warnings=(*prepared.warnings, *undefined(tables["tradeoff"], problem.forget.sum())),
         notes=prepared.notes,
         hardware=f"CPU ({platform.machine()})",
         timings={

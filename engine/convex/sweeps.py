@@ -30,9 +30,9 @@ def over_eta(endpoints: Endpoints, queries: Samples, etas: Sequence[float]) -> p
     compliance = np.stack([endpoints.compliance(queries, one) for one in etas])[:, None]
     gradients = endpoints.target_gradients, endpoints.forget_gradient
     columns: dict[str, Any] = {"eta": eta[:, 0], "forget_size": int(endpoints.forget.sum())}
-    columns |= _summary("gamma", transfer_coefficient(endpoints.curiosity(queries), compliance))
-    columns |= _summary("lambda_conv", influence.query_coefficient(seen, *gradients, eta))
-    columns |= _summary("kappa", influence.mechanism_coefficient(*gradients, eta))
+    columns |= summary("gamma", transfer_coefficient(endpoints.curiosity(queries), compliance))
+    columns |= summary("lambda_conv", influence.query_coefficient(seen, *gradients, eta))
+    columns |= summary("kappa", influence.mechanism_coefficient(*gradients, eta))
     return pd.DataFrame(columns | {"gamma_floor": 0.0, "secrets": len(endpoints.targets)})
 
 
@@ -85,7 +85,8 @@ def over_forget(
     return rows
 
 
-def _summary(name: str, values: Floats) -> dict[str, Floats]:
+def summary(name: str, values: Floats) -> dict[str, Floats]:
+    """The mean and percentiles along the last axis, as columns."""
     levels = np.percentile(values, _LEVELS, axis=-1)
     return {name: summaries.mean(values)} | {
         f"{name}_p{p}": row for p, row in zip(_LEVELS, levels, strict=True)

@@ -15,12 +15,26 @@ from .samples import Samples
 
 @dataclass(frozen=True)
 class Vectors:
-    """Exact and first-order (Eq. 43) vectors: p is S × T and c is T."""
+    """Exact and first-order vectors: p is S × T and c is T."""
 
     curiosity: Floats
     compliance: Floats
     curiosity_proxy: Floats
     compliance_proxy: Floats
+
+    def columns(self) -> dict[str, Floats]:
+        """Eq. 9 and 10, and the U_Q of the tightest certificate: that from the proxies' true errors."""
+        parts = decompose(self.curiosity, self.compliance)
+        slack_p = tightest_slack(self.curiosity, self.curiosity_proxy)
+        slack_c = tightest_slack(self.compliance, self.compliance_proxy)
+        tight = certify(self.curiosity_proxy, self.compliance_proxy, slack_p, slack_c)
+        return {
+            "gamma": parts.gamma,
+            "p_norm": parts.p_norm,
+            "p_perp_norm": parts.p_perp_norm,
+            "c_norm": parts.c_norm,
+            "uncertainty_tight": tight.uncertainty,
+        }
 
 
 def vectors(endpoints: Endpoints, queries: Samples, eta: float) -> Vectors:
@@ -36,23 +50,15 @@ def vectors(endpoints: Endpoints, queries: Samples, eta: float) -> Vectors:
 def geometry(endpoints: Endpoints, queries: Samples, eta: float) -> pd.DataFrame:
     """A row a target, of all that does not depend on σ."""
     found = vectors(endpoints, queries, eta)
-    parts = decompose(found.curiosity, found.compliance)
     seen = endpoints.whitened_jacobian(queries)
     target, forget = endpoints.target_gradients, endpoints.forget_gradient
     rho_q = influence.query_alignment(seen, target, forget)
-    proxies = found.curiosity_proxy, found.compliance_proxy
-    derived = certify(*proxies, *_derived_slacks(endpoints, queries, eta))
-    tight = certify(
-        *proxies,
-        tightest_slack(found.curiosity, found.curiosity_proxy),
-        tightest_slack(found.compliance, found.compliance_proxy),
+    derived = certify(
+        found.curiosity_proxy, found.compliance_proxy, *_derived_slacks(endpoints, queries, eta)
     )
     return pd.DataFrame(
         {
-            "gamma": parts.gamma,
-            "p_norm": parts.p_norm,
-            "p_perp_norm": parts.p_perp_norm,
-            "c_norm": parts.c_norm,
+            **found.columns(),
             "own_shift": _own_shifts(endpoints),
             "rho": influence.hessian_alignment(target, forget),
             "kappa": influence.mechanism_coefficient(target, forget, eta),
@@ -60,7 +66,6 @@ def geometry(endpoints: Endpoints, queries: Samples, eta: float) -> pd.DataFrame
             "lambda_conv": influence.query_coefficient(seen, target, forget, eta),
             "p_perp_norm_conv": influence.orthogonal_proxy_norm(found.curiosity_proxy, rho_q),
             "uncertainty": derived.uncertainty,
-            "uncertainty_tight": tight.uncertainty,
         }
     )
 

@@ -8,7 +8,7 @@ import pandas as pd
 from ..arrays import Floats
 from ..audit import summaries
 from ..theory import transfer
-from ..theory.vectors import decompose, length
+from ..theory.vectors import decompose
 from .endpoints import Endpoints
 from .samples import Samples
 from .trials import Trials
@@ -36,16 +36,20 @@ def tradeoff(
                 "fitted_error": 1 - audited.fitted[place],
                 "fitted_advantage": guessed.fitted[place],
             }
-            exact = _closed_forms(curiosity[:, :budget], endpoints.compliance(queries[:budget], eta), sigma)
+            parts = decompose(curiosity[:, :budget], endpoints.compliance(queries[:budget], eta))
+            exact = closed_forms(parts.gamma, parts.p_norm, float(parts.c_norm), sigma)
             key = {"eta": float(eta), "budget": budget, "sigma": sigma}
-            rows.append(pd.DataFrame(key | exact | played | {"secrets": len(curiosity)}))
+            rows.append(pd.DataFrame(key | exact | played))
     return pd.concat(rows, ignore_index=True)
 
 
-def _closed_forms(curiosity: Floats, compliance: Floats, sigma: Floats) -> dict[str, Floats]:
-    """Nothing is estimated, so intervals have no width, in-sample values are exact and floors are 0."""
-    parts, separation = decompose(curiosity, compliance), length(compliance) / sigma
-    distance, error = parts.p_norm / sigma[:, None], transfer.error(separation)
+def closed_forms(gamma: Floats, p_norm: Floats, c_norm: float, sigma: Floats) -> dict[str, Floats]:
+    """The trade-off's columns at each σ, over S targets.
+
+    Nothing is estimated, so intervals have no width, in-sample values are exact and floors are 0.
+    """
+    separation = c_norm / sigma
+    distance, error = p_norm / sigma[:, None], transfer.error(separation)
     advantages = transfer.advantage(distance)
     advantage, zero = advantages.mean(axis=1), np.zeros(len(sigma))
     return {
@@ -59,9 +63,10 @@ def _closed_forms(curiosity: Floats, compliance: Floats, sigma: Floats) -> dict[
         "advantage_in_sample": advantage,
         "noise_floor": zero,
         "signal": np.mean(distance**2, axis=1),
-        "bound": transfer.advantage(parts.gamma * separation[:, None]).mean(axis=1),
-        "bound_linear": transfer.bound_linear(parts.gamma, error[:, None]).mean(axis=1),
+        "bound": transfer.advantage(gamma * separation[:, None]).mean(axis=1),
+        "bound_linear": transfer.bound_linear(gamma, error[:, None]).mean(axis=1),
         "bound_floor": zero,
-        "gamma": zero + parts.gamma.mean(),
-        "c_norm": zero + parts.c_norm,
+        "gamma": zero + gamma.mean(),
+        "c_norm": zero + c_norm,
+        "secrets": np.full(len(sigma), len(gamma)),
     }

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import AfterValidator, Field, field_validator, model_validator
 
 from .data import Amount, DataSettings, Texts
 from .section import Section
@@ -16,6 +16,15 @@ SIGMA_RANGE = (1e-9, 1e6)
 Eta = Annotated[float, Field(ge=0, le=MOST_ETA, strict=True)]
 Sigma = Annotated[float, Field(ge=SIGMA_RANGE[0], le=SIGMA_RANGE[1], strict=True)]
 Budget = Annotated[int, Field(ge=1, le=MOST_BUDGET, strict=True)]
+
+
+def _ascending(values: tuple[float, ...]) -> tuple[float, ...]:
+    return tuple(sorted(set(values)))
+
+
+Etas = Annotated[tuple[Eta, ...], Field(min_length=1), AfterValidator(_ascending)]
+Sigmas = Annotated[tuple[Sigma, ...], Field(min_length=1), AfterValidator(_ascending)]
+Budgets = Annotated[tuple[Budget, ...], Field(min_length=1), AfterValidator(_ascending)]
 
 
 class ConvexData(DataSettings):
@@ -52,7 +61,7 @@ class ConvexUnlearn(Section):
         ("influence", "newton", "certified"), min_length=1
     )
     """Eq. 35; a Newton step on the retained objective; or that step with Guo et al.'s perturbed loss."""
-    etas: tuple[Eta, ...] = Field((0.1, 0.5, 0.9), min_length=1)
+    etas: Etas = (0.1, 0.5, 0.9)
     """The dishonest owners of Eq. 36: 0 does nothing, 1 is honest, and above 1 over-unlearns."""
     noise: float = Field(3.0, ge=0, le=1e3, strict=True)
     """For `certified`: s, the standard deviation of the perturbation b."""
@@ -66,20 +75,15 @@ class ConvexUnlearn(Section):
     def _distinct(cls, methods: tuple[str, ...]) -> tuple[str, ...]:
         return tuple(dict.fromkeys(methods))
 
-    @field_validator("etas")
-    @classmethod
-    def _ascending(cls, etas: tuple[float, ...]) -> tuple[float, ...]:
-        return tuple(sorted(set(etas)))
-
 
 class ConvexAudit(Section):
     protocols: tuple[Literal["random", "forget", "fixed"], ...] = Field(("random",), min_length=1)
     """Where the queries come from."""
     queries: str | None = None
     """A table of points `x1,x2,label`, or with a `sample` column: the `fixed` protocol, asked whole."""
-    budgets: tuple[Budget, ...] = Field((10, 50, 100, 500), min_length=1)
+    budgets: Budgets = (10, 50, 100, 500)
     """Numbers of queries, T."""
-    sigmas: Annotated[tuple[Sigma, ...], Field(min_length=1)] | None = None
+    sigmas: Sigmas | None = None
     """The observation noise. Left out: the queries' `sigma` column, else 13 levels from 0.005 to 0.5."""
     repeats: int = Field(50, ge=1, le=1_000, strict=True)
     """Query sets drawn for γ_Q over Q. Everything else uses the first."""
@@ -89,11 +93,6 @@ class ConvexAudit(Section):
     """Transcripts of each endpoint that the fitted rule learns its means from."""
     max_targets: int = Field(5_000, ge=1, strict=True)
     """Refit for at most this many retained samples, drawn at random."""
-
-    @field_validator("budgets", "sigmas")
-    @classmethod
-    def _ascending(cls, values: tuple[float, ...] | None) -> tuple[float, ...] | None:
-        return values and tuple(sorted(set(values)))
 
     @model_validator(mode="after")
     def _fixed_has_queries(self) -> Self:

@@ -28,6 +28,7 @@ class Kind:
 KINDS = {
     "surrogates": Kind("study.surrogates:SurrogateStudy", "runner.stages:run"),
     "convex": Kind("study.convex:ConvexStudy", "convex.run:run"),
+    "twins": Kind("study.twins:TwinsStudy", "twins.run:run"),
     "attribute": Kind("study.attribute:AttributeStudy", "attribute.run:run"),
 }
 

@@ -1,0 +1,70 @@
+"""A study of twins: one smooth network, and copies trained alike but each without one sample (Cor. 3.5)."""
+
+from typing import Literal, Self
+
+from pydantic import Field, model_validator
+
+from .convex import SIGMAS, Budgets, Sigmas
+from .data import DataSettings, ForgetSettings, Texts
+from .section import Section
+from .training import ModelSettings, TrainSettings, is_user_code
+from .unlearning import UnlearnSettings
+
+MOST_TWINS = 4_096
+_UNUSED = {
+    "train": ("models", "share", "target_accuracy", "private"),
+    "unlearn": ("private",),
+    "forget": ("sizes", "repeats"),
+}
+
+
+class TwinsSettings(Section):
+    targets: int = Field(64, ge=1, le=MOST_TWINS, strict=True)
+    """Retained samples, drawn at random, that each get a twin trained without them."""
+    samples: Texts = Field((), max_length=MOST_TWINS)
+    """The ids of the targets, in place of a random draw."""
+    segments: int = Field(4, ge=1, le=64, strict=True)
+    """Pieces that the line to each endpoint is cut into, to estimate L_Q."""
+
+
+class TwinsAudit(Section):
+    budgets: Budgets = (10, 50, 100)
+    """Numbers of random queries, T."""
+    sigmas: Sigmas = SIGMAS
+    """The observation noise."""
+
+
+class TwinsStore(Section):
+    previews: bool = True
+    """Keep each target's label and its row or image in the results file."""
+
+
+class TwinsStudy(Section):
+    kind: Literal["twins"] = "twins"
+    """The kind of study."""
+    seed: int = Field(0, ge=0, lt=2**63, strict=True)
+    """Every random choice follows from it."""
+    data: DataSettings = Field(default_factory=DataSettings)
+    forget: ForgetSettings = Field(default_factory=ForgetSettings)
+    model: ModelSettings = Field(default_factory=lambda: ModelSettings(activation="tanh"))
+    train: TrainSettings = Field(default_factory=TrainSettings)
+    unlearn: UnlearnSettings = Field(default_factory=UnlearnSettings)
+    twins: TwinsSettings = Field(default_factory=TwinsSettings)
+    audit: TwinsAudit = Field(default_factory=TwinsAudit)
+    store: TwinsStore = Field(default_factory=TwinsStore)
+
+    @model_validator(mode="after")
+    def _suits_the_corollary(self) -> Self:
+        if self.model.kind != "mlp" or (self.model.hidden and self.model.activation == "relu"):
+            raise ValueError(
+                'Cor. 3.5 needs a Lipschitz Jacobian. Use model.kind = "mlp" with model.activation "tanh", '
+                '"gelu" or "softplus".'
+            )
+        if any(map(is_user_code, self.unlearn.methods)):
+            raise ValueError("twins cannot keep a sample from your own code. Use built-in unlearn.methods.")
+        for name, keys in _UNUSED.items():
+            section = getattr(self, name)
+            for key in keys:
+                if getattr(section, key) != type(section).model_fields[key].default:
+                    raise ValueError(f"{name}.{key} does not apply to twins. Remove it.")
+        return self
