@@ -1,6 +1,7 @@
 """Reading a convex study: any η, σ, T or z*, recomputed exactly from the stored weights."""
 
 from functools import lru_cache
+from typing import Any
 
 import pandas as pd
 
@@ -13,7 +14,7 @@ from .findings import findings
 from .solution import Solution
 from .targets import at_noise
 
-__all__ = ["findings", "leakage", "secret_tradeoff"]
+__all__ = ["findings", "leakage", "mean_tradeoff", "secret_tradeoff"]
 
 
 def recomputable(results: Results) -> bool:
@@ -36,14 +37,20 @@ def secret_tradeoff(results: Results, secret: str | None, view: View) -> pd.Data
     _check(view)
     facts, solved = results.record.facts, solution(results)
     etas, sigmas = _values(view.eta, facts["etas"]), _values(view.sigma, facts["sigmas"])
+    protocols = _values(view.protocol, facts["protocols"])
+    reaching = [name for name in protocols if len(solved.problem.pools[name]) >= (view.budget or 0)]
     rows = [
         solved.tradeoff(
             method, etas, protocol, _values(view.budget, facts["budgets"][protocol]), sigmas, secret
         )
         for method in _values(view.method, facts["methods"])
-        for protocol in _values(view.protocol, facts["protocols"])
+        for protocol in reaching or protocols
     ]
     return pd.concat(rows, ignore_index=True)
+
+
+def mean_tradeoff(results: Results, view: View) -> pd.DataFrame:
+    return secret_tradeoff(results, None, view)
 
 
 def leakage(results: Results, view: View, table: str) -> pd.DataFrame:
@@ -65,7 +72,7 @@ def leakage(results: Results, view: View, table: str) -> pd.DataFrame:
     return at_noise(found, view.sigma)
 
 
-def _values(chosen: object, stored: list) -> list:
+def _values(chosen: Any, stored: list[Any]) -> list[Any]:
     return stored if chosen is None else [chosen]
 
 

@@ -1,5 +1,6 @@
 """A network's behavioural map F_Q (Eq. 7) in float64, and its Jacobian by forward-mode products."""
 
+import warnings
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -34,7 +35,12 @@ class Behaviour:
 
     def along(self, weights: Floats, direction: Floats) -> Floats:
         """Eq. 29: J_Q·δ with J_Q at `weights`, never forming J_Q; T."""
-        return jvp(self._posteriors, (torch.from_numpy(weights),), (torch.from_numpy(direction),))[1].numpy()
+        with warnings.catch_warnings():
+            # Forward mode loads its own rules with torch.jit.script, which torch has deprecated.
+            warnings.filterwarnings("ignore", ".*torch.jit.script")
+            return jvp(self._posteriors, (torch.from_numpy(weights),), (torch.from_numpy(direction),))[
+                1
+            ].numpy()
 
     def _posteriors(self, weights: Tensor) -> Tensor:
         pieces = weights.split([shape.numel() for shape in self._shapes.values()])

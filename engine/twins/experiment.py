@@ -54,7 +54,7 @@ class Experiment:
         return Owner(strength, flat[1.0], {eta: self._reach(each) for eta, each in flat.items()}, outcomes)
 
     def twins(self, targets: Ints, owners: Mapping[str, Owner], progress: Progress) -> dict[str, list[Twin]]:
-        """By method, a twin for each target. Progress advances by one a twin, and one more for each method."""
+        """By method, a twin for each target. Progress counts each one's training and unlearnings."""
         setup, honest = self._setup, self._study.unlearn.model_copy(update={"etas": (1.0,)})
         found: dict[str, list[Twin]] = {method: [] for method in owners}
         for group in np.array_split(targets, -(-len(targets) // group_size(setup))):

@@ -29,7 +29,7 @@ def findings(results: Results, view: View) -> list[str]:
     return [sentence for sentence in found if sentence]
 
 
-def secret_tradeoff(results: Results, secret: str | None, view: View) -> pd.DataFrame:
+def secret_tradeoff(results: Results, secret: str, view: View) -> pd.DataFrame:
     rows = results.table("sample_leakage", sample=secret, **view.without("sigma").given())
     if rows.empty:
         raise UserError(
