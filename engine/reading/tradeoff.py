@@ -12,4 +12,7 @@ def pareto(results: Results, view: View | None = None, secret: str | None = None
     view = checked(results, view or View())
     if secret is not None:
         return reader(results).secret_tradeoff(results, secret, view)
-    return results.table("tradeoff", **view.given())
+    stored = results.table("tradeoff", **view.given())
+    if stored.empty and results.record.facts.get("continuous"):
+        return reader(results).mean_tradeoff(results, view)
+    return stored

@@ -61,7 +61,10 @@ def choices(results: Results, view: View | None = None) -> dict[str, list[Any]]:
 
 
 def checked(results: Results, view: View) -> View:
-    """The view with the study's own spelling of each given value; a value that it lacks is an error."""
+    """The view with the study's own spelling of each given value; a value that it lacks is an error.
+
+    On an axis that the study calls continuous, its reader computes and checks any other value.
+    """
     available, exact = choices(results, view), {}
     for axis, value in view.given().items():
         if not available.get(axis):
@@ -69,6 +72,8 @@ def checked(results: Results, view: View) -> View:
                 f"--{axis} does not apply to {results.name!r}, a {results.record.kind} study. Leave it out."
             )
         matches = [each for each in available[axis] if _same(each, value)]
+        if not matches and axis in results.record.facts.get("continuous", ()):
+            matches = [value]
         if not matches:
             raise UserError(
                 f"The study {results.name!r} has no {axis} {value!r}. Choose from: "
