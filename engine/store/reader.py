@@ -16,6 +16,7 @@ from .record import FORMAT_VERSION, JSON_FIELDS, StudyRecord
 from .sql import attach, identifier
 
 _MAGIC = slice(8, 12), b"DUCK"
+_HEADER_BYTES = 3 * 4096
 
 
 class Results:
@@ -98,7 +99,7 @@ class Results:
 
     def _check_length(self) -> None:
         sizes = self.query("FROM pragma_database_size() WHERE database_name = 'results'").iloc[0]
-        if self.path.stat().st_size < sizes["total_blocks"] * sizes["block_size"]:
+        if self.path.stat().st_size < _HEADER_BYTES + sizes["total_blocks"] * sizes["block_size"]:
             raise self._damaged("it is shorter than its header says")
 
     def _record(self) -> StudyRecord:

@@ -1,0 +1,61 @@
+"""Generated import arrays, with known answers."""
+
+import numpy as np
+
+from engine.exchange.arrays import evidence_from
+from engine.study.imported import ImportedStudy
+
+
+def balanced(rng, models, secrets, block=8):
+    half = np.arange(block) < block // 2
+    columns = np.broadcast_to(half[None, :, None], (models // block, block, secrets))
+    return rng.permuted(columns, axis=1).reshape(models, secrets)
+
+
+def generated(
+    seed=0,
+    models=64,
+    secrets=200,
+    validation=60,
+    forget=10,
+    block=8,
+    noise="gaussian",
+    shift=0.5,
+    planted=(),
+    own=0.0,
+):
+    """Unit noise. Unlearning moves every shared probe by `shift`; secret i's members answer validation
+    probe i higher by `planted[i]`; and each secret's members answer its own probe higher by `own`."""
+    rng = np.random.default_rng(seed)
+    member = balanced(rng, models, secrets, block)
+    shape = models, validation + forget + secrets
+
+    def draw():
+        if noise == "heavy":
+            return rng.standard_t(2, shape)
+        if noise == "correlated":
+            return 0.8 * rng.normal(size=(models, 1)) + 0.6 * rng.normal(size=shape)
+        if noise == "paired":
+            # Complementary models answer in opposite ways, as they do when every sample has an effect.
+            return (member - 0.5) @ rng.normal(size=(secrets, shape[1])) * 2 / np.sqrt(secrets)
+        return rng.normal(size=shape)
+
+    effect = np.zeros(shape)
+    effect[:, : len(planted)] = member[:, : len(planted)] * np.asarray(planted)
+    effect[:, validation + forget :] = member * own
+    moved = np.arange(shape[1]) < validation + forget
+    return {
+        "honest": (draw() + effect).astype(np.float32),
+        "dishonest": (draw() + effect + shift * moved).astype(np.float32)[None],
+        "eta": np.array([0.5]),
+        "member": member,
+        "sample_id": np.array(
+            [f"q{i}" for i in range(validation + forget)] + [f"s{i}" for i in range(secrets)]
+        ),
+        "role": np.array(["validation"] * validation + ["forget"] * forget + ["retained"] * secrets),
+        "secret_id": np.array([f"s{i}" for i in range(secrets)]),
+    }
+
+
+def cube_of(arrays):
+    return evidence_from(arrays, ImportedStudy(), "generated").cube

@@ -1,0 +1,111 @@
+import json
+import shutil
+
+import duckdb
+import numpy as np
+import pandas as pd
+import pytest
+
+from engine.errors import UserError
+from engine.exchange.arrays import evidence_from
+from engine.runner.publish import publish
+from engine.store.cubes import load_cube
+from engine.store.reader import Results
+from engine.store.record import StudyRecord
+from engine.store.writer import write_results
+from engine.study.imported import ImportedStudy
+from tests.cubes import generated
+
+ARRAYS = generated(models=16, secrets=12, validation=6, forget=3)
+
+
+@pytest.fixture(scope="module")
+def published(tmp_path_factory):
+    path = tmp_path_factory.mktemp("it's a folder") / "good.duckdb"
+    study = ImportedStudy(audit={"max_budget": 3, "repeats": 2, "decoys": 1000})
+    publish(path, "good", study, evidence_from(ARRAYS, study, "generated"))
+    return path
+
+
+def test_the_stored_cube_is_the_one_that_was_audited(published):
+    with Results(published) as study:
+        cube = load_cube(study)
+    assert np.array_equal(cube.at("imported", 1), ARRAYS["honest"])
+    assert np.array_equal(cube.at("imported", 0.5), ARRAYS["dishonest"][0])
+    assert np.array_equal(cube.member, ARRAYS["member"])
+    assert cube.probes.ids[cube.secrets.probe].tolist() == ARRAYS["secret_id"].tolist()
+
+
+def test_plain_sql_reads_responses_membership_and_transcripts(published):
+    with duckdb.connect(published, read_only=True) as connection:
+        responses = connection.sql(
+            "SELECT response FROM responses WHERE eta = 1 AND sample = 'q2' ORDER BY model"
+        )
+        assert np.array_equal(responses.df()["response"], ARRAYS["honest"][:, 2])
+        member = connection.sql("SELECT member FROM membership WHERE sample = 's3' ORDER BY model").df()
+        assert np.array_equal(member["member"], ARRAYS["member"][:, 3])
+        transcript = connection.sql(
+            "FROM transcripts WHERE protocol = 'forget' AND repeat = 1 AND eta = 0.5 AND model = 5"
+        ).df()
+    expected = dict(zip(["q6", "q7", "q8"], ARRAYS["dishonest"][0, 5, 6:9], strict=True))
+    assert transcript.set_index("sample")["response"].to_dict() == expected
+
+
+def test_an_open_file_can_neither_be_changed_nor_reach_other_files(published, tmp_path):
+    (tmp_path / "other.csv").write_text("a\n1\n")
+    with Results(published) as study:
+        for query in (
+            "DROP TABLE samples",
+            f"FROM '{tmp_path / 'other.csv'}'",
+            "SET enable_external_access = true",
+        ):
+            with pytest.raises(duckdb.Error):
+                study.query(query)
+
+
+def test_broken_files_are_named_as_such_and_the_others_still_open(command, results, published):
+    results.mkdir()
+    shutil.copy(published, results / "good.duckdb")
+    whole = published.read_bytes()
+    for name, content in {"half": whole[: len(whole) // 2], "nearly": whole[:-100], "empty": b""}.items():
+        (results / f"{name}.duckdb").write_bytes(content)
+    (results / "text.duckdb").write_text("this is not a database")
+    with duckdb.connect(results / "other.duckdb") as connection:
+        connection.execute("CREATE TABLE orders AS SELECT 1 AS id")
+    write_results(
+        results / "later.duckdb", StudyRecord(format_version=99, name="x", kind="y", settings={}), {}
+    )
+
+    listed = {row["name"]: row for row in json.loads(command("list", "--format", "json").stdout)}
+    causes = {"half": "truncated", "nearly": "truncated", "empty": "truncated", "later": "newer format"}
+    for name, cause in (causes | dict.fromkeys(["text", "other"], "not a results file")).items():
+        assert cause in listed[name]["problem"]
+        assert cause in command("samples", name, code=2).stderr
+    assert listed["good"]["status"] == "finished"
+    command("samples", "good")
+
+
+def test_a_reader_keeps_its_snapshot_while_the_file_is_replaced(tmp_path):
+    path = tmp_path / "study.duckdb"
+
+    def write(value):
+        write_results(path, StudyRecord(name="s", kind="k", settings={}), {"t": pd.DataFrame({"x": [value]})})
+
+    write(1.0)
+    with Results(path) as old:
+        write(np.nan)
+        with Results(path) as new:
+            assert old.table("t")["x"].tolist() == [1]
+            assert new.query("SELECT x IS NULL AS missing FROM t")["missing"].all()
+
+
+def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path):
+    path, record = tmp_path / "study.duckdb", StudyRecord(name="s", kind="k", settings={})
+    write_results(path, record, {})
+    before = path.read_bytes()
+    with pytest.raises(duckdb.Error):
+        write_results(path, record, {"t": pd.DataFrame({"x": [1]})}, {"v": "FROM nowhere"})
+    assert list(tmp_path.iterdir()) == [path]
+    assert path.read_bytes() == before
+    with pytest.raises(UserError, match="Could not write"):
+        write_results(path / "below a file.duckdb", record, {})
