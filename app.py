@@ -1,0 +1,15 @@
+"""The dashboard: `streamlit run app.py`, or `unlearn-audit app`."""
+
+import streamlit as st
+
+from pages.widgets.frame import navigate
+from pages.widgets.offline import forbid_address_lookups
+
+
+def main() -> None:
+    navigate()
+
+
+forbid_address_lookups()
+# As a plain script beside pages/, this file would be skipped by a cold deep link.
+app = st.App(main)

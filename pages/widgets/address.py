@@ -1,0 +1,132 @@
+"""Controls whose values live in the page's address, so that the address reopens the same view."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any, Literal, TypeVar
+
+import streamlit as st
+
+from .text import plain
+
+Value = TypeVar("Value")
+_MOST_BUTTONS = 4
+_MOST_LETTERS = 30
+
+
+def spelled(value: object) -> str:
+    return f"{value:g}" if isinstance(value, float) else str(value)
+
+
+def choice(
+    name: str,
+    label: str,
+    options: Sequence[Value],
+    default: Value | None = None,
+    *,
+    shown: Callable[[Value], str] = spelled,
+    form: Literal["auto", "buttons", "list", "slider"] = "auto",
+    help: str | None = None,
+    width: int = 170,
+) -> Value:
+    """One of `options`, by default the first. With one option there is no control."""
+    by_text = {spelled(option): option for option in options}
+    fallback = spelled(options[0] if default is None else default)
+    text = parsed(name, lambda given: _among(given, by_text), fallback)
+    if len(options) == 1:
+        return options[0]
+    if form == "auto":
+        few = len(options) <= _MOST_BUTTONS and sum(len(shown(each)) for each in options) <= _MOST_LETTERS
+        form = "buttons" if few else "list"
+    texts, bound = list(by_text), binding(name, text) | {"help": help}
+    if form == "buttons":
+        st.segmented_control(
+            label, texts, required=True, format_func=lambda t: plain(shown(by_text[t])), **bound
+        )
+    elif form == "slider":
+        st.select_slider(label, texts, format_func=lambda t: plain(shown(by_text[t])), width=width, **bound)
+    else:
+        st.selectbox(label, texts, format_func=lambda t: shown(by_text[t]), width=width, **bound)
+    return by_text[text]
+
+
+def several(
+    name: str, label: str, options: Sequence[str], default: Sequence[str] = (), *, width: int = 220
+) -> list[str]:
+    """Any of `options`, as a repeated parameter. Choosing none gives `default`."""
+    given = st.query_params.get_all(name)
+    for unknown in set(given) - set(options):
+        _stale(name, unknown)
+    chosen = [each for each in dict.fromkeys(given) if each in options]
+    st.multiselect(label, options, placeholder="All", width=width, **binding(name, chosen, list))
+    return chosen or list(default)
+
+
+def switch(name: str, label: str, default: bool = False, *, help: str | None = None) -> bool:
+    on = parsed(name, lambda given: _among(given, {"0": 0, "1": 1}) == "1", default)
+    st.toggle(label, help=help, **binding(name, on, lambda value: str(int(value))))
+    return on
+
+
+def number(
+    name: str,
+    label: str,
+    low: float,
+    high: float,
+    default: float,
+    step: float,
+    *,
+    help: str | None = None,
+    width: int = 220,
+) -> float:
+    """A slider from `low` to `high`. It gives an int if `default` is one."""
+
+    def read(given: str) -> float:
+        value = type(default)(given)
+        if not low <= value <= high:
+            raise ValueError(given)
+        return value
+
+    value = parsed(name, read, default)
+    st.slider(label, low, high, step=step, format="%g", help=help, width=width, **binding(name, value))
+    return value
+
+
+def parsed(name: str, read: Callable[[str], Value], default: Value) -> Value:
+    """The address's value. One that `read` refuses with a ValueError is dropped, and the reader is told."""
+    if (given := st.query_params.get(name)) is None:
+        return default
+    try:
+        return read(given)
+    except ValueError:
+        _stale(name, given)
+        del st.query_params[name]
+        return default
+
+
+def binding(name: str, value: object, write: Callable[[Any], str | list[str]] = spelled) -> dict[str, Any]:
+    """The `key` and `on_change` that make a Streamlit widget show `value` and write to the address."""
+    key = f"address-{name}"
+    st.session_state[key] = value
+
+    def changed() -> None:
+        st.query_params[name] = write(st.session_state[key])
+
+    return {"key": key, "on_change": changed}
+
+
+def row() -> Any:
+    """`with row():` sets controls side by side, wrapping on a narrow screen."""
+    return st.container(horizontal=True, gap="medium", vertical_alignment="top")
+
+
+def _among(given: str, options: dict[str, Any]) -> str:
+    if given in options:
+        return given
+    for text, option in options.items():
+        if isinstance(option, int | float) and math.isclose(option, float(given), rel_tol=1e-5):
+            return text
+    raise ValueError(given)
+
+
+def _stale(name: str, given: str) -> None:
+    st.toast(plain(f"There is no {name} “{given[:80]}” here, so the default is shown."), duration="long")

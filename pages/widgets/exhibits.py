@@ -1,0 +1,96 @@
+"""Charts and tables, each with its downloads. A download is made only when it is asked for."""
+
+import re
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from copy import deepcopy
+from functools import lru_cache
+from typing import Any
+
+import altair as alt
+import pandas as pd
+import streamlit as st
+
+from engine.charts.export import chart_data, specification, to_png, to_svg
+from engine.charts.theme import Chart, layout
+from engine.spreadsheet import to_csv
+
+MOST_ROWS = 2_000
+
+# Checking each part of a chart against the schema takes longer than all the rest of a page. Tests check it.
+alt.utils.schemapi.disable_debug_mode()
+
+
+def chart(name: str, build: Callable[..., Chart], *arguments: Hashable) -> None:
+    """Draw `build(*arguments)`, which is remembered. `name` names its files, and is unique on the page."""
+    _draw(name, *_built(build, *arguments))
+
+
+def ready_chart(name: str, drawn: Chart) -> None:
+    """As `chart`, for one that is built already."""
+    _draw(name, drawn, specification(drawn))
+
+
+def table(
+    name: str,
+    rows: pd.DataFrame,
+    columns: Mapping[str, Any] | Sequence[str] | None = None,
+    *,
+    clickable: bool = False,
+    **options: Any,
+) -> int | None:
+    """Show `columns` (names, or names with titles or Streamlit's column settings); the download has all.
+
+    Returns the position in `rows` of the row that was clicked.
+    """
+    given = columns if isinstance(columns, Mapping) else dict.fromkeys(rows if columns is None else columns)
+    settings = {column: _column(rows[column], setting) for column, setting in given.items() if column in rows}
+    shown = rows.head(MOST_ROWS)[list(settings)]
+    if clickable:
+        # Streamlit keeps a selection under its key, even when the rows are others.
+        key = f"{name}-{pd.util.hash_pandas_object(shown, index=False).cumsum().sum()}"
+        options |= {"key": key, "on_select": "rerun", "selection_mode": "single-cell"}
+    with st.container(gap="xxsmall"):
+        event: Any = st.dataframe(shown, hide_index=True, column_config=settings, placeholder="–", **options)
+        with st.container(horizontal=True, horizontal_alignment="right", vertical_alignment="center"):
+            if len(rows) > MOST_ROWS:
+                st.caption(f"The first {MOST_ROWS:,} of {len(rows):,} rows. The download has them all.")
+            _download(name, "csv", lambda: to_csv(rows.drop(columns="image", errors="ignore")))
+    return int(event.selection.cells[0][0]) if clickable and event.selection.cells else None
+
+
+@lru_cache(maxsize=64)
+def _built(build: Callable[..., Chart], *arguments: Hashable) -> tuple[Chart, dict[str, Any]]:
+    drawn = build(*arguments)
+    return drawn, specification(drawn)
+
+
+def _draw(name: str, drawn: Chart, spec: dict[str, Any]) -> None:
+    # Streamlit changes the specification that it is given, and colours it for the reader's theme.
+    own = {key: value if key == "datasets" else deepcopy(value) for key, value in spec.items()}
+    own["config"] = layout() | own.get("config", {})
+    with st.container(gap="xxsmall"):
+        st.vega_lite_chart(own, width="stretch")
+        with st.container(horizontal=True, horizontal_alignment="right"):
+            _download(name, "csv", lambda: to_csv(chart_data(drawn)))
+            _download(name, "svg", lambda: to_svg(drawn))
+            _download(name, "png", lambda: to_png(drawn))
+
+
+def _download(name: str, suffix: str, make: Callable[[], str | bytes]) -> None:
+    stem = re.sub(r"[^\w.-]+", "-", f"{st.query_params.get('study', '')} {name}").strip("-.")
+    st.download_button(
+        suffix.upper(),
+        make,
+        f"{stem}.{suffix}",
+        {"csv": "text/csv", "svg": "image/svg+xml", "png": "image/png"}[suffix],
+        key=f"download-{name}-{suffix}",
+        on_click="ignore",
+        type="tertiary",
+        icon=":material/download:",
+    )
+
+
+def _column(values: pd.Series, setting: Any) -> Any:
+    if isinstance(setting, dict) or not pd.api.types.is_float_dtype(values):
+        return setting
+    return st.column_config.NumberColumn(setting, format="%g" if values.name in ("eta", "sigma") else "%.3f")

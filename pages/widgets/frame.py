@@ -1,0 +1,59 @@
+"""What surrounds every page: the navigation, the study picker, the title and the handling of mistakes."""
+
+from functools import partial
+from importlib import import_module
+from importlib.util import find_spec
+from itertools import groupby
+from pathlib import Path
+
+import streamlit as st
+
+from engine.errors import UserError
+
+from .links import PLACES, link
+from .studies import choose_study, opened, watch_folder
+from .text import problem, welcome
+
+_HERE = Path(__file__).parent
+_HOME = "overview"
+
+
+def navigate() -> None:
+    pages = [
+        st.Page(partial(draw, address), title=place.title, url_path=address)
+        for address, place in PLACES.items()
+    ]
+    # The default page has no address of its own, so the Overview is listed twice.
+    home = st.Page(partial(draw, _HOME), title=PLACES[_HOME].title, url_path="home", default=True)
+    st.navigation([home, *pages], position="hidden").run()
+
+
+def draw(address: str) -> None:
+    title = PLACES[address].title
+    st.set_page_config(f"{title} · unlearn-audit", _HERE / "icon.svg", "wide", initial_sidebar_state=232)
+    st.html(_HERE / "style.css")
+    with st.sidebar:
+        st.html('<p class="brand">unlearn-audit</p>')
+        name = choose_study()
+        _menu(address)
+        watch_folder()
+    st.title(title, anchor=False)
+    try:
+        if name is None:
+            welcome()
+        else:
+            import_module(f"pages.{address}").show(opened(name))
+    except UserError as error:
+        problem(error)
+    if address == _HOME:
+        import_module("pages.overview").list_studies()
+
+
+def _menu(current: str) -> None:
+    with st.container(gap=None, key="menu"):
+        for section, places in groupby(PLACES.items(), lambda item: item[1].section):
+            st.html(f'<p class="section">{section}</p>')
+            for address, _ in places:
+                if find_spec(f"pages.{address}"):
+                    with st.container(key="here" if address == current else None):
+                        link(address)

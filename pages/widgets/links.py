@@ -1,0 +1,52 @@
+"""The pages, their addresses, and links between them."""
+
+from dataclasses import dataclass
+
+import streamlit as st
+
+from engine.reading.view import AXES
+
+
+@dataclass(frozen=True)
+class Place:
+    title: str
+    icon: str
+    section: str
+
+
+PLACES = {
+    "overview": Place("Overview", "home", "The audit"),
+    "tradeoff": Place("Trade-off", "show_chart", "The audit"),
+    "alignment": Place("Alignment", "call_split", "The audit"),
+    "samples": Place("Samples", "format_list_numbered", "Who is exposed"),
+    "sample": Place("Sample", "person_search", "Who is exposed"),
+    "attributes": Place("Attributes", "badge", "Who is exposed"),
+    "methods": Place("Methods", "leaderboard", "What helps"),
+    "defences": Place("Defences", "shield", "What helps"),
+    "geometry": Place("Geometry", "change_history", "What helps"),
+    "compare": Place("Compare", "compare_arrows", "What helps"),
+}
+"""By address. Each is a module of `pages` with a function `show(study)`."""
+CARRIED = ("study", *AXES)
+"""The parameters that follow the reader from page to page."""
+
+
+def target(address: str) -> st.Page:
+    """Streamlit knows a page by its address, so this stands for the one in the navigation."""
+    place = PLACES[address]
+    return st.Page(lambda: None, title=place.title, icon=f":material/{place.icon}:", url_path=address)
+
+
+def link(address: str, label: str | None = None, **parameters: object) -> None:
+    """A link to a page, on the same study and view. `label` is Markdown."""
+    st.page_link(target(address), label=label, query_params=_carried(parameters))
+
+
+def go(address: str, **parameters: object) -> None:
+    """Leave for another page, on the same study and view."""
+    st.switch_page(target(address), query_params=_carried(parameters))
+
+
+def _carried(parameters: dict[str, object]) -> dict[str, str]:
+    kept = {} if "study" in parameters else {name: st.query_params.get(name) for name in CARRIED}
+    return {name: str(value) for name, value in (kept | parameters).items() if value is not None}

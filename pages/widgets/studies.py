@@ -1,0 +1,88 @@
+"""The studies on offer: choosing one, opening it once for all readers, and noticing new ones."""
+
+from functools import lru_cache
+from pathlib import Path
+
+import streamlit as st
+
+from engine.errors import UserError, suggest
+from engine.locations import results_folder
+from engine.runner.status import work_statuses
+from engine.store.catalog import results_files
+from engine.store.reader import Results
+
+from .text import plain
+
+SECONDS_BETWEEN_LOOKS = 3
+_Stamp = tuple[int, int, int]
+
+
+def study_names() -> list[str]:
+    return list(results_files(results_folder()))
+
+
+def opened(name: str) -> Results:
+    """Shared between readers, and the same object until the file is replaced: do not close it."""
+    # Not `open_study`, which also takes a path: an address must reach nothing outside the folder.
+    files = results_files(results_folder())
+    if name in files:
+        return _opened(files[name], _stamp(files[name]))
+    if any(work.name == name for work in work_statuses(results_folder())):
+        raise UserError(f"The study {name!r} is not finished. It will open here when it is.")
+    raise UserError(f"There is no study {name!r} here. {suggest(name, files)}")
+
+
+def choose_study() -> str | None:
+    """The study that the address names, else the newest that opens. None if there is none."""
+    names = study_names()
+    name = st.query_params.get("study") or next(filter(_opens, names), None)
+    if name is not None and "study" not in st.query_params:
+        # The newest study changes, and an address must keep its meaning.
+        st.query_params["study"] = name
+
+    def changed() -> None:
+        st.query_params.from_dict({"study": st.session_state["study"]})
+
+    st.session_state["study"] = name if name in names else None
+    st.selectbox("Study", names, index=None if name not in names else 0, key="study", on_change=changed)
+    return name
+
+
+def watch_folder() -> None:
+    """Show the stage of each running study, and redraw the page when a results file comes or goes."""
+    st.session_state["files"] = _stamps()
+    _watch()
+
+
+@st.fragment(run_every=SECONDS_BETWEEN_LOOKS)
+def _watch() -> None:
+    if _stamps() != st.session_state["files"]:
+        st.rerun()
+    for work in work_statuses(results_folder()):
+        if work.live:
+            st.progress(min(max(work.share, 0.0), 1.0), f"**{plain(work.name)}** · {plain(work.stage)}")
+
+
+@lru_cache(maxsize=8)
+def _opened(path: Path, _stamp: _Stamp) -> Results:
+    return Results(path)
+
+
+def _opens(name: str) -> bool:
+    try:
+        opened(name)
+    except UserError:
+        return False
+    return True
+
+
+def _stamps() -> dict[str, _Stamp]:
+    return {name: _stamp(path) for name, path in results_files(results_folder()).items()}
+
+
+def _stamp(path: Path) -> _Stamp:
+    try:
+        found = path.stat()
+    except OSError:
+        return 0, 0, 0
+    return found.st_ino, found.st_mtime_ns, found.st_size

@@ -1,0 +1,83 @@
+"""Words on a page. Users' text stays text: every function here but `explain` escapes what it is given."""
+
+import re
+from collections.abc import Iterable
+from typing import NoReturn
+from zlib import crc32
+
+import streamlit as st
+
+from engine.errors import UserError
+
+# Streamlit finds links, emoji, icons and arrows after it has read the escapes. A word joiner hides them.
+_AFTER_ESCAPES = re.compile(r"(?i)(:(?=[\w+/-])|@|www(?=\.)|(?<!\S)[-<>~](?=(?:[->=]|->)(?!\S)))")
+_PUNCTUATION = re.compile(r"([!-/:-@\[-`{-~])")
+_COMMAND = re.compile(r"`([\w .=/-]+)`")
+
+
+def plain(text: object) -> str:
+    """Markdown that shows the text as it is, on one line. For labels, captions, metrics and options."""
+    line = " ".join(str(text).split())
+    return _PUNCTUATION.sub(r"\\\1", _AFTER_ESCAPES.sub("\\1\u2060", line))
+
+
+def prose(text: object) -> str:
+    """As `plain`, but a `command` in backticks is set as code. For the engine's sentences."""
+    parts = _COMMAND.split(str(text))
+    return " ".join(f"`{part}`" if place % 2 else plain(part) for place, part in enumerate(parts)).replace(
+        "` \\", "`\\"
+    )
+
+
+def headline(sentence: str) -> None:
+    """What the chart below says, in one sentence computed from the data."""
+    with st.container(key=f"headline-{crc32(sentence.encode())}"):
+        st.markdown(prose(sentence))
+
+
+def sentences(lines: Iterable[object]) -> None:
+    """A list of findings or remarks. None is skipped."""
+    if items := [f"- {prose(line)}" for line in lines if line]:
+        st.markdown("\n".join(items))
+
+
+def caption(text: object) -> None:
+    st.caption(prose(text))
+
+
+def warn(text: object) -> None:
+    st.warning(prose(text), icon=":material/warning:")
+
+
+def inform(text: object) -> None:
+    st.info(prose(text), icon=":material/info:")
+
+
+def explain(terms: dict[str, str]) -> None:
+    """A chart's symbols and what they mean, in small print beneath it. Both are our own Markdown."""
+    st.caption("  \n".join(f"**{term}** {meaning}" for term, meaning in terms.items()))
+
+
+class NotApplicable(UserError):
+    def __init__(self, because: str, command: str) -> None:
+        super().__init__(because)
+        self.command = command
+
+
+def does_not_apply(because: str, command: str) -> NoReturn:
+    """End the page with the reason, a whole sentence, and the command that makes a study it applies to."""
+    raise NotApplicable(because, command)
+
+
+def problem(error: UserError) -> None:
+    if isinstance(error, NotApplicable):
+        inform(f"This page does not apply here. {error} To make a study that it applies to:")
+        st.code(error.command, language="bash", wrap_lines=True)
+    else:
+        warn(error)
+
+
+def welcome() -> None:
+    headline("There are no finished studies here yet.")
+    st.markdown("This one trains 512 small models on handwritten digits. It appears here when it is done.")
+    st.code("unlearn-audit run quick", language="bash")

@@ -1,0 +1,48 @@
+"""The selectors of method, η, protocol, budget and σ."""
+
+from dataclasses import replace
+
+from engine.reading.view import AXES, View, choices, completed
+from engine.store.reader import Results
+
+from .address import choice, row
+from .text import does_not_apply
+
+_LABELS = {
+    "method": ("Method", "The unlearning method."),
+    "eta": ("Honesty η", "The share of the unlearning that the dishonest owner did."),
+    "protocol": ("Queries", "The protocol: where the auditor's queries come from."),
+    "budget": ("Budget T", "The number of queries."),
+    "sigma": ("Noise σ", "The standard deviation of the noise on each response."),
+}
+
+
+def require_audit(study: Results) -> None:
+    if "tradeoff" not in study.columns:
+        does_not_apply(
+            f"“{study.name}” is a study of kind {study.record.kind}, which audits no unlearning.",
+            "unlearn-audit run quick",
+        )
+
+
+def choose_view(study: Results, *axes: str, prefix: str = "", defaults: View | None = None) -> View:
+    """A row of selectors for the given axes, or for all. The view leaves the other axes open."""
+    with row():
+        return view_controls(study, *axes, prefix=prefix, defaults=defaults)
+
+
+def view_controls(study: Results, *axes: str, prefix: str = "", defaults: View | None = None) -> View:
+    """As `choose_view`, inside a row of the caller's."""
+    require_audit(study)
+    view = View()
+    for axis in (axis for axis in AXES if axis in (axes or AXES)):
+        if options := choices(study, view).get(axis):
+            label, meaning = _LABELS[axis]
+            wanted = getattr(defaults, axis, None)
+            default = wanted if wanted in options else getattr(completed(study, view), axis)
+            long = axis in ("budget", "sigma") and len(options) > 4
+            value = choice(
+                prefix + axis, label, options, default, form="slider" if long else "auto", help=meaning
+            )
+            view = replace(view, **{axis: value})
+    return view

@@ -1,0 +1,84 @@
+"""`app`."""
+
+import os
+import socket
+import sys
+from ipaddress import ip_address
+from pathlib import Path
+
+import click
+
+from engine.errors import UserError
+from engine.locations import RESULTS_VARIABLE
+from unlearn_audit._source import ROOT
+
+from .options import results_option
+
+_LOOPBACK = ("localhost", "127.0.0.1", "::1")
+_USUAL_PORTS = range(8501, 8601)
+
+
+@click.command()
+@click.option("--port", type=click.IntRange(1, 65535), help="[default: the first free one from 8501]")
+@click.option(
+    "--host",
+    default="127.0.0.1",
+    show_default=True,
+    metavar="ADDRESS",
+    help="The address to listen on. The dashboard has no login, and shows personal data.",
+)
+@click.option(
+    "--allow-host",
+    "names",
+    multiple=True,
+    metavar="NAME",
+    help="A further name that browsers may reach it by, such as a proxy's; repeatable.",
+)
+@click.option("--no-browser", is_flag=True, help="Do not open a browser.")
+@results_option
+def app(port: int | None, host: str, names: tuple[str, ...], no_browser: bool, results: Path) -> None:
+    """Open the dashboard."""
+    address, port = _listenable(host, port)
+    everywhere = ip_address(address).is_unspecified
+    own = "localhost" if everywhere else f"[{host}]" if ":" in host else host
+    allowed = list(dict.fromkeys([*_LOOPBACK, own.strip("[]"), *names]))
+    click.echo(f"The dashboard is at http://{own}:{port}, on the studies in {results}. Ctrl-C stops it.")
+    if not ip_address(address).is_loopback:
+        click.echo(
+            "Warning: other machines can reach it. It has no login and shows personal data, so put a proxy "
+            f"that authenticates in front. It answers to {', '.join(allowed)}; --allow-host adds a name.",
+            err=True,
+        )
+    flags = [f"--server.address={address}", f"--server.port={port}", "--logger.hideWelcomeMessage=true"]
+    flags += [f"--server.allowedHosts={name}" for name in allowed]
+    flags += [f"--server.corsAllowedOrigins=https://{name}" for name in names]
+    # As flags too, because a STREAMLIT_… variable would outrank the shipped settings.
+    flags += ["--browser.gatherUsageStats=false", *["--server.headless=true"] * no_browser]
+    _serve(flags, results)
+
+
+def _listenable(host: str, port: int | None) -> tuple[str, int]:
+    """The host's address, and a port on it that is free."""
+    try:
+        family, *_, place = socket.getaddrinfo(host, None, type=socket.SOCK_STREAM)[0]
+    except (OSError, UnicodeError) as error:
+        raise UserError(
+            f"{host!r} is no address. Give --host one of this machine's, or leave it out."
+        ) from error
+    for candidate in [port] if port else _USUAL_PORTS:
+        try:
+            with socket.create_server((place[0], candidate), family=family):
+                return str(place[0]), candidate
+        except OSError as error:
+            cause = os.strerror(error.errno or 0)
+    raise UserError(f"Cannot listen on {host}, port {candidate}: {cause}. Choose another --port or --host.")
+
+
+def _serve(flags: list[str], results: Path) -> None:
+    from streamlit.web.cli import main as streamlit
+
+    os.environ[RESULTS_VARIABLE] = str(results.absolute())
+    # From the project's own folder, neither a user's modules nor their .streamlit/ can stand in for ours.
+    os.chdir(ROOT)
+    sys.path.insert(0, str(ROOT))
+    streamlit(["run", str(ROOT / "app.py"), *flags], prog_name="streamlit")
