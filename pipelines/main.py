@@ -16,6 +16,7 @@ COMMANDS = {
     "unlearn": "stages:unlearn",
     "audit": "stages:audit",
     "import": "importing:import_",
+    "export": "export:export",
     "list": "listing:list_",
     "pareto": "reading:pareto",
     "samples": "reading:samples",

@@ -6,6 +6,8 @@ ROWS = 5_000_000
 """Samples in a data set."""
 COLUMNS = 20_000
 CLASSES = 1_000
+MODELS = 65_536
+"""In an import."""
 CELLS = 250_000_000
 """Rows × columns of any table."""
 BYTES = 4 * 2**30

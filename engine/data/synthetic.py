@@ -8,7 +8,7 @@ from .dataset import Source
 
 NAME = "synthetic stand-in for Purchase-100"
 SAMPLES, BITS, CLASSES = 197_324, 600, 100
-TASTES = 11
+TASTES = 16
 CHUNK = 8192
 FITTED, ROUNDS = 2 * CHUNK, 8
 UNIT = 64
@@ -23,11 +23,12 @@ def synthetic_purchases(samples: int = SAMPLES) -> Source:
     random = generator(0, "synthetic purchases")
     appeal = random.integers(-3, 4, (TASTES, BITS)).astype(np.float32)
     rarity = random.integers(100, 220, BITS).astype(np.float32)
+    kinds = random.integers(-6, 7, (CLASSES, TASTES))
     bits = np.empty((samples, BITS), np.uint8)
     for start in range(0, samples, CHUNK):
-        tastes = random.integers(-8, 9, (CHUNK, TASTES)).astype(np.float32)
+        tastes = kinds[random.integers(CLASSES, size=CHUNK)] + random.integers(-5, 6, (CHUNK, TASTES))
         whim = random.integers(0, 200, (CHUNK, BITS), dtype=np.uint8)
-        bits[start : start + CHUNK] = (tastes @ appeal + whim > rarity)[: samples - start]
+        bits[start : start + CHUNK] = (tastes.astype(np.float32) @ appeal + whim > rarity)[: samples - start]
     centroids = _k_means(bits[:FITTED].astype(np.float32))
     chunks = (bits[start : start + CHUNK].astype(np.float32) for start in range(0, samples, CHUNK))
     labels = np.concatenate([_nearest(chunk, centroids) for chunk in chunks])

@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from ..arrays import Floats, Ints, Strings
+from ..arrays import Bools, Floats, Ints, Strings
 from ..errors import UserError, abridge, suggest
 from . import limits
 from .columns import matching
@@ -94,8 +94,10 @@ class Table:
         codes, ids = self.distinct(name)
         index = pd.Index(known)
         found = index.get_indexer(ids)
-        # A spreadsheet or a data frame readily turns 12 into 12.0.
-        found[found < 0] = index.get_indexer(pd.Index(ids[found < 0]).str.replace(r"[.,]0+$", "", regex=True))
+        # A data frame readily turns 12 into 12.0, and our own CSV guards text such as -a with an apostrophe.
+        found[found < 0] = index.get_indexer(
+            pd.Index(ids[found < 0]).str.replace(r"^'|[.,]0+$", "", regex=True)
+        )
         if (found < 0).any():
             row = (found[codes] < 0).argmax()
             first, *others = ids[found < 0].tolist()
@@ -109,14 +111,21 @@ class Table:
             self.refuse_repeats(found[codes], name)
         return found[codes]
 
-    def refuse_repeats(self, keys: Ints, name: str) -> None:
-        """Refuse two rows with the same key, quoting the column `name`."""
+    def refuse_repeats(self, keys: Ints, *names: str) -> None:
+        """Refuse two rows with the same key, quoting the columns that it was made from."""
         again = np.flatnonzero(pd.Index(keys).duplicated())
         if len(again):
+            cells = ", ".join(f"{name} {self.column(name).iloc[again[0]]!r}" for name in names)
             raise UserError(
-                f"{self.where(again[0])}: {name} {self.column(name).iloc[again[0]]!r} is a duplicate of "
+                f"{self.where(again[0])}: {cells} is a duplicate of "
                 f"{self.where((keys == keys[again[0]]).argmax())} ({len(again):,} in all). Keep one of each."
             )
+
+    def take(self, chosen: Bools) -> "Table":
+        files = tuple((int(chosen[:first].sum()), cite) for first, cite in self.files)
+        return replace(
+            self, cells=self.cells[chosen].reset_index(drop=True), lines=self.lines[chosen], files=files
+        )
 
     def mark(self, cells: pd.Series, name: str) -> Mark:
         """The decimal mark of some cells of the column `name`: their own, else the other columns'."""

@@ -1,7 +1,6 @@
 """From the arrays of an import file to checked evidence."""
 
 import hashlib
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -10,14 +9,13 @@ from numpy.typing import NDArray
 
 from ..arrays import Bools, Floats, Strings
 from ..audit import blocks
-from ..audit.cube import ROLES, TRAINED, Cube, Endpoint, Probes, Secrets, choose_tracked
+from ..audit.cube import ROLES, TRAINED, Cube, Endpoint, Probes
 from ..audit.evidence import Evidence
+from ..data import limits
 from ..errors import UserError, abridge, suggest
 from ..study.imported import ImportedStudy
+from .extras import EXTRA_SHAPES, Arrays, block_in, count_in, method_in, secrets_in
 
-Arrays = Mapping[str, NDArray[Any]]
-
-METHOD = "imported"
 FEWEST_MODELS = 8
 LARGEST_MARGIN = 1e9
 SHAPES = {
@@ -30,8 +28,18 @@ SHAPES = {
     "role": "P",
     "label": "P",
     "secret_id": "S",
+    **EXTRA_SHAPES,
 }
-_AXES = {"M": "models", "P": "probes", "S": "secrets", "E": "dishonest endpoints"}
+_AXES = {
+    "M": "models",
+    "P": "probes",
+    "S": "secrets",
+    "E": "dishonest endpoints",
+    "A": "the first probes",
+    "T": "tracked secrets",
+    "K": "neighbours",
+    "O": "settings",
+}
 
 
 def evidence_from(arrays: Arrays, study: ImportedStudy, source: str) -> Evidence:
@@ -40,15 +48,14 @@ def evidence_from(arrays: Arrays, study: ImportedStudy, source: str) -> Evidence
     member = _bits(arrays["member"])
     probes = Probes(_ids(arrays, "sample_id", sizes["P"]), _roles(arrays, sizes["P"]))
     secret_ids = _ids(arrays, "secret_id", sizes["S"])
-    own = pd.Index(probes.ids).get_indexer(secret_ids)
-    own[probes.roles[own] != "retained"] = -1
     cube = Cube(
-        responses=_responses(arrays),
+        responses=_responses(arrays, method_in(arrays)),
         probes=probes,
         member=member,
-        secrets=Secrets(secret_ids, own, choose_tracked(sizes["S"], study.audit.tracked, study.seed)),
+        secrets=secrets_in(arrays, secret_ids, probes, sizes.get("A", sizes["P"]), study),
         etas=tuple(sorted(_etas(arrays))),
-        block=blocks.infer_block(member),
+        block=block_in(arrays, member),
+        population=count_in(arrays, "population"),
     )
     warnings = []
     if len(twins := blocks.indistinguishable(member)):
@@ -59,13 +66,15 @@ def evidence_from(arrays: Arrays, study: ImportedStudy, source: str) -> Evidence
     labelled = "label" in arrays
     digest = hashlib.sha256()
     for name in sorted(arrays):
-        digest.update(name.encode() + np.ascontiguousarray(arrays[name]).tobytes())
+        digest.update(name.encode())
+        digest.update(np.ascontiguousarray(arrays[name]).view(np.uint8).data)
     return Evidence(
         cube,
         previews=pd.DataFrame({"sample": probes.ids, "label": _text(arrays["label"])}) if labelled else None,
         warnings=tuple(warnings),
         source=source,
         fingerprint=digest.hexdigest(),
+        train_size=count_in(arrays, "train_size"),
     )
 
 
@@ -75,20 +84,28 @@ def _check_shapes(arrays: Arrays) -> dict[str, int]:
             raise UserError(f"The import file has an unknown array {name!r}. {suggest(name, SHAPES)}")
     needed = ["honest", "member", *(["dishonest", "eta"] if {"dishonest", "eta"} & set(arrays) else [])]
     sizes: dict[str, int] = {}
-    for name, axes in SHAPES.items():
-        meaning = " × ".join(_AXES[axis] for axis in axes)
+    # With `tracked`, the dishonest endpoints may stop short of the untracked secrets' own samples.
+    for name, axes in (
+        SHAPES | ({"dishonest": "EMA", "original": "MA"} if "tracked" in arrays else {})
+    ).items():
+        meaning = " × ".join(_AXES[axis] for axis in axes) or "one value"
         if name not in arrays:
             if name in needed:
                 raise UserError(f"The import file has no array {name!r}. Add it, with the shape {meaning}.")
             continue
         shape = arrays[name].shape
-        expected = " × ".join(str(sizes.get(axis, axis)) for axis in axes)
+        expected = " × ".join(str(sizes.get(axis, axis)) for axis in axes) or "()"
         if len(shape) != len(axes) or any(
             sizes.setdefault(a, n) != n for a, n in zip(axes, shape, strict=True)
         ):
             raise UserError(f"The array {name!r} has the shape {shape}. It should be {expected} ({meaning}).")
         if 0 in shape and "E" not in axes:
             raise UserError(f"The array {name!r} is empty: its shape is {shape}. It should be {meaning}.")
+    if sizes.get("A", 0) > sizes["P"]:
+        raise UserError(
+            f"'dishonest' or 'original' has more than the {sizes['P']} probes of 'honest'. Give the same."
+        )
+    limits.check_count(sizes["M"], limits.MODELS, "models", "The import")
     if sizes["M"] < FEWEST_MODELS:
         raise UserError(
             f"{sizes['M']} models are too few to fit a rule on some and score it on others. Give at least "
@@ -128,14 +145,14 @@ def _etas(arrays: Arrays) -> list[float]:
     return etas
 
 
-def _responses(arrays: Arrays) -> dict[Endpoint, Floats]:
+def _responses(arrays: Arrays, method: str) -> dict[Endpoint, Floats]:
     responses = {TRAINED: _margins(arrays, "original")} if "original" in arrays else {}
-    responses[Endpoint(METHOD, 1.0)] = _margins(arrays, "honest")
+    responses[Endpoint(method, 1.0)] = _margins(arrays, "honest")
     if "dishonest" not in arrays:
         return responses
     for eta, margins in zip(_etas(arrays), _margins(arrays, "dishonest"), strict=True):
-        known = responses.setdefault(TRAINED if eta == 0 else Endpoint(METHOD, eta), margins)
-        if not np.array_equal(known, margins):
+        known = responses.setdefault(TRAINED if eta == 0 else Endpoint(method, eta), margins)
+        if not np.array_equal(known[:, : margins.shape[1]], margins):
             twin = "original" if eta == 0 else "honest"
             raise UserError(
                 f"The array 'eta' has η = {eta:g}, which is the {twin!r} endpoint, "

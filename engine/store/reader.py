@@ -2,7 +2,8 @@
 
 import json
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -62,12 +63,21 @@ class Results:
 
     def table(self, name: str, columns: Sequence[str] | None = None, **equal: object) -> pd.DataFrame:
         """The rows whose columns have the given values, in stored order. A None is no condition."""
-        if name not in self.columns:
-            raise UserError(f"The study {self.name!r} has no table {name!r}. {suggest(name, self.columns)}")
+        self._require(name)
         given = {column: value for column, value in equal.items() if value is not None}
         where = " AND ".join(f"{identifier(column)} = ?" for column in given) or "true"
         wanted = ", ".join(map(identifier, columns)) if columns else "*"
         return self.query(f"SELECT {wanted} FROM {identifier(name)} WHERE {where}", list(given.values()))
+
+    @contextmanager
+    def batches(self, name: str) -> Iterator[pa.RecordBatchReader]:
+        """A whole table in pieces: the views that unnest the cube may not fit in memory."""
+        self._require(name)
+        with self._lock:
+            cursor = self._connection.cursor()
+        with cursor:
+            cursor.execute("USE results")
+            yield pa.RecordBatchReader.from_stream(cursor.sql(f"FROM {identifier(name)}"))
 
     def remembered(self, name: str, *columns: str) -> pd.DataFrame:
         """Whole columns of a table, read once. Do not change the frame."""
@@ -83,6 +93,10 @@ class Results:
             "WHERE database_name = 'results' GROUP BY ALL ORDER BY 1"
         )
         return {row["table_name"]: tuple(row["names"]) for row in found.to_pylist()}
+
+    def _require(self, name: str) -> None:
+        if name not in self.columns:
+            raise UserError(f"The study {self.name!r} has no table {name!r}. {suggest(name, self.columns)}")
 
     def _check_magic(self) -> None:
         try:

@@ -1,0 +1,48 @@
+"""From a path to the reader of its import format."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..data.unpacking import read_npz
+from ..errors import UserError
+from .delivery import Delivery, ResponseKind
+from .long_tables import read_long
+from .margins import as_margins
+from .shadow_models import lira_experiments, privacy_meter_memberships, read_lira, read_privacy_meter
+
+
+@dataclass(frozen=True)
+class ImportOptions:
+    responses: ResponseKind | None = None
+    """What the responses are; by default margins, unless the format or their shape says otherwise."""
+    membership: Path | None = None
+    """For a long table: the table of `model, sample, member`."""
+    samples: Path | None = None
+    """For a long table: the table of `sample, role, label`."""
+    method: str | None = None
+    """For a long table with a `method` column: the one to import."""
+
+
+def read_import(path: Path, options: ImportOptions) -> Delivery:
+    """The arrays of an import file, with margins for responses, from any format."""
+    if path.is_dir() or path.suffix.lower() in (".npz", ".npy"):
+        if options.membership or options.samples or options.method:
+            raise UserError(
+                f"--membership, --samples and --method are for a table, not {path.name}. Leave them out."
+            )
+        delivery = _read_folder(path) if path.is_dir() else Delivery(read_npz(path))
+    else:
+        delivery = read_long(path, options.membership, options.samples, options.method)
+    return as_margins(delivery, options.responses)
+
+
+def _read_folder(folder: Path) -> Delivery:
+    if memberships := privacy_meter_memberships(folder):
+        return read_privacy_meter(folder, memberships)
+    if experiments := lira_experiments(folder):
+        return read_lira(folder, experiments)
+    raise UserError(
+        f"{folder} is neither Privacy Meter's log_dir (models/memberships.npy and signals/) nor LiRA's "
+        "logdir (experiment-0_16/keep.npy and scores/). Give one of those, an .npz file, or a table of "
+        "responses."
+    )

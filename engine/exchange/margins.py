@@ -1,0 +1,102 @@
+"""Logits, probabilities and losses as true-class margins."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import logit, logsumexp
+
+from ..arrays import Floats, Ints
+from ..errors import UserError
+from .delivery import Delivery, ResponseKind
+
+_AXES = {"honest": 2, "original": 2, "dishonest": 3}
+"""Of each array of responses, not counting one for classes."""
+
+
+def as_margins(delivery: Delivery, kind: ResponseKind | None) -> Delivery:
+    """Convert the responses. Arrays of the wrong type or shape are left for `evidence_from` to refuse."""
+    arrays = delivery.arrays
+    given = {name: arrays[name] for name in _AXES if name in arrays and arrays[name].dtype.kind in "fiu"}
+    if "honest" not in given or not given["honest"].size:
+        return delivery
+    honest = given["honest"]
+    bounded = honest.min() >= 0 and honest.max() <= 1
+    kind = kind or delivery.kind
+    if kind is None and honest.ndim == 3 and honest.shape[2] > 1 and "label" in arrays:
+        kind = "probabilities" if bounded and np.allclose(honest.sum(2), 1, atol=0.02) else "logits"
+    if kind is None and bounded:
+        warning = (
+            "Every response is between 0 and 1, as probabilities are, but they were taken for margins. If "
+            "they are probabilities, import again with --responses probabilities."
+        )
+        return replace(delivery, warnings=(*delivery.warnings, warning))
+    if kind in (None, "margins"):
+        return delivery
+    margins = {name: _convert(array, name, kind, arrays.get("label")) for name, array in given.items()}
+    warnings = () if kind == "logits" else _cap(margins, kind)
+    note = f"The responses were read as {kind}, and turned into true-class margins."
+    return Delivery(arrays | margins, "margins", (*delivery.notes, note), delivery.warnings + warnings)
+
+
+def _convert(array: NDArray[Any], name: str, kind: str, labels: NDArray[Any] | None) -> Floats:
+    by_class = array.ndim == _AXES[name] + 1 and array.shape[-1] > 1
+    if not by_class and array.ndim == _AXES[name] + 1:
+        array = array[..., 0]
+    high = {"probabilities": 1 + 1e-6, "losses": np.inf}.get(kind)
+    if high and (bad := (array < 0) | (array > high)).any():
+        raise UserError(
+            f"The responses in {name!r} cannot be {kind}: one is {array[bad][0]:g}. Say what they are with "
+            "--responses."
+        )
+    with np.errstate(divide="ignore", invalid="ignore"):
+        if kind == "losses":
+            return np.asarray(-array - np.log(-np.expm1(-array.astype(np.float64))), np.float32)
+        if by_class:
+            true = _classes(labels, array.shape[-2], array.shape[-1])
+            # A model at a time, so that the float64 copy stays small.
+            models = array.reshape(-1, *array.shape[-2:]).astype(
+                np.result_type(array, np.float32), copy=False
+            )
+            parts = [_margin(model if kind == "logits" else np.log(model), true) for model in models]
+            return np.array(parts, np.float32).reshape(array.shape[:-1])
+        if kind == "probabilities":
+            return np.asarray(logit(np.minimum(array, 1, dtype=np.float64)), np.float32)
+        return np.asarray(array * (2 * _classes(labels, array.shape[-1], 2) - 1), np.float32)
+
+
+def _margin(logits: Floats, true: Ints) -> Floats:
+    others = logits.astype(np.float64)
+    rows = np.arange(len(true))
+    others[rows, true] = -np.inf
+    return logits[rows, true] - logsumexp(others, axis=1)
+
+
+def _classes(labels: NDArray[Any] | None, probes: int, classes: int) -> Ints:
+    try:
+        numbers = np.asarray(labels, float).ravel()
+    except ValueError:
+        numbers = np.empty(0)
+    if len(numbers) != probes or not np.isin(numbers, np.arange(classes)).all():
+        raise UserError(
+            f"A margin needs the true class: 'label' should give each of the {probes:,} samples a whole "
+            f"number from 0 to {classes - 1}, its place among the model's outputs. Subtract 1 from labels "
+            "that start at 1."
+        )
+    return numbers.astype(int)
+
+
+def _cap(margins: dict[str, Floats], kind: str) -> tuple[str, ...]:
+    """Put infinite margins just beyond the finite ones, at one value for all endpoints: else it is a signal."""
+    count = sum(int(np.isinf(array).sum()) for array in margins.values())
+    if not count:
+        return ()
+    edge = max(np.abs(array[np.isfinite(array)]).max(initial=0) for array in margins.values()) + np.log(2)
+    for array in margins.values():
+        np.clip(array, -edge, edge, out=array)
+    return (
+        f"{count:,} of {sum(array.size for array in margins.values()):,} {kind} had been rounded to "
+        f"certainty, and were given the margin ±{edge:.1f}. Rounding hides leakage: export logits or "
+        "margins if you can.",
+    )
