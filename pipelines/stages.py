@@ -106,11 +106,20 @@ def _perform(
                 ray_address=ray_address,
                 **options,
             )
-            launch(study, job)
+            if dry_run:
+                from engine.runner.forecast import forecast
+
+                ahead = forecast(study, job)
+            else:
+                launch(study, job)
     except KeyboardInterrupt:
         note("\nInterrupted. Finished work is kept, and the same command resumes from it.")
         raise click.exceptions.Exit(_INTERRUPTED) from None
-    if "audit" in stages:
+    if dry_run:
+        from .dry_run import print_forecast
+
+        print_forecast(name, ahead)
+    elif "audit" in stages:
         from .summary import print_summary
 
         print_summary(job.path)

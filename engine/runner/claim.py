@@ -29,10 +29,7 @@ def claim(results: Path, name: str, settings: Mapping[str, Any], replace: bool) 
             raise UserError(f"{work} is in the way of the study's work folder. Choose another --name.")
         manifest = read_manifest(work)
         if not replace:
-            if manifest is not None:
-                refuse(name, _lost_work(work, manifest, settings))
-            if manifest is None or not manifest.replaces:
-                refuse(name, _lost_results(results_file(results, name), settings))
+            require_same_study(results, name, settings)
         clear_leftovers(results, name)
         try:
             yield
@@ -41,6 +38,15 @@ def claim(results: Path, name: str, settings: Mapping[str, Any], replace: bool) 
         finally:
             if work.is_dir() and {path.name for path in work.iterdir()} <= {STATUS_FILE}:
                 shutil.rmtree(work, ignore_errors=True)
+
+
+def require_same_study(results: Path, name: str, settings: Mapping[str, Any]) -> None:
+    work = work_folder(results, name)
+    manifest = read_manifest(work)
+    if manifest is not None:
+        refuse(name, _lost_work(work, manifest, settings))
+    if manifest is None or not manifest.replaces:
+        refuse(name, _lost_results(results_file(results, name), settings))
 
 
 def refuse(name: str, differences: list[Change]) -> None:

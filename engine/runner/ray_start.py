@@ -64,6 +64,6 @@ def _join(address: str) -> None:
         ray.init(address, logging_level=logging.ERROR)
     except (ConnectionError, ValueError, RuntimeError, ImportError, ray.exceptions.RayError) as error:
         raise UserError(
-            f"Could not join a Ray cluster at {address}: {str(error).strip()} Give --ray-address as HOST:PORT "
-            "on one of its machines, or as ray://HOST:10001 from outside it."
+            f"Could not join a Ray cluster at {address}: {str(error).strip()} Give --ray-address as "
+            "HOST:PORT on one of its machines, or as ray://HOST:10001 from outside it."
         ) from error

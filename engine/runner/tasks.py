@@ -22,28 +22,28 @@ def check(context: Context, _progress: Progress) -> int:
     """Fail if the device, the model or a method is unusable; else say how many models fit at once."""
     for method in context.study.unlearn.methods:
         find_method(method)
-    return devices.group_size(_setup(context))
+    return devices.group_size(setup_of(context))
 
 
 def train(context: Context, progress: Progress, models: range) -> Checkpoint:
     started = time.perf_counter()
-    trained = train_group(_setup(context), _group(context, models), progress)
+    trained = train_group(setup_of(context), _group(context, models), progress)
     arrays = pack_trained(trained.weights, context.data.membership.bits(models))
     return _checkpoint(context, arrays, started, trained.warnings)
 
 
 def train_pilots(context: Context, _progress: Progress) -> Weights:
-    setup = _setup(context)
+    setup = setup_of(context)
     return train_group(setup, pilot_group(setup)).weights
 
 
 def calibrate(context: Context, _progress: Progress, method: str, pilots: Weights | None) -> Strength:
-    return choose_strength(_setup(context), context.study.unlearn, _located(context, method), pilots)
+    return choose_strength(setup_of(context), context.study.unlearn, _located(context, method), pilots)
 
 
 def answer(context: Context, progress: Progress, models: range, weights: Weights, rows: Ints) -> Checkpoint:
     started = time.perf_counter()
-    outcomes = {0.0: measure_trained(_setup(context), _group(context, models), weights, rows)}
+    outcomes = {0.0: measure_trained(setup_of(context), _group(context, models), weights, rows)}
     progress.advance(len(models))
     return _checkpoint(context, pack_outcomes(outcomes), started)
 
@@ -60,7 +60,7 @@ def unlearn(
     forget: Ints | None = None,
 ) -> Checkpoint:
     started = time.perf_counter()
-    setup, group = _setup(context), _group(context, models)
+    setup, group = setup_of(context), _group(context, models)
     settings, method = context.study.unlearn.model_copy(update={"etas": etas}), _located(context, method)
     outcomes = unlearn_group(
         setup, group, weights, settings, method, rate, order.rows, order.prefix, forget, progress=progress
@@ -73,7 +73,7 @@ def _located(context: Context, method: str) -> str:
     return next(name for name in context.study.unlearn.methods if short_name(name) == short_name(method))
 
 
-def _setup(context: Context) -> Setup:
+def setup_of(context: Context) -> Setup:
     study, data = context.study, context.data
     return Setup(data.dataset, data.split, study.model, study.train, study.seed, context.device)
 
