@@ -50,7 +50,7 @@ def find_sensitive(source: Source, settings: AttributeSettings) -> Sensitive:
     distinct, codes = np.unique(inputs[name].values, return_inverse=True)
     if not 2 <= len(distinct) <= MOST_VALUES:
         raise UserError(
-            f"{name!r} has {len(distinct):,} distinct values, and the attacks try each of 2 to {MOST_VALUES}. "
+            f"{name!r} has {len(distinct):,} distinct values; the attacks need 2 to {MOST_VALUES}. "
             "Choose another attribute.column, or group its values in the table."
         )
     marked = codes[rows_having(source.table, name, (settings.value,), "attribute.value")]

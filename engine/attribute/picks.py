@@ -49,7 +49,7 @@ class Estimate:
     low: float
     high: float
     p_value: float
-    """Against "the true value is zero or less"; doubled, so that it is below the level when `low` is above 0."""
+    """Against "the true value is zero or less"; doubled, so as to pass the level as `low` passes 0."""
 
     def columns(self, name: str, tested: bool | None = None) -> dict[str, float]:
         """As a table's columns. With `tested`, the p-value too: NaN if it is False."""

@@ -10,7 +10,6 @@ from ..store.reader import Results
 from .names import CONTROL, LEVEL, NEURON, PAPERS_IMPUTER
 
 _IMPUTERS = {
-    "impute_mlp": "the paper's",
     "impute_logistic": "logistic regression",
     "impute_forest": "the forest",
 }
@@ -43,15 +42,16 @@ def neuron_attack(results: Results, chosen: Selection) -> str:
     own = rows.loc[NEURON]
     if not own["runs"]:
         return f"With {_known(chosen)} nothing was measured: {own['gap']}."
-    best = own["best_imputer"]
+    best, ppv = own["best_imputer"], rows["ppv"]
     versus_best = (
         "That is also the best imputer here."
         if best == PAPERS_IMPUTER
-        else f"The best imputer, {_IMPUTERS[best]}, has {rows.loc[best, 'ppv']:.2f}: {_judged(own, 'advantage')}."
+        else f"The best imputer, {_IMPUTERS[best]}, has {ppv[best]:.2f}: {_judged(own, 'advantage')}."
     )
     return (
-        f"With {_known(chosen)}, the neuron attack's PPV is {own['ppv']:.2f} (base rate {own['base_rate']:.2f}). "
-        f"The paper's imputer has {rows.loc[PAPERS_IMPUTER, 'ppv']:.2f}: {_judged(own, 'over_mlp')}. {versus_best}"
+        f"With {_known(chosen)}, the neuron attack's PPV is {own['ppv']:.2f} (base rate "
+        f"{own['base_rate']:.2f}). The paper's imputer has {ppv[PAPERS_IMPUTER]:.2f}: "
+        f"{_judged(own, 'over_mlp')}. {versus_best}"
     )
 
 
@@ -126,7 +126,7 @@ def exposure(results: Results, chosen: Selection) -> str | None:
     own = rows.to_dict("records")[0]
     return (
         f"In a run with {_known(chosen)}, the neuron attack's top {own['k']} holds on average "
-        f"{own['model_only']:.1f} training rows with the value that are in no imputer's top {own['k']}. Any two "
+        f"{own['model_only']:.1f} training rows with the value that are in no imputer's. Any two "
         f"rankings differ: an untrained network finds {own['untrained_only']:.1f} such rows, and the best "
         f"imputer finds {own['imputer_only']:.1f} that the attack misses."
     )

@@ -24,7 +24,8 @@ _QUERIES = {
             FROM ({_PPV}) WHERE method IS NOT NULL
             UNION ALL BY NAME
             SELECT plain.* EXCLUDE (method, eta), methods.method, 0::DOUBLE AS eta
-            FROM attribute_ppv plain, (SELECT DISTINCT method FROM attribute_ppv WHERE method IS NOT NULL) methods
+            FROM attribute_ppv plain,
+                (SELECT DISTINCT method FROM attribute_ppv WHERE method IS NOT NULL) methods
             WHERE plain.method IS NULL AND NOT private AND role = 'attack'
         ) ORDER BY method, distribution, known, candidates, k, attack, eta
     """,
