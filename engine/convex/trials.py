@@ -59,7 +59,7 @@ class Trials:
     ) -> tuple[Floats, Floats]:
         """Each noise with the difference, and with the last noise: 4 and 3 × budgets × 1 × trials."""
         along, crossed = (np.zeros((count, len(budgets), 1, self.count)) for count in (4, 3))
-        width = max(1, _NOISE_IN_BLOCK // self.count)
+        width = min(128, _NOISE_IN_BLOCK // self.count)
         for start in range(0, max(budgets), width):
             noise, played = (
                 _noise(self.seed, start, self.count, width),

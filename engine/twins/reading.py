@@ -52,4 +52,7 @@ def _too_low(twins: pd.DataFrame) -> str | None:
     broken = int((twins["uncertainty"] < twins["uncertainty_tight"]).sum())
     if not broken:
         return None
-    return f"The estimate of L_Q is too low for {broken:,} samples: ignore their certificates, or raise twins.segments."
+    return (
+        f"The estimate of L_Q is too low for {broken:,} samples: ignore their certificates, "
+        "or raise twins.segments."
+    )
