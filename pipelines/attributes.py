@@ -64,7 +64,7 @@ def attributes(name: str, table: str | None, form: str, results: Path, **axes: A
         check_selection(study, table, asked)
         rows = attribute_table(study, table, asked)
         if form == "table" and "candidates" in rows:
-            usual = focus(study).without("known", "k").given()
+            usual = focus(study).without("attack", "known", "k").given()
             if defaults := {axis: value for axis, value in usual.items() if axes[axis] is None}:
                 rows = attribute_table(study, table, replace(asked, **defaults))
                 shown = ", ".join(f"{axis} = {str(value).lower()}" for axis, value in defaults.items())

@@ -6,6 +6,7 @@ from ..reading.view import View
 from ..store.attributes import Selection, attribute_table
 from ..store.reader import Results
 from . import sentences
+from .names import NEURON
 
 
 def focus(results: Results) -> Selection:
@@ -13,7 +14,7 @@ def focus(results: Results) -> Selection:
 
     It is the middle known-set size (the lower of two), from the same distribution where that was measured.
     """
-    chosen = Selection(candidates="inside", private=False, k=results.record.facts["k"])
+    chosen = Selection(NEURON, candidates="inside", private=False, k=results.record.facts["k"])
     rows = attribute_table(results, "ppv", chosen)
     measured = rows[rows["runs"] >= min(2, rows["runs"].max())]
     distribution = measured["distribution"].min()
@@ -23,11 +24,11 @@ def focus(results: Results) -> Selection:
 
 def findings(results: Results, view: View) -> list[str]:
     chosen = focus(results)
-    every_size = attribute_table(results, "ppv", replace(chosen, known=None, attack="neuron"))
+    every_size = attribute_table(results, "ppv", chosen.without("known"))
     found = [
         sentences.headline(results, chosen),
         *(
-            sentences.neuron_attack(results, replace(chosen, known=size))
+            sentences.against_imputers(results, replace(chosen, known=size))
             for size in every_size["known"].tolist()
         ),
         sentences.control(results, chosen),

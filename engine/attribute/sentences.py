@@ -17,7 +17,7 @@ _IMPUTERS = {
 
 def headline(results: Results, chosen: Selection) -> str:
     """Whether any attack, with any known set, beats the imputers once their number is allowed for."""
-    rows = attribute_table(results, "ppv", chosen.without("known", "distribution"))
+    rows = attribute_table(results, "ppv", chosen.without("attack", "known", "distribution"))
     if rows["advantage_q_value"].isna().all():
         return "Too few runs had a usable known set to tell whether the model adds anything to imputation."
     known_sets = len(rows.dropna(subset="advantage_q_value").groupby(["known", "distribution"]))
@@ -31,15 +31,16 @@ def headline(results: Results, chosen: Selection) -> str:
             f"adds precision with {where} of {known_sets} known sets ({abridge(won['attack'].unique(), 3)})"
         )
 
+    model = "the private model" if chosen.private else "the model"
     return (
-        f"In finding {_sought(results)} among the top {chosen.k} candidates, the model {verdict('over_mlp')} "
+        f"In finding {_sought(results)} among the top {chosen.k} candidates, {model} {verdict('over_mlp')} "
         f"over the paper's imputer, and {verdict('advantage')} over the best imputer."
     )
 
 
-def neuron_attack(results: Results, chosen: Selection) -> str:
+def against_imputers(results: Results, chosen: Selection) -> str:
     rows = _by_attack(results, chosen)
-    own = rows.loc[NEURON]
+    own = rows.loc[chosen.attack]
     if not own["runs"]:
         return f"With {_known(chosen)} nothing was measured: {own['gap']}."
     best, ppv = own["best_imputer"], rows["ppv"]
@@ -49,7 +50,7 @@ def neuron_attack(results: Results, chosen: Selection) -> str:
         else f"The best imputer, {_IMPUTERS[best]}, has {ppv[best]:.2f}: {_judged(own, 'advantage')}."
     )
     return (
-        f"With {_known(chosen)}, the neuron attack's PPV is {own['ppv']:.2f} (base rate "
+        f"With {_known(chosen)}, the {chosen.attack} attack's PPV is {own['ppv']:.2f} (base rate "
         f"{own['base_rate']:.2f}). The paper's imputer has {ppv[PAPERS_IMPUTER]:.2f}: "
         f"{_judged(own, 'over_mlp')}. {versus_best}"
     )
@@ -67,13 +68,14 @@ def control(results: Results, chosen: Selection) -> str | None:
 
 def membership(results: Results, chosen: Selection) -> str | None:
     inside, outside = (
-        _by_attack(results, replace(chosen, candidates=side)).loc[NEURON] for side in ("inside", "outside")
+        _by_attack(results, replace(chosen, candidates=side)).loc[chosen.attack]
+        for side in ("inside", "outside")
     )
     if not inside["runs"]:
         return None
     return (
-        f"With {_known(chosen)}, the neuron attack's PPV is {inside['ppv']:.2f} on training rows and "
-        f"{outside['ppv']:.2f} on others: {_changed(inside, 'over_outside')}."
+        f"With {_known(chosen)}, the {chosen.attack} attack's PPV is {inside['ppv']:.2f} on training rows "
+        f"and {outside['ppv']:.2f} on others: {_changed(inside, 'over_outside')}."
     )
 
 
@@ -81,32 +83,33 @@ def privacy(results: Results, chosen: Selection) -> str | None:
     spent = results.record.facts["privacy"]
     if spent is None:
         return None
-    plain, private = (_by_attack(results, replace(chosen, private=on)).loc[NEURON] for on in (False, True))
+    plain, private = (
+        _by_attack(results, replace(chosen, private=on)).loc[chosen.attack] for on in (False, True)
+    )
     if not plain["runs"]:
         return None
     models = attribute_table(results, "models")
     accuracy = models[models["method"].isna()].set_index("private")["validation_accuracy"].to_dict()
     return (
-        f"DP-SGD (ε = {spent['epsilon']:.3g}, δ = {spent['delta']:g}) takes the neuron attack's PPV with "
-        f"{_known(chosen)} from {plain['ppv']:.2f} to {private['ppv']:.2f}: {_changed(private, 'change')}. "
+        f"DP-SGD (ε = {spent['epsilon']:.3g}, δ = {spent['delta']:g}) takes the {chosen.attack} attack's PPV "
+        f"with {_known(chosen)} from {plain['ppv']:.2f} to {private['ppv']:.2f}: "
+        f"{_changed(private, 'change')}. "
         f"The model's accuracy goes from {accuracy[False]:.3f} to {accuracy[True]:.3f}."
     )
 
 
 def unlearning(results: Results, chosen: Selection) -> list[str]:
-    rows = attribute_table(results, "unlearning", replace(chosen, attack=NEURON, private=None)).dropna(
-        subset="ppv"
-    )
+    rows = attribute_table(results, "unlearning", chosen.without("private")).dropna(subset="ppv")
     return [
         f"Honestly unlearning the {results.record.facts['sensitive_rows']:,} training rows with the value by "
-        f"{method} takes the neuron attack's PPV with {_known(chosen)} from {by_eta.loc[0, 'ppv']:.2f} to "
-        f"{by_eta.loc[1, 'ppv']:.2f}: {_changed(by_eta.loc[1], 'change')}."
+        f"{method} takes the {chosen.attack} attack's PPV with {_known(chosen)} "
+        f"from {by_eta.loc[0, 'ppv']:.2f} to {by_eta.loc[1, 'ppv']:.2f}: {_changed(by_eta.loc[1], 'change')}."
         for method, by_eta in rows.set_index("eta").groupby("method")
     ]
 
 
 def earlier_attacks(results: Results, chosen: Selection) -> str | None:
-    rows = attribute_table(results, "accuracy", chosen).set_index("attack")
+    rows = attribute_table(results, "accuracy", chosen.without("attack")).set_index("attack")
     if rows.empty:
         return None
     attacks, baselines = rows[rows["role"] == "attack"], rows[rows["role"] != "attack"]
@@ -133,7 +136,7 @@ def exposure(results: Results, chosen: Selection) -> str | None:
 
 
 def _by_attack(results: Results, chosen: Selection) -> pd.DataFrame:
-    return attribute_table(results, "ppv", chosen).set_index("attack")
+    return attribute_table(results, "ppv", chosen.without("attack")).set_index("attack")
 
 
 def _sought(results: Results) -> str:
@@ -154,7 +157,7 @@ def _judged(row: pd.Series, name: str) -> str:
     """Where the attack stands against a rival."""
     if row[f"{name}_q_value"] < LEVEL:
         return f"the attack is ahead {_interval(row, name)}"
-    if row[f"{name}_low"] > 0:
+    if row[f"{name}_low"] > 0 and pd.notna(row[f"{name}_q_value"]):
         return f"the attack's lead {_interval(row, name)} could be chance, given how many were compared"
     if row[f"{name}_high"] < 0:
         return f"the attack is behind {_interval(row, name)}"

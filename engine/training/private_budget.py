@@ -38,13 +38,20 @@ def budget(private: PrivateSettings, samples: int, batch_size: int, epochs: int)
 def _search(private: PrivateSettings, sample_rate: float, steps: int) -> Budget:
     # Opacus takes seconds to import, and only private studies need it.
     from opacus.accountants import RDPAccountant
+    from opacus.accountants.analysis.rdp import get_privacy_spent
     from opacus.accountants.utils import get_noise_multiplier
 
     # Opacus's own orders stop at 63, which cannot certify an ε below about 0.1.
-    orders = [*RDPAccountant.DEFAULT_ALPHAS, 80, 128, 256, 512, 1024] if private.epsilon < 0.3 else None
+    offered = RDPAccountant.DEFAULT_ALPHAS + ([80, 128, 256, 512, 1024] if private.epsilon < 0.3 else [])
     with warnings.catch_warnings():
         # The search passes through noise levels for which the best order is at an end of the range.
         warnings.filterwarnings("ignore", "Optimal order")
+        # The lowest orders take nearly all of the time, and most exceed ε even before the first step.
+        orders = [
+            order
+            for order in offered
+            if get_privacy_spent(orders=order, rdp=0.0, delta=private.delta)[0] <= private.epsilon
+        ] or offered[-1:]
         try:
             noise = get_noise_multiplier(
                 target_epsilon=private.epsilon,
@@ -62,4 +69,5 @@ def _search(private: PrivateSettings, sample_rate: float, steps: int) -> Budget:
             ) from error
         accountant = RDPAccountant()
         accountant.history = [(noise, sample_rate, steps)]
-        return Budget(sample_rate, steps, noise, accountant.get_epsilon(private.delta, orders), private.delta)
+        epsilon = float(accountant.get_epsilon(private.delta, orders))
+    return Budget(sample_rate, steps, noise, epsilon, private.delta)

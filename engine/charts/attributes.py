@@ -1,0 +1,117 @@
+"""Charts of an attribute study."""
+
+import altair as alt
+import pandas as pd
+
+from ..attribute.names import CONTROL, IMPUTER_NAMES, NEURON
+from ..store.attributes import Selection, attribute_table
+from ..store.reader import Results
+from . import theme
+from .theme import Chart
+
+_RIVALS = dict(
+    zip((*IMPUTER_NAMES, CONTROL), (theme.BLUE, theme.GREEN, theme.INDIGO, theme.AMBER), strict=True)
+)
+_BASE_RATE = "base rate"
+_BEST = "best imputer"
+
+
+def ppv_over_k(results: Results, chosen: Selection) -> Chart:
+    rows = attribute_table(results, "curves", chosen.without("attack", "k"))
+    base = attribute_table(results, "ppv", chosen)["base_rate"].mean()
+    x = alt.X(
+        "k:Q",
+        title="Top k candidates",
+        scale=alt.Scale(type="log", nice=False),
+        axis=alt.Axis(values=[1, 10, 100, 1_000, 10_000]),
+    )
+    return _lines(rows.assign(series=rows["attack"], base_rate=base), "k", x, _attack_colours(chosen))
+
+
+def ppv_over_known(results: Results, chosen: Selection) -> Chart:
+    rows = attribute_table(results, "ppv", chosen.without("attack", "known"))
+    return _lines(
+        rows.assign(series=rows["attack"]), "known", _known_axis(rows), _attack_colours(chosen), chosen.k
+    )
+
+
+def with_and_without_privacy(results: Results, chosen: Selection) -> Chart:
+    rows = attribute_table(results, "ppv", chosen.without("attack", "known", "private")).dropna(subset="ppv")
+    own = rows[rows["attack"] == chosen.attack]
+    best = rows[(rows["attack"] == rows["best_imputer"]) & ~rows["private"]]
+    shown = pd.concat(
+        [own.assign(series=own["private"].map({False: "plain", True: "DP-SGD"})), best.assign(series=_BEST)]
+    )
+    named = {"plain": theme.ADVANTAGE, "DP-SGD": theme.PURPLE, _BEST: theme.GREEN}
+    return _lines(shown, "known", _known_axis(rows), named, chosen.k)
+
+
+def ppv_over_eta(results: Results, chosen: Selection) -> Chart:
+    rows = attribute_table(results, "unlearning", chosen.without("private"))
+    methods = rows["method"].unique().tolist()
+    named = dict(zip(methods, theme.series_colours("method", methods), strict=True))
+    x = alt.X("eta:Q", title="Share of the unlearning done, η")
+    return _lines(rows.assign(series=rows["method"]), "eta", x, named, chosen.k)
+
+
+def neuron_correlations(results: Results, chosen: Selection) -> Chart:
+    """The mean over runs at each rank, where the neurons were chosen and where they were not."""
+    named = {"on the known set": theme.ESTIMATE, "on the candidates": theme.ADVANTAGE}
+    rows = attribute_table(results, "neurons", chosen)
+    means = rows.groupby("rank")[["correlation", "held_out_correlation"]].mean().set_axis(list(named), axis=1)
+    return (
+        alt.Chart(means.reset_index().melt("rank", var_name="series", value_name="correlation"))
+        .mark_bar()
+        .encode(
+            x=alt.X("rank:O", title="Neuron, by rank on the known set", axis=alt.Axis(labelAngle=0)),
+            xOffset=alt.XOffset("series:N", sort=list(named)),
+            y=alt.Y("correlation:Q", title="Correlation with having the value"),
+            color=alt.Color("series:N", title=None, scale=theme.colours(named)),
+            tooltip=["rank:O", "series:N", alt.Tooltip("correlation:Q", format=".3f")],
+        )
+        .properties(height=theme.HEIGHT)
+    )
+
+
+def _attack_colours(chosen: Selection) -> dict[str, str]:
+    rivals = {name: colour for name, colour in _RIVALS.items() if name != CONTROL or chosen.attack == NEURON}
+    return {str(chosen.attack): theme.ADVANTAGE, **rivals}
+
+
+def _known_axis(rows: pd.DataFrame) -> alt.X:
+    ticks = alt.Axis(values=sorted(rows["known"].unique().tolist()))
+    return alt.X(
+        "known:Q", title="Known rows", scale=alt.Scale(type="log", nice=False, padding=12), axis=ticks
+    )
+
+
+def _lines(rows: pd.DataFrame, along: str, x: alt.X, named: dict[str, str], k: int | None = None) -> Chart:
+    """A line for each of `named`, a band of one standard deviation over runs, and the base rate."""
+    rows = rows.loc[rows["series"].isin(list(named)), ["series", along, "ppv", "ppv_sd", "base_rate"]]
+    rows = rows.dropna(subset="ppv")
+    rows = rows.assign(
+        low=(rows["ppv"] - rows["ppv_sd"]).clip(0), high=(rows["ppv"] + rows["ppv_sd"]).clip(upper=1)
+    )
+    legend = alt.Legend(columns=3, symbolType="circle")
+    colour = alt.Color(
+        "series:N", title=None, scale=theme.colours(named | {_BASE_RATE: theme.FLOOR}), legend=legend
+    )
+    title = "PPV" if k is None else f"PPV in the top {k}"
+    base = alt.Chart(rows).encode(x=x, color=colour)
+    band = base.mark_area(opacity=theme.BAND_OPACITY / 1.5).encode(y=alt.Y("low:Q", title=title), y2="high:Q")
+    line = base.mark_line(point=True).encode(
+        y=alt.Y("ppv:Q", title=title),
+        tooltip=[
+            "series:N",
+            f"{along}:Q",
+            *(alt.Tooltip(f"{name}:Q", format=".3f") for name in ("ppv", "ppv_sd")),
+        ],
+    )
+    floor = (
+        alt.Chart(rows)
+        .transform_aggregate(rate="mean(base_rate)")
+        .transform_calculate(series=f"'{_BASE_RATE}'")
+        .mark_rule(strokeDash=theme.FLOOR_DASH, strokeWidth=1.5)
+        .encode(y=alt.Y("rate:Q", title=title), color=colour)
+    )
+    return alt.LayerChart(layer=[band, floor, line]).properties(height=theme.HEIGHT)

@@ -1,0 +1,146 @@
+"""Attribute attacks against imputation."""
+
+import pandas as pd
+import streamlit as st
+
+from engine.attribute import sentences as words
+from engine.attribute.reading import focus
+from engine.charts import attributes as charts
+from engine.store.attributes import Selection, attribute_table, exposed_columns, lists_people
+from engine.store.reader import Results
+
+from .widgets.address import choice, row, switch
+from .widgets.exhibits import chart, table
+from .widgets.memory import once
+from .widgets.text import caption, does_not_apply, explain, headline, inform, sentences, warn
+
+_ADVANTAGE = {
+    "advantage": "Advantage",
+    "advantage_low": "Low",
+    "advantage_high": "High",
+    "advantage_q_value": "q",
+}
+
+
+def show(study: Results) -> None:
+    if study.record.kind != "attribute":
+        does_not_apply("This study did not attack a sensitive column.", "unlearn-audit run attribute")
+    opening = st.container()
+    chosen = _choose(study)
+    with opening:
+        headline(once(words.headline, study, chosen))
+    own = attribute_table(study, "ppv", chosen).iloc[0]
+    if pd.notna(own["gap"]):
+        warn(f"With this known set, {own['gap']}.")
+    if not own["runs"]:
+        return
+    _precision(study, chosen)
+    _defences(study, chosen)
+    _neurons(study, chosen)
+    _exposed(study, chosen)
+    _accuracy(study, chosen)
+
+
+def _choose(study: Results) -> Selection:
+    rows, usual = once(attribute_table, study, "ppv"), once(focus, study)
+
+    def options(column: str) -> list:
+        return rows.loc[(rows["role"] == "attack") & (rows["k"] <= usual.k), column].unique().tolist()
+
+    with row():
+        return Selection(
+            choice("attack", "Attack", options("attack"), usual.attack, form="list", width=210),
+            choice("known", "Known rows", options("known"), usual.known),
+            choice("distribution", "Drawn from", options("distribution"), usual.distribution),
+            choice(
+                "candidates", "Candidates", options("candidates"), help="Inside or outside the training set."
+            ),
+            k=choice("k", "Top k", options("k"), usual.k),
+            private=bool(rows["private"].any()) and switch("private", "DP-SGD model"),
+        )
+
+
+def _precision(study: Results, chosen: Selection) -> None:
+    sentences(once(say, study, chosen) for say in (words.against_imputers, words.membership))
+    left, right = st.columns(2)
+    with left:
+        chart("ppv-over-k", charts.ppv_over_k, study, chosen)
+    with right:
+        chart("ppv-over-known", charts.ppv_over_known, study, chosen)
+    explain(
+        {
+            "PPV": "is the share of the top k candidates who have the value. Bands are one standard "
+            "deviation over runs.",
+            "Imputers": "learn from the known rows and never see the model; `impute_mlp` is the paper's.",
+            "neuron_untrained": "is the neuron attack on a network that saw no data.",
+        }
+    )
+    st.subheader("Every attack")
+    rows = attribute_table(study, "ppv", chosen.without("attack")).sort_values("ppv", ascending=False)
+    table("attacks", rows, {"attack": "Attack", "ppv": "PPV", "ppv_sd": "SD", **_ADVANTAGE}, height="content")
+    explain(
+        {
+            "Advantage": "is PPV less the best imputer's, with a 95% interval. The top row of a sorted list "
+            "flatters: only q below 0.05 allows for the attacks and known sets that were tried.",
+            "times, tree": "join an attack with an imputer, by their product or by a small decision tree. "
+            "Black-box attacks know the candidate's label, and imputers don't.",
+        }
+    )
+
+
+def _defences(study: Results, chosen: Selection) -> None:
+    if privacy := once(words.privacy, study, chosen):
+        st.subheader("With and without differential privacy")
+        sentences([privacy])
+        chart("private", charts.with_and_without_privacy, study, chosen)
+    if unlearning := once(words.unlearning, study, chosen):
+        st.subheader("After unlearning the rows that have the value")
+        sentences(unlearning)
+        chart("unlearning", charts.ppv_over_eta, study, chosen)
+        explain({"η": "is 0 for the model trained without DP-SGD, and 1 when it has unlearned honestly."})
+        titles = {
+            "private": "DP-SGD",
+            "method": "Unlearning",
+            "eta": "η",
+            "forget_accuracy": "Accuracy: with the value",
+        }
+        titles |= {"retained_accuracy": "other training rows", "validation_accuracy": "unseen rows"}
+        table("models", attribute_table(study, "models"), titles)
+
+
+def _neurons(study: Results, chosen: Selection) -> None:
+    st.subheader("The most correlated neurons")
+    sentences([once(words.control, study, chosen)])
+    left, right = st.columns(2)
+    with left:
+        chart("neuron-correlations", charts.neuron_correlations, study, chosen)
+    with right:
+        titles = {"run": "Run", "layer": "Layer", "unit": "Unit", "correlation": "Known"}
+        table(
+            "neurons",
+            attribute_table(study, "neurons", chosen),
+            titles | {"held_out_correlation": "Candidates"},
+            height=360,
+        )
+    caption(
+        "Neurons are chosen for their correlation on the known set, so only that on the candidates is fair."
+    )
+
+
+def _exposed(study: Results, chosen: Selection) -> None:
+    st.subheader("Whom the plain model exposes and imputation doesn't")
+    sentences([once(words.exposure, study, chosen)])
+    if not lists_people(study):
+        inform("The study was stored with `store.previews = false`, so it does not say who they are.")
+    elif len(rows := attribute_table(study, "exposed", chosen.without("k"))):
+        own = rows[["sample", "runs_exposed", "runs_attacked"]]
+        table("exposed", own.join(exposed_columns(rows), rsuffix=" (table)"))
+
+
+def _accuracy(study: Results, chosen: Selection) -> None:
+    st.subheader("Earlier attacks, by accuracy")
+    sentences([once(words.earlier_attacks, study, chosen)])
+    rows = attribute_table(study, "accuracy", chosen.without("attack"))
+    titles = {"attack": "Attack", "accuracy": "Accuracy", "accuracy_sd": "SD", **_ADVANTAGE}
+    table("accuracy", rows, titles, height="content")
+    explain({"Accuracy": "is the share of all candidates whose value is guessed right, whichever it is."})
