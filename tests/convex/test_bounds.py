@@ -1,6 +1,8 @@
+from itertools import product
+
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from engine.convex.endpoints import fit, unlearn
@@ -25,8 +27,7 @@ def test_on_fitted_models_the_bounds_are_ordered_and_no_certificate_exceeds_the_
     @settings(max_examples=60)
     @given(
         seed=st.integers(0, 10**6),
-        # The derived certificate bites only where one sample moves the weights very little.
-        size=st.sampled_from([2000, 40]),
+        size=st.sampled_from([40, 400]),
         loss=st.sampled_from(list(LOSSES)),
         method=st.sampled_from(["influence", "newton", "certified"]),
         l2=st.sampled_from([0.1, 5e-3, 10]),
@@ -54,6 +55,9 @@ def test_on_fitted_models_the_bounds_are_ordered_and_no_certificate_exceeds_the_
         for name in positive:
             positive[name] += (rows[name] > 1e-6).sum()
 
+    # The derived certificate bites only where one sample moves the weights very little.
+    for seed, loss, l2, budget in product(range(2), LOSSES, (5e-3, 0.1, 10), (1, 20)):
+        check = example(seed, 2000, loss, "influence", l2, 0, budget, 0.1)(check)
     check()
     assert min(positive.values()) >= 100, positive
 

@@ -252,7 +252,8 @@ def test_an_impossible_view_is_refused(run, command):
 
 def test_a_convex_study_never_imports_torch(tmp_path):
     sets = [part for override in (*SMALL, *FEW) for part in ("--set", override)]
-    script = "import sys; from pipelines.main import cli; cli(standalone_mode=False); assert 'torch' not in sys.modules"
+    script = "import sys; from pipelines.main import cli; cli(standalone_mode=False); "
+    script += "assert 'torch' not in sys.modules"
     command = [sys.executable, "-c", script, "run", "convex", "--results", tmp_path, *sets]
     subprocess.run(command, cwd=Path(__file__).parents[2], check=True, capture_output=True)
     assert (tmp_path / "convex.duckdb").exists()
