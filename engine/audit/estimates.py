@@ -18,7 +18,7 @@ from .queries import Queries
 from .signal import signal
 
 CHUNK = 512
-_MOST_THREADS = 8
+_MOST_THREADS = 16
 
 Estimates = dict[tuple[str, float], Floats]
 """By name and η. The last axis runs over secrets or decoys."""
@@ -45,6 +45,11 @@ class Columns:
         return cls(blocks.decoys(cube.member, sources, cube.block, seed), sources)
 
 
+def threads() -> int:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return min(cores, _MOST_THREADS)
+
+
 def in_chunks(work: Callable[[Bools, Queries], Estimates], columns: Columns, queries: Queries) -> Estimates:
     """`work` on each chunk of columns, on all cores, joined along the last axis."""
 
@@ -54,7 +59,7 @@ def in_chunks(work: Callable[[Bools, Queries], Estimates], columns: Columns, que
 
     if len(columns.sources) <= CHUNK:
         return one(0)
-    with threadpool_limits(1), ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS)) as pool:
+    with threadpool_limits(1), ThreadPoolExecutor(threads()) as pool:
         parts = list(pool.map(one, range(0, len(columns.sources), CHUNK)))
     return {key: np.concatenate([part[key] for part in parts], axis=-1) for key in parts[0]}
 
