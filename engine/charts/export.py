@@ -37,7 +37,7 @@ def to_png(chart: Chart, dark: bool = False) -> bytes:
 
 
 def chart_data(chart: Chart) -> pd.DataFrame:
-    """The rows that the chart was drawn from. Where its layers have different tables, `layer` numbers them."""
+    """The rows that the chart was drawn from. Where layers have their own tables, `layer` numbers them."""
     frames = list({id(frame): frame for frame in _frames(chart)}.values())
     if len(frames) < 2:
         return frames[0] if frames else pd.DataFrame()

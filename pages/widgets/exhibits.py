@@ -12,9 +12,21 @@ import streamlit as st
 
 from engine.charts.export import chart_data, specification, to_png, to_svg
 from engine.charts.theme import Chart, layout
+from engine.reading.terms import term
 from engine.spreadsheet import to_csv
 
+from .text import plain
+
 MOST_ROWS = 2_000
+_FORMATS = {
+    "eta": "%g",
+    "sigma": "%g",
+    "percentile": "%.1f",
+    "q_value": "%.2g",
+    "gamma_q_value": "%.2g",
+    "p_value": "%.2g",
+    "strength": "%.3g",
+}
 
 # Checking each part of a chart against the schema takes longer than all the rest of a page. Tests check it.
 alt.utils.schemapi.disable_debug_mode()
@@ -91,6 +103,12 @@ def _download(name: str, suffix: str, make: Callable[[], str | bytes]) -> None:
 
 
 def _column(values: pd.Series, setting: Any) -> Any:
-    if isinstance(setting, dict) or not pd.api.types.is_float_dtype(values):
+    if isinstance(setting, dict):
         return setting
-    return st.column_config.NumberColumn(setting, format="%g" if values.name in ("eta", "sigma") else "%.3f")
+    name = str(values.name)
+    title, meaning = setting or term(name).title, plain(term(name).meaning) or None
+    if name == "image":
+        return st.column_config.ImageColumn("", width=44)
+    if not pd.api.types.is_float_dtype(values):
+        return st.column_config.Column(title, help=meaning)
+    return st.column_config.NumberColumn(title, help=meaning, format=_FORMATS.get(name, "%.3f"))

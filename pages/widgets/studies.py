@@ -1,5 +1,6 @@
 """The studies on offer: choosing one, opening it once for all readers, and noticing new ones."""
 
+from collections.abc import Callable, Hashable
 from functools import lru_cache
 from pathlib import Path
 
@@ -43,9 +44,29 @@ def choose_study() -> str | None:
     def changed() -> None:
         st.query_params.from_dict({"study": st.session_state["study"]})
 
-    st.session_state["study"] = name if name in names else None
-    st.selectbox("Study", names, index=None if name not in names else 0, key="study", on_change=changed)
+    _picker("Study", "study", name, changed)
     return name
+
+
+def choose_other(first: str) -> str:
+    """The study that the address names as `other`, else the newest but `first`, else `first` again."""
+    names = study_names()
+    if not st.query_params.get("other"):
+        st.query_params["other"] = next((name for name in names if name != first and _opens(name)), first)
+    name = st.query_params["other"]
+
+    def changed() -> None:
+        kept = {key: value for key, value in st.query_params.items() if not key.startswith("other")}
+        st.query_params.from_dict(kept | {"other": st.session_state["other"]})
+
+    _picker("Study B", "other", name, changed)
+    return name
+
+
+def folder_state() -> Hashable:
+    """Changes whenever the list of studies would."""
+    work = [(each.name, each.stage, each.share, each.live) for each in work_statuses(results_folder())]
+    return results_folder(), *_stamps().items(), *work
 
 
 def watch_folder() -> None:
@@ -61,6 +82,12 @@ def _watch() -> None:
     for work in work_statuses(results_folder()):
         if work.live:
             st.progress(min(max(work.share, 0.0), 1.0), f"**{plain(work.name)}** · {plain(work.stage)}")
+
+
+def _picker(label: str, key: str, name: str | None, changed: Callable[[], None]) -> None:
+    names = study_names()
+    st.session_state[key] = name if name in names else None
+    st.selectbox(label, names, index=0 if name in names else None, key=key, on_change=changed)
 
 
 @lru_cache(maxsize=8)

@@ -53,6 +53,10 @@ def inform(text: object) -> None:
     st.info(prose(text), icon=":material/info:")
 
 
+def section(title: str) -> None:
+    st.subheader(plain(title), anchor=False)
+
+
 def explain(terms: dict[str, str]) -> None:
     """A chart's symbols and what they mean, in small print beneath it. Both are our own Markdown."""
     st.caption("  \n".join(f"**{term}** {meaning}" for term, meaning in terms.items()))

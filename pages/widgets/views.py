@@ -2,19 +2,12 @@
 
 from dataclasses import replace
 
+from engine.reading.terms import term
 from engine.reading.view import AXES, View, choices, completed
 from engine.store.reader import Results
 
 from .address import choice, row
 from .text import does_not_apply
-
-_LABELS = {
-    "method": ("Method", "The unlearning method."),
-    "eta": ("Honesty η", "The share of the unlearning that the dishonest owner did."),
-    "protocol": ("Queries", "The protocol: where the auditor's queries come from."),
-    "budget": ("Budget T", "The number of queries."),
-    "sigma": ("Noise σ", "The standard deviation of the noise on each response."),
-}
 
 
 def require_audit(study: Results) -> None:
@@ -37,7 +30,7 @@ def view_controls(study: Results, *axes: str, prefix: str = "", defaults: View |
     view = View()
     for axis in (axis for axis in AXES if axis in (axes or AXES)):
         if options := choices(study, view).get(axis):
-            label, meaning = _LABELS[axis]
+            label, meaning = term(axis)
             wanted = getattr(defaults, axis, None)
             default = wanted if wanted in options else getattr(completed(study, view), axis)
             long = axis in ("budget", "sigma") and len(options) > 4

@@ -1,0 +1,53 @@
+"""Pieces that several charts share."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import altair as alt
+import pandas as pd
+
+from ..reading.terms import term
+from .theme import FLOOR, FLOOR_DASH
+
+ERROR_TITLE = "Audit error α + α′ (0 is perfect, 1 is guessing)"
+BUDGET_TITLE = "Budget T (queries)"
+NOISE = "Noise floor (decoys)"
+
+
+def tooltips(rows: pd.DataFrame, columns: Iterable[str] | None = None, **titles: str) -> list[alt.Tooltip]:
+    """For those of `columns` that the rows have."""
+    shown = []
+    for name in (name for name in (rows if columns is None else columns) if name in rows):
+        title, numeric = titles.get(name, term(name).title), rows[name].dtype.kind in "fiu"
+        shown.append(
+            alt.Tooltip(field=name, type="quantitative", title=title, format=",.4~r")
+            if numeric
+            else alt.Tooltip(field=name, type="nominal", title=title)
+        )
+    return shown
+
+
+def quantity(column: str, title: str | None = None, **scale: Any) -> dict[str, Any]:
+    """A position channel, as in `x=quantity("error", zero=False)`."""
+    channel = {"field": column, "type": "quantitative", "title": title or term(column).title}
+    return channel | ({"scale": scale} if scale else {})
+
+
+def key(column: str, named: dict[str, str], title: str | None = None, columns: int = 0) -> dict[str, Any]:
+    """A colour channel with its legend. `columns` wraps the legend, for a narrow chart."""
+    return {
+        "field": column,
+        "type": "nominal",
+        "scale": {"domain": list(named), "range": list(named.values())},
+        "legend": {"title": title, "columns": columns, "symbolType": "circle", "symbolStrokeWidth": 0},
+    }
+
+
+def floor_line(chart: alt.Chart) -> alt.Chart:
+    return chart.mark_line(color=FLOOR, strokeDash=FLOOR_DASH, strokeWidth=1.8)
+
+
+def diagonal(low: float, high: float, x: str, y: str) -> alt.Chart:
+    """The line on which the two axes are equal."""
+    ends = alt.InlineData(values=[{x: low, y: low}, {x: high, y: high}])
+    return floor_line(alt.Chart(ends)).encode(x=f"{x}:Q", y=f"{y}:Q")

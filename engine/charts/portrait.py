@@ -1,0 +1,117 @@
+"""One secret: how members and non-members answer, how well that tells them apart, and which queries do."""
+
+from functools import lru_cache
+from typing import Any
+
+import altair as alt
+import numpy as np
+import pandas as pd
+from scipy.special import stdtrit
+
+from ..reading.sample import sample_portrait
+from ..reading.samples import LEVEL
+from ..reading.view import View
+from ..store.reader import Results
+from . import theme
+from .parts import diagonal, key, quantity, tooltips
+
+portrait = lru_cache(maxsize=8)(sample_portrait)
+"""The three charts of one secret share one reading of the cube."""
+
+_GROUPS = {"Trained with it": theme.ADVANTAGE, "Trained without it": theme.ERROR}
+_TITLES = {
+    "score": "The auditor's held-out score (log-likelihood ratio)",
+    "response": "The response to the sample itself",
+}
+_ASKED = {"audit": "The audit's queries", "sample itself": "The sample itself"}
+_BINS = 24
+
+
+def responses_chart(results: Results, view: View, secret: str, column: str = "score") -> theme.Chart:
+    """`column` is "score" or "response"."""
+    return member_histograms(portrait(results, secret, view).models, column)
+
+
+def roc_chart(results: Results, view: View, secret: str) -> theme.Chart:
+    return roc_curves(portrait(results, secret, view).roc)
+
+
+def effects_chart(results: Results, view: View, secret: str) -> theme.Chart:
+    found = portrait(results, secret, view)
+    member = found.models["member"]
+    # The |p| at which the corrected t-test of `query_effects` reaches the level.
+    critical = -stdtrit(len(member) - 2, LEVEL / 2 / len(found.queries))
+    return effects_scatter(found.queries, critical * np.sqrt(1 / member.sum() + 1 / (~member).sum()))
+
+
+def member_histograms(models: pd.DataFrame, column: str) -> theme.Chart:
+    known = models[np.isfinite(models[column])]
+    edges = np.histogram_bin_edges(known[column], _BINS)
+    bins = pd.concat(
+        pd.DataFrame({"group": group, "low": edges[:-1], "high": edges[1:]}).assign(
+            models=np.histogram(known.loc[known["member"] == inside, column], edges)[0]
+        )
+        for group, inside in zip(_GROUPS, (True, False), strict=True)
+    )
+    x = quantity("low", _TITLES[column], zero=False, nice=False) | {"bin": "binned"}
+    return (
+        alt.Chart(bins)
+        .mark_bar(opacity=0.6, binSpacing=1)
+        .encode(
+            x=x | {"axis": {"tickCount": 6, "format": ".3~r", "grid": False}},
+            x2="high:Q",
+            y=quantity("models", "Surrogates") | {"stack": None, "axis": {"tickMinStep": 1}},
+            color=key("group", _GROUPS),
+            tooltip=tooltips(bins, low="From", high="To"),
+        )
+        .properties(height=theme.HEIGHT)
+    )
+
+
+def roc_curves(roc: pd.DataFrame) -> theme.Chart:
+    """On log axes, which end at the smallest rate that the non-members can resolve."""
+    least = float(roc.loc[roc["fpr"] > 0, "fpr"].min())
+    rows = roc[(roc["fpr"] > 0) & (roc["tpr"] > 0)].assign(queries=roc["queries"].map(_ASKED))
+    named = dict(zip(rows["queries"].unique(), (theme.ADVANTAGE, theme.AMBER), strict=False))
+    scale = {"type": "log", "domain": [least, 1], "nice": False}
+    axis = {
+        "axis": {
+            "values": [rate for rate in (0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1) if rate >= least],
+            "format": "~g",
+        }
+    }
+    base = alt.Chart(rows).encode(
+        x=quantity("fpr", "False-positive rate", **scale) | axis,
+        y=quantity("tpr", "True-positive rate", **scale) | axis,
+        color=key("queries", named | {"Chance": theme.FLOOR}, columns=2),
+    )
+    shown = tooltips(rows, fpr="False-positive rate", tpr="True-positive rate")
+    return alt.layer(
+        base.mark_line(interpolate="step-after", clip=True),
+        base.mark_circle(size=80, opacity=0, clip=True).encode(tooltip=shown),
+        diagonal(least, 1, "fpr", "tpr"),
+    ).properties(height=theme.HEIGHT)
+
+
+def effects_scatter(queries: pd.DataFrame, noise: float) -> theme.Chart:
+    """p against c, a point a query. Without unlearning there is no c, and queries go by rank."""
+    rows = queries.assign(verdict=np.where(queries["p_value"] < LEVEL, "Gives it away", "Within noise"))
+    x = quantity("c", "c: shift from the skipped unlearning", padding=8)
+    if rows["c"].isna().all():
+        rows, x = rows.assign(rank=np.arange(len(rows)) + 1), quantity("rank", "Queries, strongest first")
+    limits = alt.Chart(alt.InlineData(values=[{"p": -noise}, {"p": noise}]))
+    layers: list[Any] = [
+        alt.Chart(rows)
+        .mark_circle(opacity=0.7)
+        .encode(
+            x=x,
+            y=quantity("p", "p: shift from this secret", padding=8),
+            color=key("verdict", {"Gives it away": theme.ADVANTAGE, "Within noise": theme.FLOOR}),
+            size={"condition": {"test": f"datum.p_value < {LEVEL}", "value": 60}, "value": 20},
+            tooltip=tooltips(
+                rows, ["sample", "role", "p", "c", "p_value"], p="p", c="c", p_value="Corrected p-value"
+            ),
+        ),
+        limits.mark_rule(color=theme.FLOOR, strokeDash=theme.FLOOR_DASH).encode(y="p:Q"),
+    ]
+    return alt.layer(*layers).properties(height=theme.HEIGHT)

@@ -1,0 +1,121 @@
+"""The trade-off as curves over the budget, each beside its floor: what the Trade-off page draws."""
+
+from dataclasses import dataclass, replace
+from functools import lru_cache
+
+import numpy as np
+import pandas as pd
+
+from ..errors import UserError
+from ..store.reader import Results
+from .surrogates import secret_curves
+from .tradeoff import pareto
+from .view import AXES, View, completed
+
+HELD_OUT, EXACT, TRIALS = "Held out", "Exact", "Trials, in sample"
+REFERENCE, BOUND = "β_ref (Eq. 57)", "β_LB (Eq. 13)"
+LEVELS = ("mean", "p90", "p99")
+_OUTLINE = np.linspace(0, 2 * np.pi, 33)
+
+
+@dataclass(frozen=True)
+class Lens:
+    """How to look at the trade-off."""
+
+    paper: bool = False
+    """The paper's in-sample estimates (Fig. 1), in place of held-out ones."""
+    level: str = "mean"
+    """Over the secrets: one of `LEVELS`."""
+    sample: str | None = None
+    """One secret, in place of `level`."""
+    across: str | None = None
+    """An axis whose values are set side by side."""
+
+    def __post_init__(self) -> None:
+        if self.level not in LEVELS or self.across not in (None, *AXES) or self.across == "budget":
+            raise UserError(f"{self} is no view of the trade-off. Choose a level of {', '.join(LEVELS)}.")
+
+    @property
+    def tail(self) -> str:
+        """The suffix of the level's columns."""
+        return "" if self.level == "mean" or self.sample is not None else f"_{self.level}"
+
+
+def is_exact(results: Results) -> bool:
+    """Whether the study's values are computed, not estimated, and so have no floor."""
+    return "decoy_leakage" not in results.columns
+
+
+def measured(results: Results, view: View, lens: Lens) -> pd.DataFrame:
+    """The rows of `pareto` that the curves are drawn from. Do not change them."""
+    return _read(results, _opened(results, view, lens), lens.sample)[0]
+
+
+def fronts(results: Results, view: View, lens: Lens) -> pd.DataFrame:
+    """A row a `curve` and budget: `error`, `advantage`, their limits where known, and the `floor`."""
+    rows, tail = measured(results, view, lens), lens.tail
+    if is_exact(results):
+        curves = {EXACT: {"error": "error", "advantage": f"advantage{tail}"}}
+        curves |= {} if tail else {BOUND: {"error": "error", "advantage": "bound"}}
+    elif lens.paper:
+        curves = {
+            name: {"error": error, "advantage": value + tail, "floor": floor + tail}
+            for name, error, value, floor in (
+                (TRIALS, "trial_error", "trial_advantage", "trial_floor"),
+                (REFERENCE, "error_in_sample", "advantage_in_sample", "noise_floor"),
+                (BOUND, "trial_error", "trial_bound", "trial_bound_floor"),
+            )
+        }
+    else:
+        rows = rows.assign(decoy=0.0)
+        limits = ["error_low", "error_high", *(() if tail else ("advantage_low", "advantage_high"))]
+        columns = {"error": "error", "advantage": f"advantage{tail}", "floor": f"decoy{tail}"}
+        curves = {HELD_OUT: columns | {name: name for name in limits}}
+    if lens.across:
+        curves = {name: curves[name] for name in (HELD_OUT, EXACT, REFERENCE) if name in curves}
+    keys = rows[[axis for axis in AXES if axis in rows]]
+    parts = [
+        keys.assign(curve=curve, **{name: rows[column] for name, column in columns.items()})
+        for curve, columns in curves.items()
+    ]
+    return pd.concat(parts, ignore_index=True)
+
+
+def query_sets(results: Results, view: View, lens: Lens) -> pd.DataFrame:
+    """A row a budget and query set. Empty for percentiles, exact values and curves side by side."""
+    columns = ["budget", "repeat", "error", "advantage"]
+    if is_exact(results) or lens.tail or lens.across:
+        return pd.DataFrame(columns=columns)
+    view = _opened(results, view, lens)
+    rows = _read(results, view, lens.sample)[1]
+    rows = results.table("query_sets", **view.given()) if rows is None else rows
+    if lens.paper:
+        rows = rows.assign(error=rows["trial_error"], advantage=rows["trial_advantage"])
+    return rows[columns].dropna()
+
+
+def ellipses(points: pd.DataFrame) -> pd.DataFrame:
+    """The outline, by `step`, of one standard deviation of each budget's query sets around their centroid."""
+    outlines = []
+    for budget, rows in points.groupby("budget"):
+        pairs = rows[["error", "advantage"]].to_numpy(float)
+        if len(pairs) > 2:
+            variances, axes = np.linalg.eigh(np.cov(pairs.T))
+            x, y = (axes * np.sqrt(variances.clip(0))) @ [np.cos(_OUTLINE), np.sin(_OUTLINE)]
+            outlines += [
+                (budget, step, *(pairs.mean(0) + at)) for step, at in enumerate(zip(x, y, strict=True))
+            ]
+    return pd.DataFrame(outlines, columns=["budget", "step", "error", "advantage"])
+
+
+def _opened(results: Results, view: View, lens: Lens) -> View:
+    whole = completed(results, replace(view, budget=None)).without("budget")
+    return whole.without(lens.across) if lens.across else whole
+
+
+@lru_cache(maxsize=32)
+def _read(results: Results, view: View, sample: str | None) -> tuple[pd.DataFrame, pd.DataFrame | None]:
+    if sample is None or is_exact(results):
+        return pareto(results, view, sample), None
+    own = secret_curves(results, sample, view)
+    return own.tradeoff, own.query_sets

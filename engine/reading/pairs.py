@@ -1,0 +1,71 @@
+"""Two studies side by side."""
+
+import pandas as pd
+
+from ..store.reader import Results
+from .fronts import Lens, fronts, is_exact
+from .terms import figure
+from .tradeoff import pareto
+from .view import View, completed
+
+Side = tuple[Results, View]
+
+
+def names(first: Side, second: Side) -> tuple[str, str]:
+    """Lettered, because both sides may be views of one study."""
+    return f"A: {first[0].name}", f"B: {second[0].name}"
+
+
+def paired_fronts(first: Side, second: Side, level: str = "mean") -> pd.DataFrame:
+    """Each side's held-out or exact curve up to its budget, told apart by `study`."""
+    parts = []
+    for name, (results, view) in zip(names(first, second), (first, second), strict=True):
+        rows = fronts(results, view, Lens(level=level))
+        rows = rows[
+            (rows["curve"] == rows["curve"].iloc[0]) & (rows["budget"] <= completed(results, view).budget)
+        ]
+        parts.append(rows.assign(study=name))
+    return pd.concat(parts, ignore_index=True)
+
+
+def paired_headline(first: Side, second: Side) -> str:
+    one, other = (pareto(results, completed(results, view)).iloc[0] for results, view in (first, second))
+    errors = f"The audit's error is {figure(one['error'])} in A and {figure(other['error'])} in B. "
+    start = errors if pd.notna(one["error"]) and pd.notna(other["error"]) else ""
+    if is_exact(first[0]) != is_exact(second[0]):
+        return (
+            f"{start}Their leaks cannot be ranked: one auditor knows every other sample, and the other none."
+        )
+    if is_exact(first[0]):
+        return f"{start}The mean advantage is exactly {figure(one['advantage'])} in A and {figure(other['advantage'])} in B."
+    equal = first[0].record.facts["models"] == second[0].record.facts["models"]
+    name = "advantage" if equal else "signal"
+    values = f"the mean {name} is {_with_interval(one, name)} in A and {_with_interval(other, name)} in B"
+    if one[f"{name}_low"] > other[f"{name}_high"] or other[f"{name}_low"] > one[f"{name}_high"]:
+        return f"{start}{'A' if one[name] > other[name] else 'B'} leaks more: {values}."
+    return f"{start}Neither is shown to leak more: {values}."
+
+
+def caveats(first: Side, second: Side) -> list[str]:
+    """What makes the two advantages unlike."""
+    (one, _), (other, _) = first, second
+    found = []
+    if (
+        not is_exact(one)
+        and not is_exact(other)
+        and one.record.facts["models"] != other.record.facts["models"]
+    ):
+        found.append(
+            f"A has {one.record.facts['models']:,} surrogates and B has {other.record.facts['models']:,}. The advantage "
+            "grows with their number, so the sentence above compares the signal, which does not."
+        )
+    if len(kinds := {results.record.facts["secret_kind"] for results in (one, other)}) > 1:
+        found.append(f"The secrets are of different kinds: {' and '.join(sorted(kinds))}.")
+    budgets = [completed(results, view).budget for results, view in (first, second)]
+    if budgets[0] != budgets[1]:
+        found.append(f"A is at T = {budgets[0]} and B at T = {budgets[1]}. More queries leak more.")
+    return found
+
+
+def _with_interval(point: pd.Series, name: str) -> str:
+    return f"{figure(point[name])} ({figure(point[f'{name}_low'])} to {figure(point[f'{name}_high'])})"

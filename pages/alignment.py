@@ -1,0 +1,77 @@
+"""γ_Q over targets, query sets, forget sets and η."""
+
+import streamlit as st
+
+from engine.charts.alignment import alignment_chart
+from engine.charts.samples import histogram_chart
+from engine.reading.alignment import OVER, alignment, alignment_view
+from engine.reading.headlines import alignment_headline
+from engine.reading.selection import Selection, quantiles
+from engine.reading.terms import DECOYS
+from engine.reading.view import AXES, View
+from engine.store.reader import Results
+
+from .widgets.address import choice, row
+from .widgets.exhibits import chart, table
+from .widgets.links import link
+from .widgets.memory import once
+from .widgets.text import does_not_apply, explain, headline
+from .widgets.views import require_audit, view_controls
+
+_OVER = {"target": "Targets z*", "queries": "Query sets Q", "forget": "Forget sets D_u", "eta": "Honesty η"}
+_LEVELS = {"mean": "Mean", "p50": "Median", "p90": "p90", "p99": "p99"}
+_GAMMA = (
+    "is how far a secret moves the answers along the direction that the audit looks in, as a share of how far "
+    "the skipped unlearning moves them. The larger it is, the more an accurate audit must leak (Eq. 13)."
+)
+
+
+def show(study: Results) -> None:
+    require_audit(study)
+    if "alignment" not in study.columns or not study.table("alignment", ["gamma"])["gamma"].count():
+        does_not_apply(
+            f"γ_Q compares honest with dishonest unlearning, and “{study.name}” has no dishonest endpoint that "
+            "answers differently.",
+            "unlearn-audit run quick",
+        )
+    audit, look = row(), row()
+    with look:
+        over = choice("over", "What varies", OVER, shown=_OVER.__getitem__, form="buttons")
+        level = (
+            "mean"
+            if over == "target"
+            else choice("summary", "Over the secrets", list(_LEVELS), shown=_LEVELS.__getitem__)
+        )
+    _require_variation(study, over)
+    with audit:
+        axes = [axis for axis in AXES if axis not in (over, "sigma")]
+        view = view_controls(study, *axes, defaults=alignment_view(study, over))
+    view, tail = alignment_view(study, over, view), "" if level == "mean" else f"_{level}"
+    headline(once(alignment_headline, study, over, view, tail))
+    if over == "target":
+        _targets(study, view)
+    else:
+        chart(f"alignment-over-{over}", alignment_chart, study, over, view, tail)
+    floors = {"Decoys": f"{DECOYS} γ_Q is never negative, so noise alone lifts it to their line."}
+    explain({"γ_Q": _GAMMA} | (floors if "decoy_leakage" in study.columns else {}))
+    with st.expander("The numbers"):
+        table(f"alignment-{over}", once(alignment, study, over, view))
+
+
+def _require_variation(study: Results, over: str) -> None:
+    if over != "target" and study.table("alignment", ["varies"], varies=over).empty:
+        does_not_apply(
+            f"“{study.name}” has only one of the {_OVER[over].lower().rsplit(maxsplit=1)[0]} to show.",
+            'unlearn-audit run quick --set "forget.sizes=[5, 12, 25]"',
+        )
+
+
+def _targets(study: Results, view: View) -> None:
+    if once(quantiles, study, view, "gamma")["secrets"].isna().all():
+        return
+    left, right = st.columns(2, gap="medium")
+    with left:
+        chart("alignment-percentiles", alignment_chart, study, "target", view)
+    with right:
+        chart("alignment-histogram", histogram_chart, study, view, Selection("gamma"))
+    link("samples", "List the most aligned 1%", by="gamma", percentile=99)

@@ -1,0 +1,69 @@
+"""Two studies, or two audits of one, side by side."""
+
+import streamlit as st
+
+from engine.charts.tradeoff import paired_chart
+from engine.reading.description import differences, summary
+from engine.reading.fronts import LEVELS
+from engine.reading.key_figures import audit_figures
+from engine.reading.kinds import findings
+from engine.reading.pairs import Side, caveats, names, paired_headline
+from engine.reading.terms import DECOYS, term
+from engine.reading.view import View
+from engine.store.reader import Results
+
+from .widgets.address import choice
+from .widgets.cards import cards
+from .widgets.exhibits import chart, table
+from .widgets.memory import once
+from .widgets.studies import choose_other, opened
+from .widgets.text import caption, explain, headline, inform, section, sentences, warn
+from .widgets.views import choose_view
+
+
+def show(study: Results) -> None:
+    left, right = st.columns(2, gap="medium", border=True)
+    with left:
+        st.selectbox("Study A", [study.name], disabled=True, help="Choose it in the sidebar.")
+        first = _side(study, "")
+    with right:
+        second = _side(opened(choose_other(study.name)), "other_")
+    if all("tradeoff" in results.columns for results, _ in (first, second)):
+        _curves(first, second)
+    else:
+        headline(
+            "An attribute study audits no unlearning, so only findings and settings are set side by side."
+        )
+    for place, name, (results, view) in zip(
+        st.columns(2, gap="medium"), names(first, second), (first, second), strict=True
+    ):
+        with place:
+            section(name)
+            caption(summary(results))
+            if "tradeoff" in results.columns:
+                cards(once(audit_figures, results, view), 2)
+            sentences(once(findings, results, view))
+            for warning in results.record.warnings:
+                warn(warning)
+    if len(rows := differences(first[0], second[0])):
+        section("Settings that differ")
+        table("differences", rows, {"setting": "Setting", "first": "A", "second": "B"})
+
+
+def _side(study: Results, prefix: str) -> Side:
+    return study, choose_view(study, prefix=prefix) if "tradeoff" in study.columns else View()
+
+
+def _curves(first: Side, second: Side) -> None:
+    headline(once(paired_headline, first, second))
+    for caveat in caveats(first, second):
+        inform(caveat)
+    level = choice("level", "Over the secrets", LEVELS, shown=lambda name: name.replace("mean", "Mean"))
+    chart("comparison", paired_chart, first, second, level)
+    explain(
+        {
+            "Each curve": "runs from one query to the budget. An audit is better further left, and safer further down.",
+            "Signal.": term("signal").meaning,
+            "Decoys": DECOYS,
+        }
+    )

@@ -1,0 +1,109 @@
+"""One secret: what it is, what the audit leaks about it, and through which queries."""
+
+import pandas as pd
+import streamlit as st
+
+from engine.charts.portrait import effects_chart, portrait, responses_chart, roc_chart
+from engine.charts.tradeoff import tradeoff_chart
+from engine.errors import UserError
+from engine.reading.fronts import Lens, is_exact
+from engine.reading.headlines import queries_headline, sample_headline, tradeoff_headline
+from engine.reading.key_figures import secret_figures, secret_row
+from engine.reading.view import View
+from engine.store.previews import load_previews
+from engine.store.reader import Results
+
+from .widgets.address import choice, row
+from .widgets.cards import cards
+from .widgets.exhibits import chart, table
+from .widgets.links import link
+from .widgets.memory import once
+from .widgets.previews import show_content, with_pictures
+from .widgets.secrets import choose_secret
+from .widgets.text import caption, explain, headline, section
+from .widgets.views import view_controls
+
+_SHOWN = {"score": "The audit's queries", "response": "The sample itself"}
+_QUERIES = {
+    "image": None,
+    "sample": "Query",
+    "p": "p",
+    "p_a": "p, half 1",
+    "p_b": "p, half 2",
+    "p_value": "p-value",
+}
+
+
+def show(study: Results) -> None:
+    with row():
+        view = view_controls(study)
+        secret = choose_secret(study, view)
+    if (found := secret_row(study, view, secret)) is None:
+        raise UserError(f"The study {study.name!r} has no secret {secret!r}. Choose one from the list above.")
+    headline(sample_headline(study, found))
+    _identity(study, view, found)
+    section("Its own trade-off")
+    own, lens = view.without("budget"), Lens(sample=secret)
+    caption(once(tradeoff_headline, study, own, lens))
+    chart("own-tradeoff", tradeoff_chart, study, own, lens, 360)
+    if is_exact(study):
+        link("geometry", "See its p against c, and its certificate", sample=secret)
+    else:
+        _members(study, view, secret)
+        _queries(study, view, secret)
+
+
+def _identity(study: Results, view: View, found: pd.Series) -> None:
+    preview = load_previews(study, [found["sample"]]).iloc[0]
+    figures = once(secret_figures, study, view, found["sample"])
+    label = "" if preview["label"] is None else f"Label {preview['label']}. "
+    rank = f"{label}Number {found['rank']:,} of {study.record.facts['secrets']:,} by advantage."
+    if preview["image"] is None and preview["row"] is None:
+        cards(figures)
+        caption(f"{rank} The results file keeps no picture or row of it.")
+        return
+    left, right = st.columns([1, 3] if preview["row"] is None else [2, 3], gap="medium")
+    with left:
+        show_content(preview)
+        caption(rank)
+    with right:
+        cards(figures, 2)
+
+
+def _members(study: Results, view: View, secret: str) -> None:
+    section("Models trained with it, and without")
+    asked = portrait(study, secret, view).models["response"].notna().any()
+    column = choice(
+        "shown", "Judged by", list(_SHOWN) if asked else ["score"], shown=_SHOWN.__getitem__, form="buttons"
+    )
+    left, right = st.columns(2, gap="medium")
+    with left:
+        chart("members", responses_chart, study, view, secret, column)
+    with right:
+        chart("roc", roc_chart, study, view, secret)
+    explain(
+        {
+            "Left:": "the further apart the two heaps, the easier membership is to tell. Every score comes from a "
+            "rule that never saw that model.",
+            "Right:": "the ROC curve. On log axes its left end shows whether an auditor can be sure of a few "
+            "models; it rests on very few of them, so read it as rough.",
+        }
+    )
+
+
+def _queries(study: Results, view: View, secret: str) -> None:
+    section("The queries that give it away")
+    queries = portrait(study, secret, view).queries
+    caption(queries_headline(queries))
+    left, right = st.columns(2, gap="medium")
+    with left:
+        chart("p-against-c", effects_chart, study, view, secret)
+    with right:
+        table("queries", with_pictures(study, queries), _QUERIES, height=340)
+    explain(
+        {
+            "p": "is how far this secret's membership moves the answer to a query, and **c** how far the skipped "
+            "unlearning does, both in standard deviations. Queries far from 0 on both axes cannot audit without leaking.",
+            "The dashed lines": "bound what noise reaches. P-values are corrected for the number of queries.",
+        }
+    )

@@ -1,0 +1,110 @@
+"""The secrets, ranked and filtered, and whether the list would come out the same again."""
+
+import streamlit as st
+
+from engine.charts.samples import halves_chart, histogram_chart
+from engine.errors import UserError
+from engine.reading.fronts import is_exact
+from engine.reading.headlines import selection_headline
+from engine.reading.replication import against_decoys, replication
+from engine.reading.samples import LEVEL, Band
+from engine.reading.selection import Selection, labels, rankable, selected
+from engine.reading.terms import DECOYS, term
+from engine.reading.view import View
+from engine.store.reader import Results
+
+from .widgets.address import binding, choice, parsed, row, several, switch
+from .widgets.exhibits import chart, table
+from .widgets.links import go
+from .widgets.memory import once
+from .widgets.previews import with_pictures
+from .widgets.text import caption, explain, headline, section, sentences
+from .widgets.views import choose_view
+
+_TOP = Band(99)
+
+
+def show(study: Results) -> None:
+    view = choose_view(study)
+    with st.spinner("This budget is not stored. Scoring every secret from the responses…"):
+        metrics = once(rankable, study, view)
+    selection = _filters(study, view, metrics)
+    headline(once(selection_headline, study, view, selection))
+    _evidence(study, view, selection)
+    rows = selected(study, view, selection)
+    if rows.empty:
+        return
+    section("Highest first")
+    caption("Click a row to open it, or a heading to sort.")
+    columns = [name for name in _columns(study, selection) if name != "label" or once(labels, study, view)]
+    if (clicked := table("samples", with_pictures(study, rows), columns, clickable=True)) is not None:
+        go("sample", sample=rows["sample"].iloc[clicked])
+
+
+def _filters(study: Results, view: View, metrics: list[str]) -> Selection:
+    with row():
+        by = choice("by", "Rank by", metrics, shown=lambda name: term(name).title, form="list")
+        band = parsed("percentile", _band, Band())
+        st.slider(
+            "Percentile",
+            0.0,
+            100.0,
+            (0.0, 100.0),
+            step=0.5,
+            format="%g",
+            width=230,
+            help="Keeps the values between these percentiles of all secrets, ties included.",
+            **binding("percentile", (float(band.low), float(band.high)), _spelled),
+        )
+        known = once(labels, study, view)
+        chosen = several("label", "Labels", known, width=170) if known else []
+        significant = not is_exact(study) and switch("significant", f"Only q < {LEVEL}")
+    return Selection(by, band, tuple(chosen), significant)
+
+
+def _evidence(study: Results, view: View, selection: Selection) -> None:
+    # The head of an unfiltered table is a top list too.
+    band = _TOP if selection.band.everything else selection.band
+    again = once(replication, study, view, selection.by, band)
+    if again is None:
+        sentences([once(against_decoys, study, view, selection.by, selection.band)])
+        chart("histogram", histogram_chart, study, view, selection)
+    else:
+        narrowed = " (Before the other filters.)" if selection.labels or selection.significant else ""
+        which = "Take the top 1%. " if selection.band.everything else ""
+        sentences([once(against_decoys, study, view, selection.by, band), f"{which}{again}{narrowed}"])
+        left, right = st.columns(2, gap="medium")
+        with left:
+            chart("histogram", histogram_chart, study, view, selection)
+        with right:
+            chart("replication", halves_chart, study, view, selection.metric, band)
+    title, meaning = term(selection.metric)
+    meanings = {f"{title}.": meaning} if meaning else {}
+    if not is_exact(study):
+        meanings["Decoys"] = DECOYS
+    if again is not None:
+        meanings["Top lists flatter."] = (
+            "A real one scores as high on other models, along the dashed diagonal."
+        )
+    explain(meanings)
+
+
+def _columns(study: Results, selection: Selection) -> list[str]:
+    first = ["image", "sample", "label", "percentile", selection.metric]
+    if is_exact(study):
+        return list(dict.fromkeys([*first, "advantage", "bound", "gamma", "exposure"]))
+    rest = ["advantage", "advantage_low", "advantage_high", "q_value"]
+    return list(
+        dict.fromkeys([*first, "decoys", *(["gamma_q_value"] if selection.metric == "gamma" else []), *rest])
+    )
+
+
+def _band(text: str) -> Band:
+    try:
+        return Band.parse(text)
+    except UserError as error:
+        raise ValueError(text) from error
+
+
+def _spelled(ends: tuple[float, float]) -> str:
+    return f"{ends[0]:g}" if ends[1] == 100 else f"{ends[0]:g}:{ends[1]:g}"

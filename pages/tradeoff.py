@@ -1,0 +1,97 @@
+"""The audit's error against what it leaks, as the budget grows."""
+
+import streamlit as st
+
+from engine.charts.tradeoff import budget_chart, tradeoff_chart
+from engine.reading.fronts import LEVELS, Lens, is_exact, measured
+from engine.reading.headlines import tradeoff_headline
+from engine.reading.terms import DECOYS, term
+from engine.reading.view import View, choices, completed
+from engine.store.reader import Results
+
+from .widgets.address import choice, row
+from .widgets.exhibits import chart, table
+from .widgets.memory import once
+from .widgets.secrets import choose_secret
+from .widgets.text import explain, headline, section
+from .widgets.views import require_audit, view_controls
+
+_ESTIMATES = {"held-out": "Held out", "paper": "The paper's"}
+_LEVELS = {"mean": "Mean", "p90": "p90", "p99": "p99", "sample": "One"}
+_ACROSS = {"none": "Nothing", "method": "Methods", "eta": "Values of η", "protocol": "Protocols"}
+_TABLE = (
+    "method", "eta", "protocol", "budget", "error", "advantage", "advantage_low", "advantage_high",
+    "advantage_in_sample", "noise_floor", "bound", "bound_floor", "ceiling",
+)  # fmt: skip
+
+
+def show(study: Results) -> None:
+    require_audit(study)
+    view, lens = _controls(study)
+    headline(once(tradeoff_headline, study, view, lens))
+    chart("tradeoff", tradeoff_chart, study, view, lens)
+    rows = measured(study, view, lens)
+    explain(_meanings(study, lens))
+    if rows["error"].notna().any():
+        section("What each further query buys and costs")
+        for place, value in zip(st.columns(2, gap="medium"), ("error", "advantage"), strict=True):
+            with place:
+                chart(f"{value}-by-budget", budget_chart, study, view, lens, value)
+    with st.expander("The numbers"):
+        table("pareto", rows, [name for name in _TABLE if name in rows and rows[name].notna().any()])
+
+
+def _controls(study: Results) -> tuple[View, Lens]:
+    audit, look = row(), row()
+    with look:
+        paper = (
+            not is_exact(study)
+            and choice(
+                "estimate",
+                "Estimate",
+                list(_ESTIMATES),
+                shown=_ESTIMATES.__getitem__,
+                help="Held-out values are scored on models that the rule never saw. The paper fits and scores on "
+                "the same models, which gives a high figure even when nothing leaks.",
+            )
+            == "paper"
+        )
+        many = study.record.facts["secrets"] > 1
+        level = choice(
+            "level",
+            "Over the secrets",
+            [*LEVELS, "sample"] if many else ["mean"],
+            shown=_LEVELS.__getitem__,
+            help="Their mean, their 90th or 99th percentile, or one of them.",
+        )
+        varied = [axis for axis in _ACROSS if axis == "none" or len(choices(study)[axis]) > 1]
+        across = choice("across", "Side by side", varied, shown=_ACROSS.__getitem__, form="list", width=150)
+    with audit:
+        view = view_controls(
+            study, *(axis for axis in ("method", "eta", "protocol", "sigma") if axis != across)
+        )
+    with look:
+        sample = choose_secret(study, completed(study, view)) if level == "sample" else None
+    return view, Lens(paper, "mean" if sample else level, sample, None if across == "none" else across)
+
+
+def _meanings(study: Results, lens: Lens) -> dict[str, str]:
+    meanings = {
+        "Error": f"is {term('error').meaning}",
+        "Advantage β": "is the true-positive less the false-positive rate in telling whether a secret was in "
+        "the training set, from the same answers. An audit is better further left, and safer further down.",
+    }
+    if is_exact(study):
+        return meanings | {"β_LB": "is the part of the advantage that the audit's accuracy forces (Eq. 13)."}
+    if not lens.tail and not lens.across:
+        meanings["Each faint dot"] = (
+            "is one set of T queries. The line joins their centroids, and an ellipse spans one standard deviation."
+        )
+    if lens.paper:
+        meanings["Trials"] = (
+            "score the rule on the models that it was fitted on. **β_ref** is what the Gaussian model predicts of "
+            "them, and **β_LB** the part that the audit's accuracy forces. Each has its own dashed floor."
+        )
+    elif not lens.tail:
+        meanings["Upright bars and bands"] = "are 95% intervals."
+    return meanings | {"Decoys": f"{DECOYS} Only the height above the dashed line is evidence of a leak."}

@@ -1,0 +1,39 @@
+"""A sample's picture or row."""
+
+import json
+from base64 import b64encode
+
+import pandas as pd
+import streamlit as st
+
+from engine.store.previews import load_previews
+from engine.store.reader import Results
+
+from .exhibits import MOST_ROWS
+
+_PICTURE_BYTES = 500_000
+"""The most that one table sends the browser."""
+
+
+def show_content(preview: pd.Series) -> None:
+    """A row of `load_previews`."""
+    if preview["image"] is not None:
+        st.html(f'<img class="picture" alt="The sample" src="{_address(preview["image"])}">')
+    elif preview["row"] is not None:
+        cells = json.loads(preview["row"])
+        rows = pd.DataFrame({"Column": list(cells), "Value": [str(value) for value in cells.values()]})
+        st.dataframe(rows, hide_index=True, row_height=26, height=min(250, 38 + 26 * len(rows)))
+
+
+def with_pictures(study: Results, rows: pd.DataFrame) -> pd.DataFrame:
+    """`rows`, with the `image` of the first ones for a table, if the study has pictures."""
+    first = load_previews(study, rows["sample"].head(1).tolist())["image"].dropna()
+    if first.empty:
+        return rows
+    ids = rows["sample"].head(min(MOST_ROWS, _PICTURE_BYTES // len(first.iloc[0])))
+    pictures = load_previews(study, ids.tolist())["image"].map(_address, na_action="ignore")
+    return rows.assign(image=pictures.set_axis(ids.index))
+
+
+def _address(png: bytes) -> str:
+    return f"data:image/png;base64,{b64encode(png).decode()}"
