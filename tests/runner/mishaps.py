@@ -8,6 +8,7 @@ import signal
 import sys
 from pathlib import Path
 
+from engine.progress import Progress
 from engine.runner.status import RecordedProgress
 from pipelines.main import cli
 
@@ -68,3 +69,20 @@ def signal_during(what):
 def limit_file_size(size):
     """The system refuses to write more than this to a file, as it would on a full disk."""
     resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))
+
+
+class _Dying(Progress):
+    def __init__(self, marker):
+        self.marker = marker
+
+    def advance(self, units=1):
+        if not self.marker.exists():
+            self.marker.write_text(str(os.getpid()))
+            os.kill(os.getpid(), signal.SIGKILL)
+
+
+def train_and_die_once(marker, context, progress, models):
+    """The training task; but the first worker to get the second group is killed after an epoch of it."""
+    from engine.runner.tasks import train
+
+    return train(context, _Dying(marker) if models.start else progress, models)

@@ -1,0 +1,54 @@
+import ipaddress
+import sys
+from functools import partial
+
+import numpy as np
+import pandas as pd
+import psutil
+
+from engine.runner import tasks
+from engine.runner.ray_start import ray_session
+from tests.runner.mishaps import train_and_die_once
+from tests.runner.studies import published, sets
+
+
+def test_two_workers_equal_a_local_run_though_one_is_killed(tiny, results, unbroken, tmp_path, monkeypatch):
+    # Ray keeps a token in the home folder.
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("RAY_OVERRIDE_RESOURCES", '{"CPU": 2, "GPU": 0}')
+    monkeypatch.setattr(tasks, "train", partial(train_and_die_once, tmp_path / "killed"))
+    earlier = set(psutil.Process().children(recursive=True))
+    with ray_session(None):
+        tiny("run", "--executor", "ray")
+        assert_private(set(psutil.Process().children(recursive=True)) - earlier)
+        mistake = tiny(
+            "train", "--executor", "ray", "--name", "bad", *sets(train__learning_rate=1e30), code=2
+        )
+        assert "train.learning_rate" in mistake.stderr and "Traceback" not in mistake.stderr
+        assert "no GPU" in tiny("train", "--executor", "ray", "--device", "cuda", code=2).stderr
+
+    assert int((tmp_path / "killed").read_text()) != psutil.Process().pid
+    remote, local = published(results / "tiny.duckdb"), published(unbroken / "tiny.duckdb")
+    pd.testing.assert_frame_equal(remote["membership"], local["membership"])
+    # A worker has one thread, so its sums may round differently.
+    np.testing.assert_allclose(remote["responses"]["response"], local["responses"]["response"], atol=1e-5)
+
+
+def assert_private(processes):
+    """Ray's sockets are all on loopback, and its API server, which asks cloud metadata addresses, is off."""
+    alive = [process for process in processes if process.is_running() and process.status() != "zombie"]
+    assert not any("dashboard.py" in " ".join(process.cmdline()) for process in alive)
+    sockets = [socket for process in alive for socket in process.net_connections()]
+    hosts = {
+        end.ip.removeprefix("::ffff:") for socket in sockets for end in (socket.laddr, socket.raddr) if end
+    }
+    assert hosts and all(ipaddress.ip_address(host).is_loopback for host in hosts), hosts
+
+
+def test_without_ray_the_message_says_how_to_get_it(tiny, monkeypatch):
+    monkeypatch.setitem(sys.modules, "ray", None)
+    assert "unlearn-audit[ray]" in tiny("run", "--executor", "ray", code=2).stderr
+
+
+def test_an_address_does_not_go_with_the_local_executor(tiny):
+    assert "--executor ray" in tiny("run", "--executor", "local", "--ray-address", "auto", code=2).stderr
