@@ -9,7 +9,7 @@ import numpy as np
 from ..arrays import Bools, Floats, Ints, Strings
 from ..seeds import generator
 
-ROLES = ("validation", "forget", "retained")
+ROLES = ("validation", "forget", "copy", "retained")
 SecretKind = Literal["sample", "group", "property"]
 
 
@@ -52,7 +52,7 @@ class Cube:
     responses: Mapping[Endpoint, Floats]
     """True-class margins, M × P in float32, at each method's honest endpoint (η = 1).
 
-    The other endpoints may hold only the first P′ probes. Those include every validation and forget
+    The other endpoints may hold only the first P′ probes. Those include every validation, forget and copy
     probe and the tracked secrets' own; a study orders its probes to that end.
     """
     probes: Probes

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
+import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
@@ -89,3 +90,5 @@ class Split:
     """Each is in the training sets of some of the surrogates."""
     tuning: Ints
     """In no training set and never queried; early stopping is judged on these. May be empty."""
+    copies: Ints = field(default_factory=lambda: np.empty(0, np.int64))
+    """Near copies of D_u, in no training set: see `copies.with_copies`."""

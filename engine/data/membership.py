@@ -25,7 +25,8 @@ def eighths(share: float) -> int:
     if not 1 <= count <= BLOCK or abs(count - share * BLOCK) > 1e-9:
         raise UserError(
             f"train.share is {share}, but surrogates come in blocks of {BLOCK}, so it must be a whole number "
-            f"of eighths. The nearest is {min(max(count, 1), BLOCK) / BLOCK}."
+            f"of eighths. The nearest is {min(max(count, 1), BLOCK - 1) / BLOCK}. Where the secrets are samples, "
+            "any share above 0.875 will do too."
         )
     return count
 
@@ -100,13 +101,27 @@ class SampleMembership(Membership):
 
     kind = "sample"
     held: int
+    steady: Ints
+    """Retained rows that are no secret, because every model has them."""
+
+    @property
+    def basis(self) -> tuple[Ints, ...]:
+        return (self.steady,) if len(self.steady) else ()
 
     def _bits(self, random: np.random.Generator) -> Bools:
         return balanced_columns(random, len(self.ids), self.held)
 
     def _rows(self, random: np.random.Generator, bits: Bools) -> Ints:
-        return self.own_rows[bits]
+        return np.concatenate([self.own_rows[bits], self.steady])
 
 
 def sample_membership(ids: Strings, retained: Ints, held: int, seed: int) -> SampleMembership:
-    return SampleMembership(seed, ids[retained], retained, len(retained) * held // BLOCK, held)
+    return SampleMembership(seed, ids[retained], retained, len(retained) * held // BLOCK, held, retained[:0])
+
+
+def nearly_full_membership(ids: Strings, retained: Ints, share: float, seed: int) -> SampleMembership:
+    """For a share that eighths cannot reach: a few rows are in half of the models, and the rest in all."""
+    absent = max(1, round((1 - share) * len(retained)))
+    order = generator(seed, "varied").permutation(retained)
+    varied, steady = np.sort(order[: 2 * absent]), np.sort(order[2 * absent :])
+    return SampleMembership(seed, ids[varied], varied, len(retained) - absent, BLOCK // 2, steady)

@@ -1,21 +1,23 @@
 """From a study's settings to everything that its later stages need to know about the data."""
 
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 
-from ..arrays import Ints
+from ..arrays import Ints, Strings
 from ..errors import UserError, abridge
 from ..seeds import generator
 from ..study.data import DataSettings, ForgetSettings, SecretsSettings
+from .copies import with_copies
 from .dataset import Dataset, Source, Split
 from .encoding import encode
 from .fingerprint import fingerprint
 from .groups import group_membership, read_grouping
-from .membership import Membership, eighths, sample_membership, team_size
+from .membership import BLOCK, Membership, eighths, nearly_full_membership, sample_membership, team_size
 from .properties import property_membership
 from .sources import read_source
-from .splitting import Subset, draw_subsets, split_rows, subsample
+from .splitting import FEWEST_RETAINED, Subset, draw_subsets, split_rows, subsample
 from .tables import read_table
 
 
@@ -45,7 +47,8 @@ def prepare(
     data: DataSettings, forget: ForgetSettings, secrets: SecretsSettings, *, seed: int, share: float = 0.5
 ) -> StudyData:
     """Read, divide and encode the data. `share` is the part of the retained rows that each model holds."""
-    held = eighths(share)
+    nearly_full = secrets.kind == "sample" and 1 - 1 / BLOCK < share < 1
+    held = BLOCK if nearly_full else eighths(share)
     source, requested = _sample(read_source(data), data, forget, seed)
     if secrets.kind != "sample" and source.table is None:
         raise UserError(
@@ -55,11 +58,17 @@ def prepare(
     grouping = None if secrets.group is None else read_grouping(source.table, secrets.group, data.missing)
     whole = grouping.codes if grouping and secrets.hold_out == "groups" else None
     split = split_rows(source, data, forget, seed, requested=requested, groups=whole)
+    split, excluded = _exclude(split, source, data)
     membership: Membership
     if grouping:
         membership, notes = group_membership(grouping, split, secrets, held, seed)
     elif secrets.kind == "property":
         membership, notes = property_membership(source.table, split.retained, secrets, share, seed)
+    elif nearly_full:
+        membership = nearly_full_membership(source.ids, split.retained, share, seed)
+        notes = [
+            f"train.share: {len(membership.ids):,} retained samples are secrets; all models have the rest."
+        ]
     else:
         split, notes = _even_out(split, team_size(held), seed)
         membership = sample_membership(source.ids, split.retained, held, seed)
@@ -69,12 +78,16 @@ def prepare(
             f"forget.sizes {abridge(skipped)}: skipped, as D_u has only {len(split.forget):,} samples."
         )
     return StudyData(
-        encode(source, np.union1d(split.retained, split.forget)),
-        split,
+        *with_copies(encode(source, np.union1d(split.retained, split.forget)), split, forget, seed),
         membership,
         draw_subsets(split.forget, forget, seed),
-        fingerprint(source, split.validation, split.forget, split.tuning, *membership.basis),
-        (*source.notes, _split_note(split), *notes),
+        fingerprint(source, split.validation, split.forget, split.tuning, *membership.basis, *excluded),
+        (
+            *source.notes,
+            _split_note(split),
+            *notes,
+            *(f"data.exclude: {len(rows):,} left out." for rows in excluded),
+        ),
         tuple(warnings),
     )
 
@@ -90,15 +103,29 @@ def _sample(
                 f"forget.select names {forget.select}, but there is no such file. Give `random`, "
                 "`class:LABEL`, or the path of a file of sample ids."
             )
-        names = [name for name in ("sample", data.id, "id", "sample_id") if name]
-        table = read_table(forget.file, names)
-        column = next(filter(table.has, names), "sample")
-        requested = table.positions(column, source.ids, what=f"the id of a labelled sample in {source.name}")
+        requested = _listed(forget.file, data, source.ids, f"the id of a labelled sample in {source.name}")
     part = subsample(source, data.subsample, seed, keep=requested)
     if part is not source:
         note = f"data.subsample: {len(part.ids):,} of them are used, drawn at random."
         part = replace(part, notes=(*part.notes, note))
     return part, None if requested is None else np.flatnonzero(np.isin(part.ids, source.ids[requested]))
+
+
+def _listed(path: Path, data: DataSettings, ids: Strings, what: str) -> Ints:
+    """Where the ids in a user's file are among `ids`."""
+    names = [name for name in ("sample", data.id, "id", "sample_id") if name]
+    table = read_table(path, names)
+    return table.positions(next(filter(table.has, names), "sample"), ids, what=what)
+
+
+def _exclude(split: Split, source: Source, data: DataSettings) -> tuple[Split, list[Ints]]:
+    """The split without the retained rows that `data.exclude` lists; and those rows, if it is set."""
+    if data.exclude is None:
+        return split, []
+    listed = _listed(Path(data.exclude), data, source.ids[split.retained], "the id of a retained sample")
+    if len(split.retained) - len(listed) < FEWEST_RETAINED:
+        raise UserError(f"data.exclude leaves fewer than {FEWEST_RETAINED} retained samples. List fewer.")
+    return replace(split, retained=np.delete(split.retained, listed)), [np.sort(split.retained[listed])]
 
 
 def _even_out(split: Split, multiple: int, seed: int) -> tuple[Split, list[str]]:

@@ -24,7 +24,7 @@ def previews(data: StudyData) -> pd.DataFrame:
     """`sample`, `label`, and `row` or `image`, for every sample and every secret: see `Evidence.previews`."""
     dataset, split, membership = data.dataset, data.split, data.membership
     own = membership.own_rows[membership.own_rows >= 0]
-    rows = np.unique(np.concatenate([split.validation, split.forget, own]))
+    rows = np.unique(np.concatenate([split.validation, split.forget, split.copies, own]))
     labels = np.array(dataset.classes, dtype=object)[dataset.labels[rows]]
     samples = pd.DataFrame({"sample": dataset.ids[rows], "label": labels, **_content(dataset, rows)})
     if not isinstance(membership, GroupMembership):

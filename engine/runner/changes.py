@@ -13,6 +13,8 @@ from ..study.paths import FILES
 
 FREE_SECTIONS = ("audit", "store", "defence")
 """These are computed from the stored responses, so changing them loses nothing."""
+FREE_KEYS = ("forget.copies", "forget.copy_change")
+"""These only add probes."""
 
 
 @dataclass(frozen=True)
@@ -40,7 +42,7 @@ def changes(old: Mapping[str, Any], new: Mapping[str, Any]) -> list[Change]:
         return [Change("kind", old.get("kind"), new.get("kind"))]
     found = []
     for key, before, after in _pairs(_with_defaults(old), _with_defaults(new)):
-        if key.partition(".")[0] in FREE_SECTIONS:
+        if key.partition(".")[0] in FREE_SECTIONS or key in FREE_KEYS:
             continue
         was, now = (settings.get(FILES, {}).get(key, {}) for settings in (old, new))
         edited = [name for name in now if None not in (was.get(name), now[name]) and was[name] != now[name]]

@@ -41,28 +41,35 @@ class Layout:
 
     def answered(self, probes: str) -> Series:
         """The responses of the trained models."""
-        return self._series("answered", self._training(), probes)
+        return self._series("answered", self._training(), probes, *self._copies())
 
     def strength(self, method: str) -> Path:
         return self.folder / f"strength-{_hash(self._unlearning(method))}.json"
 
     def unlearned(self, method: str, probes: str) -> Series:
-        return self._series(UNLEARNED, self._unlearning(method), probes)
+        return self._series(UNLEARNED, self._unlearning(method), probes, *self._copies())
 
     def subset(self, method: str, probes: str, size: int, repeat: int) -> Series:
-        return self._series("subset", self._unlearning(method), probes, size, repeat)
+        return self._series("subset", self._unlearning(method), probes, size, repeat, *self._copies())
 
     def _data_file(self, what: str) -> Path:
-        return self.folder / f"{what}-{_hash(self._data())}.npz"
+        return self.folder / f"{what}-{_hash(self._data() + self._copies())}.npz"
 
     def _series(self, what: str, *inputs: Any) -> Series:
         return Series(self.folder / f"{what}-{_hash(inputs)}")
 
     def _data(self) -> list[Any]:
         study = self.study
-        forget = {} if study.forget.file else _chosen(study.forget, "sizes", "repeats")
-        data = _chosen(study.data, "source", "folder", "download")
+        forget = (
+            {} if study.forget.file else _chosen(study.forget, "sizes", "repeats", "copies", "copy_change")
+        )
+        data = _chosen(study.data, "source", "folder", "download", "exclude")
         return [self.fingerprint, study.seed, data, forget, _chosen(study.secrets), study.train.share]
+
+    def _copies(self) -> list[Any]:
+        """Near copies are only asked about, so no weights depend on them."""
+        forget = self.study.forget
+        return [forget.copies, forget.copy_change] if forget.copies else []
 
     def _training(self) -> list[Any]:
         model, train = self.study.model, self.study.train

@@ -15,7 +15,7 @@ from .roster import Roster
 
 @dataclass(frozen=True)
 class ProbeOrder:
-    """Validation, forget, tracked and listed samples, which all endpoints answer; then the rest."""
+    """Validation, forget, copied, tracked and listed samples, which all endpoints answer; then the rest."""
 
     rows: Ints
     prefix: int
@@ -27,8 +27,10 @@ class ProbeOrder:
         return hashlib.sha256(np.append(self.rows, self.prefix).astype("<i8").tobytes()).hexdigest()
 
     def probes(self, roster: Roster) -> Probes:
-        counts = [len(roster.validation), len(roster.forget)]
-        roles = np.repeat(["validation", "forget", "retained"], [*counts, len(self.rows) - sum(counts)])
+        counts = [len(roster.validation), len(roster.forget), len(roster.copies)]
+        roles = np.repeat(
+            ["validation", "forget", "copy", "retained"], [*counts, len(self.rows) - sum(counts)]
+        )
         return Probes(roster.ids[self.rows], roles)
 
     def own_probes(self, roster: Roster) -> Ints:
@@ -42,7 +44,9 @@ class ProbeOrder:
 def order_probes(roster: Roster, study: SurrogateStudy) -> ProbeOrder:
     tracked = choose_tracked(len(roster.secret_ids), study.audit.tracked, study.seed)
     listed = np.sort(_listed_rows(roster, study.audit.queries))
-    first = _distinct(np.concatenate([roster.validation, roster.forget, roster.own_rows[tracked], listed]))
+    first = _distinct(
+        np.concatenate([roster.validation, roster.forget, roster.copies, roster.own_rows[tracked], listed])
+    )
     return ProbeOrder(_distinct(np.concatenate([first, roster.own_rows])), len(first), tracked)
 
 
@@ -56,7 +60,7 @@ def _listed_rows(roster: Roster, queries: str | None) -> Ints:
         return np.empty(0, np.int64)
     from ..data.tables import read_table
 
-    known = np.concatenate([roster.validation, roster.forget, roster.retained])
+    known = np.concatenate([roster.validation, roster.forget, roster.copies, roster.retained])
     table = read_table(Path(queries), expect=("sample",))
     rows: Ints = known[
         table.positions("sample", roster.ids[known], what="a sample of this study", repeats=True)

@@ -2,7 +2,7 @@
 
 import zipfile
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -35,6 +35,7 @@ class Roster:
     train_size: int
     notes: Strings
     warnings: Strings
+    copies: Ints = field(default_factory=lambda: np.empty(0, np.int64))
 
     @classmethod
     def of(cls, data: "StudyData") -> Self:
@@ -51,10 +52,11 @@ class Roster:
             train_size=data.train_size,
             notes=np.array(data.notes, dtype=str),
             warnings=np.array(data.warnings, dtype=str),
+            copies=split.copies,
         )
 
     def packed(self) -> Arrays:
-        return {field.name: np.asarray(getattr(self, field.name)) for field in fields(self)}
+        return {each.name: np.asarray(getattr(self, each.name)) for each in fields(self)}
 
     @classmethod
     def unpacked(cls, arrays: Arrays) -> Self:

@@ -43,6 +43,8 @@ class DataSettings(Section):
     """Samples that early stopping is judged on, never trained on or queried: a count, or a share."""
     subsample: int | None = Field(None, ge=1, strict=True)
     """Use only this many samples, drawn at random. They keep their ids."""
+    exclude: str | None = None
+    """A file of retained samples' ids to keep out of every training set. The other roles stay as they are."""
     label: Text | None = None
     """The column to predict; by default the one called `label`, or `income` in Adult."""
     label_above: float | None = None
@@ -80,6 +82,10 @@ class ForgetSettings(Section):
     """Sizes of subsets of D_u that are each unlearned on their own, for γ_Q over D_u."""
     repeats: int = Field(3, ge=1, le=100, strict=True)
     """Subsets drawn of each size."""
+    copies: int = Field(0, ge=0, le=100, strict=True)
+    """Near copies of each sample of D_u to record answers to: queries that the owner is never shown."""
+    copy_change: float = Field(0.2, gt=0, le=0.5, strict=True)
+    """How far a near copy lies from its original, as a share of the way to a random validation sample."""
 
     @property
     def file(self) -> Path | None:
@@ -122,4 +128,4 @@ def names_path(key: str, value: str) -> bool:
     """Whether this value (or list item) of a dotted key is a path, and not a built-in word."""
     if key == "forget.select":
         return value != "random" and not value.startswith(CLASS_PREFIX)
-    return key == "data.folder" or (key == "data.source" and value not in BUILT_IN)
+    return key in ("data.folder", "data.exclude") or (key == "data.source" and value not in BUILT_IN)

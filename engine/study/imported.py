@@ -5,6 +5,7 @@ from typing import Literal
 from pydantic import Field
 
 from .audit import AuditSettings, StoreSettings
+from .defence import DefenceSettings
 from .section import Section
 
 
@@ -15,4 +16,5 @@ class ImportedStudy(Section):
     fingerprint: str = ""
     """The fingerprint of the imported arrays; `import` fills it in."""
     audit: AuditSettings = AuditSettings()
+    defence: DefenceSettings = DefenceSettings()
     store: StoreSettings = StoreSettings()

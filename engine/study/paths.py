@@ -9,9 +9,10 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from ..user_code.sources import sources_hash
 from .data import names_path
 
-PATH_KEYS = ("audit.queries",)
+PATH_KEYS = ("audit.queries", "defence.allowed")
 """Keys whose value is always a path, beside those of [data] and [forget]."""
 
 FILES = "files"
@@ -34,7 +35,7 @@ def portable(study: BaseModel) -> dict[str, Any]:
 
     def shorten(key: str, path: str) -> str:
         name, files = Path(path).name, hashes.setdefault(key, {})
-        content = content_hash(Path(path))
+        content = (sources_hash if name.endswith(".py") else content_hash)(Path(path))
         # Files of one name in different folders, such as 2023/rows.csv and 2024/rows.csv.
         twin = files.get(name, content) != content
         files[f"{name} ({len(files) + 1})" if twin else name] = content
@@ -53,9 +54,9 @@ def short_name(value: str) -> str:
 
 
 def code_hash(value: str) -> str | None:
-    """The content hash of the file in `file.py:function`; None for any other value."""
+    """The content hash of the file in `file.py:function` and its siblings; None for any other value."""
     code = _CODE.fullmatch(value)
-    return content_hash(Path(code["file"])) if code else None
+    return sources_hash(Path(code["file"])) if code else None
 
 
 def content_hash(path: Path) -> str | None:

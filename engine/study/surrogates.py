@@ -6,6 +6,7 @@ from pydantic import Field, model_validator
 
 from .audit import AuditSettings, StoreSettings
 from .data import DataSettings, ForgetSettings, SecretsSettings
+from .defence import DefenceSettings
 from .paths import short_name
 from .privacy import check_private
 from .section import Section
@@ -25,6 +26,7 @@ class SurrogateStudy(Section):
     train: TrainSettings = Field(default_factory=TrainSettings)
     unlearn: UnlearnSettings = Field(default_factory=UnlearnSettings)
     audit: AuditSettings = Field(default_factory=AuditSettings)
+    defence: DefenceSettings = Field(default_factory=DefenceSettings)
     store: StoreSettings = Field(default_factory=StoreSettings)
 
     @model_validator(mode="after")
