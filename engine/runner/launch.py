@@ -10,6 +10,7 @@ from ..study.kinds import DEFAULT_KIND, KINDS
 from ..study.loading import build_study, find_study, load_study
 from ..study.paths import FILES, anchored, portable
 from ..study.section import Section
+from ..user_code.loading import unload
 from .claim import claim
 from .job import STAGES, Job
 from .layout import INPUTS
@@ -34,6 +35,7 @@ def find(spec: str, overrides: Iterable[str], results: Path) -> tuple[Section, s
 
 def launch(study: Section, job: Job) -> None:
     """Run the job's stages of the study, as the only writer of its name."""
+    unload()
     settings = portable(study)
     kind = settings["kind"]
     if kind != DEFAULT_KIND and (job.stages != STAGES or job.executor != "local"):

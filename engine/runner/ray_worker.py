@@ -12,6 +12,8 @@ import ray
 from ..errors import UserError
 from ..progress import Progress
 from ..study.training import is_user_code
+from ..user_code.loading import unload
+from ..user_code.sources import sources
 from .executor import Context, Task
 
 
@@ -27,7 +29,7 @@ def pack(context: Context) -> bytes:
     """The context with the user's code. Ray's own serialiser would hand torch read-only arrays."""
     names = filter(is_user_code, (context.study.model.kind, *context.study.unlearn.methods))
     files = {name.rpartition(":")[0] for name in names}
-    return pickle.dumps((context, {file: Path(file).read_bytes() for file in files}))
+    return pickle.dumps((context, {file: sources(Path(file)) for file in files}))
 
 
 def perform(shared: Any, packed: bytes) -> tuple[str | None, Any, list[str]]:
@@ -44,18 +46,20 @@ def perform(shared: Any, packed: bytes) -> tuple[str | None, Any, list[str]]:
 @lru_cache(maxsize=1)
 def _unpack(shared: Any) -> tuple[Context, TemporaryDirectory[str]]:
     """The folder holds copies of the user's code, and lasts as long as this cache does."""
-    context, sources = pickle.loads(ray.get(shared))
+    unload()
+    context, sent = pickle.loads(ray.get(shared))
     folder = TemporaryDirectory(prefix="unlearn-audit-")
 
     def local(name: str) -> str:
         file, _, function = name.rpartition(":")
-        # The original, where this machine has it, can still import the files beside it.
-        if file not in sources or (Path(file).is_file() and Path(file).read_bytes() == sources[file]):
+        # The original, where this machine has it, can still read the data files beside it.
+        if file not in sent or (Path(file).is_file() and sources(Path(file)) == sent[file]):
             return name
-        copy = Path(folder.name, str(list(sources).index(file)), Path(file).name)
-        copy.parent.mkdir(exist_ok=True)
-        copy.write_bytes(sources[file])
-        return f"{copy}:{function}"
+        home = Path(folder.name, str([Path(each).parent for each in sent].index(Path(file).parent)))
+        for relative, content in sent[file].items():
+            (home / relative).parent.mkdir(parents=True, exist_ok=True)
+            (home / relative).write_bytes(content)
+        return f"{home / Path(file).name}:{function}"
 
     study = context.study
     model = study.model.model_copy(update={"kind": local(study.model.kind)})

@@ -9,9 +9,9 @@ from ..training import devices
 from ..training.setup import Group, Setup, Weights
 from ..training.trainer import train_group
 from ..unlearning.endpoints import measure_trained, unlearn_group
-from ..unlearning.job import find_method
 from ..unlearning.outcome import Strength
 from ..unlearning.strength import choose_strength, pilot_group
+from ..user_code.trial import try_methods
 from .checkpoints import Arrays, Checkpoint, Facts
 from .contents import pack_outcomes, pack_trained
 from .executor import Context
@@ -20,8 +20,7 @@ from .probes import ProbeOrder
 
 def check(context: Context, _progress: Progress) -> int:
     """Fail if the device, the model or a method is unusable; else say how many models fit at once."""
-    for method in context.study.unlearn.methods:
-        find_method(method)
+    try_methods(setup_of(context), context.study.unlearn)
     return devices.group_size(setup_of(context))
 
 

@@ -9,7 +9,8 @@ from torch import Tensor, nn
 
 from ..data.dataset import Dataset
 from ..errors import UserError
-from ..study.training import ModelSettings
+from ..study.training import ModelSettings, is_user_code
+from ..user_code.model import build_user_model
 
 ACTIVATIONS: dict[str, type[nn.Module]] = {
     "relu": nn.ReLU,
@@ -37,6 +38,8 @@ class Architecture:
 
     def build(self, seed: int = 0) -> nn.Module:
         """An untrained module on the CPU, from a batch of samples to a batch of logits."""
+        if is_user_code(self.settings.kind):
+            return build_user_model(self.settings.kind, self.shape, self.classes, seed)
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(seed)
             return {"mlp": _mlp, "cnn": _cnn, "resnet18": _resnet18}[self.settings.kind](self)

@@ -19,6 +19,7 @@ import torch
 from torch import Tensor
 
 from ..arrays import Bools, Ints
+from ..study.training import is_user_code
 from ..study.unlearning import UnlearnSettings
 from ..training.descent import Descent, cosine
 from ..training.feed import Batch, Feed, RowSets
@@ -124,8 +125,13 @@ class Method:
     published_rate: float | None
     unlearn: Callable[[Job], Iterator[None]] | None = None
     at_eta: Callable[[Job, float], None] | None = None
+    notes: tuple[str, ...] = ()
 
 
 def find_method(name: str) -> Method:
+    if is_user_code(name):
+        from ..user_code.method import user_method
+
+        return user_method(name)
     file = import_module(f".methods.{name}", __package__)
     return Method(file.PUBLISHED_RATE, getattr(file, "unlearn", None), getattr(file, "at_eta", None))

@@ -1,11 +1,13 @@
 """Choosing a method's learning rate on pilot models, which are not among the surrogates."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
 
 from ..seeds import generator
+from ..study.paths import short_name
 from ..study.unlearning import UnlearnSettings
 from ..training.architectures import Architecture
 from ..training.devices import footprint, in_parts
@@ -36,9 +38,9 @@ def choose_strength(
     """`weights` are those of `pilots`, by default `pilot_group(setup)`. Only `auto` reads them."""
     recipe = find_method(method)
     if recipe.published_rate is None or unlearn.strength == "published":
-        return Strength(recipe.published_rate)
+        return Strength(recipe.published_rate, notes=recipe.notes)
     if unlearn.strength != "auto":
-        return Strength(unlearn.strength)
+        return Strength(unlearn.strength, notes=recipe.notes)
     if weights is None:
         raise ValueError('strength = "auto" needs the weights of trained pilots')
     group, forget = pilots or pilot_group(setup), setup.split.forget
@@ -54,7 +56,8 @@ def choose_strength(
 
         return Outcome.joined(in_parts(len(group), work))
 
-    return calibrate(method, trial, recipe.published_rate)
+    found = calibrate(short_name(method), trial, recipe.published_rate)
+    return replace(found, notes=recipe.notes + found.notes)
 
 
 def calibrate(method: str, trial: Callable[[float], Outcome], start: float) -> Strength:

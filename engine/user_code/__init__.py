@@ -1,0 +1,1 @@
+"""Models and unlearning methods that a study names as `file.py:function`."""
