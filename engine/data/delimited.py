@@ -68,6 +68,8 @@ def read_delimited(
     words = [ENCODINGS.get(encoding, encoding)]
     words += [f"separated by {SEPARATORS[layout.separator]}"] * (len(layout.names) > 1)
     words += [f"{layout.above} line(s) above the table skipped"] * (layout.above > 0)
+    if spanning := sum(pc.sum(pc.match_substring(column, "\n")).as_py() or 0 for column in columns):
+        words.append(f"{spanning:,} quoted cell(s) of several lines")
     return Grid(layout.names, columns, lines, layout.separator, ", ".join(words))
 
 

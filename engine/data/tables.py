@@ -61,7 +61,11 @@ class Table:
 
     def distinct(self, name: str) -> tuple[Ints, Strings]:
         """A column of ids: each row's index into its distinct values, and those, in order of appearance."""
-        codes, values = pd.factorize(self.column(name))
+        cells = self.column(name)
+        if cells.str.startswith("'").any():
+            # The apostrophe that keeps an id such as -a or =1 from being a formula in a spreadsheet.
+            cells = cells.str.replace(r"^'([=+@-])", r"\1", regex=True)
+        codes, values = pd.factorize(cells)
         lengths = values.str.len().to_numpy()
         for bad, problem in ((lengths == 0, "is empty"), (lengths > LONGEST_ID, "is too long for an id")):
             if bad.any():
@@ -94,10 +98,8 @@ class Table:
         codes, ids = self.distinct(name)
         index = pd.Index(known)
         found = index.get_indexer(ids)
-        # A data frame readily turns 12 into 12.0, and our own CSV guards text such as -a with an apostrophe.
-        found[found < 0] = index.get_indexer(
-            pd.Index(ids[found < 0]).str.replace(r"^'|[.,]0+$", "", regex=True)
-        )
+        # A spreadsheet or a data frame readily turns 12 into 12.0.
+        found[found < 0] = index.get_indexer(pd.Index(ids[found < 0]).str.replace(r"[.,]0+$", "", regex=True))
         if (found < 0).any():
             row = (found[codes] < 0).argmax()
             first, *others = ids[found < 0].tolist()
@@ -230,14 +232,14 @@ def _read_parquet(content: bytes, file: str) -> Grid:
         table = parquet.read(names)
     except (pa.ArrowException, OSError) as error:
         raise UserError(f"{file} is not a readable Parquet file ({error}). Save it again.") from error
-    columns = []
+    names, columns, skipped = [], [], []
     for name, column in zip(table.column_names, table.columns, strict=True):
         try:
             columns.append(pc.utf8_trim_whitespace(column.cast(pa.large_string()).fill_null("")))
-        except pa.ArrowException as error:
-            raise UserError(
-                f"{file}: the column {name!r} holds {column.type}, not numbers or text. Save it without that."
-            ) from error
-    return Grid(
-        [name.strip() for name in table.column_names], columns, np.arange(len(table)) + 1, "", "Parquet"
-    )
+            names.append(name.strip())
+        except pa.ArrowException:
+            skipped.append(name)
+    if not names:
+        raise UserError(f"{file} has no column of numbers or text. Save it with one value in each cell.")
+    left_out = f"; left out, as neither numbers nor text: {abridge(skipped)}" if skipped else ""
+    return Grid(names, columns, np.arange(len(table)) + 1, "", f"Parquet{left_out}")

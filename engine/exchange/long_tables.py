@@ -124,7 +124,7 @@ def _bits(table: Table) -> Bools:
 
 
 def _by_sample(table: Table, name: str, probes: Strings) -> Strings:
-    pairs = pd.DataFrame({"sample": table.column("sample"), "value": table.column(name)}).drop_duplicates()
+    pairs = pd.DataFrame({"sample": table.text("sample"), "value": table.column(name)}).drop_duplicates()
     if (again := pairs["sample"].duplicated()).any():
         raise UserError(
             f"{table.where(again.idxmax())}: that sample has another {name} in an earlier row. Give it one."

@@ -1,0 +1,154 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from engine.data.previews import previews
+from engine.errors import UserError
+
+
+def said(data):
+    return "\n".join(data.notes + data.warnings)
+
+
+def test_every_column_is_accounted_for(prepared, people):
+    data = prepared(
+        people.assign(same="x", essay=[f"text {row}" for row in range(300)], row=range(300)), drop="HOME"
+    )
+    assert set(data.dataset.encoded) == {"age", "pay", "city"}
+    for note in (
+        "name: the id",
+        "home: left out (data.drop)",
+        "age: numbers from 18 to 79",
+        "city: 3 categories",
+        "label: the label",
+        "same: left out, the same in every row",
+        "'essay' is left out: its 300 different values look like ids or free text",
+        "'row' is left out: it numbers the rows",
+    ):
+        assert note in said(data)
+
+
+def test_numbers_are_standardised_and_categories_one_hot(prepared, people):
+    data = prepared(people, drop="home")
+    features, encoded = data.dataset.features, data.dataset.encoded
+    pay = people["pay"][np.union1d(data.split.retained, data.split.forget)]
+    np.testing.assert_allclose(
+        features[:, encoded["pay"][0]], (people["pay"] - pay.mean()) / pay.std(ddof=0), atol=1e-6
+    )
+    np.testing.assert_array_equal(features[:, encoded["city"]], pd.get_dummies(people["city"]))
+
+
+def test_validation_rows_do_not_shape_the_encoding(prepared, people):
+    before = prepared(people, drop="home")
+    held_out = before.split.validation
+    people.loc[held_out, ["pay", "city", "age"]] = [1e9, "Atlantis", np.nan]
+    after = prepared(people, drop="home")
+    rows = before.split.retained
+    np.testing.assert_array_equal(after.dataset.features[rows], before.dataset.features[rows])
+    assert not after.dataset.features[held_out][:, after.dataset.encoded["city"]].any()
+
+
+@pytest.mark.parametrize(
+    ("marker", "missing"), [("?", ()), ("NA", ()), ("n/a", ()), ("N", "N"), ("-999.0", -999)]
+)
+def test_every_mark_for_missing_gives_the_same_data(prepared, people, marker, missing):
+    def with_gaps(text):
+        return people.assign(pay=people["pay"].astype(str).mask(people.index % 7 == 0, text))
+
+    data = prepared(with_gaps(marker), missing=missing)
+    assert data.fingerprint == prepared(with_gaps("")).fingerprint
+    np.testing.assert_array_equal(
+        data.dataset.features[:, data.dataset.encoded["pay"][1]], people.index % 7 == 0
+    )
+
+
+def test_stray_text_among_numbers_never_retypes_a_column(prepared, people):
+    people = people.astype(str)
+    people.loc[5, ["pay", "age"]] = ["about 12", "inf"]
+    with pytest.raises(UserError, match=r"(?s)'age'.*'inf'.*'about 12', first in people.csv, line 7"):
+        prepared(people)
+    assert f"age: {people['age'].nunique()} categories" in said(prepared(people, categorical=["age", "pay"]))
+
+
+def test_dates_become_days_and_open_ones_are_refused(prepared, people):
+    days = pd.Series(pd.date_range("2020-01-01", periods=300))
+    marks = {
+        prepared(people.assign(day=days.dt.strftime(form))).fingerprint
+        for form in ("%Y-%m-%d", "%d/%m/%Y", "%m/%d/%Y")
+    }
+    assert len(marks) == 1
+    with pytest.raises(UserError, match="day or the month first"):
+        prepared(people.assign(day=["01/02/2020", "03/04/2020"] * 150))
+
+
+def test_rare_categories_share_a_feature(prepared, people):
+    many = pd.concat([people] * 4).assign(name=range(1200), code=[f"c{row % 150}" for row in range(1200)])
+    data = prepared(many)
+    assert len(data.dataset.encoded["code"]) == 101
+    assert (data.dataset.features[:, data.dataset.encoded["code"]].sum(1) == 1).all()
+
+
+def test_rows_without_a_label_are_counted_and_the_rest_keep_their_ids(prepared, people):
+    people.loc[[0, 2], "label"] = "?"
+    data = prepared(people, id=None, drop="name")
+    assert data.dataset.ids[:3].tolist() == ["1", "3", "4"]
+    assert "2 of 300 rows have no 'label'" in said(data)
+
+
+def test_numeric_labels_sort_as_numbers(prepared, people):
+    assert prepared(people.assign(label=["10", "2", "2.0"] * 100)).dataset.classes == ("2", "10")
+
+
+def test_label_above_is_strict(prepared, people):
+    data = prepared(people, label="age", label_above=40)
+    np.testing.assert_array_equal(data.dataset.labels, people["age"] > 40)
+    assert "age" not in data.dataset.encoded
+
+
+def test_oddities_are_warned_of_and_a_plain_table_is_not(prepared, people):
+    assert not prepared(people).warnings
+    people["answer"] = people["label"].map({"no": 0.5, "yes": 9.5}) + people["pay"] / 1e4
+    people.loc[0, "label"] = "Yes"
+    people.iloc[2, 1:] = people.iloc[1, 1:]
+    warnings = "\n".join(prepared(people).warnings)
+    for part in (
+        "'answer' alone predicts",
+        "Only one sample has the label 'Yes'",
+        "both 'Yes' and 'yes'",
+        "1 row(s) duplicate",
+    ):
+        assert part in warnings
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"label": "lable"}, "Did you mean 'label'"),
+        ({"label": "pay"}, "data.label_above"),
+        ({"label": "age", "label_above": 200}, "every row in one class"),
+        ({"label": "city", "label_above": 1}, "should hold numbers"),
+        ({"id": "home"}, "is a duplicate of"),
+        ({"drop": ["home", "age", "pay", "city"]}, "no column left"),
+        ({"numeric": "city"}, "should hold numbers"),
+        ({"validation": 295}, "too few"),
+        ({"validation": 0}, "data.validation is 0"),
+    ],
+)
+def test_settings_that_the_table_cannot_meet_are_refused(prepared, people, settings, message):
+    with pytest.raises(UserError, match=message):
+        prepared(people, **settings)
+
+
+def test_a_preview_is_the_row_as_written(prepared, people):
+    people = people.astype(str)
+    people.loc[4, ["pay", "city"]] = ["1.50e3", '=1+1 <b>"x"</b>\n/..\u2028']
+    row = json.loads(previews(prepared(people)).set_index("sample").loc["p4", "row"])
+    assert row == people.loc[4].str.strip().to_dict()
+
+
+def test_the_fingerprint_follows_any_one_cell(prepared, people):
+    before = prepared(people).fingerprint
+    people.loc[17, "pay"] += 0.01
+    assert prepared(people).fingerprint != before
