@@ -28,6 +28,8 @@ class Evidence:
     """`sample` and any of `label`, `row` (a JSON object, as text) and `image` (PNG bytes)."""
     accuracies: pd.DataFrame | None = None
     """A row an endpoint: `method, eta, strength, forget_accuracy, retained_accuracy, validation_accuracy`."""
+    retrained: Floats | None = None
+    """M × P margins of models trained without D_u, for a cube that has no method `retrain`."""
     subsets: tuple[ForgetSubset, ...] = ()
     warnings: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()

@@ -23,7 +23,7 @@ _examined: WeakKeyDictionary[object, set[tuple[tuple[int, ...], int]]] = WeakKey
 
 
 class UserModel(nn.Module):
-    """Gives `module` a logit for each class. Its tensors' names begin with `module.`, as DataParallel's do."""
+    """Gives `module` a logit for each class. Its tensors' names begin with `module.`."""
 
     def __init__(self, name: str, module: nn.Module, classes: int) -> None:
         super().__init__()

@@ -22,7 +22,7 @@ class own(nn.Module):
 
 
 def around(layer):
-    return f"def own(features, classes): return nn.Sequential(nn.Linear(features, 8), {layer}, nn.Linear(8, classes))"
+    return f"def own(): return nn.Sequential(nn.Linear(12, 8), {layer}, nn.Linear(8, 3))"
 
 
 def test_a_users_copy_of_the_mlp_trains_to_the_same_answers(code):
