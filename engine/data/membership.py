@@ -25,8 +25,8 @@ def eighths(share: float) -> int:
     if not 1 <= count <= BLOCK or abs(count - share * BLOCK) > 1e-9:
         raise UserError(
             f"train.share is {share}, but surrogates come in blocks of {BLOCK}, so it must be a whole number "
-            f"of eighths. The nearest is {min(max(count, 1), BLOCK - 1) / BLOCK}. Where the secrets are samples, "
-            "any share above 0.875 will do too."
+            f"of eighths. The nearest is {min(max(count, 1), BLOCK - 1) / BLOCK}. Where the secrets are "
+            "samples, any share above 0.875 will do too."
         )
     return count
 

@@ -13,8 +13,6 @@ from ..study.surrogates import SurrogateStudy
 from .checkpoints import Series
 
 TRAINED, UNLEARNED = "trained", "unlearned"
-INPUTS = "inputs"
-"""The folder with a copy of `audit.queries`."""
 
 
 @dataclass(frozen=True)
