@@ -1,7 +1,6 @@
 """Time a study's audit on a slice of made-up responses, and say what it could detect."""
 
 import math
-import os
 import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
@@ -13,7 +12,7 @@ from threadpoolctl import threadpool_limits
 from ..audit.alignment import alignment
 from ..audit.cube import TRAINED, Cube, Endpoint, Probes, Secrets
 from ..audit.curves import CURVE_DECOYS, curves
-from ..audit.estimates import _MOST_THREADS, CHUNK, Columns
+from ..audit.estimates import CHUNK, Columns, threads
 from ..audit.leakage import leakage
 from ..audit.listed import listed_queries
 from ..audit.protocols import draw_orders, plans
@@ -29,6 +28,8 @@ LEVEL = 0.05
 class Detectable:
     """The smallest advantages that would stand out from the decoys'. Above 1, nothing would."""
 
+    spread: float
+    """The standard deviation of a decoy's advantage under one set of queries."""
     lone: float
     """Of a secret that is the only one to leak."""
     among_many: float
@@ -40,6 +41,7 @@ def detectable(models: int, share: float, secrets: int) -> Detectable:
     """From the binomial spread of TPR − FPR and Benjamini–Hochberg's thresholds."""
     spread = 0.5 / math.sqrt(models * share * (1 - share))
     return Detectable(
+        spread=spread,
         lone=-ndtri(LEVEL / secrets) * spread,
         among_many=-ndtri(LEVEL * max(0.1, 1 / secrets)) * spread,
         mean=-ndtri(LEVEL / 2) * spread / math.sqrt(secrets),
@@ -69,9 +71,9 @@ def audit_seconds(plan: Plan) -> float:
         return seconds
 
     # The audit gives each thread a chunk, and threads slow one another down.
-    threads = min(os.cpu_count() or 1, _MOST_THREADS)
-    with threadpool_limits(1), ThreadPoolExecutor(threads) as pool:
-        return float(np.mean(list(pool.map(trial, range(threads))))) / threads * len(study.unlearn.methods)
+    with threadpool_limits(1), ThreadPoolExecutor(threads()) as pool:
+        each = list(pool.map(trial, range(threads())))
+    return float(np.mean(each)) / len(each) * len(study.unlearn.methods)
 
 
 def _made_up(plan: Plan) -> Cube:

@@ -8,12 +8,12 @@ from ..errors import UserError
 from ..locations import work_folder
 from ..study.kinds import DEFAULT_KIND, KINDS
 from ..study.loading import build_study, find_study, load_study
-from ..study.paths import FILES, anchored, portable
+from ..study.paths import portable
 from ..study.section import Section
 from ..user_code.loading import unload
 from .claim import claim
+from .inputs import stored_settings
 from .job import STAGES, Job
-from .layout import INPUTS
 from .manifest import read_manifest
 from .status import RecordedProgress
 
@@ -25,11 +25,7 @@ def find(spec: str, overrides: Iterable[str], results: Path) -> tuple[Section, s
     if find_study(spec) is None:
         for folder in (Path(spec).expanduser(), work_folder(results, spec)):
             if folder.suffix == ".work" and (manifest := read_manifest(folder)):
-                stored = {key: value for key, value in manifest.settings.items() if key != FILES}
-                given = anchored(stored, Path.cwd())
-                if queries := stored["audit"]["queries"]:
-                    given["audit"]["queries"] = str((folder / INPUTS / queries).absolute())
-                return build_study(given, overrides), folder.stem, folder.parent
+                return build_study(stored_settings(manifest, folder), overrides), folder.stem, folder.parent
     return *load_study(spec, overrides), results
 
 

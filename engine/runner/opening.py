@@ -4,7 +4,6 @@ import shutil
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cache, partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,14 +12,14 @@ from ..audit.cube import Cube, Endpoint
 from ..audit.protocols import draw_orders
 from ..data.preparation import StudyData, prepare
 from ..errors import UserError
-from ..files import atomic
 from ..study.paths import FILES, code_hash, portable, short_name
 from ..study.surrogates import SurrogateStudy
 from ..study.training import is_user_code
 from .changes import Change, changes
 from .claim import refuse
+from .inputs import keep_inputs
 from .job import Job
-from .layout import INPUTS, TRAINED, Layout, holds
+from .layout import TRAINED, Layout, holds
 from .manifest import Manifest, read_manifest
 from .plan import Plan
 from .probes import order_probes
@@ -60,9 +59,7 @@ def adopt(plan: Plan, job: Job) -> None:
     layout, earlier = plan.layout, read_manifest(job.work)
     settings = _with_known_hashes(portable(plan.study), earlier.settings if earlier else {})
     kept(layout.roster(), plan.roster.packed)
-    if queries := plan.study.audit.queries:
-        with atomic(job.work / INPUTS / Path(queries).name) as copy:
-            shutil.copyfile(queries, copy)
+    keep_inputs(plan.study, job.work)
     replaces = job.replace or (earlier is not None and earlier.replaces)
     manifest = Manifest(
         settings=settings, fingerprint=layout.fingerprint, code=dict(layout.code), replaces=replaces
