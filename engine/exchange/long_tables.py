@@ -16,18 +16,13 @@ from ..errors import UserError, abridge, suggest
 from .delivery import Delivery, ResponseKind
 
 _VALUE_COLUMNS: dict[str, ResponseKind | None] = {
-    "response": None, "margin": "margins", "probability": "probabilities", "loss": "losses", "logit": "logits",
-}  # fmt: skip
-_BITS = {
-    "1": True,
-    "1.0": True,
-    "true": True,
-    "yes": True,
-    "0": False,
-    "0.0": False,
-    "false": False,
-    "no": False,
+    "response": None,
+    "margin": "margins",
+    "probability": "probabilities",
+    "loss": "losses",
+    "logit": "logits",
 }
+_BITS = dict.fromkeys(("1", "1.0", "true", "yes"), True) | dict.fromkeys(("0", "0.0", "false", "no"), False)
 
 
 def read_long(path: Path, membership: Path | None, samples: Path | None, method: str | None) -> Delivery:

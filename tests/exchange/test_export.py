@@ -41,12 +41,12 @@ def publish_as_first(results, cube):
     publish(results / "first.duckdb", "first", ImportedStudy(seed=7, audit=AUDIT), Evidence(cube, previews))
 
 
-def assert_same_estimates(results, protocols=AUDIT.protocols):
+def assert_same_estimates(results, protocols=AUDIT.protocols, unknown=()):
     for table in ("tradeoff", "sample_leakage"):
         frames = []
         for name in ("first", "second"):
             with Results(results / f"{name}.duckdb") as study:
-                rows = study.table(table, method="salun")
+                rows = study.table(table, method="salun").drop(columns=list(unknown), errors="ignore")
                 frames.append(rows[rows["protocol"].isin(protocols)].reset_index(drop=True))
         assert set(frames[0]["protocol"]) == set(protocols)
         pd.testing.assert_frame_equal(*frames, check_exact=True)
@@ -77,7 +77,8 @@ def test_exported_tables_import_to_the_same_estimates(command, results, tmp_path
     ]
     tables = ["--membership", files["membership"], "--samples", files["samples"]]
     command("import", files["responses"], *tables, "--method", "salun", "--name", "second", *settings)
-    assert_same_estimates(results, ("random", "forget", "target"))
+    # These tables give neither the neighbours nor the size of the whole retained pool, which `ceiling` needs.
+    assert_same_estimates(results, ("random", "forget", "target"), unknown=["ceiling"])
 
 
 def test_every_table_exports_and_text_stays_text(command, results, tmp_path):
