@@ -81,7 +81,6 @@ def layer_update(
     columns = tl.program_id(0) * COLUMNS + tl.arange(0, COLUMNS)
     error += model * batch * OUTPUTS
     signal += model * batch * INPUTS
-    places = model * OUTPUTS * INPUTS + (rows[:, None] * INPUTS + columns[None, :])
     gradient = tl.zeros((ROWS, COLUMNS), tl.float32)
     for start in range(0, batch, STEP):
         samples = start + tl.arange(0, STEP)
@@ -89,11 +88,15 @@ def layer_update(
         right = tl.load(signal + samples[:, None] * INPUTS + columns[None, :], samples[:, None] < batch, 0.0)
         gradient = tl.dot(left, right, gradient)
 
+    high += model * OUTPUTS * INPUTS
+    low += model * OUTPUTS * INPUTS
+    velocity += model * OUTPUTS * INPUTS
+    places = rows[:, None] * INPUTS + columns[None, :]
     bits = (tl.load(high + places).to(tl.int32) << 16) + tl.load(low + places).to(tl.int32)
     weight = bits.to(tl.float32, bitcast=True)
     change = momentum * tl.load(velocity + places).to(tl.float32) + gradient + decay * weight
     if MASKED:
-        change = tl.where(tl.load(mask + places) != 0, change, 0.0)
+        change = tl.where(tl.load(mask + model * OUTPUTS * INPUTS + places) != 0, change, 0.0)
     bits = (weight - rate * change).to(tl.int32, bitcast=True)
     tl.store(velocity + places, change.to(tl.bfloat16))
     tl.store(high + places, ((bits + 0x8000) >> 16).to(tl.int16))
