@@ -20,9 +20,10 @@ from engine.study.convex import ConvexStudy
 
 
 def timed(work: Callable[[], Floats]) -> tuple[float, Floats]:
-    started = time.perf_counter()
+    """Processor seconds, which other work on the machine disturbs least."""
+    started = time.process_time()
     result = work()
-    return time.perf_counter() - started, result
+    return time.process_time() - started, result
 
 
 def measure(size: int, looped: int) -> str:

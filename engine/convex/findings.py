@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from ..reading.samples import per_view
+from ..reading.terms import term
 from ..reading.view import View, completed
 from ..store.reader import Results
 
@@ -15,8 +16,8 @@ def findings(results: Results, view: View) -> list[str]:
         accuracy(view, secrets["error"].iloc[0]),
         leak(secrets),
         forced(secrets),
-        first_order(secrets, "lambda_conv", "λ_conv"),
-        certificates(secrets, "With L_Q derived from the model"),
+        first_order(secrets, "lambda_conv"),
+        *certificates(secrets),
         trials(results.table("tradeoff")),
         *removal(results),
     ]
@@ -52,25 +53,39 @@ def forced(secrets: pd.DataFrame) -> str | None:
     )
 
 
-def first_order(secrets: pd.DataFrame, column: str, symbol: str) -> str | None:
+def first_order(secrets: pd.DataFrame, column: str) -> str | None:
     both = secrets[["gamma", column]].dropna()
     if len(both) < 3 or (both.std() == 0).any():
         return None
-    correlation = both.corr().iloc[0, 1]
+    symbol, correlation = term(column).title, both.corr().iloc[0, 1]
     return f"Over the samples, the first-order {symbol} has a correlation of {correlation:.3f} with γ_Q."
 
 
-def certificates(secrets: pd.DataFrame, source: str) -> str | None:
+def certificates(secrets: pd.DataFrame) -> list[str]:
     if secrets["gamma"].isna().all():
-        return None
+        return []
     derived, tight = (
-        (secrets[column] == "positive").sum() for column in ("certificate", "certificate_tight")
+        f"positive for {count:,} of the"
+        if (count := (secrets[column] == "positive").sum())
+        else "vacuous for all"
+        for column in ("certificate", "certificate_tight")
     )
-    found = f"positive for {derived:,} of" if derived else "vacuous for all"
-    return (
-        f"{source}, the certificate of Lemma 3.3 is {found} {len(secrets):,} samples. The tightest one, "
-        f"from the true approximation errors, is positive for {tight:,}."
+    sampled = "lipschitz_estimate" in secrets
+    source = (
+        f"estimated by sampling as {secrets['lipschitz_estimate'].iloc[0]:.3g}"
+        if sampled
+        else "derived from the model"
     )
+    sentences = [
+        f"With L_Q {source}, the certificate of Lemma 3.3 is {derived} {len(secrets):,} samples. The "
+        f"tightest one, from the true approximation errors, is {tight} {len(secrets):,}."
+    ]
+    if sampled and (broken := (secrets["uncertainty"] < secrets["uncertainty_tight"]).sum()):
+        sentences.append(
+            f"That estimate is too low for {broken:,} samples: ignore their certificates, or raise "
+            "twins.segments."
+        )
+    return sentences
 
 
 def trial_distances(tradeoff: pd.DataFrame) -> pd.Series:

@@ -63,7 +63,7 @@ def undefined(tradeoff: pd.DataFrame, forgotten: int) -> list[str]:
             f"{row.method} at η = {row.eta:g}" for row in rows.drop_duplicates(["method", "eta"]).itertuples()
         )
         reasons.append(
-            f"The first {rows['budget'].max():,} {protocol} queries get the honest answers, to rounding, "
-            f"from {where}: {lost} Choose queries nearer to a class boundary."
+            f"Up to T = {rows['budget'].max():,}, the {protocol} queries get the honest answers, to "
+            f"rounding, from {where}: {lost} Choose queries nearer to a class boundary."
         )
     return reasons

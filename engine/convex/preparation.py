@@ -1,6 +1,7 @@
 """From a convex study's settings to its samples in their roles."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
@@ -8,8 +9,8 @@ from ..arrays import Bools, Floats, Ints, Strings
 from ..data.dataset import Source
 from ..data.encoding import encode
 from ..data.fingerprint import fingerprint
+from ..data.preparation import _listed as listed_rows
 from ..data.splitting import as_count, class_index, subsample
-from ..data.tables import read_table
 from ..errors import UserError
 from ..seeds import generator
 from ..study.convex import SIGMAS, ConvexStudy
@@ -21,8 +22,6 @@ from .queries import read_queries
 from .sources import Origin, read_origin
 
 MOST_WEIGHTS = 4_000
-POOL = 2_000
-"""Random queries kept, or twice the largest budget. γ_Q over Q draws its query sets from them."""
 
 
 @dataclass(frozen=True)
@@ -43,9 +42,11 @@ def prepare(study: ConvexStudy) -> Prepared:
     keep = None if listed is None else np.flatnonzero(np.isin(origin.source.ids, listed))
     source = subsample(origin.source, study.data.subsample, seed, keep)
     training, held_out = _hold_out(source, origin.plane, listed, study)
+    training, forget = _without_excluded(
+        source, training, _choose_forget(source.take(training), listed, study), study
+    )
     space = Space(source.classes, study.model.loss, origin.plane)
     rows = Rows(source.ids, _inputs(source, origin.plane, training), source.labels)
-    forget = _choose_forget(source.take(training), listed, study)
     retained, notes, warnings = np.flatnonzero(~forget), list(source.notes), list(source.warnings)
     if len(retained) < 2:
         raise UserError(
@@ -66,21 +67,13 @@ def prepare(study: ConvexStudy) -> Prepared:
     if audit.queries is not None:
         pools["fixed"], sigma = read_queries(audit.queries, space, rows)
     for protocol in () if pools else dict.fromkeys(audit.protocols):
-        if protocol == "forget":
-            pool = rows[training[forget]]
-        elif len(held_out) or not origin.plane:
-            pool = rows[held_out]
-        else:
-            pool = _fresh_points(origin, max(POOL, 2 * audit.budgets[-1]), seed)
-            notes += ["Random queries come from a Gaussian fitted to each class."] * (not origin.distribution)
-        if not len(pool):
-            remedy = "forget.size" if protocol == "forget" else "data.validation"
-            raise UserError(
-                f"The {protocol} protocol has no samples to query. Raise {remedy}, or set audit.queries."
+        pool = rows[training[forget] if protocol == "forget" else held_out]
+        if protocol == "random" and origin.plane and not len(pool):
+            pool = _fresh_points(origin, _pool_size(study), seed)
+            notes += (
+                [] if origin.distribution else ["Random queries come from a Gaussian fitted to each class."]
             )
-        pools[protocol] = pool[
-            generator(seed, "pool").permutation(len(pool))[: max(POOL, 2 * audit.budgets[-1])]
-        ]
+        pools[protocol] = _shuffled(pool, protocol, study)
         if len(pool) < audit.budgets[-1]:
             warnings.append(
                 f"The {protocol} protocol has {len(pool):,} samples to query, so its budgets stop there."
@@ -106,7 +99,7 @@ def _listed(origin: Origin, study: ConvexStudy) -> Strings | None:
     """The ids of D_u, where the user gave them: in a file or, unless a class is selected, in a column."""
     select, ids = study.forget.select, origin.source.ids
     if names_path("forget.select", select):
-        return ids[read_table(select, ("sample",)).positions("sample", ids, what="a sample of the data")]
+        return ids[listed_rows(Path(select), study.data, ids, "a sample of the data")]
     return origin.flagged if select == "random" else None
 
 
@@ -155,6 +148,31 @@ def _choose_forget(training: Source, listed: Strings | None, study: ConvexStudy)
         training.labels[eligible], settings.size, settings.balanced, generator(study.seed, "forget")
     )
     return np.isin(np.arange(len(training.ids)), eligible[drawn])
+
+
+def _without_excluded(
+    source: Source, training: Ints, forget: Bools, study: ConvexStudy
+) -> tuple[Ints, Bools]:
+    if study.data.exclude is None:
+        return training, forget
+    retained = np.flatnonzero(~forget)
+    ids = source.ids[training[retained]]
+    dropped = retained[listed_rows(Path(study.data.exclude), study.data, ids, "the id of a retained sample")]
+    return np.delete(training, dropped), np.delete(forget, dropped)
+
+
+def _pool_size(study: ConvexStudy) -> int:
+    """γ_Q over Q draws its query sets from the pool, so that is kept larger than any budget."""
+    return max(2_000, 2 * study.audit.budgets[-1])
+
+
+def _shuffled(pool: Rows, protocol: str, study: ConvexStudy) -> Rows:
+    if not len(pool):
+        remedy = "forget.size" if protocol == "forget" else "data.validation"
+        raise UserError(
+            f"The {protocol} protocol has no samples to query. Raise {remedy}, or set audit.queries."
+        )
+    return pool[generator(study.seed, "pool").permutation(len(pool))[: _pool_size(study)]]
 
 
 def _fresh_points(origin: Origin, count: int, seed: int) -> Rows:

@@ -35,6 +35,14 @@ class ConvexData(DataSettings):
     validation: Amount | None = None  # type: ignore[assignment]
     """Samples held out as the pool of random queries. Left out: 0.2 of a table, and no points."""
 
+    @model_validator(mode="after")
+    def _nothing_to_tune(self) -> Self:
+        if self.tuning:
+            raise ValueError(
+                "a convex model is fitted to convergence, so `tuning` does not apply. Remove it."
+            )
+        return self
+
 
 class ConvexForget(Section):
     size: int = Field(32, ge=0, strict=True)

@@ -14,7 +14,7 @@ MOST_TWINS = 4_096
 _UNUSED = {
     "train": ("models", "share", "target_accuracy", "private"),
     "unlearn": ("private",),
-    "forget": ("sizes", "repeats"),
+    "forget": ("sizes", "repeats", "copies", "copy_change"),
 }
 
 

@@ -20,11 +20,8 @@ def findings(results: Results, view: View) -> list[str]:
         "That auditor also knows the seed and the batch order. A study of surrogates measures one who does "
         "not.",
         sentences.forced(twins),
-        sentences.first_order(twins, "lambda_loc", "λ_loc"),
-        sentences.certificates(
-            twins, f"With L_Q estimated by sampling as {twins['lipschitz_estimate'].iloc[0]:.3g}"
-        ),
-        _too_low(twins),
+        sentences.first_order(twins, "lambda_loc"),
+        *sentences.certificates(twins),
     ]
     return [sentence for sentence in found if sentence]
 
@@ -46,13 +43,3 @@ def leakage(results: Results, view: View, table: str) -> pd.DataFrame:
         )
     assert view.sigma is not None
     return at_noise(results.table(table, **view.without("sigma").given()), view.sigma, "lambda_loc")
-
-
-def _too_low(twins: pd.DataFrame) -> str | None:
-    broken = int((twins["uncertainty"] < twins["uncertainty_tight"]).sum())
-    if not broken:
-        return None
-    return (
-        f"The estimate of L_Q is too low for {broken:,} samples: ignore their certificates, "
-        "or raise twins.segments."
-    )

@@ -56,7 +56,7 @@ def test_on_fitted_models_the_bounds_are_ordered_and_no_certificate_exceeds_the_
             positive[name] += (rows[name] > 1e-6).sum()
 
     # The derived certificate bites only where one sample moves the weights very little.
-    for seed, loss, l2, budget in product(range(2), LOSSES, (5e-3, 0.1, 10), (1, 20)):
+    for seed, loss, l2, budget in product(range(4), LOSSES, (5e-3, 0.1, 10), (1, 20)):
         check = example(seed, 2000, loss, "influence", l2, 0, budget, 0.1)(check)
     check()
     assert min(positive.values()) >= 100, positive

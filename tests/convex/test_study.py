@@ -187,6 +187,17 @@ def test_any_table_is_encoded_and_keeps_its_ids(run, read):
     }
 
 
+def test_listed_samples_are_forgotten_or_excluded(run, read, tmp_path):
+    forget, exclude = (
+        points(tmp_path, "3\n17\n", "forget.csv"),
+        points(tmp_path, "sample\n5\n", "exclude.csv"),
+    )
+    run(*FEW, f"forget.select={forget}", f"data.exclude={exclude}")
+    assert set(read("samples", "s")["sample"]) == set(range(40)) - {3, 17, 5}
+    run(*FEW, "forget.select=class:2", name="classwise")
+    assert read("samples", "classwise")["label"].value_counts().to_dict() == {0: 10, 1: 10, 2: 6, 3: 10}
+
+
 def test_a_sigma_column_sets_the_noise(run, read, tmp_path):
     queries = points(tmp_path, "x1,x2,label,sigma\n0.1,1,0,0.004\n-1,0.2,2,0.004\n")
     run(*FEW, f"audit.queries={queries}", base=SMALL[:3])

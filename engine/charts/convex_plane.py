@@ -1,0 +1,110 @@
+"""Fig. 2a: the decision surface, with D_u, the queries, and the retained points by γ_Q."""
+
+import base64
+import io
+from functools import lru_cache
+from typing import Any
+
+import altair as alt
+import numpy as np
+from PIL import Image, ImageColor
+
+from ..convex.portrait import targets
+from ..convex.reading import solution
+from ..convex.surface import point_table, surface
+from ..reading.terms import term
+from ..reading.view import View
+from ..store.reader import Results
+from . import theme
+from .convex_targets import pickable, ring
+from .parts import quantity, tooltips
+
+_RAMP = ["#F2D38A", "#E9A23B", theme.VERMILION, "#B0247F"]
+_FORGET, _QUERIES = "Forget set D_u", "Queries"
+_MOST_QUERIES = 1_000
+
+
+def plane_chart(results: Results, view: View, secret: str) -> theme.Chart:
+    assert view.method and view.protocol
+    problem, (extent, picture) = solution(results).problem, _picture(results, view.method)
+    points = point_table(problem.training, problem.space.classes)
+    queries = point_table(
+        problem.pools[view.protocol][: min(view.budget or 0, _MOST_QUERIES)], problem.space.classes
+    )
+    retained = points.merge(targets(results, view)[["sample", "gamma", "advantage"]], on="sample")
+    value = "gamma" if retained["gamma"].notna().any() else "advantage"
+    retained = retained.dropna(axis=1, how="all").sort_values(value)
+    place = {
+        axis: quantity(column, title, domain=extent[:, index].tolist(), nice=False, zero=False)
+        | {"axis": {"grid": False}}
+        for index, (axis, column, title) in enumerate((("x", "x1", "x₁"), ("y", "x2", "x₂")))
+    }
+    corners = dict(zip(("x1", "x2", "right", "top"), extent.ravel().tolist(), strict=True))
+    marks = {"domain": [_FORGET, _QUERIES], "range": [theme.ERROR, theme.GREY]}
+    role = {"field": "role", "type": "nominal", "scale": marks, "legend": {"title": None, "orient": "bottom"}}
+    layers: list[Any] = [
+        alt.Chart(alt.InlineData(values=[corners | {"picture": picture}]))
+        .mark_image(aspect=False, aria=False)
+        .encode(**place, x2="right:Q", y2="top:Q", url="picture:N"),
+        alt.Chart(queries.assign(role=_QUERIES))
+        .mark_point(size=7, strokeWidth=1, opacity=0.7)
+        .encode(**place, stroke=role, tooltip=tooltips(queries, sample="Query")),
+        alt.Chart(points[problem.forget].assign(role=_FORGET))
+        .mark_point(size=60, shape="diamond", strokeWidth=1.8, opacity=1)
+        .encode(**place, stroke=role, tooltip=tooltips(points)),
+        pickable(
+            alt.Chart(retained).mark_point(filled=True, size=55, opacity=0.95, cursor="pointer"), retained
+        ).encode(
+            **place, fill=_ramp(retained[value].to_numpy(), value), shape=_shapes(problem.space.classes)
+        ),
+        ring(retained, secret, place),
+    ]
+    return alt.layer(*layers).properties(height=520)
+
+
+def _ramp(values: np.ndarray, column: str) -> dict[str, Any]:
+    """Three decades below the highest value: the lower ones are all as good as zero."""
+    top = float(values.max()) or 1.0
+    return {
+        "field": column,
+        "type": "quantitative",
+        "scale": {
+            "type": "symlog",
+            "constant": top / 1000,
+            "domain": [0, top],
+            "range": _RAMP,
+            "interpolate": "lab",
+        },
+        "legend": {
+            "title": term(column).title,
+            "values": [0, top / 100, top / 10, top],
+            "format": ".2~r",
+            "gradientLength": 190,
+        },
+    }
+
+
+def _shapes(classes: tuple[str, ...]) -> dict[str, Any]:
+    shapes = [shape for shape in theme.SHAPES if shape != "diamond"]
+    legend = {"title": "Class", "orient": "bottom", "symbolFillColor": theme.GREY, "labelLimit": 70}
+    return {
+        "field": "label",
+        "type": "nominal",
+        "scale": {"domain": list(classes), "range": shapes},
+        "legend": legend if len(classes) <= len(shapes) else None,
+    }
+
+
+@lru_cache(maxsize=8)
+def _picture(results: Results, method: str) -> tuple[np.ndarray, str]:
+    """Grey where the model is unsure, darker on the class boundaries. Its transparency suits both themes."""
+    found = surface(solution(results), method)
+    boundary = np.zeros(found.predicted.shape, bool)
+    for axis in (0, 1):
+        boundary |= np.diff(found.predicted, axis=axis, prepend=found.predicted.take([0], axis)) != 0
+    opacity = np.where(boundary, 0.9, 0.04 + 0.45 * (1 - found.confidence))
+    picture = Image.new("RGBA", boundary.shape, ImageColor.getrgb(theme.GREY))
+    picture.putalpha(Image.fromarray((255 * opacity).astype(np.uint8)))
+    file = io.BytesIO()
+    picture.save(file, "PNG")
+    return found.extent, "data:image/png;base64," + base64.b64encode(file.getvalue()).decode()

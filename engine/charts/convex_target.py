@@ -1,0 +1,89 @@
+"""One target of an exact study: p against c, and its advantage beside every bound on it."""
+
+import altair as alt
+import numpy as np
+import pandas as pd
+
+from ..convex.portrait import query_shifts, target_row
+from ..reading.terms import figure
+from ..reading.view import View
+from ..store.reader import Results
+from . import theme
+from .parts import key, quantity, tooltips
+
+_RUNGS = {
+    "advantage": "Exact (Eq. 12)",
+    "bound": "Forced (Eq. 13)",
+    "bound_linear": "Forced, linear (Eq. 14)",
+    "certified_bound_tight": "Tightest (Eq. 23)",
+    "certified_bound_linear_tight": "Tightest, linear (Eq. 24)",
+    "certified_bound": "From L_Q (Eq. 23)",
+    "certified_bound_linear": "From L_Q, linear (Eq. 24)",
+}
+
+
+def decomposition_chart(results: Results, view: View, secret: str) -> theme.Chart:
+    """Eq. 10 in the plane of p and c, in units of σ, with p turned to lean towards c."""
+    row, sigma = target_row(results, view, secret), view.sigma or 1
+    along, across, reach = (
+        np.nan_to_num([row["gamma"] * row["c_norm"], row["p_perp_norm"], row["c_norm"]]) / sigma
+    )
+    colours = {"c": theme.ERROR, "p": theme.ADVANTAGE, "γ_Q·c": theme.BOUND, "p⊥": theme.FLOOR}
+    rows = pd.DataFrame(
+        {
+            "vector": list(colours),
+            "from_along": [0, 0, 0, along],
+            "from_across": 0.0,
+            "along": [reach, along, along, along],
+            "across": [0, across, 0, across],
+            "length": [reach, row["p_norm"] / sigma, along, across],
+        }
+    )
+    side = 1.08 * max(reach, along, across) or 1.0
+    scale = {"domain": [-0.03 * side, side], "nice": False}
+    base = alt.Chart(rows).encode(
+        x=quantity("along", "Along c, in units of σ", **scale),
+        y=quantity("across", "Across c", **scale),
+        color=key("vector", colours),
+        tooltip=tooltips(rows, ["vector", "length"], length="Length / σ"),
+    )
+    lines = base.mark_rule(strokeWidth=3.5, strokeCap="round").encode(x2="from_along:Q", y2="from_across:Q")
+    tips = base.transform_filter("datum.vector != 'p⊥'").mark_circle(size=110, opacity=1)
+    return alt.layer(lines, tips).properties(height=250)
+
+
+def shifts_chart(results: Results, view: View, secret: str) -> theme.Chart:
+    """Each query's entry of p against its entry of c. The line's slope is ±γ_Q."""
+    rows = query_shifts(results, view, secret).dropna(axis=1)
+    base = alt.Chart(rows).encode(
+        x=quantity("c", "c: honest − dishonest answer") | {"axis": {"format": "~g", "tickCount": 4}}
+    )
+    y = quantity("p", "p: with − without z*") | {"axis": {"format": "~g"}}
+    dots = base.mark_circle(size=40, opacity=0.6, color=theme.ADVANTAGE).encode(
+        y=y, tooltip=tooltips(rows, c="c", p="p")
+    )
+    line = [base.mark_line(color=theme.BOUND).encode(y=y | {"field": "along"})] if "along" in rows else []
+    return alt.layer(*line, dots).properties(height=250)
+
+
+def ladder_chart(results: Results, view: View, secret: str) -> theme.Chart:
+    row = target_row(results, view, secret)
+    rows = pd.DataFrame({"quantity": _RUNGS.values(), "value": row[list(_RUNGS)].to_numpy(float)})
+    rows["shown"] = [
+        "undefined" if np.isnan(value) else "vacuous" if value == 0 and "certified" in name else figure(value)
+        for name, value in zip(_RUNGS, rows["value"], strict=True)
+    ]
+    rows["value"] = rows["value"].fillna(0)
+    base = alt.Chart(rows).encode(
+        x=quantity("value", "Advantage β", domain=[0, 1.25 * (row["advantage"] or 1)], nice=False)
+        | {"axis": {"tickCount": 3}},
+        y={"field": "quantity", "type": "nominal", "sort": None, "title": None},
+    )
+    colour = {
+        "condition": {"test": "indexof(datum.quantity, 'Exact') == 0", "value": theme.ADVANTAGE},
+        "value": theme.BOUND,
+    }
+    bars = base.mark_bar(size=15).encode(
+        color=colour, tooltip=tooltips(rows, ["quantity", "shown"], shown="Value")
+    )
+    return alt.layer(bars, base.mark_text(align="left", dx=5).encode(text="shown:N")).properties(height=250)

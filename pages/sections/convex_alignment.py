@@ -1,0 +1,78 @@
+"""The Alignment page of a convex study: the four panels of Fig. 3."""
+
+from dataclasses import replace
+
+import streamlit as st
+
+from engine.charts import convex_alignment as charts
+from engine.charts.convex_targets import first_order_chart
+from engine.convex import captions, findings
+from engine.convex.portrait import targets
+from engine.convex.reading import recomputable
+from engine.convex.trends import forget_trend, trend
+from engine.reading.terms import term
+from engine.reading.view import View, choices, completed
+from engine.store.reader import Results
+
+from ..widgets.address import choice, row
+from ..widgets.exhibits import chart
+from ..widgets.text import explain, headline, inform, section, sentences
+from ..widgets.views import view_controls
+from .target import choose_target, picking_chart
+
+
+def show(study: Results) -> None:
+    opening, whole = st.container(), recomputable(study)
+    with row():
+        view = completed(study, view_controls(study, "method", "protocol", *(["budget"] if whole else [])))
+        etas = sorted({*choices(study)["eta"], *([0.0] if whole else [])})
+        view = replace(view, eta=choice("eta", term("eta").title, etas, view.eta, help=term("eta").meaning))
+        secret = choose_target(study)
+    rows = targets(study, view)
+    if rows["gamma"].isna().all():
+        with opening:
+            headline("Here the dishonest owner answers as the honest one does (c = 0), so γ_Q is undefined.")
+        sentences(study.record.warnings)
+        return
+    with opening:
+        headline(captions.over_targets(rows))
+    left, right = st.columns(2, gap="medium")
+    with left:
+        chart("alignment-over-targets", charts.targets_chart, study, view)
+    with right:
+        picking_chart("first-order", first_order_chart, study, view, secret)
+    sentences([findings.first_order(rows, "lambda_conv")])
+    explain(
+        {
+            "γ_Q": "is how far a sample moves the answers along the direction that the audit looks in, as a share of "
+            "how far the skipped unlearning moves them. Here it is exact, so it has no noise floor.",
+            "λ_conv": "predicts it from gradients and the Hessian, with no refit (Eq. 46). **κ** does so without "
+            "knowing the queries (Eq. 41). Click a sample to follow it below as z\\*.",
+        }
+    )
+    if whole:
+        _one_target(study, view, secret)
+    else:
+        inform("One sample's γ_Q over η and Q needs the weights, and `store.previews = false` left them out.")
+    section("Over forget sets D_u")
+    sentences([captions.over_forget(others := forget_trend(study, view))])
+    if len(others):
+        chart("alignment-over-forget", charts.forget_chart, study, view)
+        explain(
+            {
+                "Dots": "are forget sets drawn afresh, each with its percentiles over the samples; lines are means."
+            }
+        )
+
+
+def _one_target(study: Results, view: View, secret: str) -> None:
+    panels = (
+        ("eta", "Over honesty η", captions.over_eta, charts.eta_chart),
+        ("queries", "Over query sets Q", captions.over_queries, charts.queries_chart),
+    )
+    for column, (varies, title, caption, build) in zip(st.columns(2, gap="medium"), panels, strict=True):
+        with column:
+            section(title)
+            if len(rows := trend(study, varies, view, secret)):
+                chart(f"alignment-over-{varies}", build, study, view, secret)
+            sentences([caption(rows, secret)])

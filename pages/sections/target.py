@@ -1,0 +1,34 @@
+"""Choosing z* in an exact study: from a list, or by a click on a chart."""
+
+from collections.abc import Callable, Hashable
+
+import streamlit as st
+
+from engine.charts.convex_targets import PICK
+from engine.charts.theme import Chart
+from engine.convex.portrait import usual_target
+from engine.store.reader import Results
+
+from ..widgets.address import choice
+from ..widgets.exhibits import chart
+from ..widgets.memory import once
+
+
+def choose_target(study: Results) -> str:
+    usual = once(usual_target, study)
+    return choice("sample", "Target z\\*", once(_ids, study), usual, form="list", width=130)
+
+
+def picking_chart(name: str, build: Callable[..., Chart], *arguments: Hashable) -> None:
+    """As `chart`; a click on one of its samples makes that sample z*."""
+    key = f"picking-{name}"
+
+    def picked() -> None:
+        if points := st.session_state[key].selection.get(PICK):
+            st.query_params["sample"] = points[0]["sample"]
+
+    chart(name, build, *arguments, key=key, on_select=picked)
+
+
+def _ids(study: Results) -> list[str]:
+    return study.remembered("sample_leakage", "sample")["sample"].unique().tolist()
