@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from ..audit.compliance import Z95
 from ..store.reader import Results
 from .samples import RANKED_AS, Band, per_view
 from .view import View
@@ -66,7 +67,7 @@ def replication(results: Results, view: View, by: str, band: Band) -> Replicatio
         selected=selected,
         shown=(halves[0][lists[0]].mean() + halves[1][lists[1]].mean()) / 2,
         replicated=(halves[1][lists[0]].mean() + halves[0][lists[1]].mean()) / 2,
-        margin=1.96 * halves.std() / np.sqrt(selected),
+        margin=Z95 * halves.std() / np.sqrt(selected),
         everyone=halves.mean(),
         overlap=(lists[0] & lists[1]).sum() / selected,
         chance=selected / halves.shape[1],

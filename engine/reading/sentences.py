@@ -4,6 +4,7 @@ import math
 
 import pandas as pd
 
+from ..audit.compliance import Z95
 from ..store.reader import Results
 from .replication import replication
 from .samples import LEVEL, Band, per_view
@@ -24,11 +25,11 @@ def findings(results: Results, view: View) -> list[str]:
     view = completed(results, view)
     curve = results.table("tradeoff", **view.without("budget").given()).set_index("budget")
     point, secrets = curve.loc[view.budget], per_view(results, view, "sample_leakage")
-    facts = results.record.facts
+    facts, decoys = results.record.facts, per_view(results, view, "decoy_leakage").set_index("percentile")
     sentences = [
         accuracy(view, point, curve["error"].iloc[0]),
         mean_leak(point, facts["models"], facts["secrets"], facts["secret_kind"]),
-        tail(secrets, facts["models"], facts["secret_kind"]),
+        tail(secrets, decoys, facts["models"], facts["secret_kind"]),
         _top_list(results, view, len(secrets)),
         papers_estimate(point),
         _exposure(secrets),
@@ -70,7 +71,7 @@ def mean_leak(point: pd.Series, models: int, secrets: int, kind: str) -> str | N
     )
 
 
-def tail(secrets: pd.DataFrame, models: int, kind: str) -> str | None:
+def tail(secrets: pd.DataFrame, decoys: pd.DataFrame, models: int, kind: str) -> str | None:
     scored = secrets["advantage"].dropna()
     if len(scored) < 2:
         return None
@@ -82,7 +83,8 @@ def tail(secrets: pd.DataFrame, models: int, kind: str) -> str | None:
         )
     return (
         f"{significant:,} of {len(scored):,} {_NOUNS[kind]} {'leaks' if significant == 1 else 'leak'} "
-        f"significantly (q < {LEVEL}); the highest advantage is {scored.max():.2f}."
+        f"significantly (q < {LEVEL}). The 99th percentile of advantage is {scored.quantile(0.99):.2f}, "
+        f"where the decoys' is {decoys.loc[99, 'advantage']:.2f}."
     )
 
 
@@ -94,7 +96,7 @@ def papers_estimate(point: pd.Series) -> str | None:
     error = point["noise_floor_sd"] * math.sqrt(1 / max(point["secrets"], 1) + 1 / point["decoys"])
     start = f"The paper's estimate of the advantage (Eq. 57) is {value:.2f}"
     decoys = "decoys that no model was trained on"
-    if value - floor <= max(1.96 * error, 0.005):
+    if value - floor <= max(Z95 * error, 0.005):
         return (
             f"{start}, which equals its noise floor: {decoys} score {floor:.2f}. It is no evidence of a leak."
         )
@@ -114,10 +116,13 @@ def _top_list(results: Results, view: View, secrets: int) -> str | None:
 
 def _exposure(secrets: pd.DataFrame) -> str | None:
     exposure = secrets["exposure"].dropna()
-    if exposure.empty:
+    if len(exposure) < 2:
         return None
-    mean = _fixed(exposure.mean(), 2)
-    return f"An auditor who queries a sample itself gains a mean advantage of {mean} (its exposure)."
+    mean, width = exposure.mean(), Z95 * exposure.sem()
+    return (
+        f"An auditor who queries a sample itself gains a mean advantage of {_fixed(mean)} "
+        f"({_fixed(mean - width)} to {_fixed(mean + width)}): its exposure."
+    )
 
 
 def _fixed(value: float, digits: int = 3) -> str:

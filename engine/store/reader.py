@@ -14,7 +14,7 @@ import pyarrow as pa
 
 from ..errors import UserError, suggest
 from .record import FORMAT_VERSION, JSON_FIELDS, StudyRecord
-from .sql import attach, identifier
+from .sql import attach, identifier, interruptible
 
 _MAGIC = slice(8, 12), b"DUCK"
 _HEADER_BYTES = 3 * 4096
@@ -52,7 +52,7 @@ class Results:
         try:
             with self._lock:
                 cursor = self._connection.cursor()
-            with cursor:
+            with interruptible(), cursor:
                 cursor.execute("USE results")
                 return cursor.sql(query, params=list(parameters)).to_arrow_table()
         except (duckdb.IOException, duckdb.SerializationException, duckdb.FatalException) as error:
@@ -75,7 +75,7 @@ class Results:
         self._require(name)
         with self._lock:
             cursor = self._connection.cursor()
-        with cursor:
+        with interruptible(), cursor:
             cursor.execute("USE results")
             yield pa.RecordBatchReader.from_stream(cursor.sql(f"FROM {identifier(name)}"))
 

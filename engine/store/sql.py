@@ -1,5 +1,7 @@
 """Connections that can reach one file and nothing else, and names and text made safe for SQL."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import duckdb
@@ -10,6 +12,17 @@ _CONFIG: dict[str, str | bool | int | float | list[str]] = {
     "python_enable_replacements": False,
     "temp_directory": "",
 }
+
+
+@contextmanager
+def interruptible() -> Iterator[None]:
+    """DuckDB turns Ctrl-C into an error of its own; this turns it back."""
+    try:
+        yield
+    except (RuntimeError, duckdb.InterruptException) as error:
+        if "interrupt" in str(error).lower():
+            raise KeyboardInterrupt from None
+        raise
 
 
 def identifier(name: str) -> str:

@@ -13,7 +13,7 @@ import pyarrow as pa
 
 from ..files import atomic
 from .record import JSON_FIELDS, StudyRecord
-from .sql import attach, identifier
+from .sql import attach, identifier, interruptible
 
 Table: TypeAlias = pd.DataFrame | pa.Table
 
@@ -24,7 +24,7 @@ def write_results(
     """Each frame becomes a table with its own column types, and NaN becomes NULL."""
     row = record.model_dump(mode="json")
     row |= {field: json.dumps(row[field], ensure_ascii=False) for field in JSON_FIELDS}
-    with atomic(path) as partial:
+    with interruptible(), atomic(path) as partial:
         try:
             with closing(attach(partial, "STORAGE_VERSION 'v1.4.0', BLOCK_SIZE 65536")) as connection:
                 for name, table in {"study": pd.DataFrame([row]), **tables}.items():
