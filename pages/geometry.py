@@ -88,10 +88,15 @@ def _geometry(study: Results, view: View, secret: str) -> None:
         chart("bounds", convex_target.ladder_chart, study, view, secret)
     explain(
         {
-            "c": "is how the answers change between an honest and a dishonest owner; **p** is how they change with "
-            "and without z\\*. The length of c over σ sets the audit's error, and that of p the advantage.",
-            "γ_Q·c": "is the part of p along c. An audit that sees c cannot help seeing it: that is the *forced* "
-            "advantage. The rest, **p⊥**, leaks as well.",
+            "c": (
+                "is how the answers change between an honest and a dishonest owner; **p** is how they "
+                "change with and without z\\*. The length of c over σ sets the audit's error, and that of "
+                "p the advantage."
+            ),
+            "γ_Q·c": (
+                "is the part of p along c. An audit that sees c cannot help seeing it: that is the *forced* "
+                "advantage. The rest, **p⊥**, leaks as well."
+            ),
         }
     )
 
@@ -142,10 +147,14 @@ def _certificates(study: Results, view: View, secret: str) -> None:
     )
     explain(
         {
-            "A certificate": "bounds β from below with first-order vectors alone (Lemma 3.3). λ_Q is their γ_Q, "
-            "and U_Q is how wrong they may be. It is *vacuous* unless the audit's error is under the value "
-            "that it *bites below* (Cor. 3.4).",
-            "From L_Q": f"takes U_Q from the Jacobian's Lipschitz constant L_Q, here {source}. **Tightest** takes it "
-            "from the true errors, which only an exact study knows.",
+            "A certificate": (
+                "bounds β from below with first-order vectors alone (Lemma 3.3). λ_Q is their γ_Q, and U_Q "
+                "is how wrong they may be. It is *vacuous* unless the audit's error is under the value "
+                "that it *bites below* (Cor. 3.4)."
+            ),
+            "From L_Q": (
+                f"takes U_Q from the Jacobian's Lipschitz constant L_Q, here {source}. **Tightest** takes it "
+                "from the true errors, which only an exact study knows."
+            ),
         }
     )

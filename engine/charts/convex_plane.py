@@ -9,6 +9,7 @@ import altair as alt
 import numpy as np
 from PIL import Image, ImageColor
 
+from ..arrays import Floats
 from ..convex.portrait import targets
 from ..convex.reading import solution
 from ..convex.surface import point_table, surface
@@ -50,7 +51,7 @@ def plane_chart(results: Results, view: View, secret: str) -> theme.Chart:
         .mark_point(size=7, strokeWidth=1, opacity=0.7)
         .encode(**place, stroke=role, tooltip=tooltips(queries, sample="Query")),
         alt.Chart(points[problem.forget].assign(role=_FORGET))
-        .mark_point(size=60, shape="diamond", strokeWidth=1.8, opacity=1)
+        .mark_point(size=60, strokeWidth=1.8, opacity=1)
         .encode(**place, stroke=role, tooltip=tooltips(points)),
         pickable(
             alt.Chart(retained).mark_point(filled=True, size=55, opacity=0.95, cursor="pointer"), retained
@@ -62,7 +63,7 @@ def plane_chart(results: Results, view: View, secret: str) -> theme.Chart:
     return alt.layer(*layers).properties(height=520)
 
 
-def _ramp(values: np.ndarray, column: str) -> dict[str, Any]:
+def _ramp(values: Floats, column: str) -> dict[str, Any]:
     """Three decades below the highest value: the lower ones are all as good as zero."""
     top = float(values.max()) or 1.0
     return {
@@ -85,18 +86,23 @@ def _ramp(values: np.ndarray, column: str) -> dict[str, Any]:
 
 
 def _shapes(classes: tuple[str, ...]) -> dict[str, Any]:
-    shapes = [shape for shape in theme.SHAPES if shape != "diamond"]
-    legend = {"title": "Class", "orient": "bottom", "symbolFillColor": theme.GREY, "labelLimit": 70}
+    legend = {
+        "title": "Class",
+        "orient": "bottom",
+        "symbolFillColor": theme.GREY,
+        "labelLimit": 70,
+        "columns": 4,
+    }
     return {
         "field": "label",
         "type": "nominal",
-        "scale": {"domain": list(classes), "range": shapes},
-        "legend": legend if len(classes) <= len(shapes) else None,
+        "scale": {"domain": list(classes), "range": list(theme.SHAPES)},
+        "legend": legend if len(classes) <= len(theme.SHAPES) else None,
     }
 
 
 @lru_cache(maxsize=8)
-def _picture(results: Results, method: str) -> tuple[np.ndarray, str]:
+def _picture(results: Results, method: str) -> tuple[Floats, str]:
     """Grey where the model is unsure, darker on the class boundaries. Its transparency suits both themes."""
     found = surface(solution(results), method)
     boundary = np.zeros(found.predicted.shape, bool)

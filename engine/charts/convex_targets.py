@@ -27,8 +27,9 @@ def ring(rows: pd.DataFrame, secret: str, place: dict[str, Any]) -> alt.LayerCha
     """Marks z* among `rows`."""
     own = alt.Chart(rows[rows["sample"] == secret]).encode(**place)
     return alt.layer(
-        own.mark_point(size=330, strokeWidth=2.5, color=theme.ALIGNMENT, opacity=1),
-        own.mark_text(text="z*", dx=20, dy=-13, fontSize=15, fontWeight=700, color=theme.ALIGNMENT),
+        # With no fill, the points inside the ring can still be clicked.
+        own.mark_point(size=330, strokeWidth=3, fill=None, color=theme.ALIGNMENT, opacity=1),
+        own.mark_text(text="z*", dx=21, dy=-15, fontSize=17, fontWeight=700, color=theme.ALIGNMENT),
     )
 
 

@@ -9,7 +9,7 @@ from ..arrays import Bools, Floats, Ints, Strings
 from ..data.dataset import Source
 from ..data.encoding import encode
 from ..data.fingerprint import fingerprint
-from ..data.preparation import _listed as listed_rows
+from ..data.preparation import listed_rows
 from ..data.splitting import as_count, class_index, subsample
 from ..errors import UserError
 from ..seeds import generator

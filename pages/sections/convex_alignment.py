@@ -44,10 +44,15 @@ def show(study: Results) -> None:
     sentences([findings.first_order(rows, "lambda_conv")])
     explain(
         {
-            "γ_Q": "is how far a sample moves the answers along the direction that the audit looks in, as a share of "
-            "how far the skipped unlearning moves them. Here it is exact, so it has no noise floor.",
-            "λ_conv": "predicts it from gradients and the Hessian, with no refit (Eq. 46). **κ** does so without "
-            "knowing the queries (Eq. 41). Click a sample to follow it below as z\\*.",
+            "γ_Q": (
+                "is how far a sample moves the answers along the direction that the audit looks in, as a "
+                "share of how far the skipped unlearning moves them. Here it is exact, so it has no noise "
+                "floor."
+            ),
+            "λ_conv": (
+                "predicts it from gradients and the Hessian, with no refit (Eq. 46). **κ** does so without "
+                "knowing the queries (Eq. 41). Click a sample to follow it below as z\\*."
+            ),
         }
     )
     if whole:
@@ -58,11 +63,7 @@ def show(study: Results) -> None:
     sentences([captions.over_forget(others := forget_trend(study, view))])
     if len(others):
         chart("alignment-over-forget", charts.forget_chart, study, view)
-        explain(
-            {
-                "Dots": "are forget sets drawn afresh, each with its percentiles over the samples; lines are means."
-            }
-        )
+        explain({"Dots": "are percentiles over z\\* for a freshly drawn forget set; lines are their means."})
 
 
 def _one_target(study: Results, view: View, secret: str) -> None:
