@@ -103,7 +103,9 @@ def _sample(
                 f"forget.select names {forget.select}, but there is no such file. Give `random`, "
                 "`class:LABEL`, or the path of a file of sample ids."
             )
-        requested = _listed(forget.file, data, source.ids, f"the id of a labelled sample in {source.name}")
+        requested = listed_rows(
+            forget.file, data, source.ids, f"the id of a labelled sample in {source.name}"
+        )
     part = subsample(source, data.subsample, seed, keep=requested)
     if part is not source:
         note = f"data.subsample: {len(part.ids):,} of them are used, drawn at random."
@@ -111,7 +113,7 @@ def _sample(
     return part, None if requested is None else np.flatnonzero(np.isin(part.ids, source.ids[requested]))
 
 
-def _listed(path: Path, data: DataSettings, ids: Strings, what: str) -> Ints:
+def listed_rows(path: Path, data: DataSettings, ids: Strings, what: str) -> Ints:
     """Where the ids in a user's file are among `ids`."""
     names = [name for name in ("sample", data.id, "id", "sample_id") if name]
     table = read_table(path, names)
@@ -122,7 +124,7 @@ def _exclude(split: Split, source: Source, data: DataSettings) -> tuple[Split, l
     """The split without the retained rows that `data.exclude` lists; and those rows, if it is set."""
     if data.exclude is None:
         return split, []
-    listed = _listed(Path(data.exclude), data, source.ids[split.retained], "the id of a retained sample")
+    listed = listed_rows(Path(data.exclude), data, source.ids[split.retained], "the id of a retained sample")
     if len(split.retained) - len(listed) < FEWEST_RETAINED:
         raise UserError(f"data.exclude leaves fewer than {FEWEST_RETAINED} retained samples. List fewer.")
     return replace(split, retained=np.delete(split.retained, listed)), [np.sort(split.retained[listed])]

@@ -24,6 +24,7 @@ SHAPES = {
     "eta": "E",
     "dishonest": "EMP",
     "original": "MP",
+    "retrained": "MP",
     "sample_id": "P",
     "role": "P",
     "label": "P",
@@ -71,6 +72,7 @@ def evidence_from(arrays: Arrays, study: ImportedStudy, source: str) -> Evidence
     return Evidence(
         cube,
         previews=pd.DataFrame({"sample": probes.ids, "label": _text(arrays["label"])}) if labelled else None,
+        retrained=_margins(arrays, "retrained") if "retrained" in arrays else None,
         warnings=tuple(warnings),
         source=source,
         fingerprint=digest.hexdigest(),

@@ -12,6 +12,7 @@ import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
 from ..audit.cube import TRAINED
+from ..comparison.attacks import REFERENCE
 from ..errors import UserError, suggest
 from ..files import atomic
 from ..spreadsheet import to_csv
@@ -60,6 +61,7 @@ def export_table(results: Results, name: str, out: Path) -> int:
 def _arrays(results: Results, method: str | None) -> dict[str, NDArray[Any]]:
     cube = load_cube(results, method)
     (method,), secrets = cube.methods, cube.secrets
+    compared = method != REFERENCE and REFERENCE in results.record.facts["methods"]
     settings = results.record.settings
     audit = {f"audit.{key}": value for key, value in settings["audit"].items() if key != "queries"}
     if "fixed" in audit["audit.protocols"]:
@@ -74,6 +76,7 @@ def _arrays(results: Results, method: str | None) -> dict[str, NDArray[Any]]:
         "eta": cube.etas or None,
         "dishonest": _endpoints(cube.etas, [cube.at(method, eta) for eta in cube.etas]),
         "original": cube.responses.get(TRAINED),
+        "retrained": load_cube(results, REFERENCE).at(REFERENCE, 1) if compared else None,
         "sample_id": cube.probes.ids,
         "role": cube.probes.roles,
         "label": labels.fillna("").tolist() if labels.notna().any() else None,

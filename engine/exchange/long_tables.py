@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from ..arrays import Bools, Floats, Ints, Strings
 from ..audit.cube import TRAINED
+from ..comparison.attacks import REFERENCE
 from ..data import limits
 from ..data.tables import Table, read_table
 from ..errors import UserError, abridge, suggest
@@ -26,7 +27,8 @@ _BITS = dict.fromkeys(("1", "1.0", "true", "yes"), True) | dict.fromkeys(("0", "
 
 
 def read_long(path: Path, membership: Path | None, samples: Path | None, method: str | None) -> Delivery:
-    table, named, notes = _one_method(read_table(path, ("model", "eta", "sample", "response")), method)
+    whole = read_table(path, ("model", "eta", "sample", "response"))
+    table, named, notes = _one_method(whole, method)
     # In order of name, not of appearance: sorting a table's rows must not break up its blocks of models.
     models = np.array(sorted(table.distinct("model")[1].tolist(), key=natural_order))
     limits.check_count(len(models), limits.MODELS, "models", table.name)
@@ -52,6 +54,11 @@ def read_long(path: Path, membership: Path | None, samples: Path | None, method:
     arrays = {"honest": grid[etas == 1][0], "member": member, "sample_id": probes, "secret_id": secrets}
     if len(etas) > 1:
         arrays |= {"dishonest": grid[etas != 1], "eta": etas[etas != 1]}
+    if named and named["method"] != REFERENCE:
+        reference = whole.take((whole.column("method") == REFERENCE).to_numpy())
+        if len(reference):
+            _, etas, grid = _responses(reference, models, probes)
+            arrays["retrained"] = grid[etas == 1][0]
     return Delivery(arrays | described | named, kind, (*table.notes, *notes), warnings)
 
 
@@ -66,11 +73,12 @@ def _one_method(table: Table, method: str | None) -> tuple[Table, dict[str, NDAr
             raise UserError(f"{table.name} has no `method` column. Leave out --method.")
         return table, {}, []
     methods = [name for name in table.distinct("method")[1].tolist() if name != TRAINED.method]
-    if method is None and len(methods) != 1:
+    candidates = [name for name in methods if name != REFERENCE] or methods
+    if method is None and len(candidates) != 1:
         raise UserError(
             f"An import holds one method. Choose one of {table.name}'s with --method: {abridge(methods)}."
         )
-    method = method or methods[0]
+    method = method or candidates[0]
     if method not in methods:
         raise UserError(f"{table.name} has no method {method!r}. {suggest(method, methods)}")
     rows = table.column("method").isin([method, TRAINED.method]).to_numpy()
@@ -159,7 +167,8 @@ def _responses(table: Table, models: Strings, probes: Strings) -> tuple[Response
         )
     shape = (len(etas), len(models), len(probes))
     model = table.positions("model", models, what="a model", repeats=True)
-    cell: Ints = np.ravel_multi_index((endpoint, model, table.distinct("sample")[0]), shape)
+    probe = table.positions("sample", probes, what="a sample of the imported method", repeats=True)
+    cell: Ints = np.ravel_multi_index((endpoint, model, probe), shape)
     table.refuse_repeats(cell, *(name for name in ("model", "eta", "sample") if table.has(name)))
     order = np.argsort(cell)
     if lacking := int(np.prod(shape)) - len(cell):

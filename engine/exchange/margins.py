@@ -11,7 +11,7 @@ from ..arrays import Floats, Ints
 from ..errors import UserError
 from .delivery import Delivery, ResponseKind
 
-_AXES = {"honest": 2, "original": 2, "dishonest": 3}
+_AXES = {"honest": 2, "original": 2, "retrained": 2, "dishonest": 3}
 """Of each array of responses, not counting one for classes."""
 
 

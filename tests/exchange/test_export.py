@@ -22,7 +22,7 @@ def made_cube(held=4, answered=40):
     """Two methods; 10 validation, 6 forget and 24 retained probes."""
     random = np.random.default_rng(0)
     member = np.concatenate([balanced_columns(random, 24, held) for _ in range(4)])
-    ends = [TRAINED, *(Endpoint(method, eta) for method in ("ga", "salun") for eta in (0.5, 1.0))]
+    ends = [TRAINED, *(Endpoint(method, eta) for method in ("retrain", "salun") for eta in (0.5, 1.0))]
     return Cube(
         {end: random.normal(end.eta, 1, (32, 40 if end.eta == 1 else answered)).astype("f4") for end in ends},
         Probes(IDS, np.repeat(["validation", "forget", "retained"], [10, 6, 24])),
@@ -64,6 +64,8 @@ def test_export_then_import_gives_the_same_estimates(command, results, tmp_path,
     command("export", "first", "--method", "salun", "--out", tmp_path / "second.npz")
     command("import", tmp_path / "second.npz")
     assert_same_estimates(results)
+    with np.load(tmp_path / "second.npz") as arrays:
+        np.testing.assert_array_equal(arrays["retrained"], cube.at("retrain", 1))
 
 
 @pytest.mark.parametrize("suffix", ["csv", "parquet"])
@@ -95,7 +97,7 @@ def test_every_table_exports_and_text_stays_text(command, results, tmp_path):
     for arguments, said in (
         (["--table", 'samples"; DROP', "--out", tmp_path / "x.csv"], "has no table"),
         (["--out", tmp_path / "x.csv"], "The tables are"),
-        (["--method", "gaa", "--out", tmp_path / "x.npz"], "Did you mean 'ga'"),
+        (["--method", "salon", "--out", tmp_path / "x.npz"], "Did you mean 'salun'"),
     ):
         assert said in command("export", "first", *arguments, code=2).stderr
     assert not list(tmp_path.glob("x.*"))

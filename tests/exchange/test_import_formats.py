@@ -63,6 +63,13 @@ def test_a_long_table_gives_margins_whatever_it_holds(read, columns, kind):
     assert arrays["role"].tolist() == ["retained"] * 2 + ["validation"] * 3
 
 
+def test_rows_of_retrain_become_the_reference_of_another_method(read):
+    reference = long_table(response=MARGINS + 1).query("eta == 1")[::-1].assign(method="retrain")
+    arrays = read(pd.concat([reference, long_table(response=MARGINS).assign(method="mine")])).arrays
+    assert_margins(arrays)
+    np.testing.assert_allclose(arrays["retrained"], MARGINS[1] + 1)
+
+
 def test_membership_may_be_a_column_of_the_responses(read):
     table = long_table(response=MARGINS).merge(memberships(), how="left")
     np.testing.assert_array_equal(read(table, membership=None).arrays["member"], MEMBER)
