@@ -10,8 +10,8 @@ from ..training.setup import Group, Setup
 from ..training.stack import Stack
 from .outcome import Outcome
 
-RETAINED_SAMPLE = 512
-"""Of each model's retained rows, for its accuracy on them."""
+RETAINED_SAMPLE = 1_024
+"""Of each model's retained rows, for its accuracy and loss on them."""
 VALIDATION_SAMPLE = 5_000
 
 
@@ -25,6 +25,9 @@ class Meter:
         retained = [_spread(rows[~forgotten[rows]], RETAINED_SAMPLE) for rows in group.rows]
         counts = np.array([len(rows) for rows in retained])
         self.counted = np.arange(counts.max()) < counts[:, None]
+        self.retained_mix = np.zeros(self.counted.shape, np.float32)
+        for mix, rows in zip(self.retained_mix, retained, strict=True):
+            mix[: len(rows)] = _class_weights(labels[rows], labels[forget], feed.classes)
         table = np.stack([np.resize(rows, counts.max()) for rows in retained])
         self.retained = torch.tensor(table, dtype=torch.int64, device=feed.device)
 
@@ -33,7 +36,7 @@ class Meter:
         rows, places = np.unique(np.concatenate([probes, self.forget, self.validation]), return_inverse=True)
         asked, forget, validation = np.split(places, [len(probes), len(probes) + len(self.forget)])
         margins, right = respond(models, self.feed, torch.tensor(rows, device=self.feed.device).long())
-        retained_right = respond(models, self.feed, self.retained)[1]
+        retained_margins, retained_right = respond(models, self.feed, self.retained)
         with np.errstate(invalid="ignore"):
             return Outcome(
                 margins.take(asked, axis=1),
@@ -42,6 +45,7 @@ class Meter:
                 right[:, validation].mean(axis=1, dtype=np.float32),
                 _loss(margins[:, forget]).mean(axis=1),
                 _loss(margins[:, validation]) @ self.class_mix,
+                (_loss(retained_margins) * self.retained_mix).sum(axis=1),
             )
 
 

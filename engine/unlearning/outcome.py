@@ -10,7 +10,7 @@ from ..arrays import Floats
 RUINOUS_DROP = 0.05
 """Of validation accuracy."""
 IDLE_SHARE = 0.1
-"""Unlearning did nothing if it closed less than this share of the gap in loss between D_u and unseen data."""
+"""Unlearning did nothing if it took the loss on D_u less than this share of the way to its target."""
 
 
 @dataclass(frozen=True)
@@ -26,10 +26,21 @@ class Outcome:
     forget_loss: Floats
     unseen_loss: Floats
     """On validation samples, weighted to D_u's mix of classes."""
+    retained_loss: Floats
+    """On the sample of retained rows, weighted likewise."""
 
     @classmethod
     def joined(cls, parts: Sequence["Outcome"]) -> "Outcome":
         return cls(*(np.concatenate([getattr(part, key.name) for part in parts]) for key in fields(cls)))
+
+    def forgetting_target(self) -> float:
+        """The loss on D_u at which these trained models would have forgotten it.
+
+        It must reach the loss of unseen samples, and also rise by the gap between those and trained-on
+        ones: a few hard samples can put a small D_u near the first mark before any unlearning.
+        """
+        head_start = max(0.0, float(self.forget_loss.mean() - self.retained_loss.mean()))
+        return float(self.unseen_loss.mean()) + head_start
 
 
 @dataclass(frozen=True)
@@ -44,11 +55,11 @@ def unlearning_warnings(method: str, trained: Outcome, honest: Outcome) -> tuple
     """Whether honest unlearning did nothing, or ruined the models. Their margins are not read."""
     found = []
     before, after = trained.forget_loss.mean(), honest.forget_loss.mean()
-    unseen = trained.unseen_loss.mean()
-    if after - before < IDLE_SHARE * abs(unseen - before):
+    target = trained.forgetting_target()
+    if after - before < IDLE_SHARE * abs(target - before):
         found.append(
             f"{method} did nothing to forget: the loss on the forget set went from {before:.3g} to "
-            f"{after:.3g}, where unseen samples had {unseen:.3g}, and accuracy on it from "
+            f"{after:.3g}, against a target of {target:.3g}, and accuracy on it from "
             f"{trained.forget_accuracy.mean():.3f} to {honest.forget_accuracy.mean():.3f}. "
             "Raise unlearn.strength or unlearn.epochs."
         )

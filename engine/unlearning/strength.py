@@ -67,7 +67,7 @@ def calibrate(method: str, trial: Callable[[float], Outcome], start: float) -> S
     unlearning: measured afterwards, it would run away as the model gets worse.
     """
     before = trial(0.0)
-    target, accuracy = before.unseen_loss.mean(), before.validation_accuracy.mean()
+    target, accuracy = before.forgetting_target(), before.validation_accuracy.mean()
 
     def costs(rate: float, most: float) -> bool:
         after = trial(rate)
@@ -80,13 +80,15 @@ def calibrate(method: str, trial: Callable[[float], Outcome], start: float) -> S
         after = trial(rate)
         return (
             f"On {len(after.margins)} pilot models, the rate {rate:.3g} took the loss on the forget set from "
-            f"{before.forget_loss.mean():.3g} to {after.forget_loss.mean():.3g} (unseen samples: "
+            f"{before.forget_loss.mean():.3g} to {after.forget_loss.mean():.3g} (target: "
             f"{target:.3g}), and validation accuracy from {accuracy:.3f} to "
             f"{after.validation_accuracy.mean():.3f}."
         )
 
     if reaches(0.0):
-        reason = "had nothing to forget: the forget set's loss was as high as unseen samples' already"
+        reason = (
+            "had nothing to forget: the models did no worse on unseen samples than on their training data"
+        )
     else:
         _, rate = threshold(lambda rate: reaches(rate) or costs(rate, RUINOUS_DROP), start)
         if rate and not costs(rate, RUINOUS_DROP):

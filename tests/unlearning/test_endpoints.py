@@ -67,7 +67,7 @@ def test_divergence_is_refused_rather_than_stored(trained):
         unlearn_group(*trained, UnlearnSettings(), "salun", 1e9, PROBES, 400)
 
 
-def test_the_unseen_loss_has_the_forget_sets_mix_of_classes(trained):
+def test_the_unseen_and_retained_losses_have_the_forget_sets_mix_of_classes(trained):
     setup, group, weights = trained
     forget = setup.split.forget
     one_class = replace(setup, split=replace(setup.split, forget=forget[setup.dataset.labels[forget] == 2]))
@@ -75,6 +75,9 @@ def test_the_unseen_loss_has_the_forget_sets_mix_of_classes(trained):
     np.testing.assert_allclose(
         outcome.unseen_loss, np.log1p(np.exp(-outcome.margins[:, 2:100:4])).mean(1), 1e-5
     )
+    for margins, rows, loss in zip(outcome.margins, group.rows, outcome.retained_loss, strict=True):
+        own = np.setdiff1d(rows[rows % 4 == 2], one_class.split.forget)
+        assert loss == pytest.approx(np.log1p(np.exp(-margins[own])).mean(), rel=1e-4)
 
 
 @pytest.mark.parametrize(

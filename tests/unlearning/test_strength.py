@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -12,11 +14,11 @@ from engine.unlearning.strength import calibrate, choose_strength, pilot_group
 from tests.training.toys import toy_setup
 
 
-def pilots(*, loss, accuracy, margin=lambda rate: 0.0):
+def pilots(*, loss, accuracy, margin=lambda rate: 0.0, retained=0.2):
     """Pilots whose unseen loss starts at 1, and runs away as they unlearn."""
 
     def trial(rate):
-        values = [[margin(rate)]], [0], [0], [accuracy(rate)], [loss(rate)], [1 + 1000 * rate]
+        values = [[margin(rate)]], [0], [0], [accuracy(rate)], [loss(rate)], [1 + 1000 * rate], [retained]
         return Outcome(*map(np.array, values))
 
     return trial
@@ -34,14 +36,17 @@ def test_auto_is_the_smallest_rate_that_reaches_the_loss_unseen_samples_had_befo
     assert not found.warnings
 
 
-@pytest.mark.parametrize(
-    ("loss", "said"),
-    [(lambda rate: 1.5, "nothing to forget"), (lambda rate: 0.2 + rate, "without ruining the model")],
-)
-def test_without_a_usable_target_auto_costs_a_point_and_says_so(loss, said):
-    found = calibrate("m", pilots(loss=loss, accuracy=lambda rate: 0.9 - rate), 1e-4)
+@pytest.mark.parametrize(("start", "said"), [(1.5, "nothing to forget"), (0.2, "without ruining the model")])
+def test_without_a_usable_target_auto_costs_a_point_and_says_so(start, said):
+    trial = pilots(loss=lambda rate: start + rate, accuracy=lambda rate: 0.9 - rate, retained=start)
+    found = calibrate("m", trial, 1e-4)
     assert 0.009 < found.rate <= 0.01
     assert said in found.warnings[0]
+
+
+def test_a_forget_set_that_starts_out_hard_must_still_rise_by_the_generalisation_gap():
+    found = calibrate("m", pilots(loss=lambda rate: 0.95 + 10 * rate, accuracy=lambda rate: 0.9), 1e-4)
+    assert 0.08 <= found.rate < 0.088
 
 
 def test_a_rate_that_diverges_is_never_chosen():
@@ -59,6 +64,7 @@ def test_a_given_strength_needs_no_pilots(strength, rate):
 @pytest.mark.parametrize("method", ["ga", "salun"])
 def test_auto_takes_real_pilots_just_past_the_target(method):
     setup, settings, probes = toy_setup(epochs=10), UnlearnSettings(), np.arange(1)
+    setup = replace(setup, split=replace(setup.split, forget=setup.split.forget[:8]))
     group = pilot_group(setup)
     weights = train_group(setup, group).weights
     rate = choose_strength(setup, settings, method, weights).rate
@@ -66,4 +72,4 @@ def test_auto_takes_real_pilots_just_past_the_target(method):
         unlearn_group(setup, group, weights, settings, method, tried, probes, 1)[1].forget_loss.mean()
         for tried in (0.9 * rate, rate)
     )
-    assert under < measure_trained(setup, group, weights, probes).unseen_loss.mean() <= over
+    assert under < measure_trained(setup, group, weights, probes).forgetting_target() <= over
