@@ -1,0 +1,121 @@
+"""A design for a convex study, made on the auditor's own retained sets and judged on the owner's."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from ..convex.endpoints import Endpoints
+from ..convex.plane import quadrants
+from ..convex.problem import Problem, Rows
+from ..convex.queries import read_queries
+from ..convex.reading import solution
+from ..errors import UserError, abridge
+from ..reading.view import View, completed
+from ..seeds import generator
+from ..store.reader import Results
+from ..study.convex import MOST_ETA, SIGMA_RANGE, ConvexStudy
+from ..study.paths import FILES
+from ..theory import transfer
+from .design import Design, Request
+from .search import LEAST_NOISE, search
+from .worlds import Knowledge, joined, squared_vectors
+
+_REPEATS = 50
+
+
+def design(results: Results, request: Request) -> Design:
+    solved, view = solution(results), completed(results, View(request.method, request.eta))
+    method, eta, problem = str(view.method), float(view.eta or 0), solved.problem
+    if eta == 1 or not 0 <= eta <= MOST_ETA or not problem.forget.any():
+        raise UserError(
+            f"At η = {eta:g}, with {problem.forget.sum()} samples to forget, there is no dishonest owner to catch. "
+            f"Choose an --eta from 0 to {MOST_ETA:g} other than 1, in a study with a forget set."
+        )
+    settings = {key: value for key, value in results.record.settings.items() if key != FILES}
+    knowledge = auditors_knowledge(problem, ConvexStudy.model_validate(settings), method, request)
+    candidates = knowledge.candidates()
+    compliance, curiosity = squared_vectors(knowledge, candidates, eta)
+    chosen = candidates[search(compliance, curiosity, request.budget, request.max_error)]
+
+    # Only from here on is the owner's model used: to set the noise, and to judge.
+    count, random = len(chosen), generator(problem.seed, "design rivals")
+    pool, forget = problem.pools.get("random", candidates), knowledge.forget
+    protocols = {
+        "designed": [chosen],
+        "random": [pool[random.permutation(len(pool))[:count]] for _ in range(_REPEATS)],
+        "forget": [forget[random.permutation(len(forget))[:count]] for _ in range(_REPEATS)],
+        "strongest": [candidates[np.argsort(-compliance.mean(0), kind="stable")[:count]]],
+    }
+    rows = [
+        pd.DataFrame(
+            [judged(problem, solved.endpoints[method], one, eta, request.max_error) for one in sets]
+        ).mean()
+        for sets in protocols.values()
+    ]
+    comparison = pd.DataFrame(rows, index=pd.Index(protocols, name="protocol")).astype({"budget": int})
+    sigma, share = comparison["sigma"].iloc[0], comparison["sigma"].iloc[0] / comparison["sigma"].iloc[1]
+    if not sigma >= SIGMA_RANGE[0]:
+        raise UserError("Unlearning moves no answer here, so no noise is small enough. Choose another --eta.")
+    basis = (
+        f"Designed on {len(compliance)} retained sets of the auditor's own, and judged on the study's, which the "
+        "design never saw."
+    )
+    fragile = (
+        f"It tolerates only {share:.0%} of the noise that random queries do. Give the designer more to go on "
+        "with --own-data, or raise --budget."
+    )
+    return Design(
+        _table(problem, chosen).assign(sigma=sigma),
+        comparison.reset_index().assign(as_accurate=True),
+        method,
+        eta,
+        request.max_error,
+        basis,
+        (fragile,) if share < LEAST_NOISE else (),
+    )
+
+
+def auditors_knowledge(problem: Problem, study: ConvexStudy, method: str, request: Request) -> Knowledge:
+    """Random queries count as the auditor's only if they were held out: others are drawn from a fit to all data."""
+    space, forget = problem.space, problem.training[problem.forget]
+    held_out = not space.plane or bool(study.data.validation)
+    parts = [forget if space.plane else forget[:0]]
+    parts += [problem.pools["random"]] if held_out and "random" in problem.pools else []
+    if request.own_data is not None:
+        if not space.plane:
+            raise UserError("--own-data holds points, and this study's data is no points. Leave it out.")
+        parts.append(read_queries(str(request.own_data), space, forget)[0])
+    knowledge = Knowledge(study, method, space, forget, int((~problem.forget).sum()), joined(parts))
+    if not study.data.source:
+        return replace(knowledge, distribution=quadrants())
+    if lacking := [name for label, name in enumerate(space.classes) if label not in knowledge.own.labels]:
+        remedy = "Give points of your own with --own-data, or run" if space.plane else "Run"
+        raise UserError(
+            f"A design may not use the retained set, and without it there is no sample of class {abridge(lacking)}. "
+            f"{remedy} the study with data.validation and the random protocol."
+        )
+    return knowledge
+
+
+def judged(
+    problem: Problem, endpoints: Endpoints, queries: Rows, eta: float, error: float
+) -> dict[str, float]:
+    """Eq. 12 for every target, at the σ that gives these queries exactly that error."""
+    asked = problem.space.samples(queries.inputs, queries.labels)
+    sigma = np.linalg.norm(endpoints.compliance(asked, eta)) / transfer.separation(error)
+    beta = transfer.advantage(np.linalg.norm(endpoints.curiosity(asked), axis=1) / (sigma or np.nan))
+    return {
+        "budget": len(queries),
+        "sigma": float(sigma),
+        "error": error,
+        "advantage": float(beta.mean()),
+        "advantage_p99": float(np.percentile(beta, 99)),
+    }
+
+
+def _table(problem: Problem, chosen: Rows) -> pd.DataFrame:
+    if not problem.space.plane:
+        return pd.DataFrame({"sample": chosen.ids})
+    labels = np.array(problem.space.classes)[chosen.labels]
+    return pd.DataFrame({"x1": chosen.inputs[:, 0], "x2": chosen.inputs[:, 1], "label": labels})

@@ -1,0 +1,74 @@
+"""The study's own data again, for the features of its queries."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from ..arrays import Ints
+from ..data.dataset import Dataset
+from ..data.preparation import prepare
+from ..errors import UserError
+from ..store.reader import Results
+from ..study.loading import build_study, load_study
+from ..study.paths import FILES, anchored
+from ..study.surrogates import SurrogateStudy
+
+
+@dataclass(frozen=True)
+class Material:
+    study: SurrogateStudy
+    dataset: Dataset
+
+    def rows(self, ids: list[str]) -> Ints:
+        return pd.Index(self.dataset.ids).get_indexer(ids)  # type: ignore[no-any-return]
+
+    def features(self, ids: list[str]) -> list[dict[str, Any]]:
+        """Each sample's label, and its table row as text or its values before scaling."""
+        dataset, rows = self.dataset, self.rows(ids)
+        if dataset.table is None:
+            content = dataset.features[rows].tolist()
+        else:
+            content = json.loads(dataset.table.iloc[rows][list(dataset.encoded)].to_json(orient="records"))
+        return [
+            {"label": dataset.classes[label], "features": features}
+            for label, features in zip(dataset.labels[rows], content, strict=True)
+        ]
+
+
+def read_material(results: Results, study_file: str | None = None) -> Material:
+    """By the stored settings, with files taken from the working folder; or where `study_file` says they are."""
+    record = results.record
+    if record.kind != "surrogates":
+        raise UserError(f"The study {results.name!r} was imported, so it has no features and no model.")
+    given = anchored({key: value for key, value in record.settings.items() if key != FILES}, Path.cwd())
+    study = build_study(given)
+    assert isinstance(study, SurrogateStudy)
+    if study_file is not None:
+        study = _relocated(study, study_file)
+    remedy = "Name the study's file with --study, or run this in the folder that holds its data."
+    try:
+        data = prepare(study.data, study.forget, study.secrets, seed=study.seed, share=study.train.share)
+    except UserError as error:
+        raise UserError(f"The study's data could not be read. {error} {remedy}") from error
+    if data.fingerprint != record.fingerprint:
+        raise UserError(f"The data found is not what the surrogates were trained on. {remedy}")
+    return Material(study, data.dataset)
+
+
+def _relocated(study: SurrogateStudy, study_file: str) -> SurrogateStudy:
+    """Only the places of files are taken over: the study may have been run with --set."""
+    located = load_study(study_file)[0]
+    if not isinstance(located, SurrogateStudy):
+        raise UserError(f"--study {study_file} is no study of surrogates. Name the file that was run.")
+    places = {"data": ("source", "folder", "exclude"), "forget": ("select",), "model": ("kind",)}
+    sections = {}
+    for name, keys in places.items():
+        theirs = getattr(located, name)
+        moved = {key: getattr(theirs, key) for key in keys if key in theirs.model_fields_set}
+        if name == "model" and ":" not in study.model.kind:
+            moved = {}
+        sections[name] = getattr(study, name).model_copy(update=moved)
+    return study.model_copy(update=sections)

@@ -1,0 +1,127 @@
+"""Everything about a verdict's test that must be settled before the answers are seen."""
+
+import hashlib
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from ..arrays import Ints
+from ..audit.cube import TRAINED, Cube
+from ..data.tables import Table
+from ..design.greedy import Designer, designing_models, unseen_folds
+from ..errors import UserError, suggest
+from ..reading.view import View, completed
+from ..store.cubes import load_cube
+from ..store.reader import Results
+
+LEVEL = 0.05
+SIZE_TOLERANCE = 0.1
+DESIGNED_ON = "designed_on"
+"""The column of a table of queries that says how many surrogates, the first ones, they were chosen on."""
+_LONGEST_DESIGN = 200
+
+
+@dataclass(frozen=True)
+class Terms:
+    """None leaves a term to the plan, or to its default."""
+
+    method: str | None = None
+    eta: float | None = None
+    level: float | None = None
+    train_size: int | None = None
+    """Samples in the owner's training set, D_u included."""
+
+
+@dataclass(frozen=True)
+class Hearing:
+    """The surrogates of one method, and the terms on which a model is compared with them."""
+
+    cube: Cube
+    method: str
+    eta: float
+    level: float
+    train_size: int | None
+    surrogate_size: int | None
+
+    @property
+    def etas(self) -> list[float]:
+        """Every endpoint, the lazy owner's and the honest one's too."""
+        return sorted({1.0, *self.cube.etas, *([0.0] if TRAINED in self.cube.responses else [])})
+
+    @property
+    def sizes_differ(self) -> bool:
+        if self.train_size is None or self.surrogate_size is None:
+            return False
+        return abs(self.train_size - self.surrogate_size) > SIZE_TOLERANCE * self.train_size
+
+    @cached_property
+    def digest(self) -> str:
+        """Of the surrogates' answers, so that a plan holds for one study only."""
+        shared = self.cube.probes.roles != "retained"
+        digest = hashlib.sha256("\n".join(self.cube.probes.ids[shared]).encode())
+        for eta in self.etas:
+            digest.update(self.cube.at(self.method, eta)[:, np.flatnonzero(shared)].astype("<f4").tobytes())
+        return digest.hexdigest()
+
+    def probes(self, table: Table) -> Ints:
+        return table.positions("sample", self.cube.probes.ids, what="a sample that the surrogates answered")
+
+    def find(self, ids: list[str]) -> Ints:
+        return np.asarray(pd.Index(self.cube.probes.ids).get_indexer(ids))
+
+    def designed_on(self, probes: Ints, table: Table | None = None) -> int:
+        """How many surrogates these queries were chosen on. Those would look too well separated."""
+        if table is not None and table.has(DESIGNED_ON):
+            return int(np.clip(table.numbers(DESIGNED_ON).max(), 0, self.cube.models // 2))
+        # The column is easily lost on the way to a file of responses, so a design is also known by sight.
+        seen = designing_models(self.cube.models)
+        whole_pool = len(probes) >= (self.cube.probes.roles != "retained").sum()
+        for eta in () if whole_pool or len(probes) > _LONGEST_DESIGN else self.etas:
+            if eta != 1:
+                order = Designer(self.cube, self.method, eta, len(probes))(np.arange(seen))
+                if set(order[0]) == set(probes):
+                    return seen
+        return 0
+
+    def check_level(self, designed_on: int) -> None:
+        ranked = sum(len(fold.test) for fold in unseen_folds(self.cube, designed_on))
+        if self.level < 1 / (ranked + 1):
+            which = " that these queries were not chosen on" if designed_on else ""
+            raise UserError(
+                f"The level {self.level:g} is below 1/{ranked + 1}, the smallest p-value that {ranked} surrogates"
+                f"{which} allow. Raise --level to {math.ceil(1e4 / (ranked + 1)) / 1e4:g}, or use at least "
+                f"{math.ceil(1 / self.level) - 1 + designed_on:,} surrogates."
+            )
+
+
+def open_hearing(results: Results, terms: Terms) -> Hearing:
+    level = LEVEL if terms.level is None else terms.level
+    if not 0 < level <= 0.5:
+        raise UserError(f"--level {level:g} is no error rate to accept. Give one above 0 and up to 0.5.")
+    if terms.train_size is not None and terms.train_size < 1:
+        raise UserError(f"--train-size {terms.train_size} is impossible. Give the owner's count of samples.")
+    cube, method, eta = audited_endpoint(results, terms.method, terms.eta)
+    return Hearing(cube, method, eta, level, terms.train_size, results.record.facts.get("train_size"))
+
+
+def audited_endpoint(results: Results, method: str | None, eta: float | None) -> tuple[Cube, str, float]:
+    """One method's cube, and the dishonest η to tell from honesty: by default the first and the middle one."""
+    methods = results.record.facts.get("methods", [])
+    if method is not None and methods and method not in methods:
+        raise UserError(f"The study {results.name!r} has no method {method!r}. {suggest(method, methods)}")
+    cube = load_cube(results, method or next(iter(methods), None))
+    lazy = eta == 0 and TRAINED in cube.responses
+    view = completed(results, View(method, None if lazy else eta))
+    if not cube.etas or (view.eta == 1 and not lazy):
+        raise UserError(
+            "There is no dishonest owner to tell from the honest one: η = 1 is honesty itself. Choose another "
+            "--eta, or a study that has one."
+        )
+    if not (cube.probes.roles != "retained").any():
+        raise UserError(
+            f"The study {results.name!r} has answers about retained samples only. Add other probes."
+        )
+    return cube, str(view.method), 0.0 if lazy else float(view.eta or 0)

@@ -1,0 +1,150 @@
+"""The verdict on one deployed model."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from ..arrays import Ints
+from ..defence.outputs import release
+from ..errors import UserError, abridge
+from ..seeds import generator
+from ..store.reader import Results
+from ..study.defence import DefenceSettings
+from ..study.training import is_user_code
+from .caveats import caveats, size_problem
+from .decisions import decide, estimate_eta
+from .features import read_material
+from .leak import Leak, transcript_leak
+from .plan import AuditPlan
+from .planning import Choice, listed_probes, make_plan
+from .seating import deciding, seat
+from .terms import Hearing, Terms, open_hearing
+from .transcript import Transcript, read_transcript
+
+
+@dataclass(frozen=True)
+class Verdict:
+    verdict: str
+    """`dishonest`, `consistent` or `inconclusive`."""
+    p_honest: float
+    p_dishonest: float
+    """Against `eta_tested`."""
+    rules_out: list[float]
+    eta: float | None
+    """The estimate, within the study's range of η."""
+    calibrated: bool
+    eta_low: float | None
+    eta_high: float | None
+    eta_tested: float
+    p_by_eta: list[dict[str, float]]
+    unlike_surrogates: bool
+    method: str
+    level: float
+    queries: int
+    """Those that the verdict rests on."""
+    surrogates: int
+    """Those that the model was ranked among."""
+    auditor: str
+    plan: str | None
+    """The hash of the plan that was followed."""
+    leak: Leak
+    warnings: list[str]
+
+
+def verify_responses(
+    results: Results, path: Path, terms: Terms, plan: AuditPlan | None = None, scale: str | None = None
+) -> Verdict:
+    hearing = _hearing(results, terms, plan)
+    transcript = read_transcript(path, hearing, scale)
+    if plan is not None:
+        _require(hearing, transcript.probes, hearing.find(plan.ids), path.name, "the plan")
+    elif (listed := listed_probes(results, hearing)) is not None and np.isin(transcript.probes, listed).all():
+        _require(hearing, transcript.probes, listed, path.name, "the study's audit.queries")
+    return _judge(results, hearing, transcript, plan)
+
+
+def verify_weights(
+    results: Results, path: Path, terms: Terms, plan: AuditPlan | None = None, study_file: str | None = None
+) -> Verdict:
+    """Asks the plan's queries, or else those that a plan would hold by default."""
+    hearing, material = _hearing(results, terms, plan), read_material(results, study_file)
+    if is_user_code(material.study.model.kind) and study_file is None:
+        raise UserError(
+            "The study's model is your own code, which a results file may not start. Name the study's file "
+            "with --study."
+        )
+    from .weights import ask
+
+    asked = plan or make_plan(results, terms, Choice(), study_file)[0]
+    margins = ask(path, material, asked.ids)
+    # The surrogates' stored answers went through the study's defence, so these must too.
+    defence = DefenceSettings.model_validate(results.record.settings.get("defence", {}))
+    budget = results.record.facts.get("defence_budget", len(margins))
+    margins = release(margins, defence, budget, generator(0, hearing.digest, margins.tobytes().hex()))
+    transcript = Transcript(hearing.find(asked.ids), margins.astype(np.float64), None, asked.designed_on)
+    return _judge(results, hearing, transcript, plan)
+
+
+def _hearing(results: Results, terms: Terms, plan: AuditPlan | None) -> Hearing:
+    hearing = open_hearing(results, plan.terms(terms) if plan else terms)
+    if plan and (plan.surrogates != hearing.digest or (hearing.find(plan.ids) < 0).any()):
+        raise UserError(
+            f"The plan was made from other surrogates than those of {results.name!r}. Use the results file of "
+            f"{plan.study!r} as it was then."
+        )
+    return hearing
+
+
+def _require(hearing: Hearing, given: Ints, agreed: Ints, file: str, source: str) -> None:
+    ids = hearing.cube.probes.ids
+    if len(missing := np.setdiff1d(agreed, given)):
+        raise UserError(
+            f"{file} is missing {len(missing):,} of the {len(agreed):,} queries in {source}: "
+            f"{abridge(ids[missing])}. Add their responses; leaving some out would be choosing the test."
+        )
+    if len(extra := np.setdiff1d(given, agreed)):
+        raise UserError(
+            f"{file} answers queries that are not in {source}: {abridge(ids[extra])}. Remove them."
+        )
+
+
+def _judge(results: Results, hearing: Hearing, transcript: Transcript, plan: AuditPlan | None) -> Verdict:
+    if plan is not None:
+        transcript = replace(transcript, designed_on=min(plan.designed_on, hearing.cube.models // 2))
+    used = deciding(hearing, transcript.probes)
+    panel = seat(hearing, transcript.probes[used], transcript.designed_on, transcript.alike)
+    answers = transcript.margins[None, used]
+    decided = decide(panel, answers, hearing.eta, hearing.level)
+    p_etas = {eta: float(p[0]) for eta, p in decided.p_etas.items()}
+    withheld = bool(decided.strange[0]) or hearing.sizes_differ
+    estimate = [
+        None if withheld or np.isnan(x) else float(x) for x in estimate_eta(panel, answers, hearing.level)[0]
+    ]
+    warnings = [*caveats(results, hearing, transcript.probes), *transcript.notes]
+    if plan is None:
+        warnings.append(
+            "No plan was given. The p-values hold only if the queries, η and level were fixed before the answers "
+            "were seen, and the queries were not picked by how they score on these surrogates."
+        )
+    return Verdict(
+        verdict="inconclusive" if withheld else str(decided.verdicts[0]),
+        p_honest=float(decided.p_honest[0]),
+        p_dishonest=p_etas[hearing.eta],
+        rules_out=[eta for eta, p in p_etas.items() if p <= hearing.level and not withheld],
+        eta=estimate[0],
+        calibrated=size_problem(hearing) is None,
+        eta_low=estimate[1],
+        eta_high=estimate[2],
+        eta_tested=hearing.eta,
+        p_by_eta=[{"eta": eta, "p": p} for eta, p in p_etas.items()],
+        unlike_surrogates=bool(decided.strange[0]),
+        method=hearing.method,
+        level=hearing.level,
+        queries=len(used),
+        surrogates=panel.size,
+        auditor=panel.tests[hearing.eta].auditor,
+        plan=plan.hash if plan else None,
+        leak=transcript_leak(results, hearing, transcript.probes),
+        warnings=warnings,
+    )

@@ -1,0 +1,69 @@
+"""Ask a weights file the queries. Only this part of a verdict needs torch."""
+
+from pathlib import Path
+
+import numpy as np
+import torch
+from safetensors import SafetensorError
+from safetensors.torch import load_file
+
+from ..arrays import Floats
+from ..errors import UserError, abridge
+from ..training.architectures import Architecture
+from ..training.responses import true_class_margin
+from .features import Material
+
+_BATCH = 256
+
+
+def ask(path: Path, material: Material, ids: list[str]) -> Floats:
+    """The true-class margins of the study's model, with the `state_dict` in a safetensors file."""
+    module = Architecture.of(material.study.model, material.dataset).build().eval()
+    module.load_state_dict(_matched(_read(path), module.state_dict(), path.name))
+    rows, margins = material.rows(ids), []
+    for start in range(0, len(rows), _BATCH):
+        batch = rows[start : start + _BATCH]
+        with torch.no_grad():
+            logits = module(torch.from_numpy(material.dataset.inputs(batch))).float()
+        labels = torch.from_numpy(material.dataset.labels[batch]).long()
+        margins.append(true_class_margin(logits.T[None], labels[None])[0].numpy())
+    found = np.concatenate(margins).astype(np.float64)
+    if not np.isfinite(found).all():
+        raise UserError(
+            f"The model in {path.name} gives answers that are not finite. Save its weights again."
+        )
+    return found
+
+
+def _read(path: Path) -> dict[str, torch.Tensor]:
+    try:
+        return load_file(path)
+    except (SafetensorError, OSError) as error:
+        raise UserError(
+            f"{path.name} is not a readable safetensors file ({error}). Pickled checkpoints can run code, and are "
+            "never opened: save the model with safetensors.torch.save_file(model.state_dict(), FILE)."
+        ) from error
+
+
+def _matched(
+    given: dict[str, torch.Tensor], wanted: dict[str, torch.Tensor], file: str
+) -> dict[str, torch.Tensor]:
+    """`given` under the model's names. Names may differ where the shapes leave no doubt which is which."""
+    # A user's own module is wrapped, and so is one saved from DataParallel.
+    bare = {name.removeprefix("module."): tensor for name, tensor in given.items()}
+    if bare.keys() == {name.removeprefix("module.") for name in wanted}:
+        given = {name: bare[name.removeprefix("module.")] for name in wanted}
+    shapes = [sorted(tuple(tensor.shape) for tensor in side.values()) for side in (given, wanted)]
+    if given.keys() == wanted.keys() and all(given[name].shape == wanted[name].shape for name in wanted):
+        return given
+    if given.keys() != wanted.keys() and shapes[0] == shapes[1] and len(set(shapes[0])) == len(given):
+        by_shape = {tensor.shape: tensor for tensor in given.values()}
+        return {name: by_shape[tensor.shape] for name, tensor in wanted.items()}
+
+    def listed(side: dict[str, torch.Tensor]) -> str:
+        return abridge((f"{name} {list(tensor.shape)}" for name, tensor in side.items()), 6)
+
+    raise UserError(
+        f"{file} does not fit the study's model. It holds {listed(given) or 'nothing'}; the model needs "
+        f"{listed(wanted)}. Rename the tensors, or query the model yourself and give --responses."
+    )
