@@ -59,7 +59,7 @@ def samples(name: str, by: str, percentile: str | None, form: str, results: Path
 
     band = ranking.Band() if percentile is None else ranking.Band.parse(percentile)
     with open_study(results, name) as study:
-        view = _announced(completed(study, View(**axes)), axes)
+        view = announced(completed(study, View(**axes)), axes)
         rows = ranking.samples(study, view, by, band)
         floor = {"advantage_in_sample": "noise_floor"}.get(by, by)
         show(rows, form, list(dict.fromkeys([*_SAMPLES, by, floor])), _ROWS_IN_A_TABLE)
@@ -93,7 +93,7 @@ def alignment(name: str, over: str, form: str, results: Path, **axes: Any) -> No
     from .printing import note, show
 
     with open_study(results, name) as study:
-        view = _announced(gamma.alignment_view(study, over, View(**axes)), axes)
+        view = announced(gamma.alignment_view(study, over, View(**axes)), axes)
         rows = gamma.alignment(study, over, view)
         constant = set(view.given())
         show(rows, form, [name for name in rows if name not in constant], _ROWS_IN_A_TABLE)
@@ -101,7 +101,7 @@ def alignment(name: str, over: str, form: str, results: Path, **axes: Any) -> No
             note(reason)
 
 
-def _announced(view: "View", asked: dict[str, Any]) -> "View":
+def announced(view: "View", asked: dict[str, Any]) -> "View":
     from .printing import note
 
     if defaults := str(view.without(*(axis for axis, value in asked.items() if value is not None))):

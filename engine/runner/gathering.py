@@ -9,6 +9,7 @@ import pandas as pd
 from ..arrays import Ints
 from ..audit.cube import TRAINED, Cube, Endpoint
 from ..audit.evidence import Evidence, ForgetSubset
+from ..comparison.intervals import Interval
 from ..data.preparation import StudyData
 from ..errors import UserError
 from ..study.paths import short_name
@@ -100,15 +101,12 @@ def _facts(parts: Iterable[Part]) -> list[Facts]:
 
 
 def _accuracies(outcomes: dict[Endpoint, Outcome], rates: dict[str, float | None]) -> pd.DataFrame:
-    rows = [
-        (
-            *endpoint,
-            rates.get(endpoint.method),
-            *(float(getattr(outcome, name).mean()) for name in _ACCURACIES),
-        )
-        for endpoint, outcome in outcomes.items()
-    ]
-    return pd.DataFrame(rows, columns=["method", "eta", "strength", *_ACCURACIES]).astype({"strength": float})
+    rows = []
+    for endpoint, outcome in outcomes.items():
+        rows.append(endpoint._asdict() | {"strength": rates.get(endpoint.method)})
+        for name in _ACCURACIES:
+            rows[-1] |= Interval.of_mean(getattr(outcome, name)).within(0, 1).columns(name)
+    return pd.DataFrame(rows).astype({"strength": float})
 
 
 def _subsets(plan: Plan, trained: Outcome) -> tuple[ForgetSubset, ...]:

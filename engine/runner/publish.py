@@ -9,6 +9,7 @@ from ..audit.evidence import Evidence
 from ..audit.listed import listed_queries
 from ..audit.protocols import draw_orders
 from ..audit.tables import audit, shift_shares
+from ..comparison.tables import comparison_tables
 from ..progress import SILENT, Progress
 from ..store.cubes import VIEWS, cube_facts, cube_tables
 from ..store.record import StudyRecord
@@ -33,6 +34,7 @@ def publish(
         cube = cube.mapped(lambda margins: margins.round(decimals))
     orders, cuts = draw_orders(cube, study.audit, study.seed, listed_queries(study.audit))
     audited = audit(cube, study.audit, study.seed, orders, evidence.subsets, progress)
+    compared = comparison_tables(cube, evidence.retrained, audited.plans, study.audit, study.seed)
 
     endpoints = shift_shares(cube)
     if evidence.accuracies is not None:
@@ -53,5 +55,5 @@ def publish(
         hardware=evidence.hardware,
         timings={**evidence.timings, "audit": time.perf_counter() - started},
     )
-    tables = cube_tables(cube, previews, audited.plans) | audited.tables | {"endpoints": endpoints}
+    tables = cube_tables(cube, previews, audited.plans) | audited.tables | compared | {"endpoints": endpoints}
     write_results(path, record, tables, VIEWS)

@@ -1,0 +1,105 @@
+"""Unlearning methods side by side."""
+
+from collections.abc import Mapping
+
+import altair as alt
+import pandas as pd
+
+from ..audit.cube import TRAINED
+from .parts import ERROR_TITLE, diagonal, key, quantity, tooltips
+from .theme import FLOOR, FLOOR_DASH, HEIGHT, Chart, series_colours, shape_scale
+
+UNCHANGED = "no unlearning"
+_ROW_HEIGHT = 16
+
+
+def estimates(rows: pd.DataFrame, series: Mapping[str, tuple[str, str]], title: str, zero: bool) -> Chart:
+    """A line a method, with a point and its 95% interval for each column. `series` names and colours."""
+    parts = [
+        rows[["method", column, f"{column}_low", f"{column}_high"]]
+        .set_axis(["method", "value", "low", "high"], axis=1)
+        .assign(series=name)
+        for column, (name, _) in series.items()
+    ]
+    points = _named(pd.concat(parts).dropna(subset="value"))
+    names, methods = [name for name, _ in series.values()], points["method"].unique().tolist()
+    order = [method for method in _named(rows)["method"] if method in methods]
+    legend = {} if len(series) > 1 else {"legend": None}
+    base = alt.Chart(points).encode(
+        y=alt.Y("method:N", sort=order, title=None, axis=alt.Axis(labelLimit=170)),
+        yOffset=alt.YOffset("series:N", sort=names),
+        color=key("series", dict(series.values())) | legend,
+        tooltip=tooltips(points, value=title, low="95% low", high="95% high"),
+    )
+    layers = [
+        base.mark_rule(strokeWidth=2).encode(x=quantity("low", title, zero=zero), x2="high:Q"),
+        base.mark_point(filled=True, size=55, opacity=1).encode(x=quantity("value", title, zero=zero)),
+    ]
+    return alt.layer(*layers).properties(height=110 + len(order) * (_ROW_HEIGHT + 7 * len(series)))
+
+
+def roc(curves: pd.DataFrame) -> Chart:
+    """On log axes, down to the FPR that the negatives resolve."""
+    points = _named(curves[curves["tpr"] > 0])
+    least = float(min(points["fpr"].min(), points["tpr"].min()))
+    ticks = {"axis": {"values": [1e-4, 1e-3, 1e-2, 0.1, 1], "format": "~%"}}
+    lines = (
+        alt.Chart(points)
+        .mark_line()
+        .encode(
+            x=quantity("fpr", "False-positive rate", type="log", nice=False) | ticks,
+            y=quantity("tpr", "True-positive rate", type="log", nice=False) | ticks,
+            color=_colours(points),
+            tooltip=tooltips(points, fpr="FPR", tpr="TPR"),
+        )
+    )
+    return alt.layer(lines, diagonal(least, 1, "fpr", "tpr")).properties(height=HEIGHT + 40)
+
+
+def error_by_share(owners: pd.DataFrame) -> Chart:
+    """A line a method through its dishonest owners, in the order of η."""
+    base = alt.Chart(owners).encode(
+        x=quantity("shift_share", "Share of the honest shift that the owner achieved")
+        | {"axis": {"format": "%"}},
+        color=_colours(owners),
+        tooltip=tooltips(owners, ["method", "eta", "shift_share", "error", "error_low", "error_high"]),
+    )
+    error = quantity("error", "Audit error α + α′")
+    shapes = alt.Shape(
+        "method:N", scale=shape_scale("method", owners["method"].unique().tolist()), legend=None
+    )
+    return alt.layer(
+        base.mark_line().encode(y=error, order="eta:Q"),
+        base.mark_rule().encode(y="error_low:Q", y2="error_high:Q"),
+        base.mark_point(filled=True, size=60, opacity=1).encode(y=error, shape=shapes),
+    ).properties(height=HEIGHT + 40)
+
+
+def leak_by_error(curves: pd.DataFrame, error: float | None) -> Chart:
+    """Each method's trade-off over the budgets, and the error at which they are compared."""
+    lines = (
+        alt.Chart(curves)
+        .mark_line()
+        .encode(
+            x=quantity("error", ERROR_TITLE, zero=False),
+            y=quantity("advantage"),
+            order="budget:Q",
+            color=_colours(curves),
+            tooltip=tooltips(curves, ["method", "budget", "error", "advantage"]),
+        )
+    )
+    mark = alt.Chart(alt.InlineData(values=[] if error is None else [{"error": error}]))
+    rule = mark.mark_rule(color=FLOOR, strokeDash=FLOOR_DASH, strokeWidth=1.8).encode(x="error:Q")
+    return alt.layer(lines, rule).properties(height=HEIGHT + 40)
+
+
+def _named(rows: pd.DataFrame) -> pd.DataFrame:
+    return rows.assign(method=rows["method"].replace(TRAINED.method, UNCHANGED))
+
+
+def _colours(rows: pd.DataFrame) -> dict[str, object]:
+    methods = [method for method in rows["method"].unique() if method != UNCHANGED]
+    named = {UNCHANGED: FLOOR} if (rows["method"] == UNCHANGED).any() else {}
+    return key(
+        "method", named | dict(zip(methods, series_colours("method", methods), strict=True)), columns=5
+    )

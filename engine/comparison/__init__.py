@@ -1,0 +1,1 @@
+"""Unlearning methods side by side: utility, forgetting, and what each leaks."""

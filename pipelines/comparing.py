@@ -1,0 +1,79 @@
+"""`compare`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from .options import format_option, results_option, view_options
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_TABLES = {
+    "Utility": ("strength", "validation_accuracy", "retained_accuracy", "forget_accuracy", "validation_loss"),
+    "Forgotten samples (U-LiRA against retrain)": (
+        "forget_advantage", "forget_tpr_1pct", "forget_tpr_0_1pct", "forget_epsilon_low", "over_unlearned",
+    ),
+    "Retained samples (LiRA)": (
+        "retained_advantage", "retained_tpr_1pct", "retained_tpr_0_1pct", "retained_epsilon_low",
+    ),
+    "The audit": ("eta", "shift_share", "error", "max_error", "budget_at_error", "advantage_at_error"),
+    "Before and after unlearning: the audit's queries": (
+        "transcript_budget", "advantage_before", "advantage_after", "advantage_both",
+    ),
+    "Before and after unlearning: the sample itself": ("exposure_before", "exposure_after", "exposure_both"),
+}  # fmt: skip
+
+
+@click.command()
+@click.argument("name")
+@click.option(
+    "--share", type=float, help="In place of --eta: owners who achieved this share of the honest shift."
+)
+@click.option(
+    "--max-error",
+    type=float,
+    help="Compare leaks at this audit error.  [default: one that most methods reach]",
+)
+@view_options
+@format_option
+@results_option
+def compare(
+    name: str, share: float | None, max_error: float | None, form: str, results: Path, **axes: Any
+) -> None:
+    """Compare a study's unlearning methods: utility, forgetting, audit and leaks."""
+    from engine.comparison import reading, sentences
+    from engine.reading.view import View
+    from engine.store.catalog import open_study
+
+    from .printing import note, say, show
+    from .reading import announced
+
+    with open_study(results, name) as study:
+        question = reading.settled(study, reading.Question(View(**axes), share, max_error))
+        announced(question.view, axes)
+        rows = reading.compare(study, question)
+        findings = sentences.findings(study, rows, question)
+        if defence := study.record.facts.get("defence"):
+            findings.insert(0, defence)
+    if form != "table":
+        show(rows, form)
+        note("\n".join(findings))
+        return
+    for title, columns in _TABLES.items():
+        if len(shown := _with_intervals(rows, columns)):
+            click.echo(f"\n{title}")
+            show(shown, form)
+    say(findings, "Findings (95% intervals)")
+
+
+def _with_intervals(rows: "pd.DataFrame", columns: tuple[str, ...]) -> "pd.DataFrame":
+    """Each estimate with its interval in one cell, and no row or column that is empty."""
+    known = rows.dropna(subset=list(columns), how="all")
+    shown = known[["method", *columns]].dropna(axis=1, how="all")
+    for name in (name for name in shown if f"{name}_high" in rows):
+        ends = known[[name, f"{name}_low", f"{name}_high"]].dropna()
+        texts = ["{:z.3f} ({:z.3f} to {:z.3f})".format(*each) for each in ends.to_numpy()]
+        shown[name] = shown.index.map(dict(zip(ends.index, texts, strict=True)))
+    return shown
