@@ -26,6 +26,8 @@ COMMANDS = {
     "plan": "verdicts:plan",
     "verify": "verdicts:verify",
     "attributes": "attributes:attributes",
+    "report": "documents:report",
+    "figures": "documents:figures",
     "clean": "clean:clean",
     "app": "dashboard:app",
 }

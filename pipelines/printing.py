@@ -1,31 +1,24 @@
 """Tables on standard output; progress and notes on standard error. Users' text is never markup."""
 
 import json
-import re
-import sys
 from collections.abc import Iterable, Sequence
-from typing import Any, Self
+from typing import Any
 
 import click
 import pandas as pd
-from rich import progress as bars
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from engine.progress import Progress
+from engine.console import ConsoleProgress, note, printable
 from engine.spreadsheet import to_csv
 
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
-
-
-def note(text: str) -> None:
-    click.echo(_CONTROL.sub("\ufffd", text), err=True)
+__all__ = ["ConsoleProgress", "note", "say", "show"]
 
 
 def say(sentences: Iterable[str], heading: str) -> None:
     """A heading and its points on standard output; nothing if there are none."""
-    points = [_CONTROL.sub("\ufffd", sentence) for sentence in sentences]
+    points = [printable(sentence) for sentence in sentences]
     if points:
         click.echo("\n".join(["", heading, *(f"  - {point}" for point in points)]))
 
@@ -62,53 +55,7 @@ def _cell(column: str, value: Any) -> str:
     if pd.isna(value):
         return "–"
     if not isinstance(value, float):
-        return _CONTROL.sub("\ufffd", str(value)).replace("\n", " ")
+        return printable(str(value)).replace("\n", " ")
     if column in ("eta", "sigma", "strength") or column.endswith("q_value"):
         return f"{value:.3g}"
     return f"{value:.1f}" if column == "percentile" else f"{value:z.3f}"
-
-
-class ConsoleProgress(Progress):
-    """Bars with the time left in a terminal; in a log, a line for each tenth. Use it in a `with`."""
-
-    def __init__(self) -> None:
-        self._bars = bars.Progress(
-            bars.TextColumn("{task.description}", markup=False),
-            bars.BarColumn(),
-            bars.TaskProgressColumn(),
-            bars.TimeRemainingColumn(elapsed_when_finished=True),
-            console=Console(stderr=True),
-            speed_estimate_period=3600,
-            disable=not sys.stderr.isatty(),
-        )
-
-    def __enter__(self) -> Self:
-        self._bars.start()
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        if not self._bars.disable:
-            self._bars.stop()
-
-    def start(self, stage: str, total: float, done: float = 0) -> None:
-        self._bars.advance(self._bars.add_task(stage, total=total, completed=int(done)), done % 1)
-        self._log()
-
-    def advance(self, units: float = 1) -> None:
-        task = self._bars.tasks[-1]
-        tenth = task.percentage // 10
-        self._bars.advance(task.id, units)
-        if task.percentage // 10 > tenth:
-            self._log()
-
-    def note(self, text: str) -> None:
-        if self._bars.disable:
-            note(text)
-        else:
-            self._bars.console.print(Text(_CONTROL.sub("\ufffd", text)))
-
-    def _log(self) -> None:
-        task = self._bars.tasks[-1]
-        if self._bars.disable:
-            left = f", about {task.time_remaining:.0f} s left" if task.time_remaining else ""
-            note(f"{task.description}: {task.percentage:.0f}%{left}")

@@ -36,6 +36,12 @@ def to_png(chart: Chart, dark: bool = False) -> bytes:
     return vl_convert.vegalite_to_png(styled(chart, dark), scale=2, allowed_base_urls=[])
 
 
+def to_pdf(chart: Chart) -> bytes:
+    import vl_convert
+
+    return vl_convert.vegalite_to_pdf(styled(chart), allowed_base_urls=[])
+
+
 def chart_data(chart: Chart) -> pd.DataFrame:
     """The rows that the chart was drawn from. Where layers have their own tables, `layer` numbers them."""
     frames = list({id(frame): frame for frame in _frames(chart)}.values())

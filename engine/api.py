@@ -1,0 +1,223 @@
+"""The Python API, which `unlearn_audit` exports. docs/python.md has examples."""
+
+import shutil
+import tempfile
+import weakref
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from .console import ConsoleProgress
+from .errors import UserError, suggest
+from .exchange.delivery import Delivery, ResponseKind
+from .exchange.margins import as_margins
+from .locations import check_new_name, results_file, results_folder, work_folder
+from .progress import SILENT
+from .reading import alignment, kinds, listing, samples, tradeoff
+from .reading.view import AXES, View
+from .runner.imports import import_study
+from .runner.job import Job
+from .runner.launch import find, launch
+from .store.attributes import Selection, attribute_table, check_selection
+from .store.catalog import open_study
+from .store.reader import Results
+from .study.assignments import assignments
+
+if TYPE_CHECKING:
+    from .charts.theme import Chart
+
+__all__ = ["Study", "UserError", "audit", "open", "run", "studies"]
+
+
+class Study:
+    """A finished study. Get one from `open`, `run` or `audit`.
+
+    Where a method takes `**view`, that is any of `method`, `eta`, `protocol`, `budget` and `sigma`, with
+    the command line's defaults.
+    """
+
+    def __init__(self, results: Results) -> None:
+        self._results = results
+
+    def __repr__(self) -> str:
+        return f"<Study {self.name!r} ({self.kind}) at {self.path}>"
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._results.close()
+
+    @property
+    def name(self) -> str:
+        return self._results.name
+
+    @property
+    def kind(self) -> str:
+        return self._results.record.kind
+
+    @property
+    def path(self) -> Path:
+        return self._results.path
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        settings: dict[str, Any] = self._results.record.model_dump()["settings"]
+        return settings
+
+    @property
+    def warnings(self) -> list[str]:
+        return list(self._results.record.warnings)
+
+    @property
+    def tables(self) -> list[str]:
+        """The names that `table` and `sql` know."""
+        return list(self._results.columns)
+
+    @property
+    def charts(self) -> list[str]:
+        """The names that `chart` knows."""
+        from .charts.catalog import chart_names
+
+        return chart_names(self._results)
+
+    def findings(self, **view: Any) -> list[str]:
+        return kinds.findings(self._results, _view(view))
+
+    def pareto(self, *, secret: str | int | None = None, **view: Any) -> pd.DataFrame:
+        """A row a method, η, protocol and budget; the mean over secrets unless one is named."""
+        return tradeoff.pareto(self._results, _view(view), _id(secret))
+
+    def samples(
+        self, by: str = "advantage", percentile: float | tuple[float, float] | None = None, **view: Any
+    ) -> pd.DataFrame:
+        """A row a secret, highest first; those at or above a percentile, or between two."""
+        band = None if percentile is None else samples.Band(*np.ravel(percentile))
+        return samples.samples(self._results, _view(view), by, band)
+
+    def alignment(self, over: str = "target", **view: Any) -> pd.DataFrame:
+        """γ_Q over `target`, `queries`, `forget` or `eta`, beside its floor."""
+        return alignment.alignment(self._results, over, _view(view))
+
+    def attributes(self, **equal: Any) -> pd.DataFrame:
+        """An attribute study's rows, optionally of one `attack`, `known`, `k` and so on."""
+        check_selection(self._results, "ppv", Selection(**equal))
+        return attribute_table(self._results, "ppv", Selection(**equal))
+
+    def table(self, name: str) -> pd.DataFrame:
+        return self._results.table(name)
+
+    def sql(self, query: str, parameters: Sequence[Any] = ()) -> pd.DataFrame:
+        """A read-only DuckDB query, with `?` for each parameter."""
+        return self._results.query(query, parameters)
+
+    def chart(self, name: str, *, secret: str | int | None = None, **view: Any) -> "Chart":
+        """An Altair chart, to show, restyle or save."""
+        from .charts.catalog import Subject, draw
+        from .charts.theme import config
+
+        chart: Chart = draw(name, Subject(self._results, _view(view), _id(secret))).configure(**config())
+        return chart
+
+    def report(self, out: str | Path, *, content: bool = True, top: int = 20, **view: Any) -> None:
+        from .report.document import write_report
+
+        write_report(self._results, Path(out), _view(view), content, top)
+
+
+def open(name: str | Path, *, results: str | Path | None = None) -> Study:
+    """A study by its name, a bundled `example-…`, or the path of a results file."""
+    return Study(open_study(results_folder(results), str(name)))
+
+
+def studies(*, results: str | Path | None = None) -> pd.DataFrame:
+    """What `unlearn-audit list` shows."""
+    return listing.studies(results_folder(results))
+
+
+def run(
+    study: str | Path,
+    settings: Mapping[str, Any] | None = None,
+    *,
+    name: str | None = None,
+    results: str | Path | None = None,
+    device: str = "auto",
+    replace: bool = False,
+    progress: bool = True,
+) -> Study:
+    """Run or resume a preset or a study file. `settings` overrides keys, as `{"train.models": 64}`."""
+    if device not in (devices := ("auto", "cpu", "cuda")):
+        raise UserError(f"{device!r} is no device. {suggest(device, devices)}")
+    found, default_name, folder = find(str(study), _overrides(settings), results_folder(results))
+    name = check_new_name(default_name if name is None else name)
+    path = results_file(folder, name)
+    with ConsoleProgress() as shown:
+        job = Job(
+            name, path, work_folder(folder, name), device, shown if progress else SILENT, replace=replace
+        )
+        launch(found, job)
+    return open(path)
+
+
+def audit(
+    *,
+    responses: ResponseKind | None = None,
+    settings: Mapping[str, Any] | None = None,
+    name: str | None = None,
+    results: str | Path | None = None,
+    replace: bool = False,
+    progress: bool = True,
+    **arrays: ArrayLike,
+) -> Study:
+    """Audit the arrays of an import file: `honest`, `dishonest`, `eta`, `member` and the optional ones.
+
+    Without a `name` or `results`, the study is kept only as long as the returned object.
+    """
+    delivery = as_margins(Delivery({key: _array(value) for key, value in arrays.items()}), responses)
+    kept = name is not None or results is not None
+    folder = results_folder(results) if kept else Path(tempfile.mkdtemp())
+    try:
+        with ConsoleProgress() as shown:
+            reporting = shown if progress else SILENT
+            study = open(
+                import_study(
+                    delivery, "arrays", folder, name or "arrays", _overrides(settings), replace, reporting
+                )
+            )
+    except BaseException:
+        if not kept:
+            shutil.rmtree(folder)
+        raise
+    if not kept:
+        weakref.finalize(study, shutil.rmtree, folder, ignore_errors=True)
+    return study
+
+
+def _view(given: Mapping[str, Any]) -> View:
+    for axis in given:
+        if axis not in AXES:
+            raise TypeError(f"{axis!r} is no argument. {suggest(axis, AXES)}")
+    return View(
+        **{axis: value.item() if isinstance(value, np.generic) else value for axis, value in given.items()}
+    )
+
+
+def _id(secret: str | int | None) -> str | None:
+    return None if secret is None else str(secret)
+
+
+def _overrides(settings: Mapping[str, Any] | None) -> list[str]:
+    return [f"{key}={value}" for key, value in assignments(settings or {})]
+
+
+def _array(value: ArrayLike) -> np.ndarray:
+    """pandas hands text over as Python objects."""
+    array = np.asarray(value)
+    return array.astype(str) if array.dtype == object else array

@@ -1,0 +1,220 @@
+"""Every chart by name, with the studies that it suits: for the report, the figures and the Python API."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from ..attribute import sentences as attacks
+from ..attribute.reading import focus
+from ..convex.portrait import usual_target
+from ..convex.reading import recomputable
+from ..errors import UserError, suggest
+from ..reading.alignment import alignment_view
+from ..reading.fronts import Lens, is_exact
+from ..reading.headlines import alignment_headline, tradeoff_headline
+from ..reading.replication import against_decoys, replication
+from ..reading.samples import Band
+from ..reading.selection import ranked
+from ..reading.view import View, completed
+from ..store.reader import Results
+from . import attributes, convex_alignment, convex_target, convex_targets, convex_tradeoff, portrait
+from .alignment import alignment_chart
+from .convex_plane import plane_chart
+from .samples import halves_chart, histogram_chart
+from .theme import Chart
+from .tradeoff import budget_chart, tradeoff_chart
+
+TOP = Band(99)
+
+
+@dataclass(frozen=True)
+class Subject:
+    """What a chart is drawn of."""
+
+    results: Results
+    asked: View = View()  # noqa: RUF009 (a View is frozen)
+    sample: str | None = None
+
+    @property
+    def view(self) -> View:
+        return completed(self.results, self.asked)
+
+    @property
+    def curve(self) -> View:
+        return self.view.without("budget")
+
+    @property
+    def secret(self) -> str:
+        """The named sample; else the target of an exact study, or the most leaked one."""
+        if self.sample is not None:
+            return self.sample
+        if is_exact(self.results):
+            return usual_target(self.results)
+        return str(ranked(self.results, self.view, "advantage")["sample"].iloc[0])
+
+    def lens(self, paper: bool = False) -> Lens:
+        return Lens(paper=paper, sample=self.sample)
+
+
+@dataclass(frozen=True)
+class Exhibit:
+    title: str
+    suits: Callable[[Results], object]
+    draw: Callable[[Subject], Chart]
+    caption: Callable[[Subject], object] = lambda _: None
+
+
+def _audited(results: Results) -> bool:
+    return "tradeoff" in results.columns
+
+
+def _estimated(results: Results) -> bool:
+    return _audited(results) and not is_exact(results)
+
+
+def _exact(results: Results) -> bool:
+    return (
+        _audited(results) and is_exact(results) and (results.record.kind != "convex" or recomputable(results))
+    )
+
+
+def _convex(results: Results) -> bool:
+    return results.record.kind == "convex" and recomputable(results)
+
+
+def _unlearned(results: Results) -> bool:
+    return _audited(results) and bool(results.remembered("tradeoff", "error")["error"].count())
+
+
+def _many(results: Results) -> bool:
+    return _audited(results) and results.record.facts["secrets"] > 1
+
+
+def _aligned(results: Results, over: str) -> bool:
+    if "alignment" not in results.columns:
+        return False
+    rows = results.remembered("alignment", "varies", "gamma").dropna()
+    return bool(len(rows) and (_many(results) if over == "target" else (rows["varies"] == over).any()))
+
+
+def _alignment(over: str, title: str, exactly: Callable[[Subject], Chart]) -> Exhibit:
+    def view(of: Subject) -> View:
+        return alignment_view(of.results, over, of.asked.without("eta") if over == "eta" else of.asked)
+
+    return Exhibit(
+        f"Alignment γ_Q over {title}",
+        lambda results: _aligned(results, over),
+        lambda of: exactly(of) if _convex(of.results) else alignment_chart(of.results, over, view(of)),
+        lambda of: None if _convex(of.results) else alignment_headline(of.results, over, view(of)),
+    )
+
+
+def _of_secret(title: str, suits: Callable[[Results], object], draw: Callable[..., Chart]) -> Exhibit:
+    return Exhibit(
+        title, suits, lambda of: draw(of.results, of.view, of.secret), lambda of: f"For sample {of.secret}."
+    )
+
+
+def _of_attack(title: str, draw: Callable[..., Chart], say: Callable[..., object]) -> Exhibit:
+    """An attribute study has the chart if it has something to say about it."""
+
+    def caption(results: Results) -> object:
+        said = say(results, focus(results))
+        return " ".join(said) if isinstance(said, list) else said
+
+    return Exhibit(
+        title,
+        lambda results: results.record.kind == "attribute" and caption(results),
+        lambda of: draw(of.results, focus(of.results)),
+        lambda of: caption(of.results),
+    )
+
+
+CHARTS = {
+    "tradeoff": Exhibit(
+        "Audit error against leakage",
+        _audited,
+        lambda of: tradeoff_chart(of.results, of.curve, of.lens()),
+        lambda of: tradeoff_headline(of.results, of.curve, of.lens()),
+    ),
+    "tradeoff-paper": Exhibit(
+        "The same, as the paper estimates it",
+        lambda results: _estimated(results) and _unlearned(results),
+        lambda of: tradeoff_chart(of.results, of.curve, of.lens(paper=True)),
+        lambda of: tradeoff_headline(of.results, of.curve, of.lens(paper=True)),
+    ),
+    "error-by-budget": Exhibit(
+        "Error by number of queries",
+        _unlearned,
+        lambda of: budget_chart(of.results, of.curve, of.lens(), "error"),
+    ),
+    "advantage-by-budget": Exhibit(
+        "Advantage by number of queries",
+        _audited,
+        lambda of: budget_chart(of.results, of.curve, of.lens(), "advantage"),
+    ),
+    "histogram": Exhibit(
+        "Advantage over the secrets",
+        _many,
+        lambda of: histogram_chart(of.results, of.view),
+        lambda of: against_decoys(of.results, of.view, "advantage", TOP),
+    ),
+    "replication": Exhibit(
+        "The top 1% on two halves of the models",
+        lambda results: _estimated(results) and _many(results),
+        lambda of: halves_chart(of.results, of.view, "advantage", TOP),
+        lambda of: replication(of.results, of.view, "advantage", TOP),
+    ),
+    "alignment-eta": _alignment(
+        "eta", "honesty η", lambda of: convex_alignment.eta_chart(of.results, of.view, of.secret)
+    ),
+    "alignment-target": _alignment(
+        "target", "targets", lambda of: convex_alignment.targets_chart(of.results, of.view)
+    ),
+    "alignment-queries": _alignment(
+        "queries", "query sets", lambda of: convex_alignment.queries_chart(of.results, of.view, of.secret)
+    ),
+    "alignment-forget": _alignment(
+        "forget", "forget sets", lambda of: convex_alignment.forget_chart(of.results, of.view)
+    ),
+    "members": _of_secret("Models trained with a sample, and without", _estimated, portrait.responses_chart),
+    "roc": _of_secret("One sample's ROC curve", _estimated, portrait.roc_chart),
+    "queries": _of_secret("p against c, query by query", _estimated, portrait.effects_chart),
+    "decision-surface": _of_secret(
+        "The decision surface",
+        lambda results: _convex(results) and results.record.facts.get("plane"),
+        plane_chart,
+    ),
+    "decomposition": _of_secret("p along and across c", _exact, convex_target.decomposition_chart),
+    "shifts": _of_secret("p against c, query by query", _convex, convex_target.shifts_chart),
+    "bounds": _of_secret("One sample's advantage and its bounds", _exact, convex_target.ladder_chart),
+    "pareto": _of_secret("The trade-off over σ and T", _exact, convex_tradeoff.pareto_chart),
+    "collapse": _of_secret("The curves' collapse on √T/σ", _exact, convex_tradeoff.collapse_chart),
+    "first-order": _of_secret("γ_Q against its first-order value", _exact, convex_targets.first_order_chart),
+    "certificates": _of_secret(
+        "Lower bounds against the exact advantage", _exact, convex_targets.bounds_chart
+    ),
+    "ppv-over-k": _of_attack("Precision among the top k", attributes.ppv_over_k, attacks.against_imputers),
+    "ppv-over-known": _of_attack(
+        "Precision by size of the known set", attributes.ppv_over_known, attacks.headline
+    ),
+    "ppv-private": _of_attack(
+        "With and without DP-SGD", attributes.with_and_without_privacy, attacks.privacy
+    ),
+    "ppv-over-eta": _of_attack(
+        "After unlearning the rows with the value", attributes.ppv_over_eta, attacks.unlearning
+    ),
+    "neurons": _of_attack("The most correlated neurons", attributes.neuron_correlations, attacks.control),
+}
+
+
+def chart_names(results: Results) -> list[str]:
+    return [name for name, exhibit in CHARTS.items() if exhibit.suits(results)]
+
+
+def draw(name: str, subject: Subject) -> Chart:
+    if name not in CHARTS or not CHARTS[name].suits(subject.results):
+        raise UserError(
+            f"The study {subject.results.name!r} has no chart {name!r}. "
+            f"{suggest(name, chart_names(subject.results))}"
+        )
+    return CHARTS[name].draw(subject)

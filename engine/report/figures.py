@@ -1,0 +1,66 @@
+"""The paper's figures, drawn from a study, each with its data."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import product
+from pathlib import Path
+
+from ..charts import export
+from ..charts.catalog import Subject, chart_names, draw
+from ..charts.theme import Chart
+from ..errors import UserError
+from ..files import atomic
+from ..reading.view import View, checked, choices
+from ..spreadsheet import to_csv
+from ..store.reader import Results
+
+_FORMS = {"svg": lambda chart: export.to_svg(chart).encode(), "png": export.to_png, "pdf": export.to_pdf}
+_FOR_EACH_AUDIT = {
+    "estimated": {"fig1": "tradeoff-paper", "fig1-held-out": "tradeoff"},
+    "exact": {"fig2": "pareto", "fig2-collapse": "collapse"},
+}
+_ONCE = {
+    "fig2a": "decision-surface",
+    "fig3a": "alignment-eta",
+    "fig3b": "alignment-target",
+    "fig3c": "alignment-queries",
+    "fig3d": "alignment-forget",
+    **{name: name for name in ("ppv-over-k", "ppv-over-known", "ppv-private", "ppv-over-eta", "neurons")},
+}
+
+
+def write_figures(
+    results: Results, folder: Path, form: str, view: View, sample: str | None = None
+) -> Iterator[Path | str]:
+    """Yields each picture's path once it and the CSV of its data are written, or why it was left out."""
+    for stem, chart in _figures(Subject(results, view, sample)):
+        if isinstance(chart, str):
+            yield f"Left out {stem}: {chart}"
+            continue
+        data = to_csv(export.chart_data(chart)).encode()
+        for suffix, content in ((form, _FORMS[form](chart)), ("csv", data)):
+            with atomic(folder / f"{stem}.{suffix}") as partial:
+                partial.write_bytes(content)
+        yield folder / f"{stem}.{form}"
+
+
+def _figures(subject: Subject) -> Iterator[tuple[str, Chart | str]]:
+    results, available = subject.results, chart_names(subject.results)
+    if "tradeoff" in results.columns:
+        asked, offered = checked(results, subject.asked), choices(results)
+        methods, etas = (
+            [value] if value is not None else offered[axis]
+            for axis, value in (("method", asked.method), ("eta", asked.eta))
+        )
+        panels = _FOR_EACH_AUDIT["exact" if "pareto" in available else "estimated"]
+        for method, eta, (stem, name) in product(methods, etas, panels.items()):
+            if name in available:
+                panel = replace(subject, asked=replace(asked, method=method, eta=eta))
+                yield f"{stem}-{re.sub(r'[^A-Za-z0-9_]+', '-', method)}-eta{eta:g}", draw(name, panel)
+    for stem, name in _ONCE.items():
+        if name in available:
+            try:
+                yield stem, draw(name, subject)
+            except UserError as error:
+                yield stem, str(error)

@@ -1,0 +1,105 @@
+"""The report's tables, as rows of text."""
+
+import json
+from base64 import b64encode
+from dataclasses import dataclass, replace
+from typing import Any
+
+import pandas as pd
+
+from ..attribute.reading import focus
+from ..reading.description import accuracies
+from ..reading.fronts import is_exact
+from ..reading.selection import ranked
+from ..reading.terms import figure, term
+from ..reading.tradeoff import pareto
+from ..reading.view import View, choices
+from ..store.attributes import attribute_table
+from ..store.previews import load_previews
+from ..store.reader import Results
+
+_AUDITS = (
+    "method", "eta", "protocol", "budget", "error", "advantage", "advantage_low", "advantage_high",
+    "advantage_in_sample", "noise_floor",
+)  # fmt: skip
+_SECRETS = ("sample", "label", "advantage", "advantage_low", "advantage_high", "q_value", "decoys", "bound")
+_ATTACKS = ("attack", "ppv", "ppv_sd", "base_rate", "advantage", "advantage_low", "advantage_high")
+_MOST_CELLS = 40
+
+
+@dataclass(frozen=True)
+class Content:
+    image: str | None
+    """A data: address."""
+    cells: list[tuple[str, str]]
+    more: int
+    """Cells that were left out."""
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    headings: list[str]
+    numeric: list[bool]
+    rows: list[list[str]]
+    contents: list[Content] | None = None
+
+
+def data_address(kind: str, content: bytes) -> str:
+    return f"data:{kind};base64,{b64encode(content).decode()}"
+
+
+def most_exposed(results: Results, view: View, count: int, content: bool) -> Table:
+    rows = ranked(results, view, "advantage").dropna(subset="advantage").head(count)
+    table = _table("The most exposed", rows, [name for name in _SECRETS if content or name != "label"])
+    if not content:
+        return table
+    contents = [
+        _content(preview) for preview in load_previews(results, rows["sample"].tolist()).to_dict("records")
+    ]
+    shown = any(each.image or each.cells for each in contents)
+    return replace(table, contents=contents) if shown else table
+
+
+def details(results: Results, view: View | None) -> list[Table]:
+    """Every audit at its largest budget, or every attack; and the models' accuracies."""
+    if view is None:
+        rows = attribute_table(results, "ppv", focus(results).without("attack"))
+        return [_table("Every attack", rows.sort_values("ppv", ascending=False), _ATTACKS)]
+    rows = pareto(results, View(sigma=view.sigma))
+    largest = {
+        each: choices(results, View(protocol=each))["budget"][-1] for each in rows["protocol"].unique()
+    }
+    rows = rows[rows["budget"] == rows["protocol"].map(largest)]
+    exact = is_exact(results)
+    tables = [
+        _table("Every audit, at its largest budget", rows, [*_AUDITS[:6], "bound"] if exact else _AUDITS)
+    ]
+    if len(models := accuracies(results)):
+        tables.append(_table("The models at each endpoint", models, list(models)))
+    return tables
+
+
+def _table(title: str, rows: pd.DataFrame, columns: tuple[str, ...] | list[str]) -> Table:
+    rows = rows[[name for name in columns if name in rows and rows[name].notna().any()]]
+    return Table(
+        title,
+        [term(name).title for name in rows],
+        [pd.api.types.is_numeric_dtype(rows[name]) for name in rows],
+        [[_cell(name, value) for name, value in row.items()] for row in rows.to_dict("records")],
+    )
+
+
+def _cell(column: str, value: object) -> str:
+    if pd.isna(value):
+        return "–"
+    if not isinstance(value, float):
+        return str(value)
+    return f"{value:.3g}" if column in ("eta", "strength") else figure(value)
+
+
+def _content(preview: dict[str, Any]) -> Content:
+    if preview["image"] is not None:
+        return Content(data_address("image/png", preview["image"]), [], 0)
+    cells = [(str(name), str(value)) for name, value in json.loads(preview["row"] or "{}").items()]
+    return Content(None, cells[:_MOST_CELLS], max(0, len(cells) - _MOST_CELLS))

@@ -1,0 +1,61 @@
+"""`report` and `figures`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from .options import results_option, view_options
+
+
+@click.command()
+@click.argument("name")
+@click.option(
+    "--out", type=click.Path(dir_okay=False, path_type=Path), metavar="FILE.html", help="[default: NAME.html]"
+)
+@click.option(
+    "--content/--no-content",
+    default=True,
+    help="Show or leave out the listed samples' labels, rows and images.  [default: show]",
+)
+@click.option("--top", type=click.IntRange(min=0), default=20, show_default=True, help="Samples to list.")
+@view_options
+@results_option
+def report(name: str, out: Path | None, content: bool, top: int, results: Path, **axes: Any) -> None:
+    """Write one HTML page about a study, to read offline or print."""
+    from engine.reading.view import View
+    from engine.report.document import write_report
+    from engine.store.catalog import open_study
+
+    from .printing import note
+
+    with open_study(results, name) as study:
+        out = out or Path(f"{study.name}.html")
+        write_report(study, out, View(**axes), content, top)
+    note(f"Wrote {out}.")
+
+
+@click.command()
+@click.argument("name")
+@click.option(
+    "--out",
+    type=click.Path(file_okay=False, path_type=Path),
+    default="figures",
+    show_default=True,
+    metavar="DIR",
+)
+@click.option("--format", "form", type=click.Choice(["pdf", "svg", "png"]), default="pdf", show_default=True)
+@click.option("--secret", metavar="ID", help="A fixed target z*, as in the paper.  [default: the mean]")
+@view_options
+@results_option
+def figures(name: str, out: Path, form: str, secret: str | None, results: Path, **axes: Any) -> None:
+    """Draw the paper's figures from a study, each with a CSV of its data."""
+    from engine.reading.view import View
+    from engine.report.figures import write_figures
+    from engine.store.catalog import open_study
+
+    from .printing import note
+
+    with open_study(results, name) as study:
+        for written in write_figures(study, out, form, View(**axes), secret):
+            note(written) if isinstance(written, str) else click.echo(written)
