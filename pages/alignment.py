@@ -11,6 +11,7 @@ from engine.reading.terms import DECOYS
 from engine.reading.view import AXES, View
 from engine.store.reader import Results
 
+from .sections import convex_alignment
 from .widgets.address import choice, row
 from .widgets.exhibits import chart, table
 from .widgets.links import link
@@ -19,19 +20,23 @@ from .widgets.text import does_not_apply, explain, headline
 from .widgets.views import require_audit, view_controls
 
 _OVER = {"target": "Targets z*", "queries": "Query sets Q", "forget": "Forget sets D_u", "eta": "Honesty η"}
+_ONE = {"queries": "set of queries", "forget": "forget set", "eta": "η"}
 _LEVELS = {"mean": "Mean", "p50": "Median", "p90": "p90", "p99": "p99"}
 _GAMMA = (
-    "is how far a secret moves the answers along the direction that the audit looks in, as a share of how far "
-    "the skipped unlearning moves them. The larger it is, the more an accurate audit must leak (Eq. 13)."
+    "is how far a secret moves the answers along the direction that the audit looks in, as a share of how "
+    "far the skipped unlearning moves them. The larger it is, the more an accurate audit must leak (Eq. 13)."
 )
 
 
 def show(study: Results) -> None:
     require_audit(study)
+    if study.record.kind == "convex":
+        convex_alignment.show(study)
+        return
     if "alignment" not in study.columns or not study.table("alignment", ["gamma"])["gamma"].count():
         does_not_apply(
-            f"γ_Q compares honest with dishonest unlearning, and “{study.name}” has no dishonest endpoint that "
-            "answers differently.",
+            f"γ_Q compares an honest owner's answers with a dishonest one's, and in “{study.name}” there are "
+            "none that differ.",
             "unlearn-audit run quick",
         )
     audit, look = row(), row()
@@ -61,7 +66,7 @@ def show(study: Results) -> None:
 def _require_variation(study: Results, over: str) -> None:
     if over != "target" and study.table("alignment", ["varies"], varies=over).empty:
         does_not_apply(
-            f"“{study.name}” has only one of the {_OVER[over].lower().rsplit(maxsplit=1)[0]} to show.",
+            f"“{study.name}” has only one {_ONE[over]}.",
             'unlearn-audit run quick --set "forget.sizes=[5, 12, 25]"',
         )
 

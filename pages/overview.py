@@ -3,8 +3,12 @@
 import pandas as pd
 import streamlit as st
 
+from engine.charts.samples import histogram_chart
+from engine.charts.theme import HEIGHT
+from engine.charts.tradeoff import tradeoff_chart
 from engine.locations import results_folder
 from engine.reading.description import accuracies, summary
+from engine.reading.fronts import Lens
 from engine.reading.key_figures import audit_figures
 from engine.reading.kinds import findings
 from engine.reading.listing import studies
@@ -12,7 +16,7 @@ from engine.reading.view import View
 from engine.store.reader import Results
 
 from .widgets.cards import cards
-from .widgets.exhibits import table
+from .widgets.exhibits import chart, table
 from .widgets.links import go, link
 from .widgets.memory import once
 from .widgets.studies import folder_state
@@ -40,16 +44,12 @@ def show(study: Results) -> None:
     if audited:
         cards(once(audit_figures, study, view))
     sentences(rest)
-    with st.container(horizontal=True):
-        if audited:
-            link("tradeoff", "See the trade-off")
-            link("samples", "See who is exposed")
-        else:
-            link("attributes", "See the attacks")
-    if study.record.warnings:
-        section("Warnings")
-        for warning in study.record.warnings:
-            warn(warning)
+    for warning in study.record.warnings:
+        warn(warning)
+    if audited:
+        _glimpses(study, view)
+    else:
+        link("attributes", "See the attacks")
     _accuracies(study)
     with st.expander("How this study was made"):
         sentences(study.record.notes)
@@ -78,6 +78,16 @@ def _listed(_state: object) -> pd.DataFrame:
     return studies(results_folder())
 
 
+def _glimpses(study: Results, view: View) -> None:
+    left, right = st.columns(2, gap="medium")
+    with left:
+        link("tradeoff", "**How accuracy trades against leakage**")
+        chart("tradeoff", tradeoff_chart, study, view.without("budget"), Lens(), HEIGHT)
+    with right:
+        link("samples", "**Who is exposed**")
+        chart("histogram", histogram_chart, study, view)
+
+
 def _accuracies(study: Results) -> None:
     rows = accuracies(study)
     if rows.empty:
@@ -85,7 +95,7 @@ def _accuracies(study: Results) -> None:
     section("The models at each endpoint")
     table("endpoints", rows)
     meanings = {
-        "η": "is 0 for the trained model, 1 for honest unlearning, and between for an owner who stopped early."
+        "η": "is 0 for the trained model, 1 for honest unlearning, and between for a dishonest owner."
     }
     if "shift_share" in rows:
         meanings["Share done"] = (

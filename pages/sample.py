@@ -7,7 +7,7 @@ from engine.charts.portrait import effects_chart, portrait, responses_chart, roc
 from engine.charts.tradeoff import tradeoff_chart
 from engine.errors import UserError
 from engine.reading.fronts import Lens, is_exact
-from engine.reading.headlines import queries_headline, sample_headline, tradeoff_headline
+from engine.reading.headlines import queries_headline, sample_headline
 from engine.reading.key_figures import secret_figures, secret_row
 from engine.reading.view import View
 from engine.store.previews import load_previews
@@ -24,6 +24,12 @@ from .widgets.text import caption, explain, headline, section
 from .widgets.views import view_controls
 
 _SHOWN = {"score": "The audit's queries", "response": "The sample itself"}
+_EXACT = {"β_LB": "is the part of the advantage that the audit's accuracy forces (Eq. 13)."}
+_ESTIMATED = {
+    "Noise,": "under each figure above, is the range that holds 95% of the decoys: made-up memberships that no model was trained on.",
+    "Each faint dot": "is one set of T queries, and the line their mean. Upright bars are 95% intervals.",
+    "A secret picked for its high rank": "is flattered by the luck that put it there. See how the top of the list replicates, on the Samples page.",
+}
 _QUERIES = {
     "image": None,
     "sample": "Query",
@@ -44,8 +50,9 @@ def show(study: Results) -> None:
     _identity(study, view, found)
     section("Its own trade-off")
     own, lens = view.without("budget"), Lens(sample=secret)
-    caption(once(tradeoff_headline, study, own, lens))
+
     chart("own-tradeoff", tradeoff_chart, study, own, lens, 360)
+    explain(_EXACT if is_exact(study) else _ESTIMATED)
     if is_exact(study):
         link("geometry", "See its p against c, and its certificate", sample=secret)
     else:
@@ -83,8 +90,7 @@ def _members(study: Results, view: View, secret: str) -> None:
         chart("roc", roc_chart, study, view, secret)
     explain(
         {
-            "Left:": "the further apart the two heaps, the easier membership is to tell. Every score comes from a "
-            "rule that never saw that model.",
+            "Left:": "the further apart the two heaps, the easier membership is to tell. Every score is of one set of queries, by a rule that never saw that model.",
             "Right:": "the ROC curve. On log axes its left end shows whether an auditor can be sure of a few "
             "models; it rests on very few of them, so read it as rough.",
         }

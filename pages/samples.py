@@ -13,7 +13,7 @@ from engine.reading.terms import DECOYS, term
 from engine.reading.view import View
 from engine.store.reader import Results
 
-from .widgets.address import binding, choice, parsed, row, several, switch
+from .widgets.address import binding, choice, parsed, row, several, spelled, switch
 from .widgets.exhibits import chart, table
 from .widgets.links import go
 from .widgets.memory import once
@@ -22,6 +22,8 @@ from .widgets.text import caption, explain, headline, section, sentences
 from .widgets.views import choose_view
 
 _TOP = Band(99)
+_STOPS = (0.0, 10.0, 25.0, 50.0, 75.0, 90.0, 95.0, 98.0, 99.0, 99.5, 99.9, 100.0)
+"""Closer together towards the top, where the leaks are."""
 
 
 def show(study: Results) -> None:
@@ -44,18 +46,7 @@ def show(study: Results) -> None:
 def _filters(study: Results, view: View, metrics: list[str]) -> Selection:
     with row():
         by = choice("by", "Rank by", metrics, shown=lambda name: term(name).title, form="list")
-        band = parsed("percentile", _band, Band())
-        st.slider(
-            "Percentile",
-            0.0,
-            100.0,
-            (0.0, 100.0),
-            step=0.5,
-            format="%g",
-            width=230,
-            help="Keeps the values between these percentiles of all secrets, ties included.",
-            **binding("percentile", (float(band.low), float(band.high)), _spelled),
-        )
+        band = _percentiles()
         known = once(labels, study, view)
         chosen = several("label", "Labels", known, width=170) if known else []
         significant = not is_exact(study) and switch("significant", f"Only q < {LEVEL}")
@@ -99,6 +90,20 @@ def _columns(study: Results, selection: Selection) -> list[str]:
     )
 
 
+def _percentiles() -> Band:
+    band = parsed("percentile", _band, Band())
+    st.select_slider(
+        "Percentile",
+        sorted({*_STOPS, band.low, band.high}),
+        (_STOPS[0], _STOPS[-1]),
+        format_func=spelled,
+        width=230,
+        help="Keeps the values between these percentiles of all secrets, ties included.",
+        **binding("percentile", (band.low, band.high), _range),
+    )
+    return band
+
+
 def _band(text: str) -> Band:
     try:
         return Band.parse(text)
@@ -106,5 +111,5 @@ def _band(text: str) -> Band:
         raise ValueError(text) from error
 
 
-def _spelled(ends: tuple[float, float]) -> str:
-    return f"{ends[0]:g}" if ends[1] == 100 else f"{ends[0]:g}:{ends[1]:g}"
+def _range(ends: tuple[float, float]) -> str:
+    return spelled(ends[0]) if ends[1] == 100 else ":".join(map(spelled, ends))

@@ -23,6 +23,18 @@ _TABLE = (
     "method", "eta", "protocol", "budget", "error", "advantage", "advantage_low", "advantage_high",
     "advantage_in_sample", "noise_floor", "bound", "bound_floor", "ceiling",
 )  # fmt: skip
+_MEANINGS = {
+    "Error": f"is {term('error').meaning} Further left is a better audit.",
+    "Advantage β": "is the true-positive less the false-positive rate in telling, from the same answers, "
+    "whether a secret was in the training set. Further up is a worse leak.",
+    "Each faint dot": "is one set of T queries. The line joins their centroids, and an ellipse spans one "
+    "standard deviation.",
+    "Trials": "score the rule on the very models that it was fitted on.",
+    "β_ref": "is the advantage that the paper's Gaussian model predicts from those models.",
+    "β_LB": "is the part of the advantage that the audit's accuracy forces.",
+    "Upright bars and bands": "are 95% intervals.",
+    "Decoys": f"{DECOYS} Only a curve's height above its dashed line is evidence of a leak.",
+}
 
 
 def show(study: Results) -> None:
@@ -31,8 +43,9 @@ def show(study: Results) -> None:
     headline(once(tradeoff_headline, study, view, lens))
     chart("tradeoff", tradeoff_chart, study, view, lens)
     rows = measured(study, view, lens)
-    explain(_meanings(study, lens))
-    if rows["error"].notna().any():
+    unlearned = bool(rows["error"].notna().any())
+    explain(_meanings(study, lens, unlearned))
+    if unlearned:
         section("What each further query buys and costs")
         for place, value in zip(st.columns(2, gap="medium"), ("error", "advantage"), strict=True):
             with place:
@@ -75,23 +88,16 @@ def _controls(study: Results) -> tuple[View, Lens]:
     return view, Lens(paper, "mean" if sample else level, sample, None if across == "none" else across)
 
 
-def _meanings(study: Results, lens: Lens) -> dict[str, str]:
-    meanings = {
-        "Error": f"is {term('error').meaning}",
-        "Advantage β": "is the true-positive less the false-positive rate in telling whether a secret was in "
-        "the training set, from the same answers. An audit is better further left, and safer further down.",
+def _meanings(study: Results, lens: Lens, unlearned: bool) -> dict[str, str]:
+    estimated = not is_exact(study)
+    applies = {
+        "Error": unlearned,
+        "Advantage β": True,
+        "Each faint dot": estimated and unlearned and not lens.tail and not lens.across,
+        "Trials": lens.paper and not lens.across,
+        "β_ref": lens.paper,
+        "β_LB": (lens.paper or not estimated) and not lens.across,
+        "Upright bars and bands": estimated and not lens.paper and not lens.tail,
+        "Decoys": estimated,
     }
-    if is_exact(study):
-        return meanings | {"β_LB": "is the part of the advantage that the audit's accuracy forces (Eq. 13)."}
-    if not lens.tail and not lens.across:
-        meanings["Each faint dot"] = (
-            "is one set of T queries. The line joins their centroids, and an ellipse spans one standard deviation."
-        )
-    if lens.paper:
-        meanings["Trials"] = (
-            "score the rule on the models that it was fitted on. **β_ref** is what the Gaussian model predicts of "
-            "them, and **β_LB** the part that the audit's accuracy forces. Each has its own dashed floor."
-        )
-    elif not lens.tail:
-        meanings["Upright bars and bands"] = "are 95% intervals."
-    return meanings | {"Decoys": f"{DECOYS} Only the height above the dashed line is evidence of a leak."}
+    return {name: meaning for name, meaning in _MEANINGS.items() if applies[name]}

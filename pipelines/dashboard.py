@@ -3,7 +3,7 @@
 import os
 import socket
 import sys
-from ipaddress import ip_address
+from ipaddress import IPv4Address, IPv6Address, ip_address
 from pathlib import Path
 
 import click
@@ -25,7 +25,7 @@ _USUAL_PORTS = range(8501, 8601)
     default="127.0.0.1",
     show_default=True,
     metavar="ADDRESS",
-    help="The address to listen on. The dashboard has no login, and shows personal data.",
+    help="The IP address to listen on. The dashboard has no login, and shows personal data.",
 )
 @click.option(
     "--allow-host",
@@ -38,12 +38,13 @@ _USUAL_PORTS = range(8501, 8601)
 @results_option
 def app(port: int | None, host: str, names: tuple[str, ...], no_browser: bool, results: Path) -> None:
     """Open the dashboard."""
-    address, port = _listenable(host, port)
-    everywhere = ip_address(address).is_unspecified
-    own = "localhost" if everywhere else f"[{host}]" if ":" in host else host
-    allowed = list(dict.fromkeys([*_LOOPBACK, own.strip("[]"), *names]))
-    click.echo(f"The dashboard is at http://{own}:{port}, on the studies in {results}. Ctrl-C stops it.")
-    if not ip_address(address).is_loopback:
+    address = _address(host)
+    port = _free_port(address, port)
+    own = "localhost" if address.is_unspecified else str(address)
+    allowed = list(dict.fromkeys([*_LOOPBACK, own, *names]))
+    site = f"[{own}]" if ":" in own else own
+    click.echo(f"The dashboard is at http://{site}:{port}, on the studies in {results}. Ctrl-C stops it.")
+    if not address.is_loopback:
         click.echo(
             "Warning: other machines can reach it. It has no login and shows personal data, so put a proxy "
             f"that authenticates in front. It answers to {', '.join(allowed)}; --allow-host adds a name.",
@@ -57,21 +58,24 @@ def app(port: int | None, host: str, names: tuple[str, ...], no_browser: bool, r
     _serve(flags, results)
 
 
-def _listenable(host: str, port: int | None) -> tuple[str, int]:
-    """The host's address, and a port on it that is free."""
+def _address(host: str) -> IPv4Address | IPv6Address:
     try:
-        family, *_, place = socket.getaddrinfo(host, None, type=socket.SOCK_STREAM)[0]
-    except (OSError, UnicodeError) as error:
+        return ip_address("127.0.0.1" if host == "localhost" else host)
+    except ValueError:
         raise UserError(
-            f"{host!r} is no address. Give --host one of this machine's, or leave it out."
-        ) from error
+            f"{host!r} is no IP address. Give --host one of this machine's, and --allow-host its name."
+        ) from None
+
+
+def _free_port(address: IPv4Address | IPv6Address, port: int | None) -> int:
+    family = socket.AF_INET if address.version == 4 else socket.AF_INET6
     for candidate in [port] if port else _USUAL_PORTS:
         try:
-            with socket.create_server((place[0], candidate), family=family):
-                return str(place[0]), candidate
+            with socket.create_server((str(address), candidate), family=family):
+                return candidate
         except OSError as error:
             cause = os.strerror(error.errno or 0)
-    raise UserError(f"Cannot listen on {host}, port {candidate}: {cause}. Choose another --port or --host.")
+    raise UserError(f"Cannot listen on {address}, port {candidate}: {cause}. Try another --port or --host.")
 
 
 def _serve(flags: list[str], results: Path) -> None:

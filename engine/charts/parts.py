@@ -1,6 +1,6 @@
 """Pieces that several charts share."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import altair as alt
@@ -9,9 +9,10 @@ import pandas as pd
 from ..reading.terms import term
 from .theme import FLOOR, FLOOR_DASH
 
-ERROR_TITLE = "Audit error α + α′ (0 is perfect, 1 is guessing)"
+ERROR_TITLE = "Audit error α + α′ (1 is guessing)"
 BUDGET_TITLE = "Budget T (queries)"
 NOISE = "Noise floor (decoys)"
+_DASH = "M-1.1,-.17h.85v.34h-.85zM.25,-.17h.85v.34h-.85z"
 
 
 def tooltips(rows: pd.DataFrame, columns: Iterable[str] | None = None, **titles: str) -> list[alt.Tooltip]:
@@ -33,13 +34,18 @@ def quantity(column: str, title: str | None = None, **scale: Any) -> dict[str, A
     return channel | ({"scale": scale} if scale else {})
 
 
-def key(column: str, named: dict[str, str], title: str | None = None, columns: int = 0) -> dict[str, Any]:
-    """A colour channel with its legend. `columns` wraps the legend, for a narrow chart."""
+def key(
+    column: str, named: dict[str, str], title: str | None = None, columns: int = 0, shapes: Sequence[str] = ()
+) -> dict[str, Any]:
+    """A colour channel with its legend, in which a floor is a dash. `columns` wraps it, for a narrow chart."""
+    symbols = list(shapes) or [_DASH if colour == FLOOR else "circle" for colour in named.values()]
+    symbols += [_DASH] * (len(named) - len(symbols))
+    legend = {"symbolType": {"expr": f"{symbols}[datum.index]"}, "symbolStrokeWidth": 0, "symbolSize": 110}
     return {
         "field": column,
         "type": "nominal",
         "scale": {"domain": list(named), "range": list(named.values())},
-        "legend": {"title": title, "columns": columns, "symbolType": "circle", "symbolStrokeWidth": 0},
+        "legend": legend | {"title": title, "columns": columns},
     }
 
 

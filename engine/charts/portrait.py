@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
+from ..arrays import Floats
 from ..reading.sample import sample_portrait
 from ..reading.samples import LEVEL
 from ..reading.view import View
@@ -20,16 +21,17 @@ portrait = lru_cache(maxsize=8)(sample_portrait)
 
 _GROUPS = {"Trained with it": theme.ADVANTAGE, "Trained without it": theme.ERROR}
 _TITLES = {
-    "score": "The auditor's held-out score (log-likelihood ratio)",
+    "score": "The auditor's held-out score",
     "response": "The response to the sample itself",
 }
-_ASKED = {"audit": "The audit's queries", "sample itself": "The sample itself"}
-_BINS = 24
+_ASKED = {"audit": "The audit", "sample itself": "Asking it directly"}
+_MOST_BINS = 30
 
 
 def responses_chart(results: Results, view: View, secret: str, column: str = "score") -> theme.Chart:
     """`column` is "score" or "response"."""
-    return member_histograms(portrait(results, secret, view).models, column)
+    found = portrait(results, secret, view)
+    return member_histograms(found.scores if column == "score" else found.models, column)
 
 
 def roc_chart(results: Results, view: View, secret: str) -> theme.Chart:
@@ -46,10 +48,10 @@ def effects_chart(results: Results, view: View, secret: str) -> theme.Chart:
 
 def member_histograms(models: pd.DataFrame, column: str) -> theme.Chart:
     known = models[np.isfinite(models[column])]
-    edges = np.histogram_bin_edges(known[column], _BINS)
+    edges = np.histogram_bin_edges(known[column], int(np.clip(np.sqrt(len(known)), 8, _MOST_BINS)))
     bins = pd.concat(
         pd.DataFrame({"group": group, "low": edges[:-1], "high": edges[1:]}).assign(
-            models=np.histogram(known.loc[known["member"] == inside, column], edges)[0]
+            share=_shares(known.loc[known["member"] == inside, column], edges)
         )
         for group, inside in zip(_GROUPS, (True, False), strict=True)
     )
@@ -60,7 +62,7 @@ def member_histograms(models: pd.DataFrame, column: str) -> theme.Chart:
         .encode(
             x=x | {"axis": {"tickCount": 6, "format": ".3~r", "grid": False}},
             x2="high:Q",
-            y=quantity("models", "Surrogates") | {"stack": None, "axis": {"tickMinStep": 1}},
+            y=quantity("share", "Share of the group") | {"stack": None, "axis": {"format": "%"}},
             color=key("group", _GROUPS),
             tooltip=tooltips(bins, low="From", high="To"),
         )
@@ -68,12 +70,16 @@ def member_histograms(models: pd.DataFrame, column: str) -> theme.Chart:
     )
 
 
+def _shares(values: pd.Series, edges: Floats) -> Floats:
+    return np.histogram(values, edges)[0] / max(len(values), 1)
+
+
 def roc_curves(roc: pd.DataFrame) -> theme.Chart:
     """On log axes, which end at the smallest rate that the non-members can resolve."""
     least = float(roc.loc[roc["fpr"] > 0, "fpr"].min())
     rows = roc[(roc["fpr"] > 0) & (roc["tpr"] > 0)].assign(queries=roc["queries"].map(_ASKED))
-    named = dict(zip(rows["queries"].unique(), (theme.ADVANTAGE, theme.AMBER), strict=False))
-    scale = {"type": "log", "domain": [least, 1], "nice": False}
+    named = dict(zip(rows["queries"].unique(), (theme.ADVANTAGE, theme.EXPOSURE), strict=False))
+    scale = {"type": "log", "domain": [least, 1], "nice": False, "padding": 6}
     axis = {
         "axis": {
             "values": [rate for rate in (0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1) if rate >= least],
@@ -83,7 +89,7 @@ def roc_curves(roc: pd.DataFrame) -> theme.Chart:
     base = alt.Chart(rows).encode(
         x=quantity("fpr", "False-positive rate", **scale) | axis,
         y=quantity("tpr", "True-positive rate", **scale) | axis,
-        color=key("queries", named | {"Chance": theme.FLOOR}, columns=2),
+        color=key("queries", named | {"Chance": theme.FLOOR}),
     )
     shown = tooltips(rows, fpr="False-positive rate", tpr="True-positive rate")
     return alt.layer(
@@ -106,7 +112,11 @@ def effects_scatter(queries: pd.DataFrame, noise: float) -> theme.Chart:
         .encode(
             x=x,
             y=quantity("p", "p: shift from this secret", padding=8),
-            color=key("verdict", {"Gives it away": theme.ADVANTAGE, "Within noise": theme.FLOOR}),
+            color=key(
+                "verdict",
+                {"Gives it away": theme.ADVANTAGE, "Within noise": theme.FLOOR},
+                shapes=["circle"] * 2,
+            ),
             size={"condition": {"test": f"datum.p_value < {LEVEL}", "value": 60}, "value": 20},
             tooltip=tooltips(
                 rows, ["sample", "role", "p", "c", "p_value"], p="p", c="c", p_value="Corrected p-value"

@@ -13,8 +13,6 @@ from ..store.reader import Results
 from . import theme
 from .parts import NOISE, diagonal, floor_line, key, quantity, tooltips
 
-_PALE = 0.3
-
 
 def histogram_chart(results: Results, view: View, selection: Selection | None = None) -> theme.Chart:
     selection = selection or Selection()
@@ -28,13 +26,13 @@ def halves_chart(results: Results, view: View, metric: str, band: Band) -> theme
 def metric_histogram(bins: pd.DataFrame, metric: str) -> theme.Chart:
     """`bins` as `histogram` gives them. Counts are on a square-root scale, or the tail would not show."""
     colour, filtered = _colour(metric), not bins["selected"].equals(bins["secrets"])
-    named = {"Selected": colour, "The rest": _pale(colour)} if filtered else {"Secrets": colour}
+    named = {"Selected": colour, "The rest": _pale(colour)} if filtered else {"Secrets": _pale(colour, 0.55)}
     legend = key("series", named | ({NOISE: theme.FLOOR} if "decoys" in bins else {}))
     x = quantity("low", term(metric).title, zero=False, nice=False) | {"bin": "binned"}
     x["axis"] = {"tickCount": 6, "format": ".3~r", "grid": False}
     y = quantity("secrets", "Count (square-root scale)", type="sqrt") | {
         "stack": None,
-        "axis": {"tickMinStep": 1},
+        "axis": {"values": _counts(bins["secrets"].max()), "format": ",d"},
     }
     base = alt.Chart(bins)
     bars = base.mark_bar(binSpacing=1).encode(
@@ -64,7 +62,7 @@ def halves_scatter(rows: pd.DataFrame, metric: str) -> theme.Chart:
         .transform_calculate(series="datum.chosen ? 'Chosen on the first half' : 'The rest'")
         .mark_circle(opacity=0.9)
         .encode(
-            x=quantity("first", f"{title}, first half of the models", zero=False),
+            x=quantity("first", f"{title}, first half", zero=False),
             y=quantity("second", f"{title}, second half", zero=False),
             color=key("series", {"Chosen on the first half": colour, "The rest": _pale(colour)}),
             size={"condition": {"test": "datum.chosen", "value": 40}, "value": 14},
@@ -74,14 +72,22 @@ def halves_scatter(rows: pd.DataFrame, metric: str) -> theme.Chart:
     return alt.layer(points, diagonal(low, high, "first", "second")).properties(height=theme.HEIGHT)
 
 
+def _counts(most: int) -> list[int]:
+    """Ticks that are well apart on a square-root scale."""
+    ticks = [step * 10**power for power in range(8) for step in (1, 3)]
+    return [0, *(tick for tick in ticks if most / 150 <= tick <= most * 1.3)]
+
+
 def _colour(metric: str) -> str:
     if metric.startswith(("gamma", "lambda")):
         return theme.ALIGNMENT
     if metric.startswith("bound"):
         return theme.BOUND
+    if metric == "exposure":
+        return theme.EXPOSURE
     return theme.ESTIMATE if metric.endswith("in_sample") else theme.ADVANTAGE
 
 
-def _pale(colour: str) -> str:
+def _pale(colour: str, opacity: float = 0.35) -> str:
     red, green, blue = bytes.fromhex(colour[1:])
-    return f"rgba({red},{green},{blue},{_PALE})"
+    return f"rgba({red},{green},{blue},{opacity})"

@@ -1,7 +1,7 @@
 """One visual language: a colour for each thing, and the look of axes and legends.
 
-The colours are Okabe and Ito's, which readers with any common colour blindness tell apart, moved to a
-lightness that shows on white and on near-black. So a chart is built once and serves both themes.
+The colours start from Okabe and Ito's. They are moved so that each shows on white and on near-black, and any
+two stay apart under each kind of colour blindness. So a chart is built once and serves both themes.
 """
 
 from collections.abc import Mapping, Sequence
@@ -13,8 +13,8 @@ Chart: TypeAlias = (
     alt.Chart | alt.LayerChart | alt.FacetChart | alt.HConcatChart | alt.VConcatChart | alt.ConcatChart
 )
 
-BLUE, VERMILION, GREEN, PURPLE = "#2380C4", "#D55E00", "#009E73", "#C46A9E"
-AMBER, SKY, INDIGO, OLIVE, GREY = "#C98A00", "#4AA5DB", "#7B68D9", "#8C8C2B", "#868E99"
+BLUE, VERMILION, GREEN, PURPLE = "#2265B1", "#CB5C00", "#019C67", "#FF86C4"
+AMBER, SKY, INDIGO, OLIVE, GREY = "#DAA700", "#55B5FC", "#7C4BE7", "#785B2C", "#868E99"
 
 ADVANTAGE = VERMILION
 """Leakage, held out or exact; members; the samples that are singled out."""
@@ -26,6 +26,8 @@ BOUND = GREEN
 """Theorem 3.1's lower bound, and certificates."""
 ALIGNMENT = INDIGO
 """γ_Q."""
+EXPOSURE = SKY
+"""What querying the sample itself gives."""
 FLOOR = GREY
 """What noise alone gives: decoys, chance, base rates. As a line it has `FLOOR_DASH`."""
 FLOOR_DASH = [5, 4]
@@ -43,7 +45,7 @@ SHAPES = (
     "triangle-right",
     "triangle-left",
 )
-_ORDERED = ("#4AA5DB", "#2380C4", "#7B68D9", "#C46A9E", "#D55E00", "#C98A00")
+_ORDERED = (SKY, BLUE, INDIGO, PURPLE, VERMILION, AMBER)
 _NAMED = {
     "method": ("ga", "salun", "finetune", "random_labels", "neggrad_plus", "bad_teacher", "scrub", "retrain"),
     "protocol": ("random", "forget", "target", "neighbours", "strongest", "fixed"),

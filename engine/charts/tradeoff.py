@@ -1,5 +1,6 @@
 """Error against advantage over the budget (Fig. 1), and each of them against the budget."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import altair as alt
@@ -51,113 +52,121 @@ def paired_chart(first: Side, second: Side, level: str = "mean") -> theme.Chart:
 def pareto_curves(
     rows: pd.DataFrame, across: str | None = None, points: pd.DataFrame | None = None
 ) -> theme.Chart:
-    """`rows` as `fronts` gives them, a curve for each value of the column `across`; `points` as `query_sets`."""
-    base, colour, named = _series(rows, across, "floor" in rows)
-    base = base.encode(x=quantity("error", ERROR_TITLE, zero=False, padding=14), order={"field": "budget"})
-    y = quantity("advantage", padding=14)
+    """`rows` as `fronts` gives them, a curve for each value of `across`; `points` as `query_sets` does."""
+    series, marked = _Series.of(rows, across, "floor" in rows), _marked(rows, across)
+    y = quantity("advantage", nice=False, padding=26)
+    x = quantity("error", ERROR_TITLE, zero=False, nice=False, padding=30)
+    base = series.base.encode(x=x, y=y, order={"field": "budget"})
+    coloured, at_marks = base.encode(color=series.colour), f"indexof({marked}, datum.budget) >= 0"
     layers: list[Any] = []
     if points is not None and len(points):
-        layers += _cloud(points, next(iter(named.values())), _marked(rows))
+        layers += _cloud(points, _COLOURS[rows["curve"].iloc[0]], at_marks)
     if "advantage_low" in rows:
-        layers.append(
-            base.mark_rule(strokeWidth=1.5, opacity=0.4).encode(
-                y=y | {"field": "advantage_low"}, y2="advantage_high:Q", color=colour
-            )
-        )
-    layers.append(base.mark_line().encode(y=y, color=colour))
+        bars = coloured.transform_filter(at_marks).mark_rule(strokeWidth=2)
+        layers.append(bars.encode(y=y | {"field": "advantage_low"}, y2="advantage_high:Q"))
+    layers += [coloured.mark_line(), series.dots(coloured, 34)]
     if "floor" in rows:
-        layers.append(floor_line(base).encode(y=y | {"field": "floor"}, detail="series:N"))
-    layers.append(_dots(base, rows, across).encode(y=y, color=colour))
-    labelled = _marked(rows) if across is None else [int(rows["budget"].max())]
-    only = "" if across else f" && datum.curve == {rows['curve'].iloc[0]!r}"
-    layers.append(
-        base.transform_filter(f"indexof({labelled}, datum.budget) >= 0{only}")
-        .transform_calculate(label="'T = ' + datum.budget")
-        .mark_text(dx=7, dy=-13, align="left", fontWeight=600, color=theme.GREY)
-        .encode(y=y, text="label:N")
+        layers = _floored(layers, rows, base, y)
+    labels = (
+        base.transform_filter(
+            f"{at_marks} && datum.curve == {rows['curve'].iloc[0]!r}" if not across else at_marks
+        )
+        .transform_calculate(
+            label="'T = ' + datum.budget",
+            top="isValid(datum.advantage_high) ? datum.advantage_high : datum.advantage",
+        )
+        .mark_text(dy=-13, fontSize=13, fontWeight=700, color=theme.GREY)
     )
+    layers.append(labels.encode(y=y | {"field": "top"}, text="label:N"))
     return alt.layer(*layers).properties(height=theme.HEIGHT)
 
 
 def budget_curves(rows: pd.DataFrame, value: str, across: str | None = None) -> theme.Chart:
     """One column of `fronts` against the budget, with its interval and, for a leak, its floor."""
-    floored = value != "error" and "floor" in rows
-    base, colour, named = _series(rows, across, floored, columns=2)
-    if value == "error" and not across and len(named) == 1:
-        colour = key("series", dict.fromkeys(named, theme.ERROR))
-    x = quantity("budget", BUDGET_TITLE, zero=False, nice=False, padding=8) | {
-        "axis": {"format": "d", "tickMinStep": 1}
-    }
-    base, y = base.encode(x=x), quantity(value)
+    floored, alone = value != "error" and "floor" in rows, rows["budget"].nunique() == 1
+    series = _Series.of(rows, across, floored, columns=2)
+    colour = series.colour
+    if value == "error" and not across and rows["curve"].nunique() == 1:
+        colour = key("series", {rows["curve"].iloc[0]: theme.ERROR})
+    x = quantity("budget", BUDGET_TITLE, zero=False, nice=False, padding=8)
+    ticks = {"values": rows["budget"].unique().tolist()} if rows["budget"].nunique() <= 6 else {}
+    y = quantity(value)
+    base = series.base.encode(x=x | {"axis": {"format": "d"} | ticks}, y=y)
+    coloured = base.encode(color=colour)
     layers: list[Any] = []
     if f"{value}_low" in rows:
-        alone = rows["budget"].nunique() == 1
-        band = base.mark_rule(strokeWidth=2) if alone else base.mark_area(opacity=theme.BAND_OPACITY)
-        layers.append(band.encode(y=y | {"field": f"{value}_low"}, y2=f"{value}_high:Q", color=colour))
-    layers += [
-        base.mark_line().encode(y=y, color=colour),
-        _dots(base, rows, across, 22).encode(y=y, color=colour),
-    ]
+        band = coloured.mark_rule(strokeWidth=2) if alone else coloured.mark_area(opacity=theme.BAND_OPACITY)
+        layers.append(band.encode(y=y | {"field": f"{value}_low"}, y2=f"{value}_high:Q"))
+    layers += [coloured.mark_line(), series.dots(coloured, 90 if alone else 22)]
     if floored:
-        floor = (
-            floor_line(base)
-            if rows["budget"].nunique() > 1
-            else base.mark_tick(color=theme.FLOOR, size=40, orient="horizontal")
-        )
-        layers.append(floor.encode(y=y | {"field": "floor"}, detail="series:N"))
+        layers = _floored(layers, rows, base, y)
     return alt.layer(*layers).properties(height=300)
 
 
-def _series(
-    rows: pd.DataFrame, across: str | None, floored: bool, columns: int = 4
-) -> tuple[alt.Chart, dict[str, Any], dict[str, str]]:
-    """A chart of the rows with each one's legend entry as `series`, its colour channel, and the colours."""
-    if across is None:
-        series, named = rows["curve"], {curve: _COLOURS[curve] for curve in rows["curve"].unique()}
-    else:
-        values = rows[across].unique().tolist()
-        names = {
-            value: str(View(**{across: value})) if isinstance(value, float) else value for value in values
+@dataclass(frozen=True)
+class _Series:
+    """The curves of one chart: its rows, each with its legend entry as `series`, and how they are told apart."""
+
+    base: alt.Chart
+    colour: dict[str, Any]
+    marks: dict[str, Any]
+
+    @classmethod
+    def of(cls, rows: pd.DataFrame, across: str | None, floored: bool, columns: int = 4) -> "_Series":
+        column = across or "curve"
+        values = rows[column].unique().tolist()
+        names = {each: str(View(**{column: each})) if isinstance(each, float) else each for each in values}
+        colours = theme.series_colours(across, values) if across else [_COLOURS[each] for each in values]
+        named = dict(zip(names.values(), colours, strict=True)) | ({NOISE: theme.FLOOR} if floored else {})
+        shapes = theme.shape_scale(column, values)
+        marks = {
+            "shape": {"field": column, "type": "nominal", "scale": shapes, "legend": None},
+            "tooltip": tooltips(rows, dict.fromkeys((column, *_TOOLTIP)), floor=term("noise_floor").title),
         }
-        series = rows[across].map(names)
-        named = dict(zip(names.values(), theme.series_colours(across, values), strict=True))
-    legend = named | ({NOISE: theme.FLOOR} if floored else {})
-    return alt.Chart(rows.assign(series=series)), key("series", legend, columns=columns), named
+        colour = key("series", named, columns=columns, shapes=shapes["range"])
+        return cls(alt.Chart(rows.assign(series=rows[column].map(names))), colour, marks)
+
+    def dots(self, chart: alt.Chart, size: int) -> alt.Chart:
+        return chart.mark_point(filled=True, size=size, opacity=1).encode(**self.marks)
 
 
-def _dots(base: alt.Chart, rows: pd.DataFrame, across: str | None, size: int = 42) -> alt.Chart:
-    shown = (*([across] if across else []), *_TOOLTIP, "signal")
-    dots = base.mark_point(filled=True, size=size, opacity=1).encode(
-        tooltip=tooltips(rows, shown, floor=term("noise_floor").title)
+def _floored(layers: list[Any], rows: pd.DataFrame, base: alt.Chart, y: dict[str, Any]) -> list[Any]:
+    """Each floor as a dashed line, over a halo that still shows where a curve lies right on it."""
+    y = y | {"field": "floor"}
+    if rows["floor"].nunique() == 1 or rows["budget"].nunique() == 1:
+        level = alt.Chart(base.data).transform_aggregate(groupby=["floor"])
+        return [
+            *layers,
+            level.mark_rule(color=theme.FLOOR, strokeDash=theme.FLOOR_DASH, strokeWidth=1.8).encode(y=y),
+        ]
+    floors = base.encode(y=y, detail="series:N")
+    halo = floors.mark_line(
+        color=theme.FLOOR, strokeWidth=13, opacity=0.22, strokeJoin="round", strokeCap="round"
     )
-    return (
-        dots.encode(shape=alt.Shape("series:N", legend=None))
-        if across and rows[across].nunique() <= 8
-        else dots
-    )
+    return [halo, *layers, floor_line(floors)]
 
 
-def _cloud(points: pd.DataFrame, colour: str, marked: list[int]) -> list[alt.Chart]:
+def _cloud(points: pd.DataFrame, colour: str, at_marks: str) -> list[alt.Chart]:
     """Each query set, and each budget's ellipse; those of the labelled budgets are drawn stronger."""
-    place = {"x": "error:Q", "y": "advantage:Q"}
-    strong = f"indexof({marked}, datum.budget) >= 0"
+    place: dict[str, Any] = {"x": "error:Q", "y": "advantage:Q"}
+    dots = alt.Chart(points).mark_circle(size=13, color=colour)
+    outlines = alt.Chart(ellipses(points)).mark_line(strokeWidth=1, color=colour)
     return [
-        alt.Chart(points)
-        .mark_circle(size=13, opacity=0.2, color=colour)
-        .encode(**place, tooltip=tooltips(points, repeat="Query set")),
-        alt.Chart(ellipses(points))
-        .mark_line(strokeWidth=1, color=colour)
-        .encode(
-            **place,
-            detail="budget:N",
-            order="step:Q",
-            opacity={"condition": {"test": strong, "value": 0.8}, "value": 0.16},
+        dots.encode(
+            **place, opacity=_either(at_marks, 0.6, 0.18), tooltip=tooltips(points, repeat="Query set")
         ),
+        outlines.encode(**place, opacity=_either(at_marks, 0.8, 0.13), detail="budget:N", order="step:Q"),
     ]
 
 
-def _marked(rows: pd.DataFrame) -> list[int]:
-    """The budgets to label: the first, the last, and round ones well between."""
+def _either(test: str, then: float, otherwise: float) -> dict[str, Any]:
+    return {"condition": {"test": test, "value": then}, "value": otherwise}
+
+
+def _marked(rows: pd.DataFrame, across: str | None) -> list[int]:
+    """The budgets to label: each curve's last, and for one curve its first and round ones well between."""
+    if across:
+        return sorted(set(rows.groupby(across)["budget"].max().tolist()))
     budgets = sorted(rows["budget"].unique().tolist())
     between = [budget for budget in budgets if budget in _MILESTONES and 2 * budget <= budgets[-1]]
     return sorted({budgets[0], *between, budgets[-1]})

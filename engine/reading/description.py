@@ -44,10 +44,16 @@ def accuracies(results: Results) -> pd.DataFrame:
 
 
 def differences(first: Results, second: Results) -> pd.DataFrame:
-    """A row for each `setting` that differs, with its `first` and `second` value as text."""
+    """A row for each `setting` that differs, with its `first` and `second` value as text.
+
+    Of studies of different kinds, only the settings that both have.
+    """
     one, other = (dict(_flat(results.record.settings)) for results in (first, second))
+    alike = first.record.kind == second.record.kind
     rows = [
-        (name, one.get(name), other.get(name)) for name in one | other if one.get(name) != other.get(name)
+        (name, one.get(name), other.get(name))
+        for name in one | other
+        if one.get(name) != other.get(name) and (alike or (name in one and name in other))
     ]
     return pd.DataFrame(rows, columns=["setting", "first", "second"], dtype="str")
 

@@ -10,29 +10,30 @@ from .fronts import Lens, fronts, is_exact, measured
 from .samples import LEVEL
 from .selection import Selection, quantiles, ranked, selected
 from .sentences import papers_estimate
-from .terms import counted, figure, term
+from .terms import counted, figure, interval, term
 from .view import View
 
-_NO_GAMMA = (
-    "γ_Q is undefined here: no dishonest endpoint answers these queries differently from the honest one."
-)
+_NO_GAMMA = "γ_Q is undefined here: the dishonest owner answers these queries as the honest one does."
 _LEVELS = {"": "mean", "_p50": "median", "_p90": "90th-percentile", "_p99": "99th-percentile"}
+_VARIED = {"queries": "query sets", "forget": "forget sets", "eta": "values of η"}
 
 
 def tradeoff_headline(results: Results, view: View, lens: Lens) -> str:
     rows = fronts(results, view, lens)
     rows = rows[rows["curve"] == rows["curve"].iloc[0]].dropna(subset="advantage").sort_values("budget")
     if rows.empty:
-        return "There is no advantage to show: no rule could be fitted for this view. See the Overview's warnings."
+        return (
+            "No rule could be fitted for this view, so it has no advantage. The Overview's warnings say why."
+        )
     subject = f"the advantage about {lens.sample}" if lens.sample else f"the {_LEVELS[lens.tail]} advantage"
     if lens.across:
-        return _side_by_side(rows, lens.across, subject)
+        return _side_by_side(rows, lens.across, subject + " by Eq. 57" * lens.paper)
     if lens.paper and not is_exact(results):
         return _papers_view(measured(results, view, lens).iloc[-1], lens)
     first, last = rows.iloc[0], rows.iloc[-1]
     leak = f"{subject} is {_beside_floor(last)}"
     if math.isnan(last["error"]):
-        return f"With {_queries(last)}, {leak}."
+        return f"Nothing was unlearned here, so there is no audit error. With {_queries(last)}, {leak}."
     if len(rows) == 1:
         return f"With {_queries(last)} the audit's error is {last['error']:.2f}, and {leak}."
     return (
@@ -47,13 +48,11 @@ def selection_headline(results: Results, view: View, selection: Selection) -> st
     if values.empty:
         return f"None of the {whole} passes these filters."
     which = f"Over {whole}" if len(rows) == len(everyone) else f"Over the selected {len(rows):,} of {whole}"
-    span = f"runs from {figure(values.min())} to {figure(values.max())}"
-    start = f"{which}, {_name(selection.metric)} {span if len(values) > 1 else f'is {figure(values.max())}'}"
+    start = f"{which}, {_name(selection.metric)} {_span(values)}."
     if selection.q_column not in rows:
-        return f"{start}. These values are exact."
-    count = int((rows[selection.q_column] < LEVEL).sum())
-    tested = _name("gamma" if selection.metric == "gamma" else "advantage")
-    return f"{start}; {f'{count:,}' if count else 'none'} stand{'s' * (count < 2)} out from the decoys in {tested} (q < {LEVEL})."
+        return f"{start} These values are exact."
+    tested = "" if selection.metric in ("gamma", "advantage") else "by their advantage "
+    return f"{start} {_standing_out(rows[selection.q_column])} {tested}from the decoys (q < {LEVEL})."
 
 
 def sample_headline(results: Results, row: pd.Series) -> str:
@@ -64,20 +63,25 @@ def sample_headline(results: Results, row: pd.Series) -> str:
     value = f"an advantage of {figure(row['advantage'])}"
     if "q_value" not in row:
         return f"{name} gives an auditor who knows every other sample {value}, exactly."
-    limits = f"(95% interval {figure(row['advantage_low'])} to {figure(row['advantage_high'])}"
+    value = f"{value} (95% interval {interval(row, 'advantage')})"
     if row["q_value"] < LEVEL:
-        return f"{name} leaks: the audit's answers give {value} {limits}), more than decoys explain."
-    return f"{name} shows {value} {limits}; q = {row['q_value']:.2f}), which chance can explain. It is not detected, which is not to say safe."
+        return f"{name} leaks: the audit's answers give {value}, more than chance explains."
+    among = f" among {counted(results.record.facts['secrets'], _kind(results))}"
+    return (
+        f"{name} shows {value}, which chance can explain{among * (results.record.facts['secrets'] > 1)} "
+        f"(q = {row['q_value']:.2f}). That means not detected, not safe."
+    )
 
 
 def queries_headline(queries: pd.DataFrame) -> str:
     """Of `query_effects`."""
     telling = queries[queries["p_value"] < LEVEL]
+    start = f"Of the {len(queries):,} that this audit may ask"
     if telling.empty:
-        return f"Of the {len(queries):,} queries that this audit may ask, no single one gives it away beyond noise."
+        return f"{start}, no single query gives it away beyond noise."
     return (
-        f"Of the {len(queries):,} queries that this audit may ask, {len(telling):,} give{'s' * (len(telling) == 1)} "
-        f"it away; the answer to {telling['sample'].iloc[0]} moves by {abs(telling['p'].iloc[0]):.2f} standard deviations."
+        f"{start}, {len(telling):,} give{'s' * (len(telling) == 1)} it away. The answer to query "
+        f"{telling['sample'].iloc[0]} moves by {abs(telling['p'].iloc[0]):.2f} standard deviations."
     )
 
 
@@ -87,32 +91,31 @@ def alignment_headline(results: Results, over: str, view: View, tail: str = "") 
     rows = alignment(results, over, view).dropna(subset=f"gamma{tail}")
     if rows.empty:
         return _NO_GAMMA
-    what = {"queries": "query sets", "forget": "forget sets", "eta": "values of η"}[over]
     values = rows[f"gamma{tail}"]
-    start = f"Over {len(rows)} {what}, the {_LEVELS[tail]} γ_Q runs from {figure(values.min())} to {figure(values.max())}"
-    if len(rows) == 1:
-        start = f"The {_LEVELS[tail]} γ_Q is {figure(values.max())}"
+    which = f"Over {len(rows)} {_VARIED[over]}, the" if len(rows) > 1 else "The"
+    start = f"{which} {_LEVELS[tail]} γ_Q {_span(values)}."
     if is_exact(results):
-        return f"{start}. These values are exact."
-    floors = rows[f"gamma_floor{tail}"]
-    return f"{start}. Noise alone gives {_share(floors.sum(), values.sum())}."
+        return f"{start} These values are exact."
+    floor = rows[f"gamma_floor{tail}"].sum()
+    return (
+        f"{start} Noise alone gives {'' if floor >= values.sum() else f'{floor / values.sum():.0%} '}as much."
+    )
 
 
 def _over_targets(results: Results, view: View) -> str:
-    levels, rows = (
-        quantiles(results, view, "gamma").set_index("percentile"),
-        ranked(results, view, "advantage"),
-    )
+    levels = quantiles(results, view, "gamma").set_index("percentile")
     if levels["secrets"].isna().all():
         return _NO_GAMMA
-    median, top, whole = levels.loc[50], levels.loc[99], counted(int(rows["gamma"].count()), _kind(results))
-    start = f"Over {whole}, γ_Q is {figure(median['secrets'])} at the median and {figure(top['secrets'])} at the 99th percentile"
+    rows, median, top = ranked(results, view, "advantage"), levels.loc[50], levels.loc[99]
+    start = (
+        f"Over {counted(int(rows['gamma'].count()), _kind(results))}, γ_Q is {figure(median['secrets'])} at "
+        f"the median and {figure(top['secrets'])} at the 99th percentile"
+    )
     if "decoys" not in levels:
         return f"{start}. These values are exact."
-    count = int((rows["gamma_q_value"] < LEVEL).sum())
     return (
-        f"{start}, where noise alone gives {figure(median['decoys'])} and {figure(top['decoys'])}; "
-        f"{f'{count:,}' if count else 'none'} stand{'s' * (count < 2)} out from it (q < {LEVEL})."
+        f"{start}, where noise alone gives {figure(median['decoys'])} and {figure(top['decoys'])}. "
+        f"{_standing_out(rows['gamma_q_value'])} from the decoys (q < {LEVEL})."
     )
 
 
@@ -146,16 +149,22 @@ def _beside_floor(point: pd.Series) -> str:
     value = figure(point["advantage"])
     if "advantage_low" in point:
         verdict = "" if point["advantage_low"] > 0 else ", which is no detectable leak"
-        return f"{value} (95% interval {figure(point['advantage_low'])} to {figure(point['advantage_high'])}){verdict}"
-    return (
-        f"{value}, where noise alone gives {figure(point['floor'])}"
-        if "floor" in point
-        else f"exactly {value}"
-    )
+        return f"{value} (95% interval {interval(point, 'advantage')}){verdict}"
+    if "floor" in point:
+        return f"{value}, where noise alone gives {figure(point['floor'])}"
+    return f"exactly {value}"
 
 
-def _share(floor: float, value: float) -> str:
-    return "as much" if floor >= value else f"{floor / value:.0%} as much"
+def _span(values: pd.Series) -> str:
+    low, high = figure(values.min()), figure(values.max())
+    return f"is {low}" if low == high else f"runs from {low} to {high}"
+
+
+def _standing_out(q_values: pd.Series) -> str:
+    count = int((q_values < LEVEL).sum())
+    if count == len(q_values):
+        return "It stands out" if count == 1 else "All of them stand out"
+    return {0: "None stands out", 1: "One stands out"}.get(count, f"Of them, {count:,} stand out")
 
 
 def _queries(point: pd.Series) -> str:

@@ -8,7 +8,7 @@ from ..store.reader import Results
 from .fronts import is_exact
 from .samples import LEVEL, per_view
 from .selection import noise_range, ranked
-from .terms import counted, figure, term
+from .terms import counted, figure, interval, term
 from .tradeoff import pareto
 from .view import View, completed
 
@@ -40,14 +40,15 @@ def audit_figures(results: Results, view: View | None = None) -> list[KeyFigure]
         f"Those whose advantage stands out from the decoys', at a false-discovery rate of {LEVEL:.0%}.",
     )
     return _known(
-        _of(point, "error", _interval(point, "error")),
-        _of(point, "advantage", _interval(point, "advantage"), "Mean advantage"),
+        _of(point, "error", f"95%: {interval(point, 'error')}"),
+        _of(point, "advantage", f"95%: {interval(point, 'advantage')}", "Mean advantage"),
         leaking,
         _of(point, "advantage_in_sample", f"noise floor {figure(point['noise_floor'])}"),
     )
 
 
 def secret_figures(results: Results, view: View, secret: str) -> list[KeyFigure]:
+    """Each beside the range that holds 95% of the decoys."""
     if (row := secret_row(results, view, secret)) is None:
         return []
     if is_exact(results):
@@ -55,7 +56,7 @@ def secret_figures(results: Results, view: View, secret: str) -> list[KeyFigure]
     figures = []
     for name in ("advantage", "exposure", "gamma", "advantage_in_sample"):
         if limits := noise_range(results, view, name):
-            figures.append(_of(row, name, f"95% of decoys: {figure(limits[0])} to {figure(limits[1])}"))
+            figures.append(_of(row, name, f"noise: {figure(limits[0])} to {figure(limits[1])}"))
     return _known(*figures)
 
 
@@ -70,10 +71,6 @@ def _of(row: pd.Series, column: str, beside: str, title: str | None = None) -> K
     if pd.isna(row.get(column)):
         return None
     return KeyFigure(title or term(column).title, figure(row[column]), beside, term(column).meaning)
-
-
-def _interval(row: pd.Series, column: str) -> str:
-    return f"95%: {figure(row[f'{column}_low'])} to {figure(row[f'{column}_high'])}"
 
 
 def _known(*figures: KeyFigure | None) -> list[KeyFigure]:

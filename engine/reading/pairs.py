@@ -4,7 +4,7 @@ import pandas as pd
 
 from ..store.reader import Results
 from .fronts import Lens, fronts, is_exact
-from .terms import figure
+from .terms import figure, interval
 from .tradeoff import pareto
 from .view import View, completed
 
@@ -37,7 +37,8 @@ def paired_headline(first: Side, second: Side) -> str:
             f"{start}Their leaks cannot be ranked: one auditor knows every other sample, and the other none."
         )
     if is_exact(first[0]):
-        return f"{start}The mean advantage is exactly {figure(one['advantage'])} in A and {figure(other['advantage'])} in B."
+        values = f"{figure(one['advantage'])} in A and {figure(other['advantage'])} in B"
+        return f"{start}The mean advantage is exactly {values}."
     equal = first[0].record.facts["models"] == second[0].record.facts["models"]
     name = "advantage" if equal else "signal"
     values = f"the mean {name} is {_with_interval(one, name)} in A and {_with_interval(other, name)} in B"
@@ -68,4 +69,4 @@ def caveats(first: Side, second: Side) -> list[str]:
 
 
 def _with_interval(point: pd.Series, name: str) -> str:
-    return f"{figure(point[name])} ({figure(point[f'{name}_low'])} to {figure(point[f'{name}_high'])})"
+    return f"{figure(point[name])} ({interval(point, name)})"

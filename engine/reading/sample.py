@@ -23,6 +23,9 @@ class Portrait:
     """`queries` (the audit's, or the sample itself), `fpr`, `tpr`; held out."""
     queries: pd.DataFrame
     """See `query_effects`."""
+    scores: pd.DataFrame
+    """A row a surrogate and query set: `member` and the held-out `score`. One audit sees one of these; their
+    mean over query sets separates the groups far better than any audit of this budget does."""
 
 
 def sample_portrait(results: Results, secret: str, view: View | None = None) -> Portrait:
@@ -47,4 +50,7 @@ def sample_portrait(results: Results, secret: str, view: View | None = None) -> 
             ignore_index=True,
         ),
         queries=portrait.query_effects(cube, plan),
+        scores=pd.DataFrame(
+            {"member": member.repeat(plan.queries.repeats), "score": scores["audit"].ravel()}
+        ),
     )

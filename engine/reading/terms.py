@@ -1,5 +1,7 @@
 """What each column is called on a page, and what it means."""
 
+import math
+from collections.abc import Mapping
 from typing import NamedTuple
 
 
@@ -76,6 +78,10 @@ def counted(count: int, kind: str) -> str:
 
 def figure(value: float) -> str:
     """To three decimals, or to two figures where that would hide it."""
-    if value != value:
+    if math.isnan(value):
         return "–"
     return f"{value:.2g}" if 0 < value < 0.00095 else f"{value:z.3f}"
+
+
+def interval(row: Mapping[str, float], column: str) -> str:
+    return f"{figure(row[f'{column}_low'])} to {figure(row[f'{column}_high'])}"

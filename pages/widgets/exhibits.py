@@ -32,9 +32,12 @@ _FORMATS = {
 alt.utils.schemapi.disable_debug_mode()
 
 
-def chart(name: str, build: Callable[..., Chart], *arguments: Hashable) -> None:
-    """Draw `build(*arguments)`, which is remembered. `name` names its files, and is unique on the page."""
-    _draw(name, *_built(build, *arguments))
+def chart(name: str, build: Callable[..., Chart], *arguments: Hashable, **options: Any) -> None:
+    """Draw `build(*arguments)`, which is remembered. `name` names its files, and is unique on the page.
+
+    `options` go to `st.vega_lite_chart`.
+    """
+    _draw(name, *_built(build, *arguments), **options)
 
 
 def ready_chart(name: str, drawn: Chart) -> None:
@@ -62,7 +65,9 @@ def table(
         key = f"{name}-{pd.util.hash_pandas_object(shown, index=False).cumsum().sum()}"
         options |= {"key": key, "on_select": "rerun", "selection_mode": "single-cell"}
     with st.container(gap="xxsmall"):
-        event: Any = st.dataframe(shown, hide_index=True, column_config=settings, placeholder="–", **options)
+        event: Any = st.dataframe(
+            shown, hide_index=True, column_config=settings, placeholder="–", row_height=32, **options
+        )
         with st.container(horizontal=True, horizontal_alignment="right", vertical_alignment="center"):
             if len(rows) > MOST_ROWS:
                 st.caption(f"The first {MOST_ROWS:,} of {len(rows):,} rows. The download has them all.")
@@ -76,12 +81,12 @@ def _built(build: Callable[..., Chart], *arguments: Hashable) -> tuple[Chart, di
     return drawn, specification(drawn)
 
 
-def _draw(name: str, drawn: Chart, spec: dict[str, Any]) -> None:
+def _draw(name: str, drawn: Chart, spec: dict[str, Any], **options: Any) -> None:
     # Streamlit changes the specification that it is given, and colours it for the reader's theme.
     own = {key: value if key == "datasets" else deepcopy(value) for key, value in spec.items()}
     own["config"] = layout() | own.get("config", {})
     with st.container(gap="xxsmall"):
-        st.vega_lite_chart(own, width="stretch")
+        st.vega_lite_chart(own, width="stretch", **options)
         with st.container(horizontal=True, horizontal_alignment="right"):
             _download(name, "csv", lambda: to_csv(chart_data(drawn)))
             _download(name, "svg", lambda: to_svg(drawn))
@@ -109,6 +114,10 @@ def _column(values: pd.Series, setting: Any) -> Any:
     title, meaning = setting or term(name).title, plain(term(name).meaning) or None
     if name == "image":
         return st.column_config.ImageColumn("", width=44)
+    if pd.api.types.is_integer_dtype(values):
+        return st.column_config.NumberColumn(title, help=meaning, format="%,d", alignment="left")
     if not pd.api.types.is_float_dtype(values):
-        return st.column_config.Column(title, help=meaning)
-    return st.column_config.NumberColumn(title, help=meaning, format=_FORMATS.get(name, "%.3f"))
+        return st.column_config.Column(title, help=meaning, alignment="left")
+    return st.column_config.NumberColumn(
+        title, help=meaning, format=_FORMATS.get(name, "%.3f"), alignment="left"
+    )

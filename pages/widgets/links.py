@@ -18,12 +18,12 @@ PLACES = {
     "overview": Place("Overview", "home", "The audit"),
     "tradeoff": Place("Trade-off", "show_chart", "The audit"),
     "alignment": Place("Alignment", "call_split", "The audit"),
+    "geometry": Place("Geometry", "change_history", "The audit"),
     "samples": Place("Samples", "format_list_numbered", "Who is exposed"),
     "sample": Place("Sample", "person_search", "Who is exposed"),
     "attributes": Place("Attributes", "badge", "Who is exposed"),
     "methods": Place("Methods", "leaderboard", "What helps"),
     "defences": Place("Defences", "shield", "What helps"),
-    "geometry": Place("Geometry", "change_history", "What helps"),
     "compare": Place("Compare", "compare_arrows", "What helps"),
 }
 """By address. Each is a module of `pages` with a function `show(study)`."""

@@ -6,7 +6,7 @@ from engine.reading.terms import term
 from engine.reading.view import AXES, View, choices, completed
 from engine.store.reader import Results
 
-from .address import choice, row
+from .address import choice, parsed, row
 from .text import does_not_apply
 
 
@@ -31,6 +31,8 @@ def view_controls(study: Results, *axes: str, prefix: str = "", defaults: View |
     for axis in (axis for axis in AXES if axis in (axes or AXES)):
         if options := choices(study, view).get(axis):
             label, meaning = term(axis)
+            if axis in study.record.facts.get("continuous", ()):
+                options = sorted({*options, parsed(prefix + axis, type(options[0]), options[0])})
             wanted = getattr(defaults, axis, None)
             default = wanted if wanted in options else getattr(completed(study, view), axis)
             long = axis in ("budget", "sigma") and len(options) > 4

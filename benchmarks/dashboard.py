@@ -1,0 +1,148 @@
+"""How long each page takes to redraw, and whether browsers can read while a study is being written.
+
+python -m benchmarks.dashboard [FILE.duckdb]... [--only script|browser|readers]
+
+Without files, the bundled examples. `benchmarks.audit_scale --keep DIR` makes one of 196,000 samples.
+"""
+
+import argparse
+import itertools
+import logging
+import os
+import shutil
+import statistics
+import tempfile
+import threading
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from playwright.sync_api import Page, sync_playwright
+from streamlit.testing.v1 import AppTest
+
+from engine.audit.evidence import Evidence
+from engine.locations import EXAMPLES, RESULTS_VARIABLE
+from engine.runner.claim import claim
+from engine.runner.publish import publish
+from engine.study.imported import ImportedStudy
+from engine.study.paths import portable
+from pages.widgets.links import PLACES
+from tests.pages.browser import drawn, launch, serving
+
+from .audit_scale import generated_cube
+
+TRIALS, READERS, ROUNDS = 3, 10, 4
+_SURROGATE_PAGES = ("overview", "tradeoff", "alignment", "samples", "sample", "compare")
+
+
+def script_seconds(results: Path, study: str, address: str) -> tuple[float, float]:
+    """CPU time on the server for a page of which nothing is remembered, and for the same page again."""
+    test = AppTest.from_string(
+        f"from pages.widgets.frame import draw\ndraw({address!r})", default_timeout=300
+    )
+    test.query_params.update(study=study, other=study)
+    test.run()
+    trials = []
+    for _ in range(TRIALS):
+        # A file with another time stamp is opened afresh.
+        (results / f"{study}.duckdb").touch()
+        marks = [time.process_time()]
+        for _ in range(2):
+            assert not test.run().exception, test.exception
+            marks.append(time.process_time())
+        trials.append([after - before for before, after in itertools.pairwise(marks)])
+    first, again = map(statistics.median, zip(*trials, strict=True))
+    return first, again
+
+
+def scripts(results: Path, studies: list[str]) -> None:
+    os.environ[RESULTS_VARIABLE] = str(results)
+    logging.disable(logging.WARNING)
+    for study in studies:
+        times = {address: script_seconds(results, study, address) for address in PLACES}
+        baseline = min(again for _, again in times.values())
+        print(f"\n{study}: server CPU seconds. The baseline is the emptiest page, {baseline:.3f} s.")
+        for address, (first, again) in times.items():
+            print(f"  {address:<11} first {first:.2f} ({first / baseline:3.0f}×)   again {again:.2f}")
+
+
+def browser(results: Path, studies: list[str]) -> None:
+    with serving(results, results) as server, sync_playwright() as playwright:
+        tab = launch(playwright).new_page(viewport={"width": 1440, "height": 900})
+        for study in studies:
+            print(f"\n{study}: seconds from a click on another η until every chart is painted.")
+            for address in PLACES:
+                tab.goto(f"{server.url}/{address}?study={study}&other={study}")
+                drawn(tab)
+                if times := list(_clicks(tab)):
+                    print(f"  {address:<11} {statistics.median(times):.2f}")
+
+
+def _clicks(tab: Page) -> Iterator[float]:
+    """Each goes to a view that was not drawn before."""
+    for value in tab.locator(".st-key-address-eta button[aria-checked=false]").all_inner_texts():
+        button = tab.locator(".st-key-address-eta").get_by_text(value, exact=True)
+        button.hover()
+        started = time.perf_counter()
+        tab.mouse.down()
+        tab.mouse.up()
+        tab.wait_for_function(f"new URL(location).searchParams.get('eta') == '{value}'")
+        drawn(tab)
+        yield time.perf_counter() - started
+
+
+def readers(results: Path) -> None:
+    """Each browser has its own session, and reads the very study that is being replaced."""
+    evidence, settings = Evidence(generated_cube(200), source="generated noise"), ImportedStudy()
+    written, finished = [], threading.Event()
+
+    def write() -> None:
+        with claim(results, "live", portable(settings), True):
+            publish(results / "live.duckdb", "live", settings, evidence)
+        written.append(time.monotonic())
+
+    def keep_writing() -> None:
+        while not finished.is_set():
+            write()
+
+    write()
+    writer, faults = threading.Thread(target=keep_writing, daemon=True), []
+    with serving(results, results) as server, sync_playwright() as playwright:
+        chromium, addresses = launch(playwright), itertools.cycle(_SURROGATE_PAGES)
+        tabs = [chromium.new_page() for _ in range(READERS)]
+        writer.start()
+        for _ in range(ROUNDS):
+            for tab in tabs:
+                tab.goto(f"{server.url}/{next(addresses)}?study=live&other=live", wait_until="commit")
+            for tab in tabs:
+                drawn(tab)
+                faults += tab.locator(
+                    "[data-testid=stException], [data-testid=stAlertContentWarning]"
+                ).all_inner_texts()
+        finished.set()
+        writer.join()
+        faults += ["a traceback on the server"] * server.log.read_text().count("Traceback")
+    print(
+        f"\n{READERS} browsers loaded {READERS * ROUNDS} pages while their study was replaced "
+        f"{len(written) - 1} times: {len(faults)} errors. {' '.join(faults)}"
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("files", nargs="*", type=Path, default=sorted(EXAMPLES.glob("*.duckdb")))
+    parser.add_argument("--only", choices=["script", "browser", "readers"])
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        results = Path(scratch)
+        studies = [Path(shutil.copy(file, results)).stem for file in arguments.files]
+        if arguments.only in (None, "script"):
+            scripts(results, studies)
+        if arguments.only in (None, "browser"):
+            browser(results, studies)
+        if arguments.only in (None, "readers"):
+            readers(results)
+
+
+if __name__ == "__main__":
+    main()

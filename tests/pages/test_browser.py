@@ -1,0 +1,184 @@
+"""The real server, read by real Chromium."""
+
+import io
+import os
+import socket
+from urllib.parse import parse_qs, urlencode, urlsplit
+
+import pandas as pd
+import psutil
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from pages.widgets.links import PLACES
+from tests.cubes import generated
+from tests.pages.browser import CHROMIUM, OUTWARD, drawn, launch, serving
+from tests.pages.studies import HOSTILE, call, import_arrays
+
+expect.set_options(timeout=60_000)
+
+
+@pytest.fixture(scope="module")
+def folder(studies, tmp_path_factory):
+    """A user's working folder, with modules and settings of the same names as ours."""
+    folder = tmp_path_factory.mktemp("user")
+    for name in ("engine.py", "app.py", "pages/__init__.py", "pages/overview.py", ".streamlit/config.toml"):
+        (folder / name).parent.mkdir(exist_ok=True)
+        (folder / name).write_text('raise SystemExit("the user\'s own file was run")')
+    (folder / "results").mkdir()
+    for file in studies.glob("*.duckdb"):
+        (folder / "results" / file.name).hardlink_to(file)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def server(folder):
+    with serving(folder / "results", folder) as running:
+        yield running
+
+
+@pytest.fixture(scope="module")
+def context():
+    if CHROMIUM is None:
+        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)("Chromium is not on PATH.")
+    with sync_playwright() as playwright:
+        yield launch(playwright).new_context(
+            viewport={"width": 1024, "height": 1500}, reduced_motion="reduce"
+        )
+
+
+@pytest.fixture
+def visit(server, context):
+    """Open an address in a new session. Afterwards nothing may have failed, or left the machine."""
+    tab, requests, faults = context.new_page(), [], []
+    tab.on("request", lambda request: requests.append(request.url))
+    tab.on("websocket", lambda connection: requests.append(connection.url))
+    tab.on("pageerror", lambda error: faults.append(error))
+    tab.on("dialog", lambda dialog: faults.append(dialog.message))
+
+    def open_cold(address, **parameters):
+        tab.goto(f"{server.url}/{address}?{urlencode(parameters)}")
+        drawn(tab)
+        assert not tab.get_by_test_id("stException").all_inner_texts(), address
+        return tab
+
+    yield open_cold
+    exceptions = tab.get_by_test_id("stException").all_inner_texts()
+    tab.close()
+    assert not faults + exceptions
+    assert {urlsplit(url).netloc for url in requests if not url.startswith(("data:", "blob:"))} == {
+        f"127.0.0.1:{server.port}"
+    }
+    assert not [url for url in requests if urlsplit(url).path == "/fetched"]
+    assert OUTWARD not in server.log.read_text() and "Traceback" not in server.log.read_text()
+
+
+def parameters(tab):
+    return {name: values[0] for name, values in parse_qs(urlsplit(tab.url).query).items()}
+
+
+def download(tab, key):
+    with tab.expect_download() as started:
+        tab.locator(f".st-key-download-{key} button").click()
+    return started.value.suggested_filename, started.value.path().read_bytes()
+
+
+def click_row(tab, number):
+    grid = tab.get_by_test_id("stDataFrame").last
+    expect(grid.locator("canvas").first).to_be_visible()
+    grid.click(position={"x": 260, "y": 33 + 32 * number + 16}, delay=50)
+
+
+@pytest.mark.parametrize("study", ["digits", "reference", "convex", "twins", "attribute"])
+def test_every_page_opens_cold_on_every_kind_of_study(visit, study):
+    for address, place in PLACES.items():
+        tab = visit(address, study=study)
+        assert tab.locator("h1").inner_text() == place.title
+        says = tab.locator("[class*=st-key-headline], [data-testid=stAlert]:has-text('does not apply')")
+        assert says.count(), f"{address} neither says what it shows nor why it does not apply"
+        main = tab.get_by_test_id("stMain")
+        assert main.evaluate("main => main.scrollWidth <= main.clientWidth"), f"{address} is too wide"
+
+
+def test_the_slider_selects_the_commands_rows_and_the_address_reopens_them(visit, studies):
+    tab = visit("samples", study="digits", method="salun")
+    for stop in ("10", "25", "50", "75", "90"):
+        tab.locator(".st-key-address-percentile").get_by_role("slider").first.press("ArrowRight")
+        tab.wait_for_url(f"**percentile={stop}")
+        drawn(tab)
+    expected = call(studies, "samples", "digits", "--method=salun", "--percentile=90", "--format=csv")
+    expected = pd.read_csv(io.StringIO(expected))
+    tab.reload()
+    expect(tab.get_by_text(f"the selected {len(expected)} of 350 samples")).to_be_visible()
+    expect(tab.get_by_text("it replicates at")).to_be_visible()
+    name, content = download(tab, "samples-csv")
+    assert name == "digits-samples.csv"
+    pd.testing.assert_frame_equal(pd.read_csv(io.BytesIO(content))[expected.columns], expected)
+
+
+def test_a_click_opens_the_sample_with_its_picture_and_back_returns(visit, studies):
+    listed = pd.read_csv(io.StringIO(call(studies, "samples", "digits", "--method=salun", "--format=csv")))
+    tab = visit("samples", study="digits", method="salun", percentile=95)
+    click_row(tab, 2)
+    expect(tab.get_by_text(f"Sample {listed['sample'][2]} ")).to_be_visible()
+    assert parameters(tab) == {"study": "digits", "method": "salun", "sample": str(listed["sample"][2])}
+    expect(tab.get_by_alt_text("The sample")).to_have_js_property("naturalWidth", 8)
+    drawn(tab)
+    tab.go_back()
+    expect(tab.get_by_text("Highest first")).to_be_visible()
+    drawn(tab)
+    assert parameters(tab)["percentile"] == "95" and tab.locator("h1").inner_text() == "Samples"
+
+
+def test_the_papers_estimate_is_one_click_away_and_downloads_three_ways(visit):
+    tab = visit("", study="reference")
+    tab.get_by_test_id("stSidebar").get_by_role("link", name="Trade-off").click()
+    tab.get_by_text("The paper's", exact=True).click()
+    expect(tab.get_by_text("is 0.67, which equals its noise floor")).to_be_visible()
+    drawn(tab)
+    assert parameters(tab) == {"study": "reference", "estimate": "paper"}
+    rows = pd.read_csv(io.BytesIO(download(tab, "tradeoff-csv")[1]))
+    assert rows.query("curve == 'β_ref (Eq. 57)' and budget == 30")["floor"].item() == pytest.approx(
+        0.67, abs=0.01
+    )
+    assert "β_LB (Eq. 13)" in download(tab, "tradeoff-svg")[1].decode()
+    assert download(tab, "tradeoff-png")[1].startswith(b"\x89PNG")
+
+
+@pytest.mark.parametrize("secret", HOSTILE)
+def test_markup_in_ids_and_labels_is_shown_as_text(visit, secret):
+    main = visit("sample", study="hostile", sample=secret).get_by_test_id("stMain")
+    assert f"Sample {secret} leaks" in main.inner_text().replace("\u2060", "")
+    assert main.locator("img, a, .katex").count() == 0
+
+
+def test_a_new_study_appears_in_an_open_page(visit, folder):
+    tab = visit("overview", study="later")
+    expect(tab.get_by_text("There is no study")).to_be_visible()
+    import_arrays(folder / "results", "later", generated(secrets=20))
+    expect(tab.get_by_text("of 20 samples")).to_be_visible()
+
+
+def test_the_server_listens_on_loopback_alone(server):
+    listening = [
+        each.laddr for each in psutil.Process(server.pid).net_connections() if each.status == "LISTEN"
+    ]
+    assert [tuple(address) for address in listening] == [("127.0.0.1", server.port)]
+
+
+@pytest.mark.parametrize(
+    ("host", "origin", "status"),
+    [
+        ("localhost", "localhost", b"101"),
+        ("other.invalid", "other.invalid", b"403"),
+        ("localhost", "other.invalid", b"403"),
+    ],
+)
+def test_only_its_own_pages_may_connect_and_a_stranger_causes_no_lookup(server, host, origin, status):
+    with socket.create_connection(("127.0.0.1", server.port)) as connection:
+        connection.sendall(
+            f"GET /_stcore/stream HTTP/1.1\r\nHost: {host}\r\nOrigin: http://{origin}\r\nUpgrade: websocket\r\n"
+            f"Connection: Upgrade\r\nSec-WebSocket-Version: 13\r\nSec-WebSocket-Key: {'A' * 22}==\r\n\r\n".encode()
+        )
+        assert connection.recv(4096).split()[1] == status
+    assert OUTWARD not in server.log.read_text()

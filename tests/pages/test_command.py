@@ -1,0 +1,41 @@
+"""`unlearn-audit app`, up to the point where it starts Streamlit."""
+
+import socket
+import tomllib
+
+import pytest
+
+from pipelines import dashboard
+from unlearn_audit._source import ROOT
+
+
+@pytest.fixture
+def flags(monkeypatch):
+    given = []
+    monkeypatch.setattr(dashboard, "_serve", lambda flags, _results: given.extend(flags))
+    return given
+
+
+def test_it_is_private_by_default_and_so_is_streamlit_run(command, flags):
+    outcome = command("app")
+    assert {"--server.address=127.0.0.1", "--browser.gatherUsageStats=false"} <= set(flags)
+    assert "Warning" not in outcome.output
+    shipped = tomllib.loads((ROOT / ".streamlit/config.toml").read_text())
+    assert shipped["server"]["address"] == "127.0.0.1"
+    assert not shipped["browser"]["gatherUsageStats"] and not shipped["server"]["showEmailPrompt"]
+    hosts = [flag.split("=")[1] for flag in flags if "allowedHosts" in flag]
+    assert hosts == shipped["server"]["allowedHosts"] == ["localhost", "127.0.0.1", "::1"]
+
+
+def test_sharing_it_warns_and_allows_only_the_names_given(command, flags, monkeypatch):
+    monkeypatch.setattr(dashboard, "_free_port", lambda *_: 8501)
+    outcome = command("app", "--host", "0.0.0.0", "--allow-host", "audit.invalid")
+    assert "no login" in outcome.stderr
+    assert [flag for flag in flags if "allowedHosts" in flag][3:] == ["--server.allowedHosts=audit.invalid"]
+
+
+def test_a_busy_port_or_a_wrong_host_is_the_users_mistake(command, flags):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        assert "another --port" in command("app", "--port", taken.getsockname()[1], code=2).stderr
+    assert "no IP address" in command("app", "--host", "laptop", code=2).stderr
+    assert not flags

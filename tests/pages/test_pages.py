@@ -1,0 +1,176 @@
+"""What the pages say, without a browser."""
+
+import io
+import json
+import re
+import shutil
+
+import duckdb
+import pandas as pd
+import pytest
+
+from engine.locations import work_folder
+from engine.progress import SILENT
+from engine.runner.lock import locked
+from engine.runner.status import RecordedProgress
+from pages.widgets.links import PLACES
+from tests.cubes import generated
+from tests.pages.studies import HOSTILE, call, import_arrays
+
+
+def words(test):
+    """All that the page says, as the reader sees it."""
+    parts = [
+        each.value
+        for kind in ("markdown", "caption", "warning", "info", "code", "toast")
+        for each in test.get(kind)
+    ]
+    return re.sub(r"\\(.)", r"\1", "\n".join(parts)).replace("\u2060", "")
+
+
+def copied(studies, folder, *names):
+    folder.mkdir()
+    for name in names:
+        shutil.copy(studies / f"{name}.duckdb", folder)
+    return folder
+
+
+@pytest.mark.parametrize("study", ["groups", "property", "shadows", "hostile"])
+def test_every_page_draws_on_the_rarer_studies(page, study):
+    for address in PLACES:
+        said = words(page(address, study=study))
+        assert said and not re.search(r"\b(nan|inf)\b", said), (address, said)
+
+
+@pytest.mark.parametrize(
+    ("address", "parameters", "expected"),
+    [
+        ("tradeoff", {"study": "digits", "across": "method", "level": "p99"}, "where noise alone gives"),
+        ("tradeoff", {"study": "digits", "across": "protocol", "estimate": "paper"}, "by Eq. 57"),
+        ("tradeoff", {"study": "digits", "level": "sample", "estimate": "paper"}, "noise floor"),
+        ("tradeoff", {"study": "convex", "across": "eta", "level": "sample"}, "does not depend on η"),
+        ("tradeoff", {"study": "convex", "eta": 0.37}, "is exactly"),
+        ("tradeoff", {"study": "shadows", "estimate": "paper"}, "noise floor"),
+        ("alignment", {"study": "digits", "over": "forget"}, "Over 3 forget sets"),
+        (
+            "alignment",
+            {"study": "digits", "over": "queries", "summary": "p90", "budget": 3},
+            "Noise alone gives",
+        ),
+        ("alignment", {"study": "twins", "over": "eta"}, "These values are exact"),
+        ("samples", {"study": "digits", "by": "gamma", "percentile": "90:99"}, "among decoys"),
+        ("samples", {"study": "reference", "significant": 1}, "None of the 1,000 samples passes"),
+        ("samples", {"study": "reference", "percentile": 99}, "treat this list as noise"),
+        ("overview", {"study": "reference"}, "is 0.67, which equals its noise floor"),
+        ("compare", {"study": "digits", "other": "hostile"}, "compares the signal"),
+        ("compare", {"study": "digits", "other": "convex"}, "cannot be ranked"),
+        ("compare", {"study": "digits", "other": "digits"}, "Neither is shown to leak more"),
+        ("compare", {"study": "shadows", "other": "hostile"}, "the mean advantage"),
+    ],
+)
+def test_each_view_says_what_it_shows(page, address, parameters, expected):
+    test = page(address, **parameters)
+    assert expected in words(test)
+    assert not test.toast
+
+
+@pytest.mark.parametrize(
+    ("address", "parameters"),
+    [
+        ("tradeoff", {"study": "attribute"}),
+        ("alignment", {"study": "shadows"}),
+        ("alignment", {"study": "reference", "over": "forget"}),
+    ],
+)
+def test_a_page_that_does_not_apply_says_why_and_gives_a_command(page, address, parameters):
+    test = page(address, **parameters)
+    assert "does not apply" in words(test) and parameters["study"] in words(test)
+    assert test.code[0].value.startswith("unlearn-audit run ")
+
+
+def test_with_no_studies_every_page_says_how_to_make_one(page, tmp_path):
+    for address in PLACES:
+        assert page(address, tmp_path / "absent").code[0].value == "unlearn-audit run quick"
+
+
+def test_the_filters_combine_and_percentiles_stay_those_of_all_secrets(page, studies):
+    top = pd.read_csv(
+        io.StringIO(call(studies, "samples", "digits", "--percentile=75", "--format=csv")), dtype=str
+    )
+    shown = page("samples", study="digits", percentile=75, label=["3", "8"]).dataframe[0].value
+    assert list(shown["sample"]) == list(top.loc[top["label"].isin(["3", "8"]), "sample"]) != []
+    planted = page("samples", study="hostile", significant=1, label=HOSTILE[0]).dataframe[0].value
+    assert set(planted["sample"]) == {HOSTILE[0], HOSTILE[2]}
+
+
+@pytest.mark.parametrize(
+    "stale",
+    [
+        {"method": "gone"},
+        {"eta": "nan"},
+        {"budget": "999"},
+        {"by": "x"},
+        {"percentile": "9:1"},
+        {"label": "x"},
+        {"significant": "y"},
+    ],
+)
+def test_a_stale_address_is_named_and_shows_the_default(page, stale):
+    test = page("samples", study="digits", **stale)
+    assert f"There is no {next(iter(stale))}" in words(test)
+    assert len(test.dataframe[0].value) == 350
+
+
+def test_an_address_reaches_no_other_study_sample_or_file(page, studies, tmp_path):
+    assert "Did you mean 'digits'" in words(page("tradeoff", study="digit"))
+    assert "has no secret 'nobody'" in words(page("sample", study="digits", sample="nobody"))
+    assert "There is no study" in words(page("samples", tmp_path, study=studies / "digits.duckdb"))
+
+
+def test_a_choice_goes_into_the_address_and_another_study_starts_afresh(page):
+    test = page("samples", study="digits")
+    test.selectbox(key="address-by").set_value("gamma").run()
+    assert test.query_params["by"] in ("gamma", ["gamma"]) and "alignment γ_Q" in words(test)
+    test.selectbox(key="study").set_value("reference").run()
+    assert list(test.query_params) == ["study"] and "1,000 samples" in words(test)
+
+
+def test_broken_files_are_named_and_the_others_still_open(page, studies, results):
+    copied(studies, results, "hostile")
+    whole = (results / "hostile.duckdb").read_bytes()
+    (results / "cut.duckdb").write_bytes(whole[: len(whole) // 2])
+    (results / "notes.duckdb").write_text("These are not the results.")
+    (results / "next.duckdb").write_bytes(whole)
+    with duckdb.connect(results / "next.duckdb") as connection:
+        connection.execute("UPDATE study SET format_version = 99")
+    said = words(page("overview", results))
+    for expected in (
+        "cut.duckdb is truncated",
+        "notes.duckdb is not a results file",
+        "next.duckdb has a newer",
+    ):
+        assert expected in said
+    assert "200 retained samples" in said
+    assert "cut.duckdb is truncated" in words(page("samples", results, study="cut"))
+
+
+def test_running_new_and_replaced_studies_show_without_a_restart(page, studies, results):
+    test = page("overview", copied(studies, results, "shadows"), study="fresh")
+    work_folder(results, "fresh").mkdir()
+    with locked(results, "fresh"):
+        RecordedProgress(SILENT, work_folder(results, "fresh"), "surrogates").start("Training", 10, 4)
+        assert "is not finished" in words(test.run())
+        assert test.dataframe[-1].value.iloc[0][["status", "done"]].tolist() == ["running: Training", 0.4]
+        assert "Training" in test.get("progress")[0].proto.text
+    for secrets in (20, 30):
+        import_arrays(results, "fresh", generated(secrets=secrets))
+        assert f"of {secrets} samples" in words(test.run())
+
+
+def test_a_row_of_a_table_is_shown_beside_its_leak(page, studies):
+    with duckdb.connect(studies / "groups.duckdb", read_only=True) as connection:
+        secret, row = connection.sql(
+            "SELECT sample, row FROM samples JOIN secrets USING (sample)"
+        ).fetchall()[0]
+    shown = page("sample", study="groups", sample=secret).dataframe[0].value
+    assert dict(shown.to_numpy()) == {name: str(value) for name, value in json.loads(row).items()}
