@@ -12,11 +12,9 @@ from ..study.data import SecretsSettings
 from .columns import find_column
 from .dataset import Split
 from .inference import missing_cells
-from .membership import BLOCK, Membership, balanced_columns, team_size
+from .membership import BLOCK, Membership
 
 FEWEST_GROUPS = 4
-STRATUM = 32
-"""Groups are paired among at least this many of like size, so that no two are partners in every block."""
 
 
 @dataclass(frozen=True)
@@ -35,18 +33,23 @@ class GroupMembership(Membership):
     """The retained rows."""
     secret_of: Ints
     """For each of `rows` its secret, or −1 if it is in every training set."""
-    strata: tuple[Ints, ...]
+    sizes: Ints
+    """Each secret's number of rows."""
 
     @property
     def basis(self) -> tuple[Ints, ...]:
         return (self.secret_of,)
 
     def _bits(self, random: np.random.Generator) -> Bools:
-        bits = np.empty((BLOCK, len(self.ids)), bool)
-        for stratum in self.strata:
-            columns = balanced_columns(random, _padded(len(stratum), self.held), self.held)
-            bits[:, stratum] = columns[:, : len(stratum)]
-        return bits
+        # Independent columns. If every model held equally many groups, the groups that leak would give away
+        # those that don't.
+        fixed = len(self.rows) - self.sizes.sum()
+        while True:
+            places = random.permuted(np.tile(np.arange(BLOCK, dtype=np.int8)[:, None], len(self.ids)), axis=0)
+            bits = places < self.held
+            counts = fixed + bits @ self.sizes
+            if counts.min() > 0 and counts.max() <= self.size:
+                return bits
 
     def _rows(self, random: np.random.Generator, bits: Bools) -> Ints:
         own = self.rows[np.append(bits, True)[self.secret_of]]
@@ -81,21 +84,18 @@ def group_membership(
     secret_of[varied] = inverse
     shuffled = generator(seed, "representatives").permutation(np.flatnonzero(varied))
     own_rows = split.retained[shuffled[np.unique(secret_of[shuffled], return_index=True)[1]]]
-    by_size = np.argsort(-sizes, kind="stable")
-    strata = tuple(np.split(by_size, range(STRATUM, len(groups) - STRATUM + 1, STRATUM)))
-    fixed = int(np.count_nonzero(~varied))
-    taken = [_padded(len(stratum), held) * held // BLOCK for stratum in strata]
-    if not fixed and taken[-1] <= _padded(len(strata[-1]), held) - len(strata[-1]) and len(strata) == 1:
+    if len(groups) * held < 2 * BLOCK:
         raise UserError(
             f"{len(groups)} groups are too few for train.share = {held / BLOCK}. Raise train.share."
         )
-    size = fixed + sum(
-        int(sizes[stratum[:count]].sum()) for stratum, count in zip(strata, taken, strict=True)
-    )
+    fixed = int(np.count_nonzero(~varied))
+    usual = fixed + sizes.sum() * held / BLOCK
+    # By Hoeffding's inequality, a model's groups overflow this less than once in ten million.
+    size = min(len(codes), int(usual + 3 * np.linalg.norm(sizes)))
     notes = [
         f"The secrets are {len(groups):,} groups by {grouping.column!r}, of {sizes.min():,} to "
         f"{sizes.max():,} retained rows. Every training set is filled to {size:,} retained rows by "
-        f"repeating some of its own, {1 - (fixed + sizes.sum() * held / BLOCK) / size:.0%} of it on average."
+        f"repeating some of its own, {1 - usual / size:.0%} of it on average."
     ]
     if fixed:
         notes.append(
@@ -106,8 +106,4 @@ def group_membership(
             "Validation and forget samples come from all groups; a secret is its group's other rows."
         )
     ids = grouping.names[groups]
-    return GroupMembership(seed, ids, own_rows, size, held, split.retained, secret_of, strata), notes
-
-
-def _padded(count: int, held: int) -> int:
-    return count + -count % team_size(held)
+    return GroupMembership(seed, ids, own_rows, size, held, split.retained, secret_of, sizes), notes

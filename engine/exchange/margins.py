@@ -88,7 +88,7 @@ def _classes(labels: NDArray[Any] | None, probes: int, classes: int) -> Ints:
 
 
 def _cap(margins: dict[str, Floats], kind: str) -> tuple[str, ...]:
-    """Put infinite margins just beyond the finite ones, at one value for all endpoints: else it is a signal."""
+    """Put infinite margins just past the finite ones. A cap that differed by endpoint would be a signal."""
     count = sum(int(np.isinf(array).sum()) for array in margins.values())
     if not count:
         return ()

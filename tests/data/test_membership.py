@@ -95,6 +95,12 @@ def test_a_group_is_in_or_out_as_a_whole(prepared, people, share):
         np.testing.assert_array_equal(trained[data.membership.own_rows], bits)
 
 
+def test_other_groups_do_not_give_a_group_away(prepared, people):
+    people["site"] = [f"s{row % 10}" for row in range(300)]
+    bits = prepared(people, secrets={"group": "site", "hold_out": "rows"}).membership.bits(range(2000))
+    assert abs(np.corrcoef(bits[:, 0], bits[:, 1:].sum(1))[0, 1]) < 0.08
+
+
 def test_few_large_groups_need_rows_held_out(prepared, people):
     people["site"] = [f"s{row % 5}" for row in range(300)]
     with pytest.raises(UserError, match='hold_out = "rows"'):
