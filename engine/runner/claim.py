@@ -5,7 +5,7 @@ import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ..errors import UserError
 from ..files import PARTIAL_SUFFIX
@@ -15,6 +15,9 @@ from .layout import TRAINED, UNLEARNED, holds
 from .lock import locked
 from .manifest import Manifest, read_manifest
 from .status import STATUS_FILE
+
+if TYPE_CHECKING:
+    from ..store.record import StudyRecord
 
 _UNLEARNING_KEYS = ("unlearn.", "forget.sizes", "forget.repeats")
 
@@ -44,17 +47,28 @@ def require_same_study(results: Path, name: str, settings: Mapping[str, Any]) ->
     work = work_folder(results, name)
     manifest = read_manifest(work)
     if manifest is not None:
-        refuse(name, _lost_work(work, manifest, settings))
-    if manifest is None or not manifest.replaces:
-        refuse(name, _lost_results(results_file(results, name), settings))
+        _refuse(name, _lost_work(work, manifest, settings))
+    if not (manifest and manifest.replaces) and (published := _published(results_file(results, name))):
+        _refuse(name, [change for change in changes(published.settings, settings) if not change.grows])
 
 
-def refuse(name: str, differences: list[Change]) -> None:
+def require_same_data(results: Path, name: str, source: str, fingerprint: str) -> None:
+    """The settings cannot show that a folder of data, or a built-in set, has changed."""
+    work = work_folder(results, name)
+    manifest = read_manifest(work)
+    earlier: Manifest | StudyRecord | None = manifest if holds(work, TRAINED) else None
+    if earlier is None and not (manifest and manifest.replaces):
+        earlier = _published(results_file(results, name))
+    if earlier is not None and earlier.fingerprint != fingerprint:
+        _refuse(name, [Change("data.source", source, source)])
+
+
+def _refuse(name: str, differences: list[Change]) -> None:
     if differences:
         listed = "".join(f"  - {difference}\n" for difference in differences)
         raise UserError(
             f"A different study is already called {name!r}:\n{listed}"
-            "Give this one another --name, or add --replace. That still reuses the checkpoints that fit."
+            "Give this one another --name, or add --replace, which keeps the checkpoints that still fit."
         )
 
 
@@ -84,20 +98,19 @@ def _lost_work(work: Path, manifest: Manifest, settings: Mapping[str, Any]) -> l
     ]
 
 
-def _lost_results(path: Path, settings: Mapping[str, Any]) -> list[Change]:
+def _published(path: Path) -> "StudyRecord | None":
     if not path.exists():
-        return []
+        return None
     try:
         from ..store.reader import Results
     except ImportError:
         # A machine without DuckDB cannot overwrite the file either; `audit` will ask again.
-        return []
+        return None
     try:
-        with Results(path) as published:
-            stored = published.record.settings
+        with Results(path) as results:
+            return results.record
     except UserError as error:
         raise UserError(f"{error} To write over it, add --replace; or choose another --name.") from error
-    return [change for change in changes(stored, settings) if not change.grows]
 
 
 def _retire(work: Path, manifest: Manifest) -> None:

@@ -15,11 +15,11 @@ from ..errors import UserError
 from ..study.paths import FILES, code_hash, portable, short_name
 from ..study.surrogates import SurrogateStudy
 from ..study.training import is_user_code
-from .changes import Change, changes
-from .claim import refuse
+from .changes import changes
+from .claim import require_same_data
 from .inputs import keep_inputs
 from .job import Job
-from .layout import TRAINED, Layout, holds
+from .layout import Layout
 from .manifest import Manifest, read_manifest
 from .plan import Plan
 from .probes import order_probes
@@ -45,10 +45,8 @@ def plan_study(study: SurrogateStudy, job: Job, data: Callable[[], StudyData]) -
         roster = Roster.unpacked(kept(layout.roster(), lambda: Roster.of(again()).packed()))
     else:
         layout, roster = Layout(job.work, study, data().fingerprint, code), Roster.of(data())
-        # The settings cannot show that a folder of data, or a built-in set, has changed.
-        edited = manifest is not None and manifest.fingerprint != layout.fingerprint
-        if edited and not job.replace and holds(job.work, TRAINED):
-            refuse(job.name, [Change("data.source", roster.source, roster.source)])
+        if not job.replace:
+            require_same_data(job.work.parent, job.name, roster.source, layout.fingerprint)
     plan = Plan(layout, roster, order_probes(roster, study))
     _check_protocols(plan)
     return plan

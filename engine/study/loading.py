@@ -54,17 +54,21 @@ def load_settings(settings: type[Settings], overrides: Iterable[str]) -> Setting
 
 
 def _read(path: Path) -> dict[str, Any]:
+    remedy = (
+        "A study file has [sections] and key = value lines, with plain spaces, text in straight quotes and "
+        "/ in paths; `unlearn-audit init` writes one for a table."
+    )
     try:
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        given = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except OSError as error:
         raise UserError(f"Could not read {path}: {error.strerror}. Check its permissions.") from error
     except UnicodeDecodeError as error:
         raise UserError(f"{path} is not UTF-8 text. A study is a TOML file; save it as UTF-8.") from error
     except tomllib.TOMLDecodeError as error:
-        raise UserError(
-            f"{path} is not valid TOML: {error}. A study file has [sections] and key = value lines, with "
-            "text in straight quotes and / in paths; `unlearn-audit init` writes one for a table."
-        ) from error
+        raise UserError(f"{path} is not valid TOML: {error}. {remedy}") from error
+    if not given:
+        raise UserError(f"{path} is empty. {remedy}")
+    return given
 
 
 def _parse(overrides: Iterable[str]) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 import json
 
 import pytest
+import sklearn.datasets
 
 from engine.runner.changes import changes
 from engine.runner.lock import locked
@@ -110,3 +111,13 @@ def test_a_key_that_stored_settings_lack_counts_as_its_default():
     assert changes(stored, portable(load_study(TINY)[0])) == []
     [change] = changes(stored, portable(load_study(TINY, ["train.momentum=0.5"])[0]))
     assert str(change) == "train.momentum: was 0.9, now 0.5"
+
+
+@pytest.mark.parametrize("cleaned", [False, True])
+def test_data_that_changed_behind_the_same_settings_is_refused(tiny, command, finished, monkeypatch, cleaned):
+    if cleaned:
+        command("clean", "tiny")
+    digits = sklearn.datasets.load_digits()
+    digits.target = digits.target[::-1]
+    monkeypatch.setattr(sklearn.datasets, "load_digits", lambda: digits)
+    assert "data.source: the content of" in tiny("run", code=2).stderr

@@ -1,15 +1,22 @@
 import ipaddress
+import socket
 import sys
 from functools import partial
 
 import numpy as np
 import pandas as pd
 import psutil
+import pytest
 
+from engine.errors import UserError
 from engine.runner import tasks
+from engine.runner.executor import Context
+from engine.runner.opening import data_loader
+from engine.runner.ray_executor import RayExecutor
 from engine.runner.ray_start import ray_session
+from engine.study.loading import load_study
 from tests.runner.mishaps import train_and_die_once
-from tests.runner.studies import published, sets
+from tests.runner.studies import TINY, published, sets
 
 
 def test_two_workers_equal_a_local_run_though_one_is_killed(tiny, results, unbroken, tmp_path, monkeypatch):
@@ -26,6 +33,7 @@ def test_two_workers_equal_a_local_run_though_one_is_killed(tiny, results, unbro
         )
         assert "train.learning_rate" in mistake.stderr and "Traceback" not in mistake.stderr
         assert "no GPU" in tiny("train", "--executor", "ray", "--device", "cuda", code=2).stderr
+        assert_code_travels(tmp_path)
 
     assert int((tmp_path / "killed").read_text()) != psutil.Process().pid
     remote, local = published(results / "tiny.duckdb"), published(unbroken / "tiny.duckdb")
@@ -34,20 +42,39 @@ def test_two_workers_equal_a_local_run_though_one_is_killed(tiny, results, unbro
     np.testing.assert_allclose(remote["responses"]["response"], local["responses"]["response"], atol=1e-5)
 
 
+def assert_code_travels(folder):
+    """A worker that cannot see the user's file gets it with the task."""
+    code = folder / "net.py"
+    code.write_text("import torch\n\ndef build():\n    raise ValueError('the worker ran this')\n")
+    study, _ = load_study(TINY, [f"model.kind={code}:build"])
+    executor = RayExecutor(Context(study, data_loader(study)(), "cpu"))
+    code.unlink()
+    with pytest.raises(UserError, match="the worker ran this"):
+        executor.call(tasks.check)
+
+
 def assert_private(processes):
     """Ray's sockets are all on loopback, and its API server, which asks cloud metadata addresses, is off."""
     alive = [process for process in processes if process.is_running() and process.status() != "zombie"]
     assert not any("dashboard.py" in " ".join(process.cmdline()) for process in alive)
-    sockets = [socket for process in alive for socket in process.net_connections()]
-    hosts = {
-        end.ip.removeprefix("::ffff:") for socket in sockets for end in (socket.laddr, socket.raddr) if end
-    }
+    sockets = [each for process in alive for each in process.net_connections()]
+    hosts = {end.ip.removeprefix("::ffff:") for each in sockets for end in (each.laddr, each.raddr) if end}
     assert hosts and all(ipaddress.ip_address(host).is_loopback for host in hosts), hosts
 
 
 def test_without_ray_the_message_says_how_to_get_it(tiny, monkeypatch):
     monkeypatch.setitem(sys.modules, "ray", None)
     assert "unlearn-audit[ray]" in tiny("run", "--executor", "ray", code=2).stderr
+
+
+def test_an_address_where_no_cluster_listens_is_refused_at_once(tiny):
+    with socket.socket() as silent:
+        silent.bind(("127.0.0.1", 0))
+        address = f"127.0.0.1:{silent.getsockname()[1]}"
+        assert (
+            f"Could not join a Ray cluster at {address}"
+            in tiny("run", "--ray-address", address, code=2).stderr
+        )
 
 
 def test_an_address_does_not_go_with_the_local_executor(tiny):

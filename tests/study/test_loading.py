@@ -92,6 +92,8 @@ def test_a_file_as_notepad_saves_it_loads(tmp_path):
 def test_what_is_no_study_file_is_named_as_such(tmp_path):
     (tmp_path / "a.csv").write_text("x,y\n1,2\n")
     (tmp_path / "a.npz").write_bytes(b"PK\x03\x04\xff\xfe")
+    (tmp_path / "a.toml").touch()
+    assert "empty" in problem(tmp_path / "a.toml")
     assert "line 1" in problem(tmp_path / "a.csv")
     assert "UTF-8" in problem(tmp_path / "a.npz")
     assert "neither a study file nor a preset" in problem(tmp_path)
