@@ -5,11 +5,11 @@ from typing import Any
 
 import click
 
-from .options import results_option, view_options
+from .options import name_argument, results_option, view_options
 
 
 @click.command()
-@click.argument("name")
+@name_argument
 @click.option(
     "--out", type=click.Path(dir_okay=False, path_type=Path), metavar="FILE.html", help="[default: NAME.html]"
 )
@@ -36,7 +36,7 @@ def report(name: str, out: Path | None, content: bool, top: int, results: Path, 
 
 
 @click.command()
-@click.argument("name")
+@name_argument
 @click.option(
     "--out",
     type=click.Path(file_okay=False, path_type=Path),

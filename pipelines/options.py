@@ -6,10 +6,22 @@ from typing import Any, TypeVar
 
 import click
 
-from engine.locations import RESULTS_VARIABLE, results_folder
+from engine.locations import EXAMPLES, RESULTS_VARIABLE, results_folder
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
+
+def _complete_name(context: click.Context, _parameter: click.Parameter, typed: str) -> list[str]:
+    folders = results_folder(context.params.get("results")), EXAMPLES
+    return [
+        path.stem
+        for folder in folders
+        for path in sorted(folder.glob("*.duckdb"))
+        if path.stem.startswith(typed)
+    ]
+
+
+name_argument = click.argument("name", shell_complete=_complete_name)
 results_option = click.option(
     "--results",
     type=click.Path(file_okay=False, path_type=Path),

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from .options import format_option, results_option, view_options
+from .options import format_option, name_argument, results_option, view_options
 
 if TYPE_CHECKING:
     from engine.reading.view import View
@@ -22,7 +22,7 @@ _ROWS_IN_A_TABLE = 200
 
 
 @click.command()
-@click.argument("name")
+@name_argument
 @click.option("--secret", metavar="ID", help="One secret's own curve, in place of the mean over secrets.")
 @view_options
 @format_option
@@ -40,7 +40,7 @@ def pareto(name: str, secret: str | None, form: str, results: Path, **axes: Any)
 
 
 @click.command()
-@click.argument("name")
+@name_argument
 @click.option("--by", default="advantage", show_default=True, metavar="METRIC", help="The column to rank by.")
 @click.option(
     "--percentile", metavar="P|LOW:HIGH", help="Keep values at or above P, or in a range; 0 to 100."
@@ -73,7 +73,7 @@ def samples(name: str, by: str, percentile: str | None, form: str, results: Path
 
 
 @click.command()
-@click.argument("name")
+@name_argument
 @click.option(
     "--over",
     type=click.Choice(["target", "queries", "forget", "eta"]),

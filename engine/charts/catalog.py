@@ -108,9 +108,14 @@ def _alignment(over: str, title: str, exactly: Callable[[Subject], Chart]) -> Ex
     )
 
 
-def _of_secret(title: str, suits: Callable[[Results], object], draw: Callable[..., Chart]) -> Exhibit:
+def _of_secret(
+    title: str, suits: Callable[[Results], object], draw: Callable[..., Chart], about: str = ""
+) -> Exhibit:
     return Exhibit(
-        title, suits, lambda of: draw(of.results, of.view, of.secret), lambda of: f"For sample {of.secret}."
+        title,
+        suits,
+        lambda of: draw(of.results, of.view, of.secret),
+        lambda of: f"The target z* is {of.secret}. {about}".strip(),
     )
 
 
@@ -137,7 +142,7 @@ CHARTS = {
         lambda of: tradeoff_headline(of.results, of.curve, of.lens()),
     ),
     "tradeoff-paper": Exhibit(
-        "The same, as the paper estimates it",
+        "The trade-off as the paper estimates it",
         lambda results: _estimated(results) and _unlearned(results),
         lambda of: tradeoff_chart(of.results, of.curve, of.lens(paper=True)),
         lambda of: tradeoff_headline(of.results, of.curve, of.lens(paper=True)),
@@ -183,15 +188,24 @@ CHARTS = {
         "The decision surface",
         lambda results: _convex(results) and results.record.facts.get("plane"),
         plane_chart,
+        "Retained samples are coloured by γ_Q; the shading is darker where the model is less sure.",
     ),
     "decomposition": _of_secret("p along and across c", _exact, convex_target.decomposition_chart),
     "shifts": _of_secret("p against c, query by query", _convex, convex_target.shifts_chart),
     "bounds": _of_secret("One sample's advantage and its bounds", _exact, convex_target.ladder_chart),
-    "pareto": _of_secret("The trade-off over σ and T", _exact, convex_tradeoff.pareto_chart),
+    "pareto": _of_secret(
+        "The trade-off over σ and T",
+        _exact,
+        convex_tradeoff.pareto_chart,
+        "Lines are exact as σ varies, the dotted one is Eq. 13, and dots are Monte Carlo trials.",
+    ),
     "collapse": _of_secret("The curves' collapse on √T/σ", _exact, convex_tradeoff.collapse_chart),
     "first-order": _of_secret("γ_Q against its first-order value", _exact, convex_targets.first_order_chart),
     "certificates": _of_secret(
-        "Lower bounds against the exact advantage", _exact, convex_targets.bounds_chart
+        "Lower bounds against the exact advantage",
+        _exact,
+        convex_targets.bounds_chart,
+        "Each dot is a sample. A valid bound never lies above the diagonal.",
     ),
     "ppv-over-k": _of_attack("Precision among the top k", attributes.ppv_over_k, attacks.against_imputers),
     "ppv-over-known": _of_attack(

@@ -61,6 +61,8 @@ _TERMS = {
     "retained_accuracy": Term("Retained", "Accuracy on the training samples that stay."),
     "validation_accuracy": Term("Validation", "Accuracy on samples that no model was trained on."),
     "shift_share": Term("Share done", "The share of the honest change in the forget set's responses."),
+    "ppv": Term("PPV", "The share of the top k candidates who have the sensitive value."),
+    "ppv_sd": Term("Its SD", "The standard deviation of PPV over runs."),
     "forget_size": Term("Size of the forget set D_u"),
 }
 DECOYS = "are made-up memberships that no model was trained on. What they score is noise."

@@ -153,8 +153,7 @@ def _responses(results: Results, wanted: str, method: str | None) -> dict[Endpoi
 
 def _samples(cube: Cube, previews: pd.DataFrame | None) -> pa.Table:
     """A row a probe, then one for each secret that is no probe."""
-    others = cube.secrets.ids[cube.secrets.probe < 0]
-    others = others[~np.isin(others, cube.probes.ids)] if len(others) else others
+    others = cube.secrets.ids[~pd.Index(cube.secrets.ids).isin(cube.probes.ids)]
     ids = np.concatenate([cube.probes.ids, others])
     probe = np.arange(len(ids), dtype=np.int32)
     role = "retained" if cube.secrets.kind == "sample" else cube.secrets.kind

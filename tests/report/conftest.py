@@ -1,0 +1,3 @@
+from tests.pages.conftest import studies
+
+__all__ = ["studies"]
