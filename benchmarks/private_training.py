@@ -1,7 +1,8 @@
 """Stacked DP-SGD against Opacus: `python -m benchmarks.private_training`.
 
 Opacus gets every help: each of its modes is timed, its data is in memory with no DataLoader, and the
-search for the noise multiplier is outside both timings.
+search for the noise multiplier is outside both timings. Both run on one thread and are timed in CPU
+seconds, which other work on the machine hardly changes.
 """
 
 import time
@@ -67,14 +68,15 @@ def with_opacus(setup: Setup, mode: str, seed: int) -> nn.Module:
 def fastest(work: Callable[[], object]) -> float:
     seconds = []
     for _ in range(TRIALS):
-        began = time.perf_counter()
+        began = time.process_time()
         work()
-        seconds.append(time.perf_counter() - began)
+        seconds.append(time.process_time() - began)
     return min(seconds)
 
 
 def main() -> None:
     warnings.simplefilter("ignore")
+    torch.set_num_threads(1)
     setup, group = synthetic_setup(), Group(range(MODELS), [np.arange(ROWS)] * MODELS)
     print(f"{MODELS} MLPs {FEATURES}-64-64-2, batch {BATCH}, {describe_hardware('cpu')}, best of {TRIALS}")
     weights = train_group(setup, group).weights

@@ -12,7 +12,7 @@ from engine.store.reader import Results
 from .widgets.address import choice, row, switch
 from .widgets.exhibits import chart, table
 from .widgets.memory import once
-from .widgets.text import caption, does_not_apply, explain, headline, inform, sentences, warn
+from .widgets.text import caption, does_not_apply, explain, headline, inform, section, sentences, warn
 
 _ADVANTAGE = {
     "advantage": "Advantage",
@@ -75,7 +75,7 @@ def _precision(study: Results, chosen: Selection) -> None:
             "neuron_untrained": "is the neuron attack on a network that saw no data.",
         }
     )
-    st.subheader("Every attack")
+    section("Every attack")
     rows = attribute_table(study, "ppv", chosen.without("attack")).sort_values("ppv", ascending=False)
     table("attacks", rows, {"attack": "Attack", "ppv": "PPV", "ppv_sd": "SD", **_ADVANTAGE}, height="content")
     explain(
@@ -90,11 +90,11 @@ def _precision(study: Results, chosen: Selection) -> None:
 
 def _defences(study: Results, chosen: Selection) -> None:
     if privacy := once(words.privacy, study, chosen):
-        st.subheader("With and without differential privacy")
+        section("With and without differential privacy")
         sentences([privacy])
         chart("private", charts.with_and_without_privacy, study, chosen)
     if unlearning := once(words.unlearning, study, chosen):
-        st.subheader("After unlearning the rows that have the value")
+        section("After unlearning the rows that have the value")
         sentences(unlearning)
         chart("unlearning", charts.ppv_over_eta, study, chosen)
         explain({"η": "is 0 for the model trained without DP-SGD, and 1 when it has unlearned honestly."})
@@ -109,7 +109,7 @@ def _defences(study: Results, chosen: Selection) -> None:
 
 
 def _neurons(study: Results, chosen: Selection) -> None:
-    st.subheader("The most correlated neurons")
+    section("The most correlated neurons")
     sentences([once(words.control, study, chosen)])
     left, right = st.columns(2)
     with left:
@@ -128,7 +128,7 @@ def _neurons(study: Results, chosen: Selection) -> None:
 
 
 def _exposed(study: Results, chosen: Selection) -> None:
-    st.subheader("Whom the plain model exposes and imputation doesn't")
+    section("Whom the plain model exposes and imputation doesn't")
     sentences([once(words.exposure, study, chosen)])
     if not lists_people(study):
         inform("The study was stored with `store.previews = false`, so it does not say who they are.")
@@ -138,7 +138,7 @@ def _exposed(study: Results, chosen: Selection) -> None:
 
 
 def _accuracy(study: Results, chosen: Selection) -> None:
-    st.subheader("Earlier attacks, by accuracy")
+    section("Earlier attacks, by accuracy")
     sentences([once(words.earlier_attacks, study, chosen)])
     rows = attribute_table(study, "accuracy", chosen.without("attack"))
     titles = {"attack": "Attack", "accuracy": "Accuracy", "accuracy_sd": "SD", **_ADVANTAGE}

@@ -1,7 +1,7 @@
 """What an attack picked in each run, how often it was right, and the sampling error of that."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -102,7 +102,10 @@ def over_best(attack: Picks, baselines: Sequence[Picks]) -> Estimate:
 
     Beating the best means beating each, so the low end and the p-value are the worst of the separate
     ones (an intersection-union test). Losing to any one is enough to lose, so the high end pays Bonferroni.
+    A baseline itself gets no interval.
     """
+    if any(attack is baseline for baseline in baselines):
+        return replace(UNKNOWN, value=attack.rate - max(baseline.rate for baseline in baselines))
     each = [difference(attack, baseline) for baseline in baselines]
     wide = [difference(attack, baseline, LEVEL / len(baselines)) for baseline in baselines]
     return Estimate(

@@ -75,7 +75,8 @@ def _measure(
     def picks(attack: str = attack, target: Target = target, side: str = side) -> Picks:
         return rankings.picks(target, attack, knowledge, side).top(k)
 
-    own, imputers = picks(), [picks(name) for name in IMPUTER_NAMES]
+    imputers = [picks(name) for name in IMPUTER_NAMES]
+    own = imputers[IMPUTER_NAMES.index(attack)] if attack in IMPUTER_NAMES else picks()
     uses_model = role(attack) == "attack"
     return {
         **difference(own).columns("ppv"),

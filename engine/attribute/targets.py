@@ -65,7 +65,8 @@ class Targets:
         )
         stage = f"Unlearning by {name}"
         if series.missing(len(self.runs)):
-            self.progress.note(f"Choosing the strength of {name}.")
+            if settings.strength == "auto" and find_method(method).published_rate is not None:
+                self.progress.note(f"Choosing the strength of {name}.")
             strength = choose_strength(
                 self.setup, settings, method, _of(trained, PILOTS), self._group(PILOTS)
             )

@@ -7,6 +7,7 @@ from ..attribute.names import CONTROL, IMPUTER_NAMES, NEURON
 from ..store.attributes import Selection, attribute_table
 from ..store.reader import Results
 from . import theme
+from .parts import key
 from .theme import Chart
 
 _RIVALS = dict(
@@ -66,7 +67,7 @@ def neuron_correlations(results: Results, chosen: Selection) -> Chart:
             x=alt.X("rank:O", title="Neuron, by rank on the known set", axis=alt.Axis(labelAngle=0)),
             xOffset=alt.XOffset("series:N", sort=list(named)),
             y=alt.Y("correlation:Q", title="Correlation with having the value"),
-            color=alt.Color("series:N", title=None, scale=theme.colours(named)),
+            color=key("series", named),
             tooltip=["rank:O", "series:N", alt.Tooltip("correlation:Q", format=".3f")],
         )
         .properties(height=theme.HEIGHT)
@@ -92,10 +93,7 @@ def _lines(rows: pd.DataFrame, along: str, x: alt.X, named: dict[str, str], k: i
     rows = rows.assign(
         low=(rows["ppv"] - rows["ppv_sd"]).clip(0), high=(rows["ppv"] + rows["ppv_sd"]).clip(upper=1)
     )
-    legend = alt.Legend(columns=3, symbolType="circle")
-    colour = alt.Color(
-        "series:N", title=None, scale=theme.colours(named | {_BASE_RATE: theme.FLOOR}), legend=legend
-    )
+    colour = key("series", named | {_BASE_RATE: theme.FLOOR}, columns=2 if len(named) > 3 else 0)
     title = "PPV" if k is None else f"PPV in the top {k}"
     base = alt.Chart(rows).encode(x=x, color=colour)
     band = base.mark_area(opacity=theme.BAND_OPACITY / 1.5).encode(y=alt.Y("low:Q", title=title), y2="high:Q")

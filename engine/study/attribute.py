@@ -14,6 +14,11 @@ from .unlearning import UnlearnSettings
 Imputer = Literal["mlp", "logistic", "forest"]
 Distribution = Literal["same", "skewed"]
 IMPUTERS: tuple[Imputer, ...] = ("mlp", "logistic", "forest")
+UNUSED = (
+    "data.validation", "data.tuning", "data.exclude",
+    "train.target_accuracy", "train.augment", "store.decimals",
+)  # fmt: skip
+"""Keys that come with the shared sections. All rows outside the training set are held out."""
 
 _AS_LIST = BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value])
 
@@ -109,7 +114,10 @@ class AttributeStudy(Section):
     def _sections_agree(self) -> Self:
         if self.model.kind != "mlp":
             raise ValueError('an attribute study attacks an MLP on a table. Set model.kind = "mlp".')
-        if self.train.target_accuracy is not None:
-            raise ValueError("an attribute study trains for train.epochs. Remove train.target_accuracy.")
+        for key in UNUSED:
+            name, field = key.split(".")
+            section = getattr(self, name)
+            if getattr(section, field) != type(section).model_fields[field].default:
+                raise ValueError(f"an attribute study has no use for {key}. Remove it.")
         check_private(self.model, self.train, self.unlearn)
         return self

@@ -184,6 +184,7 @@ def test_a_second_run_reuses_the_checkpoints_and_can_leave_out_every_row(
         ("attribute.known=9000", "too few spare rows"),
         ("attribute.skew=group", "is the sensitive column"),
         ("data.subsample=30", "fewer than k = 10"),
+        ("data.validation=100", "no use for data.validation"),
         ("train.models=1", "at least 2 models"),
         ("model.kind=cnn", "attacks an MLP"),
     ],
