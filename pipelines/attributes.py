@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from .options import format_option, results_option
+from .options import format_option, name_argument, results_option
 
 _KEY = ("attack", "known", "distribution", "candidates", "private")
 _ADVANTAGE = ("advantage", "advantage_low", "advantage_high")
@@ -34,7 +34,7 @@ _ROWS_IN_A_TABLE = 200
 
 
 @click.command()
-@click.argument("name")
+@name_argument
 @click.option(
     "--table",
     type=click.Choice(list(_SHOWN)),
