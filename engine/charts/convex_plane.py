@@ -20,7 +20,7 @@ from . import theme
 from .convex_targets import pickable, ring
 from .parts import quantity, tooltips
 
-_RAMP = ["#F2D38A", "#E9A23B", theme.VERMILION, "#B0247F"]
+_RAMP = ["#E3BE6B", "#E9A23B", theme.VERMILION, "#B0247F"]
 _FORGET, _QUERIES = "Forget set D_u", "Queries"
 _MOST_QUERIES = 1_000
 
@@ -42,46 +42,52 @@ def plane_chart(results: Results, view: View, secret: str) -> theme.Chart:
     }
     corners = dict(zip(("x1", "x2", "right", "top"), extent.ravel().tolist(), strict=True))
     marks = {"domain": [_FORGET, _QUERIES], "range": [theme.ERROR, theme.GREY]}
-    role = {"field": "role", "type": "nominal", "scale": marks, "legend": {"title": None, "orient": "bottom"}}
+    role = {
+        "field": "role",
+        "type": "nominal",
+        "scale": marks,
+        "legend": {"title": None, "orient": "top-left", "direction": "vertical", "offset": 6},
+    }
     layers: list[Any] = [
         alt.Chart(alt.InlineData(values=[corners | {"picture": picture}]))
         .mark_image(aspect=False, aria=False)
         .encode(**place, x2="right:Q", y2="top:Q", url="picture:N"),
         alt.Chart(queries.assign(role=_QUERIES))
-        .mark_point(size=7, strokeWidth=1, opacity=0.7)
+        .mark_point(size=7, strokeWidth=1, opacity=0.7, clip=True)
         .encode(**place, stroke=role, tooltip=tooltips(queries, sample="Query")),
         alt.Chart(points[problem.forget].assign(role=_FORGET))
         .mark_point(size=60, strokeWidth=1.8, opacity=1)
         .encode(**place, stroke=role, tooltip=tooltips(points)),
         pickable(
-            alt.Chart(retained).mark_point(filled=True, size=55, opacity=0.95, cursor="pointer"), retained
+            alt.Chart(retained)
+            .transform_calculate(magnitude=f"datum.{value}")
+            .mark_point(filled=True, opacity=0.95, cursor="pointer"),
+            retained,
         ).encode(
-            **place, fill=_ramp(retained[value].to_numpy(), value), shape=_shapes(problem.space.classes)
+            **place, **_by_value(retained[value].to_numpy(), value), shape=_shapes(problem.space.classes)
         ),
         ring(retained, secret, place),
     ]
     return alt.layer(*layers).properties(height=520)
 
 
-def _ramp(values: Floats, column: str) -> dict[str, Any]:
-    """Three decades below the highest value: the lower ones are all as good as zero."""
+def _by_value(values: Floats, column: str) -> dict[str, Any]:
+    """Colour and size, over three decades below the highest value: lower ones are as good as zero."""
     top = float(values.max()) or 1.0
+    channel, scale = (
+        {"field": column, "type": "quantitative"},
+        {"type": "symlog", "constant": top / 1000, "domain": [0, top]},
+    )
+    legend = {
+        "title": term(column).title,
+        "values": [0, top / 100, top / 10, top],
+        "format": ".2~r",
+        "gradientLength": 190,
+    }
     return {
-        "field": column,
-        "type": "quantitative",
-        "scale": {
-            "type": "symlog",
-            "constant": top / 1000,
-            "domain": [0, top],
-            "range": _RAMP,
-            "interpolate": "lab",
-        },
-        "legend": {
-            "title": term(column).title,
-            "values": [0, top / 100, top / 10, top],
-            "format": ".2~r",
-            "gradientLength": 190,
-        },
+        "fill": channel | {"scale": scale | {"range": _RAMP, "interpolate": "lab"}, "legend": legend},
+        # A field of its own, or hiding its legend would hide the colours' too.
+        "size": channel | {"field": "magnitude", "scale": scale | {"range": [26, 100]}, "legend": None},
     }
 
 

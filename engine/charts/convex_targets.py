@@ -23,13 +23,15 @@ def pickable(chart: alt.Chart, rows: pd.DataFrame) -> alt.Chart:
     return chart.encode(tooltip=tooltips(rows)).add_params(click)
 
 
-def ring(rows: pd.DataFrame, secret: str, place: dict[str, Any]) -> alt.LayerChart:
+def ring(
+    rows: pd.DataFrame, secret: str, place: dict[str, Any], colour: str = theme.ALIGNMENT
+) -> alt.LayerChart:
     """Marks z* among `rows`."""
     own = alt.Chart(rows[rows["sample"] == secret]).encode(**place)
     return alt.layer(
         # With no fill, the points inside the ring can still be clicked.
-        own.mark_point(size=330, strokeWidth=3, fill=None, color=theme.ALIGNMENT, opacity=1),
-        own.mark_text(text="z*", dx=21, dy=-15, fontSize=17, fontWeight=700, color=theme.ALIGNMENT),
+        own.mark_point(size=330, strokeWidth=3, fill=None, color=colour, opacity=1),
+        own.mark_text(text="z*", dx=21, dy=-15, fontSize=17, fontWeight=700, color=colour),
     )
 
 
@@ -61,9 +63,9 @@ def first_order_chart(results: Results, view: View, secret: str) -> theme.Chart:
     rows = targets(results, view)[["sample", "gamma", proxy, "advantage"]].dropna()
     place, equal = agreement(rows, proxy)
     dots = alt.Chart(rows).mark_circle(size=45, opacity=0.6, color=theme.ALIGNMENT, cursor="pointer")
-    return alt.layer(equal, pickable(dots, rows).encode(**place), ring(rows, secret, place)).properties(
-        height=theme.HEIGHT
-    )
+    return alt.layer(
+        equal, pickable(dots, rows).encode(**place), ring(rows, secret, place, theme.ADVANTAGE)
+    ).properties(height=theme.HEIGHT)
 
 
 def bounds_chart(results: Results, view: View, secret: str) -> theme.Chart:

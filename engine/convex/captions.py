@@ -11,8 +11,8 @@ def target(row: pd.Series) -> str:
     leak = f"gives an advantage of {figure(row['advantage'])} about sample {row['sample']}"
     if pd.isna(row["gamma"]):
         return (
-            "Here the dishonest owner answers as the honest one does (c = 0): the audit can only guess and "
-            f"γ_Q is undefined, yet it still {leak}."
+            "Here the dishonest owner answers as the honest one does (c = 0): the auditor can only guess, "
+            f"γ_Q is undefined, and the audit {leak}."
         )
     return (
         f"This audit has error {figure(row['error'])} and {leak}, of which its accuracy alone forces "

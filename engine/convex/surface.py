@@ -23,9 +23,12 @@ class Surface:
 
 
 def surface(solution: Solution, method: str) -> Surface:
-    """The honestly unlearned model, over the training points and the queries."""
+    """The honestly unlearned model, over the training points and the queries near them."""
     problem = solution.problem
     points = np.vstack([problem.training.inputs, *(pool.inputs for pool in problem.pools.values())])
+    # A far query would shrink the data to a dot.
+    data = problem.training.inputs
+    points = points[(np.abs(points - data.mean(axis=0)) <= np.ptp(data, axis=0).max()).all(axis=1)]
     pad = _MARGIN * np.where(np.ptp(points, axis=0) > 0, np.ptp(points, axis=0), 1)
     low, high = points.min(axis=0) - pad, points.max(axis=0) + pad
     centres = low + (np.arange(_PIXELS)[:, None] + 0.5) / _PIXELS * (high - low)

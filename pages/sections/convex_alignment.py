@@ -49,6 +49,10 @@ def show(study: Results) -> None:
                 "share of how far the skipped unlearning moves them. Here it is exact, so it has no noise "
                 "floor."
             ),
+            "The flat tail": (
+                "is samples with almost no gradient. Leaving one out still lowers n, which shifts the "
+                "regulariser's weight; λ_conv omits that."
+            ),
             "λ_conv": (
                 "predicts it from gradients and the Hessian, with no refit (Eq. 46). **κ** does so without "
                 "knowing the queries (Eq. 41). Click a sample to follow it below as z\\*."

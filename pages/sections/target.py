@@ -21,7 +21,8 @@ def choose_target(study: Results) -> str:
 
 def picking_chart(name: str, build: Callable[..., Chart], *arguments: Hashable) -> None:
     """As `chart`; a click on one of its samples makes that sample z*."""
-    key = f"picking-{name}"
+    # A chart remembers its last click under its key, and would ignore the same click after z* has moved.
+    key = f"picking-{name}-{st.query_params.get('sample')}"
 
     def picked() -> None:
         if points := st.session_state[key].selection.get(PICK):
