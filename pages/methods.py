@@ -6,7 +6,6 @@ import pandas as pd
 import streamlit as st
 
 from engine.charts import methods as charts
-from engine.charts.theme import ADVANTAGE, AMBER, BLUE, ERROR, FLOOR, Chart
 from engine.comparison import reading
 from engine.comparison import sentences as words
 from engine.comparison.reading import Question
@@ -24,27 +23,6 @@ _TOPICS = {
     "retained": "Retained samples",
     "audit": "The audit",
     "transcripts": "Before and after",
-}
-_ADVANTAGE = "Advantage (TPR − FPR)"
-_STAGES = {"before": ("Before unlearning", FLOOR), "after": ("After", BLUE), "both": ("Both", ADVANTAGE)}
-_SERIES = {
-    "forget": {
-        "forget_advantage": ("Forgotten samples", ADVANTAGE),
-        "unseen_advantage": ("Unseen samples", FLOOR),
-    },
-    "retained": {"retained_advantage": ("Retained samples", ADVANTAGE)},
-    "accuracy": {
-        "validation_accuracy": ("Validation", BLUE),
-        "retained_accuracy": ("Retained", AMBER),
-        "forget_accuracy": ("Forget set", ADVANTAGE),
-    },
-    "loss": {"validation_loss": ("Validation", BLUE)},
-    "error": {"error": ("Error", ERROR)},
-    "leak": {"advantage_at_error": ("Advantage", ADVANTAGE)},
-    **{
-        name: {f"{name}_{stage}": look for stage, look in _STAGES.items()}
-        for name in ("advantage", "exposure")
-    },
 }
 _RATES = {
     "TPR at an FPR": "is the share of samples found at that rate of false alarms; – where too few negatives "
@@ -76,21 +54,21 @@ def _say(found: list[str]) -> None:
         sentences(found[1:])
 
 
-def _estimates(study: Results, question: Question, name: str, title: str, zero: bool = True) -> None:
-    if once(reading.compare, study, question)[list(_SERIES[name])].notna().any(axis=None):
-        chart(f"methods-{name}", _estimates_chart, study, question, name, title, zero)
-
-
-def _estimates_chart(study: Results, question: Question, name: str, title: str, zero: bool) -> Chart:
-    return charts.estimates(once(reading.compare, study, question), _SERIES[name], title, zero)
+def _estimates(study: Results, question: Question, *names: str) -> None:
+    for name in names:
+        if charts.has_estimates(once(reading.compare, study, question), name):
+            chart(f"methods-{name}", charts.estimates_chart, study, question, name)
 
 
 def _utility(study: Results, rows: pd.DataFrame) -> None:
     _say(words.utility(rows))
-    _estimates(study, Question(), "accuracy", "Accuracy", zero=False)
-    _estimates(study, Question(), "loss", "Cross-entropy on validation samples", zero=False)
+    _estimates(study, Question(), "accuracy", "loss")
     explain({"Bars": "are 95% intervals over the surrogates. An ideal method matches `retrain` throughout."})
-    table("methods-utility", rows, ["method", "strength", *_SERIES["accuracy"], "validation_loss"])
+    table(
+        "methods-utility",
+        rows,
+        ["method", "strength", *charts.ESTIMATES["accuracy"].series, "validation_loss"],
+    )
 
 
 def _attack(study: Results, rows: pd.DataFrame, role: str) -> None:
@@ -98,7 +76,7 @@ def _attack(study: Results, rows: pd.DataFrame, role: str) -> None:
     rows = rows.dropna(subset=f"{role}_advantage")
     if rows.empty:
         return
-    _estimates(study, Question(), role, _ADVANTAGE)
+    _estimates(study, Question(), role)
     if role == "forget":
         meaning = "of an attacker who sees one sample's response and guesses: unlearned, or retrained?"
         control = {"Unseen samples": "get the same attack. It shows how far the whole model differs."}
@@ -107,9 +85,9 @@ def _attack(study: Results, rows: pd.DataFrame, role: str) -> None:
     explain(
         {"Advantage": f"is that {meaning} Held out, with 95% intervals; 0 is no leak detected."} | control
     )
-    if once(reading.roc, study, role)["tpr"].gt(0).any():
+    if len(once(reading.roc, study, role)):
         section("At low false-positive rates")
-        chart(f"methods-{role}-roc", _roc_chart, study, role)
+        chart(f"methods-{role}-roc", charts.roc_chart, study, role)
     columns = {
         f"{role}_{name}{end}": shown
         for name, title in (("tpr_1pct", "TPR at 1%"), ("tpr_0_1pct", "TPR at 0.1%"))
@@ -118,10 +96,6 @@ def _attack(study: Results, rows: pd.DataFrame, role: str) -> None:
     extra = {"over_unlearned": "Overshot"} if role == "forget" else {}
     table(f"methods-{role}-rates", rows, {"method": None, **columns, f"{role}_epsilon_low": "ε ≥", **extra})
     explain(_RATES | dict.fromkeys(extra.values(), "is the share of the forget set pushed below `retrain`."))
-
-
-def _roc_chart(study: Results, role: str) -> Chart:
-    return charts.roc(reading.roc(study, role))
 
 
 def _audit(study: Results) -> None:
@@ -134,9 +108,9 @@ def _audit(study: Results) -> None:
     rows = once(reading.compare, study, question)
     with opening:
         _say(words.auditability(rows, question))
-    _estimates(study, question, "error", "Audit error α + α′ (0 is perfect, 1 is guessing)")
-    if len(once(_owners, study, question)):
-        chart("methods-error-by-share", _share_chart, study, question)
+    _estimates(study, question, "error")
+    if len(once(reading.dishonest_owners, study, question)):
+        chart("methods-error-by-share", charts.error_by_share_chart, study, question)
         explain({"Share": "is how far an owner moved the forget set's mean response; each point is one η."})
     if rows["error"].isna().all():
         return
@@ -145,8 +119,8 @@ def _audit(study: Results) -> None:
     question = replace(question, error=error)
     rows = once(reading.compare, study, question)
     sentences(words.equal_error(rows, question))
-    _estimates(study, question, "leak", f"Mean advantage at error {error:.2f}")
-    chart("methods-leak-by-error", _leak_chart, study, question)
+    _estimates(study, question, "leak")
+    chart("methods-leak-by-error", charts.leak_by_error_chart, study, question)
     explain({"Each line": "runs from one query, on the right, to the largest budget."})
     titles = {"budget_at_error": "T at equal error", "advantage_at_error": "Advantage there"}
     table(
@@ -156,29 +130,13 @@ def _audit(study: Results) -> None:
     )
 
 
-def _owners(study: Results, question: Question) -> pd.DataFrame:
-    return reading.owners(study, question.view.without("eta")).dropna(subset=["shift_share", "error"])
-
-
-def _share_chart(study: Results, question: Question) -> Chart:
-    return charts.error_by_share(once(_owners, study, question))
-
-
-def _leak_chart(study: Results, question: Question) -> Chart:
-    curves = pd.concat(curve.assign(method=name) for name, curve in reading.curves(study, question).items())
-    return charts.leak_by_error(curves[["method", "budget", "error", "advantage"]], question.error)
-
-
 def _transcripts(study: Results) -> None:
     opening = st.container()
     question = Question(choose_view(study, "protocol"))
     rows = once(reading.compare, study, question)
     with opening:
         _say(words.transcripts(rows))
-    _estimates(
-        study, question, "advantage", f"Mean advantage with T = {rows['transcript_budget'].max()} queries"
-    )
-    _estimates(study, question, "exposure", "Mean advantage with the sample itself as the only query")
+    _estimates(study, question, "advantage", "exposure")
     explain(
         {
             "Both": "is an auditor who asks the same queries before and after unlearning. It uses the two "

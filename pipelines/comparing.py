@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from .options import format_option, results_option, view_options
+from .options import format_option, name_argument, results_option, view_options
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -27,7 +27,7 @@ _TABLES = {
 
 
 @click.command()
-@click.argument("name")
+@name_argument
 @click.option(
     "--share", type=float, help="In place of --eta: owners who achieved this share of the honest shift."
 )
@@ -42,11 +42,11 @@ _TABLES = {
 def compare(
     name: str, share: float | None, max_error: float | None, form: str, results: Path, **axes: Any
 ) -> None:
-    """Compare a study's unlearning methods: utility, forgetting, audit and leaks."""
+    """Compare methods: utility, forgetting, audit and leaks."""
     from engine.comparison import reading, sentences
     from engine.reading.view import View
-    from engine.store.catalog import open_study
 
+    from .opening import open_study
     from .printing import note, say, show
     from .reading import announced
 
@@ -55,8 +55,6 @@ def compare(
         announced(question.view, axes)
         rows = reading.compare(study, question)
         findings = sentences.findings(study, rows, question)
-        if defence := study.record.facts.get("defence"):
-            findings.insert(0, defence)
     if form != "table":
         show(rows, form)
         note("\n".join(findings))

@@ -1,28 +1,87 @@
 """Unlearning methods side by side."""
 
-from collections.abc import Mapping
+from dataclasses import dataclass
 
 import altair as alt
 import pandas as pd
 
 from ..audit.cube import TRAINED
+from ..comparison import reading
+from ..comparison.reading import Question
+from ..store.reader import Results
 from .parts import ERROR_TITLE, diagonal, key, quantity, tooltips
-from .theme import FLOOR, FLOOR_DASH, HEIGHT, Chart, series_colours, shape_scale
+from .theme import (
+    ADVANTAGE,
+    AMBER,
+    BLUE,
+    ERROR,
+    FLOOR,
+    FLOOR_DASH,
+    HEIGHT,
+    Chart,
+    series_colours,
+    shape_scale,
+)
 
 UNCHANGED = "no unlearning"
 _ROW_HEIGHT = 16
+_STAGES = {"before": ("Before unlearning", FLOOR), "after": ("After", BLUE), "both": ("Both", ADVANTAGE)}
 
 
-def estimates(rows: pd.DataFrame, series: Mapping[str, tuple[str, str]], title: str, zero: bool) -> Chart:
-    """A line a method, with a point and its 95% interval for each column. `series` names and colours."""
+@dataclass(frozen=True)
+class Estimates:
+    title: str
+    """The axis's. A name in braces is a column's value."""
+    series: dict[str, tuple[str, str]]
+    """For each column, its legend entry and colour."""
+    zero: bool = True
+
+
+ESTIMATES = {
+    "forget": Estimates(
+        "U-LiRA's advantage (TPR − FPR)",
+        {"forget_advantage": ("Forgotten samples", ADVANTAGE), "unseen_advantage": ("Unseen samples", FLOOR)},
+    ),
+    "retained": Estimates("LiRA's advantage (TPR − FPR)", {"retained_advantage": ("Retained", ADVANTAGE)}),
+    "accuracy": Estimates(
+        "Accuracy",
+        {
+            "validation_accuracy": ("Validation", BLUE),
+            "retained_accuracy": ("Retained", AMBER),
+            "forget_accuracy": ("Forget set", ADVANTAGE),
+        },
+        zero=False,
+    ),
+    "loss": Estimates("Cross-entropy on validation samples", {"validation_loss": ("Loss", BLUE)}, zero=False),
+    "error": Estimates(ERROR_TITLE, {"error": ("Error", ERROR)}),
+    "leak": Estimates("Mean advantage at error {max_error:.2f}", {"advantage_at_error": ("Leak", ADVANTAGE)}),
+    "advantage": Estimates(
+        "Mean advantage with the audit's {transcript_budget} queries",
+        {f"advantage_{stage}": look for stage, look in _STAGES.items()},
+    ),
+    "exposure": Estimates(
+        "Mean advantage with the sample itself as the only query",
+        {f"exposure_{stage}": look for stage, look in _STAGES.items()},
+    ),
+}
+
+
+def has_estimates(rows: pd.DataFrame, name: str) -> bool:
+    return bool(rows[list(ESTIMATES[name].series)].notna().any(axis=None))
+
+
+def estimates_chart(results: Results, question: Question, name: str) -> Chart:
+    """A line a method, with a point and its 95% interval for each of the columns of `ESTIMATES[name]`."""
+    rows, shown = reading.compare(results, question), ESTIMATES[name]
+    series, zero, title = shown.series, shown.zero, shown.title.format(**rows.iloc[-1])
     parts = [
         rows[["method", column, f"{column}_low", f"{column}_high"]]
         .set_axis(["method", "value", "low", "high"], axis=1)
-        .assign(series=name)
-        for column, (name, _) in series.items()
+        .assign(series=entry)
+        for column, (entry, _) in series.items()
     ]
     points = _named(pd.concat(parts).dropna(subset="value"))
-    names, methods = [name for name, _ in series.values()], points["method"].unique().tolist()
+    names, methods = [entry for entry, _ in series.values()], points["method"].unique().tolist()
     order = [method for method in _named(rows)["method"] if method in methods]
     legend = {} if len(series) > 1 else {"legend": None}
     base = alt.Chart(points).encode(
@@ -38,9 +97,9 @@ def estimates(rows: pd.DataFrame, series: Mapping[str, tuple[str, str]], title: 
     return alt.layer(*layers).properties(height=110 + len(order) * (_ROW_HEIGHT + 7 * len(series)))
 
 
-def roc(curves: pd.DataFrame) -> Chart:
+def roc_chart(results: Results, role: str) -> Chart:
     """On log axes, down to the FPR that the negatives resolve."""
-    points = _named(curves[curves["tpr"] > 0])
+    points = _named(reading.roc(results, role))
     least = float(min(points["fpr"].min(), points["tpr"].min()))
     ticks = {"axis": {"values": [1e-4, 1e-3, 1e-2, 0.1, 1], "format": "~%"}}
     lines = (
@@ -56,8 +115,9 @@ def roc(curves: pd.DataFrame) -> Chart:
     return alt.layer(lines, diagonal(least, 1, "fpr", "tpr")).properties(height=HEIGHT + 40)
 
 
-def error_by_share(owners: pd.DataFrame) -> Chart:
+def error_by_share_chart(results: Results, question: Question) -> Chart:
     """A line a method through its dishonest owners, in the order of η."""
+    owners = reading.dishonest_owners(results, question)
     base = alt.Chart(owners).encode(
         x=quantity("shift_share", "Share of the honest shift that the owner achieved")
         | {"axis": {"format": "%"}},
@@ -75,8 +135,11 @@ def error_by_share(owners: pd.DataFrame) -> Chart:
     ).properties(height=HEIGHT + 40)
 
 
-def leak_by_error(curves: pd.DataFrame, error: float | None) -> Chart:
+def leak_by_error_chart(results: Results, question: Question) -> Chart:
     """Each method's trade-off over the budgets, and the error at which they are compared."""
+    question = reading.settled(results, question)
+    each = (curve.assign(method=method) for method, curve in reading.curves(results, question).items())
+    curves, error = pd.concat(each)[["method", "budget", "error", "advantage"]], question.error
     lines = (
         alt.Chart(curves)
         .mark_line()

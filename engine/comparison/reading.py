@@ -71,14 +71,21 @@ def compare(results: Results, question: Question | None = None) -> pd.DataFrame:
 
 def curves(results: Results, question: Question) -> dict[str, pd.DataFrame]:
     """For each method, its trade-off over all budgets at the question's η or share."""
-    rows = owners(results, question.view.without("budget"))
+    rows = _owners(results, question.view.without("budget"))
     found = {str(method): own for method, own in rows.groupby("method", sort=False)}
     if question.share is None:
         return found
     return {method: at_share(own, question.share) for method, own in found.items()}
 
 
-def owners(results: Results, view: View) -> pd.DataFrame:
+def dishonest_owners(results: Results, question: Question) -> pd.DataFrame:
+    """A row a method and η, at the question's protocol and budget."""
+    return _owners(results, settled(results, question).view.without("eta")).dropna(
+        subset=["shift_share", "error"]
+    )
+
+
+def _owners(results: Results, view: View) -> pd.DataFrame:
     """The trade-off's rows in the view, each with the share of the honest shift that its owner achieved."""
     columns = ["method", "budget", *(name for name in _AUDIT if name != "shift_share")]
     shares = results.table("endpoints", ["method", "eta", "shift_share"])
@@ -87,7 +94,8 @@ def owners(results: Results, view: View) -> pd.DataFrame:
 
 
 def roc(results: Results, role: str) -> pd.DataFrame:
-    return results.table("comparison_roc", role=role)
+    """The points that log axes can show, for the samples of the role `forget` or `retained`."""
+    return results.table("comparison_roc", role=role).query("tpr > 0")
 
 
 def interval(row: pd.Series, name: str) -> Interval:

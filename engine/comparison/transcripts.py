@@ -41,7 +41,7 @@ def transcript_table(cube: Cube, plans: Sequence[Plan], seed: int) -> pd.DataFra
             key = (plan.method, plan.etas) if plan.queries.choose else plan.protocol
             if key not in before:
                 before[key] = scores(trained, plan.queries)
-            joint = scores(*_together(trained, honest, plan.queries, tracked))
+            joint = scores(*_together(cube, trained, honest, plan.queries))
             ways = zip(joint, found["after"], before[key], strict=True)
             both = joint if len(groups) > 1 else [_best(np.stack(each)) for each in ways]
             added = [np.subtract(two, one) for two, one in zip(both, before[key], strict=True)]
@@ -64,28 +64,33 @@ def _advantages(cube: Cube, responses: Floats, columns: Columns, queries: Querie
     return in_chunks(work, columns, queries)["", 1]
 
 
-def _together(before: Floats, after: Floats, queries: Queries, tracked: Ints) -> tuple[Floats, Queries]:
+def _together(cube: Cube, before: Floats, after: Floats, queries: Queries) -> tuple[Floats, Queries]:
     """Each query twice: its answer after unlearning, and what the earlier answer adds to that.
 
     The rule weighs queries one by one, and would see nothing new in two near copies. The regression that
     separates them reads no membership, so it cannot flatter a held-out score.
     """
-    last = max(queries.own[tracked].max(initial=0), queries.shared.max(initial=0))
-    width = before.shape[1] if queries.choose else min(before.shape[1], last + 1)
-    later, earlier = (x[:, :width] - x[:, :width].mean(0, dtype=np.float64) for x in (after, before))
+    folds = blocks.folds(np.arange(cube.models), cube.block)
+    asked = [queries.own[cube.secrets.tracked], *(queries.shared_for(fold.fit) for fold in folds)]
+    probes = np.unique(np.concatenate(asked, axis=None))
+    probes = probes[(probes >= 0) & (probes < before.shape[1])]
+    later, earlier = (x[:, probes] - x[:, probes].mean(0, dtype=np.float64) for x in (after, before))
     slope = (earlier * later).sum(0) / np.square(later).sum(0).clip(1e-30)
     rest = earlier - slope * later
     # What is left of an exact copy is rounding, which the rule would scale up to a query of pure noise.
     rest *= np.square(rest).sum(0) > 1e-10 * np.square(earlier).sum(0)
 
-    def twice(probes: Ints) -> Ints:
-        held = np.tile((probes >= 0) & (probes < width), 2)
-        return np.where(held, np.hstack([probes, probes + width]), -1)
+    # The extra last entry is what the probe −1 finds.
+    places = np.full((2, len(cube.probes.ids) + 1), -1)
+    places[:, probes] = np.arange(2 * len(probes)).reshape(2, -1)
+
+    def twice(chosen: Ints) -> Ints:
+        return np.hstack([places[0, chosen], places[1, chosen]])
 
     choose = (lambda models: twice(queries.shared_for(models))) if queries.choose else None
-    return np.hstack([later, rest], dtype=np.float32), Queries(
-        twice(queries.own), twice(queries.shared), choose
-    )
+    # A last column of zeros leaves the rule something to read where no secret has a probe.
+    responses = np.hstack([later, rest, np.zeros((cube.models, 1))], dtype=np.float32)
+    return responses, Queries(twice(queries.own), twice(queries.shared), choose)
 
 
 def _best(ways: Floats) -> Floats:
