@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from .options import format_option, results_option
+from .options import format_option, name_argument, results_option
 
 _COLUMNS = (
     "protocol", "budget", "sigma", "error", "as_accurate", "advantage", "advantage_low", "advantage_high",
@@ -14,7 +14,7 @@ _COLUMNS = (
 
 
 @click.command()
-@click.argument("name")
+@name_argument
 @click.option("--max-error", required=True, type=float, help="The audit error α + α′ to reach.")
 @click.option(
     "--out", required=True, type=click.Path(dir_okay=False, path_type=Path), help="The queries, as CSV."
@@ -30,18 +30,17 @@ _COLUMNS = (
 @format_option
 @results_option
 def design(name: str, out: Path, form: str, results: Path, **request: Any) -> None:
-    """Choose the queries that reach an audit error with the least leakage."""
+    """Choose accurate queries that leak little."""
     from engine.design import kinds
     from engine.design.design import Request
-    from engine.store.catalog import open_study
 
+    from .opening import open_study
     from .printing import note, show
 
     with open_study(results, name) as study:
         made = kinds.design(study, Request(**request))
-        defence = study.record.facts.get("defence")
     made.write(out)
     show(made.comparison, form, _COLUMNS)
-    for sentence in filter(None, (defence, *made.findings())):
+    for sentence in made.findings():
         note(sentence)
     note(f"Wrote {out}, for audit.queries.")

@@ -25,8 +25,8 @@ def report(name: str, out: Path | None, content: bool, top: int, results: Path, 
     """Write one HTML page about a study, to read offline or print."""
     from engine.reading.view import View
     from engine.report.document import write_report
-    from engine.store.catalog import open_study
 
+    from .opening import open_study
     from .printing import note
 
     with open_study(results, name) as study:
@@ -52,8 +52,8 @@ def figures(name: str, out: Path, form: str, secret: str | None, results: Path, 
     """Draw the paper's figures from a study, each with a CSV of its data."""
     from engine.reading.view import View
     from engine.report.figures import write_figures
-    from engine.store.catalog import open_study
 
+    from .opening import open_study
     from .printing import note
 
     with open_study(results, name) as study:

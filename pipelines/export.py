@@ -23,8 +23,8 @@ from .options import results_option
 def export(name: str, out: Path, table: str | None, method: str | None, results: Path) -> None:
     """Write a study as an import file, or one of its tables."""
     from engine.exchange.exports import export_arrays, export_table
-    from engine.store.catalog import open_study
 
+    from .opening import open_study
     from .printing import note
 
     suffix = out.suffix.lower()

@@ -31,8 +31,8 @@ def pareto(name: str, secret: str | None, form: str, results: Path, **axes: Any)
     """Show audit error against leakage, for each budget."""
     from engine.reading import tradeoff
     from engine.reading.view import View
-    from engine.store.catalog import open_study
 
+    from .opening import open_study
     from .printing import show
 
     with open_study(results, name) as study:
@@ -53,8 +53,8 @@ def samples(name: str, by: str, percentile: str | None, form: str, results: Path
     from engine.reading import samples as ranking
     from engine.reading.replication import against_decoys, replication
     from engine.reading.view import View, completed
-    from engine.store.catalog import open_study
 
+    from .opening import open_study
     from .printing import note, show
 
     band = ranking.Band() if percentile is None else ranking.Band.parse(percentile)
@@ -88,8 +88,8 @@ def alignment(name: str, over: str, form: str, results: Path, **axes: Any) -> No
     """Show the alignment γ_Q beside its noise floor."""
     from engine.reading import alignment as gamma
     from engine.reading.view import View
-    from engine.store.catalog import open_study
 
+    from .opening import open_study
     from .printing import note, show
 
     with open_study(results, name) as study:

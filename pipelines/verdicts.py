@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from .options import Command, format_option, results_option
+from .options import Command, format_option, name_argument, results_option
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
@@ -28,7 +28,7 @@ def _terms_options(command: Command) -> Command:
 
 
 @click.command()
-@click.argument("name")
+@name_argument
 @click.option(
     "--out", required=True, type=click.Path(dir_okay=False, path_type=Path), help="The plan, as JSON."
 )
@@ -55,20 +55,21 @@ def plan(
     results: Path,
     **terms: Any,
 ) -> None:
-    """Fix an audit's queries and test beforehand, and show its power."""
+    """Fix an audit's queries and test beforehand."""
     import pandas as pd
 
-    from engine.store.catalog import open_study
     from engine.verdict.planning import Choice, make_plan
     from engine.verdict.terms import Terms
 
+    from .opening import open_study
     from .printing import note, show
 
     with open_study(results, name) as study:
         made, remarks = make_plan(study, Terms(**terms), Choice(queries, protocol, budget, seed), study_file)
     made.write(out)
     note(
-        f"Using method {made.method}, η = {made.eta:g}, level {made.level:g}. Verdicts on held-out surrogates:"
+        f"Using method {made.method}, η = {made.eta:g}, level {made.level:g}. Verdicts on held-out "
+        "surrogates:"
     )
     show(pd.DataFrame([row.model_dump() for row in made.power]), form)
     for remark in remarks:
@@ -78,7 +79,7 @@ def plan(
 
 
 @click.command()
-@click.argument("name")
+@name_argument
 @click.option("--responses", type=_FILE, help="The model's answers: a table of `sample,response`.")
 @click.option("--weights", type=_FILE, help="Or the model itself, as a safetensors file.")
 @click.option(
@@ -112,19 +113,19 @@ def verify(
     results: Path,
     **terms: Any,
 ) -> None:
-    """Give the verdict on a deployed model, and say what its answers leak."""
+    """Give the verdict on a deployed model."""
     import json
     from dataclasses import asdict
 
     import pandas as pd
 
     from engine.errors import UserError
-    from engine.store.catalog import open_study
     from engine.verdict.plan import read_plan
     from engine.verdict.sentences import explain
     from engine.verdict.terms import Terms
     from engine.verdict.verdict import verify_responses, verify_weights
 
+    from .opening import open_study
     from .printing import note, show
 
     if committed is not None and plan_file is None:

@@ -45,9 +45,10 @@ def _of_output(defence: DefenceSettings, budget: int) -> Guarantee | None:
     bound = advantage_bound(Spend(private.epsilon, private.delta))
     return Guarantee(
         bound,
-        f"Output DP (ε = {private.epsilon:g}, δ = {private.delta:g}) keeps any sample's advantage at or below "
-        f"{bound:.3f}, provided that the owner gives at most {budget:,} answers in all, to all auditors, and "
-        f"draws secret noise for each. It holds the audit's error above {1 - bound:.3f} just as firmly.",
+        f"Output DP (ε = {private.epsilon:g}, δ = {private.delta:g}) keeps any sample's advantage at or "
+        f"below {bound:.3f}, provided that the owner gives at most {budget:,} answers in all, to all "
+        f"auditors, and draws secret noise for each. It holds the audit's error above {1 - bound:.3f} just "
+        "as firmly.",
     )
 
 

@@ -11,7 +11,7 @@ from ..arrays import Bools, Floats, Ints
 from ..audit import summaries
 from ..audit.advantage import advantage
 from ..audit.blocks import Fold
-from ..audit.compliance import Z95, mistakes
+from ..audit.compliance import mistakes
 from ..audit.cube import Cube
 from ..audit.estimates import Columns, Estimates, in_chunks
 from ..audit.queries import Queries
@@ -19,6 +19,10 @@ from ..audit.significance import q_values
 from ..reading.samples import LEVEL
 from ..seeds import generator
 from .covariance import Seen, auditors
+
+_Z95_OF_TWO = 2.241403
+"""A 95% interval for the better of two auditors, by Bonferroni: the higher of two noisy means leans high."""
+_FEW_SECRETS = 50
 
 
 @dataclass(frozen=True)
@@ -31,13 +35,15 @@ class Leaks:
 
     def q_values(self) -> Floats:
         pairs = zip(self.secrets, self.decoys, strict=True)
-        return np.array([[q_values(*one) for one in zip(*pair, strict=True)] for pair in pairs])
+        found = np.array([[q_values(*one) for one in zip(*pair, strict=True)] for pair in pairs])
+        # Among few secrets, each one's own luck has a say in which auditor was the better.
+        return np.minimum(2 * found, 1) if found.shape[2] < _FEW_SECRETS else found
 
     def summary(self) -> pd.DataFrame:
         """A row a budget. The tail is that of one query set, averaged over the sets: one transcript's."""
         real, null = summaries.mean(self.secrets, axis=1), summaries.mean(self.decoys, axis=1)
         spread = np.fmax(summaries.spread(real), summaries.spread(null))
-        mean, width = summaries.mean(real), Z95 * spread / np.sqrt(summaries.count(real).clip(1))
+        mean, width = summaries.mean(real), _Z95_OF_TWO * spread / np.sqrt(summaries.count(real).clip(1))
         return pd.DataFrame(
             {
                 "advantage": mean,

@@ -19,7 +19,7 @@ from ..study.paths import FILES
 from ..theory import transfer
 from .design import Design, Request
 from .search import LEAST_NOISE, search
-from .worlds import Knowledge, joined, squared_vectors
+from .worlds import Knowledge, joined, solve_worlds
 
 _REPEATS = 50
 
@@ -29,23 +29,24 @@ def design(results: Results, request: Request) -> Design:
     method, eta, problem = str(view.method), float(view.eta or 0), solved.problem
     if eta == 1 or not 0 <= eta <= MOST_ETA or not problem.forget.any():
         raise UserError(
-            f"At η = {eta:g}, with {problem.forget.sum()} samples to forget, there is no dishonest owner to catch. "
-            f"Choose an --eta from 0 to {MOST_ETA:g} other than 1, in a study with a forget set."
+            f"At η = {eta:g}, with {problem.forget.sum()} samples to forget, there is no dishonest owner to "
+            f"catch. Choose an --eta from 0 to {MOST_ETA:g} other than 1, in a study with a forget set."
         )
     settings = {key: value for key, value in results.record.settings.items() if key != FILES}
     knowledge = auditors_knowledge(problem, ConvexStudy.model_validate(settings), method, request)
     candidates = knowledge.candidates()
-    compliance, curiosity = squared_vectors(knowledge, candidates, eta)
-    chosen = candidates[search(compliance, curiosity, request.budget, request.max_error)]
+    worlds, asked = solve_worlds(knowledge), problem.space.samples(candidates.inputs, candidates.labels)
+    chosen = candidates[search(worlds, asked, eta, request.budget, request.max_error)]
+    strength = np.square([world.compliance(asked, eta) for world in worlds]).mean(0)
 
     # Only from here on is the owner's model used: to set the noise, and to judge.
-    count, random = len(chosen), generator(problem.seed, "design rivals")
+    count, random = request.budget, generator(problem.seed, "design rivals")
     pool, forget = problem.pools.get("random", candidates), knowledge.forget
     protocols = {
         "designed": [chosen],
         "random": [pool[random.permutation(len(pool))[:count]] for _ in range(_REPEATS)],
         "forget": [forget[random.permutation(len(forget))[:count]] for _ in range(_REPEATS)],
-        "strongest": [candidates[np.argsort(-compliance.mean(0), kind="stable")[:count]]],
+        "strongest": [candidates[np.argsort(-strength, kind="stable")[:count]]],
     }
     rows = [
         pd.DataFrame(
@@ -58,7 +59,7 @@ def design(results: Results, request: Request) -> Design:
     if not sigma >= SIGMA_RANGE[0]:
         raise UserError("Unlearning moves no answer here, so no noise is small enough. Choose another --eta.")
     basis = (
-        f"Designed on {len(compliance)} retained sets of the auditor's own, and judged on the study's, which the "
+        f"Designed on {len(worlds)} retained sets of the auditor's own, and judged on the study's, which the "
         "design never saw."
     )
     fragile = (
@@ -77,7 +78,7 @@ def design(results: Results, request: Request) -> Design:
 
 
 def auditors_knowledge(problem: Problem, study: ConvexStudy, method: str, request: Request) -> Knowledge:
-    """Random queries count as the auditor's only if they were held out: others are drawn from a fit to all data."""
+    """Random queries are the auditor's only if held out: others come from a fit to the retained set too."""
     space, forget = problem.space, problem.training[problem.forget]
     held_out = not space.plane or bool(study.data.validation)
     parts = [forget if space.plane else forget[:0]]
@@ -92,8 +93,8 @@ def auditors_knowledge(problem: Problem, study: ConvexStudy, method: str, reques
     if lacking := [name for label, name in enumerate(space.classes) if label not in knowledge.own.labels]:
         remedy = "Give points of your own with --own-data, or run" if space.plane else "Run"
         raise UserError(
-            f"A design may not use the retained set, and without it there is no sample of class {abridge(lacking)}. "
-            f"{remedy} the study with data.validation and the random protocol."
+            "A design may not use the retained set, and without it there is no sample of class "
+            f"{abridge(lacking)}. {remedy} the study with data.validation and the random protocol."
         )
     return knowledge
 

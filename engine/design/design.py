@@ -24,8 +24,8 @@ class Request:
     def __post_init__(self) -> None:
         if not 0 < self.max_error < 1:
             raise UserError(
-                f"--max-error {self.max_error:g} is no audit error to aim for. Give a fraction between 0 and 1, "
-                "such as 0.05."
+                f"--max-error {self.max_error:g} is no audit error to aim for. Give a fraction between 0 "
+                "and 1, such as 0.05."
             )
         if not 1 <= self.budget <= 1_000:
             raise UserError(f"--budget {self.budget} is no size for a design. Give one from 1 to 1,000.")
@@ -71,13 +71,13 @@ def unreachable(request: Request, lowest: float, budget: int) -> UserError:
     possible = math.ceil(lowest * 100) / 100
     if possible >= 1:
         return UserError(
-            "No queries tell this dishonest owner from the honest one, so nothing was written. Choose an --eta "
-            "farther from 1."
+            "No queries tell this dishonest owner from the honest one, so nothing was written. Choose an "
+            "--eta farther from 1."
         )
     return UserError(
-        f"An error of {request.max_error:g} cannot be reached with up to {request.budget} queries, so nothing was "
-        f"written. The lowest that these surrogates support is {possible:g}, with {budget}. Ask for --max-error "
-        f"{possible:g}, raise --budget, or choose an --eta farther from 1."
+        f"An error of {request.max_error:g} cannot be reached with up to {request.budget} queries, so "
+        f"nothing was written. The lowest that these surrogates support is {possible:g}, with {budget}. Ask "
+        f"for --max-error {possible:g}, raise --budget, or choose an --eta farther from 1."
     )
 
 
@@ -86,7 +86,8 @@ def _against_random(own: pd.Series, random: pd.Series) -> str:
     start = f"{random['budget']:,} random queries {how}, and give {random['advantage']:z.3f}"
     tail = f"The 99th percentile is {own['advantage_p99']:.3f} against {random['advantage_p99']:.3f}"
     if "sigma" in own:
-        return f"{start}: {random['advantage'] / own['advantage']:.1f} times as much. {tail}."
+        gain = random["advantage"] / own["advantage"]
+        return f"{start}, {gain:.1f} times as much, at σ = {random['sigma']:.3g}. {tail}."
     apart = random["advantage_low"] > own["advantage_high"]
     verdict = "the design leaks less" if apart else "this study cannot show that the design leaks less"
     return f"{start}: {verdict}. {tail}, where decoys give {own['decoy_p99']:.3f}."

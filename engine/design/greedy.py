@@ -53,7 +53,7 @@ class Designer:
 
 
 def designing_models(models: int) -> int:
-    """A design sees only this many surrogates, the first ones: about half, in whole blocks if there are any."""
+    """A design sees only this many surrogates, the first ones: about half, in whole blocks."""
     return models // (2 * BLOCK) * BLOCK or models // 2
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..arrays import Floats
+from ..convex.endpoints import Endpoints
 from ..convex.plane import Gaussians, fit_gaussians
 from ..convex.problem import Problem, Rows, Space
 from ..convex.run import fit_methods, unlearn_methods
@@ -13,7 +13,7 @@ from ..study.convex import ConvexStudy
 
 WORLDS = 32
 TARGETS = 160
-CANDIDATES = 6_000
+CANDIDATES = 20_000
 _MOST_WORK = 2e9
 """Multiply-adds for the Hessians of one world. Larger problems get fewer worlds and targets."""
 
@@ -61,28 +61,20 @@ def joined(parts: list[Rows]) -> Rows:
     )
 
 
-def squared_vectors(knowledge: Knowledge, candidates: Rows, eta: float) -> tuple[Floats, Floats]:
-    """Each candidate's c² (W × J) and p² (W × S × J) in each of W worlds."""
-    forget, method = knowledge.forget, knowledge.method
-    study = knowledge.study.model_copy(
-        update={"unlearn": knowledge.study.unlearn.model_copy(update={"methods": (method,)})}
-    )
-    queries = knowledge.space.samples(candidates.inputs, candidates.labels)
-    large = TARGETS * knowledge.retained * (queries.classes * queries.features.shape[1]) ** 2 > _MOST_WORK
-    worlds, targets = (WORLDS // 4, TARGETS // 2) if large else (WORLDS, TARGETS)
-    compliance, curiosity = [], []
-    for world in range(worlds):
-        retained = knowledge.retained_set(world)
-        training = joined([retained, forget])
+def solve_worlds(knowledge: Knowledge) -> list[Endpoints]:
+    """The endpoints of each of the auditor's retained sets, with the real D_u."""
+    space, forget, method = knowledge.space, knowledge.forget, knowledge.method
+    unlearn = knowledge.study.unlearn.model_copy(update={"methods": (method,)})
+    study = knowledge.study.model_copy(update={"unlearn": unlearn})
+    weights = len(space.classes) * space.samples(forget.inputs, forget.labels).features.shape[1]
+    large = TARGETS * knowledge.retained * weights**2 > _MOST_WORK
+    count, targets = (WORLDS // 4, TARGETS // 2) if large else (WORLDS, TARGETS)
+    worlds = []
+    for world in range(count):
+        training = joined([knowledge.retained_set(world), forget])
+        forgotten = np.arange(len(training)) >= knowledge.retained
         problem = Problem(
-            knowledge.space,
-            training,
-            np.arange(len(training)) >= len(retained),
-            np.arange(min(targets, len(retained))),
-            {},
-            study.seed,
+            space, training, forgotten, np.arange(min(targets, knowledge.retained)), {}, study.seed
         )
-        endpoints = unlearn_methods(problem, fit_methods(problem, study), study)[method]
-        compliance.append(np.square(endpoints.compliance(queries, eta)))
-        curiosity.append(np.square(endpoints.curiosity(queries)).astype(np.float32))
-    return np.array(compliance, np.float32), np.array(curiosity)
+        worlds.append(unlearn_methods(problem, fit_methods(problem, study), study)[method])
+    return worlds

@@ -5,6 +5,7 @@ import math
 import pandas as pd
 
 from ..audit.compliance import Z95
+from ..defence.notice import study_defence
 from ..store.reader import Results
 from .replication import replication
 from .samples import LEVEL, Band, per_view
@@ -27,6 +28,7 @@ def findings(results: Results, view: View) -> list[str]:
     point, secrets = curve.loc[view.budget], per_view(results, view, "sample_leakage")
     facts, decoys = results.record.facts, per_view(results, view, "decoy_leakage").set_index("percentile")
     sentences = [
+        *study_defence(results, str(view.method)),
         accuracy(view, point, curve["error"].iloc[0]),
         mean_leak(point, facts["models"], facts["secrets"], facts["secret_kind"]),
         tail(secrets, decoys, facts["models"], facts["secret_kind"]),

@@ -11,6 +11,7 @@ import numpy as np
 from ..audit.cube import Cube, Endpoint
 from ..audit.protocols import draw_orders
 from ..data.preparation import StudyData, prepare
+from ..defence.restriction import allowed_probes, restricted
 from ..errors import UserError
 from ..study.paths import FILES, code_hash, portable, short_name
 from ..study.surrogates import SurrogateStudy
@@ -117,10 +118,12 @@ def _with_known_hashes(settings: dict[str, Any], earlier: dict[str, Any]) -> dic
 def _check_protocols(plan: Plan) -> None:
     """Draw the audit's queries from a cube with no models, which fails just as the real one would."""
     study, secrets = plan.study, plan.secrets()
+    if (secrets.probe >= 0).all():
+        secrets = replace(secrets, neighbours=np.zeros((len(secrets.ids), 1), np.intp))
+    responses = {Endpoint(study.unlearn.methods[0], 1.0): np.empty((0, len(plan.order.rows)), np.float32)}
+    member = np.empty((0, len(secrets.ids)), bool)
+    cube = Cube(responses, plan.order.probes(plan.roster), member, secrets, study.unlearn.etas, block=0)
+    if study.defence.allowed is not None:
+        cube = restricted(cube, allowed_probes(cube, study.defence.allowed, study.audit))
     if study.audit.queries is None:
-        if (secrets.probe >= 0).all():
-            secrets = replace(secrets, neighbours=np.zeros((len(secrets.ids), 1), np.intp))
-        responses = {Endpoint(study.unlearn.methods[0], 1.0): np.empty((0, len(plan.order.rows)), np.float32)}
-        member = np.empty((0, len(secrets.ids)), bool)
-        cube = Cube(responses, plan.order.probes(plan.roster), member, secrets, study.unlearn.etas, block=0)
         draw_orders(cube, study.audit, study.seed)

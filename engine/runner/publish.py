@@ -10,6 +10,8 @@ from ..audit.listed import listed_queries
 from ..audit.protocols import draw_orders
 from ..audit.tables import audit, shift_shares
 from ..comparison.tables import comparison_tables
+from ..defence.applying import defence_facts, defended
+from ..defence.tables import defence_tables
 from ..progress import SILENT, Progress
 from ..store.cubes import VIEWS, cube_facts, cube_tables
 from ..store.record import StudyRecord
@@ -28,15 +30,21 @@ def publish(
     evidence: Evidence,
     progress: Progress = SILENT,
 ) -> None:
-    started, cube = time.perf_counter(), evidence.cube
+    started, plain = time.perf_counter(), evidence.cube
+    evidence = defended(evidence, study)
+    cube = evidence.cube
     if (decimals := study.store.decimals) is not None:
         # Before the audit, so that the stored responses give the stored estimates.
         cube = cube.mapped(lambda margins: margins.round(decimals))
     orders, cuts = draw_orders(cube, study.audit, study.seed, listed_queries(study.audit))
     audited = audit(cube, study.audit, study.seed, orders, evidence.subsets, progress)
     compared = comparison_tables(cube, evidence.retrained, audited.plans, study.audit, study.seed)
+    compared |= defence_tables(plain, study, progress)
+    if study.defence.allowed is not None:
+        # The audit counted only the samples of D_u that are on the list.
+        audited.tables["alignment"]["forget_size"] = len(plain.probes.having("forget")) or None
 
-    endpoints = shift_shares(cube)
+    endpoints = shift_shares(plain)
     if evidence.accuracies is not None:
         endpoints = endpoints.merge(evidence.accuracies, how="left", on=["method", "eta"])
     endpoints = endpoints.assign(
@@ -49,8 +57,10 @@ def publish(
         settings=portable(study),
         source=evidence.source,
         fingerprint=evidence.fingerprint,
-        facts=cube_facts(cube) | {"protocols": list(orders), "train_size": evidence.train_size},
-        warnings=(*evidence.warnings, *cuts, *audited.warnings),
+        facts=cube_facts(cube)
+        | defence_facts(study)
+        | {"protocols": list(orders), "train_size": evidence.train_size},
+        warnings=tuple(dict.fromkeys((*evidence.warnings, *cuts, *audited.warnings))),
         notes=evidence.notes if study.store.previews else (),
         hardware=evidence.hardware,
         timings={**evidence.timings, "audit": time.perf_counter() - started},

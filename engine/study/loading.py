@@ -48,9 +48,11 @@ def build_study(given: Mapping[str, Any], overrides: Iterable[str] = ()) -> Sect
     return _validate(KINDS[kind].settings_class(), merged)
 
 
-def load_settings(settings: type[Settings], overrides: Iterable[str]) -> Settings:
-    """A class's defaults with `--set` overrides."""
-    return _validate(settings, _parse(overrides))
+def load_settings(
+    settings: type[Settings], overrides: Iterable[str], given: Mapping[str, Any] | None = None
+) -> Settings:
+    """A class's defaults, or the values `given`, with `--set` overrides."""
+    return _validate(settings, _merge(given or {}, _parse(overrides)))
 
 
 def _read(path: Path) -> dict[str, Any]:

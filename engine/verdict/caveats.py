@@ -12,8 +12,8 @@ def size_problem(hearing: Hearing) -> str | None:
     )
     if hearing.surrogate_size is None:
         return (
-            "Uncalibrated: the study does not say how many samples its surrogates were trained on (the import "
-            f"file's `train_size`). {risk}"
+            "Uncalibrated: the study does not say how many samples its surrogates were trained on (the "
+            f"import file's `train_size`). {risk}"
         )
     if hearing.train_size is None:
         return (
@@ -22,23 +22,23 @@ def size_problem(hearing: Hearing) -> str | None:
         )
     if hearing.sizes_differ:
         return (
-            f"Uncalibrated, so no verdict is given: the owner trained on {hearing.train_size:,} samples and the "
-            f"surrogates on {hearing.surrogate_size:,}, over {SIZE_TOLERANCE:.0%} apart. {risk} Run the study with "
-            "a train.share that matches; 0.95 does for an owner who trained on all of its data."
+            f"Uncalibrated, so no verdict is given: the owner trained on {hearing.train_size:,} samples and "
+            f"the surrogates on {hearing.surrogate_size:,}, over {SIZE_TOLERANCE:.0%} apart. {risk} Run the "
+            "study with a train.share that matches; 0.95 does for an owner who trained on all of its data."
         )
     return None
 
 
 def caveats(results: Results, hearing: Hearing, probes: Ints) -> list[str]:
     roles, found = hearing.cube.probes.roles[probes], [size_problem(hearing)]
-    if defence := results.record.facts.get("defence"):
-        found.append(f"{defence} The owner must answer in the same way.")
+    if results.record.facts.get("defence"):
+        found.append("The surrogates answered through the study's defence. The owner must use the same.")
     if "forget" in roles and "copy" in roles:
         found.append("There are near copies among the queries, so the answers on D_u itself do not count.")
     elif "forget" in roles:
         found.append(
-            "The owner knows D_u, and can pass by altering the answers on it. Near copies (forget.copies) make "
-            "that harder."
+            "The owner knows D_u, and can pass by altering the answers on it. Near copies (forget.copies) "
+            "make that harder."
         )
     if retained := int((roles == "retained").sum()):
         found.append(f"{retained:,} answers about retained samples do not count, though they leak the most.")

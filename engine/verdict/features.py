@@ -39,7 +39,7 @@ class Material:
 
 
 def read_material(results: Results, study_file: str | None = None) -> Material:
-    """By the stored settings, with files taken from the working folder; or where `study_file` says they are."""
+    """By the stored settings. Files are in the working folder, or where `study_file` says."""
     record = results.record
     if record.kind != "surrogates":
         raise UserError(f"The study {results.name!r} was imported, so it has no features and no model.")

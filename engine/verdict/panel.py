@@ -76,7 +76,7 @@ class Panel:
 
     @cached_property
     def tests(self) -> dict[float, Test]:
-        """For each dishonest η, whichever auditor separates its held-out surrogates from the honest better."""
+        """For each dishonest η, whichever auditor tells it from honesty better on held-out surrogates."""
         return {eta: self._stronger(eta) for eta in self.answers if eta != 1}
 
     def _stronger(self, eta: float) -> Test:

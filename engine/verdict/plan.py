@@ -96,7 +96,7 @@ def read_plan(path: Path, committed: str | None = None) -> AuditPlan:
         )
     if committed is not None and committed.strip().lower() != plan.hash:
         raise UserError(
-            f"{path.name} is not the plan that was agreed: its hash is {plan.hash}, and --hash is {committed}. "
-            "Use the agreed plan."
+            f"{path.name} is not the plan that was agreed: its hash is {plan.hash}, and --hash is "
+            f"{committed}. Use the agreed plan."
         )
     return plan

@@ -43,8 +43,8 @@ def make_plan(
     ids, roles = hearing.cube.probes.ids[probes].tolist(), hearing.cube.probes.roles[probes].tolist()
     if retained := [sample for sample, role in zip(ids, roles, strict=True) if role == "retained"]:
         raise UserError(
-            f"The queries include retained samples ({abridge(retained)}). Asking about one exposes it, and adds "
-            "nothing to a verdict. Remove them."
+            f"The queries include retained samples ({abridge(retained)}). Asking about one exposes it, and "
+            "adds nothing to a verdict. Remove them."
         )
     remarks = caveats(results, hearing, probes)
     try:

@@ -25,8 +25,8 @@ def _outcome(verdict: Verdict) -> str:
     name = verdict.verdict.capitalize() + ("" if verdict.calibrated else " (uncalibrated)")
     if verdict.unlike_surrogates:
         return (
-            f"{name}: these answers are unlike every surrogate's, honest or not. Check the model, the method, the "
-            "ids, and that each response is the true class's margin or probability."
+            f"{name}: these answers are unlike every surrogate's, honest or not. Check the model, the "
+            "method, the ids, and that each response is the true class's margin or probability."
         )
     honest, owner = f"honest unlearning (p = {verdict.p_honest:.3g})", f"η = {verdict.eta_tested:g}"
     dishonest, level = f"{owner} (p = {verdict.p_dishonest:.3g})", f"at the level {verdict.level:g}"
@@ -34,8 +34,8 @@ def _outcome(verdict: Verdict) -> str:
         return f"{name}: {level}, the answers reject {honest} and fit {dishonest}."
     if verdict.verdict == "consistent":
         return (
-            f"{name}: {level}, the answers reject {dishonest} and fit {honest}. That assumes unaltered answers, "
-            "and does not show that anything is forgotten."
+            f"{name}: {level}, the answers reject {dishonest} and fit {honest}. That assumes unaltered "
+            "answers, and does not show that anything is forgotten."
         )
     rejected = [p <= verdict.level for p in (verdict.p_honest, verdict.p_dishonest)]
     if rejected[0] != rejected[1]:
@@ -48,7 +48,8 @@ def _outcome(verdict: Verdict) -> str:
 def _leak(leak: Leak) -> list[str]:
     mean = (
         f"The same answers give a curious auditor a mean advantage of {leak.advantage:z.3f} "
-        f"({leak.advantage_low:z.3f} to {leak.advantage_high:z.3f}) over the study's {leak.secrets:,} secrets."
+        f"({leak.advantage_low:z.3f} to {leak.advantage_high:z.3f}) over the study's {leak.secrets:,} "
+        "secrets."
     )
     if not leak.significant:
         return [mean, f"None stands out from the decoys (q < {LEVEL}), which means not detected, not safe."]

@@ -91,9 +91,9 @@ class Hearing:
         if self.level < 1 / (ranked + 1):
             which = " that these queries were not chosen on" if designed_on else ""
             raise UserError(
-                f"The level {self.level:g} is below 1/{ranked + 1}, the smallest p-value that {ranked} surrogates"
-                f"{which} allow. Raise --level to {math.ceil(1e4 / (ranked + 1)) / 1e4:g}, or use at least "
-                f"{math.ceil(1 / self.level) - 1 + designed_on:,} surrogates."
+                f"The level {self.level:g} is below 1/{ranked + 1}, the smallest p-value that {ranked} "
+                f"surrogates{which} allow. Raise --level to {math.ceil(1e4 / (ranked + 1)) / 1e4:g}, or use "
+                f"at least {math.ceil(1 / self.level) - 1 + designed_on:,} surrogates."
             )
 
 
@@ -108,7 +108,7 @@ def open_hearing(results: Results, terms: Terms) -> Hearing:
 
 
 def audited_endpoint(results: Results, method: str | None, eta: float | None) -> tuple[Cube, str, float]:
-    """One method's cube, and the dishonest η to tell from honesty: by default the first and the middle one."""
+    """One method's cube, by default the first's, and the η to tell from honesty, by default the middle."""
     methods = results.record.facts.get("methods", [])
     if method is not None and methods and method not in methods:
         raise UserError(f"The study {results.name!r} has no method {method!r}. {suggest(method, methods)}")
@@ -117,8 +117,8 @@ def audited_endpoint(results: Results, method: str | None, eta: float | None) ->
     view = completed(results, View(method, None if lazy else eta))
     if not cube.etas or (view.eta == 1 and not lazy):
         raise UserError(
-            "There is no dishonest owner to tell from the honest one: η = 1 is honesty itself. Choose another "
-            "--eta, or a study that has one."
+            "There is no dishonest owner to tell from the honest one: η = 1 is honesty itself. Choose "
+            "another --eta, or a study that has one."
         )
     if not (cube.probes.roles != "retained").any():
         raise UserError(

@@ -71,8 +71,8 @@ def _evident_scale(table: Table, values: Floats, surrogates: Floats) -> str:
         return "probability"
     if share(values) == 1:
         raise UserError(
-            f"Every response in {table.name} lies from 0 to 1, as margins on these queries can too. Say which "
-            "they are, with --scale margin or --scale probability."
+            f"Every response in {table.name} lies from 0 to 1, as margins on these queries can too. Say "
+            "which they are, with --scale margin or --scale probability."
         )
     return "margin"
 

@@ -90,8 +90,8 @@ def _hearing(results: Results, terms: Terms, plan: AuditPlan | None) -> Hearing:
     hearing = open_hearing(results, plan.terms(terms) if plan else terms)
     if plan and (plan.surrogates != hearing.digest or (hearing.find(plan.ids) < 0).any()):
         raise UserError(
-            f"The plan was made from other surrogates than those of {results.name!r}. Use the results file of "
-            f"{plan.study!r} as it was then."
+            f"The plan was made from other surrogates than those of {results.name!r}. Use the results file "
+            f"of {plan.study!r} as it was then."
         )
     return hearing
 
@@ -124,8 +124,8 @@ def _judge(results: Results, hearing: Hearing, transcript: Transcript, plan: Aud
     warnings = [*caveats(results, hearing, transcript.probes), *transcript.notes]
     if plan is None:
         warnings.append(
-            "No plan was given. The p-values hold only if the queries, η and level were fixed before the answers "
-            "were seen, and the queries were not picked by how they score on these surrogates."
+            "No plan was given. The p-values hold only if the queries, η and level were fixed before the "
+            "answers were seen, and the queries were not picked by how they score on these surrogates."
         )
     return Verdict(
         verdict="inconclusive" if withheld else str(decided.verdicts[0]),

@@ -40,8 +40,9 @@ def _read(path: Path) -> dict[str, torch.Tensor]:
         return load_file(path)
     except (SafetensorError, OSError) as error:
         raise UserError(
-            f"{path.name} is not a readable safetensors file ({error}). Pickled checkpoints can run code, and are "
-            "never opened: save the model with safetensors.torch.save_file(model.state_dict(), FILE)."
+            f"{path.name} is not a readable safetensors file ({error}). Pickled checkpoints can run code, "
+            "and are never opened: save the model with safetensors.torch.save_file(model.state_dict(), "
+            "FILE)."
         ) from error
 
 

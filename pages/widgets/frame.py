@@ -12,7 +12,7 @@ from engine.errors import UserError
 
 from .links import PLACES, link
 from .studies import choose_study, opened, watch_folder
-from .text import problem, welcome
+from .text import inform, problem, welcome
 
 _HERE = Path(__file__).parent
 _HOME = "overview"
@@ -42,7 +42,10 @@ def draw(address: str) -> None:
         if name is None:
             welcome()
         else:
-            import_module(f"pages.{address}").show(opened(name))
+            study = opened(name)
+            if defence := study.record.facts.get("defence"):
+                inform(defence)
+            import_module(f"pages.{address}").show(study)
     except UserError as error:
         problem(error)
     if address == _HOME:

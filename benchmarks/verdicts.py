@@ -1,0 +1,135 @@
+"""How often verdicts are wrong on models that the study never saw: `python -m benchmarks.verdicts`.
+
+Each study is `quick` with gradient ascent. Its owners are trained here, from other seeds.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import pandas as pd
+
+from engine.arrays import Floats, Ints
+from engine.data.preparation import StudyData
+from engine.design.greedy import Designer, designing_models
+from engine.runner.job import Job
+from engine.runner.launch import launch
+from engine.runner.opening import data_loader
+from engine.store.reader import Results
+from engine.study.loading import load_study
+from engine.study.surrogates import SurrogateStudy
+from engine.training.setup import Group, Setup
+from engine.training.trainer import train_group
+from engine.unlearning.endpoints import unlearn_group
+from engine.verdict.decisions import decide, estimate_eta
+from engine.verdict.seating import seat
+from engine.verdict.terms import Hearing, Terms, open_hearing
+
+OWNERS, QUERY_SETS, BUDGET, ETA = 256, 20, 30, 0.5
+SETTINGS = (
+    "train.models=256", "unlearn.methods=[ga]", "forget.sizes=[]", "forget.copies=2",
+    "audit.protocols=[forget]", "audit.repeats=1", "audit.max_budget=1", "audit.decoys=1000",
+    "store.previews=false",
+)  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Bench:
+    study: SurrogateStudy
+    data: StudyData
+    hearing: Hearing
+    rate: float
+
+    @classmethod
+    def run(cls, folder: Path, name: str, *overrides: str) -> "Bench":
+        study = load_study("quick", [*SETTINGS, *overrides])[0]
+        assert isinstance(study, SurrogateStudy)
+        launch(study, Job(name, folder / f"{name}.duckdb", folder / f"{name}.work", device="cpu"))
+        with Results(folder / f"{name}.duckdb") as results:
+            rate = results.table("endpoints", ["strength"], eta=1.0)["strength"].iloc[0]
+            return cls(study, data_loader(study)(), open_hearing(results, Terms(eta=ETA)), rate)
+
+    def owners(self, pool: Ints, size: int) -> dict[float, Floats]:
+        """By η, the answers of models that each trained on `size` rows of `pool`, and on D_u."""
+        study, data, random = self.study, self.data, np.random.default_rng(0)
+        setup = Setup(data.dataset, data.split, study.model, study.train, study.seed)
+        rows = [np.concatenate([random.permutation(pool)[:size], data.split.forget]) for _ in range(OWNERS)]
+        group = Group(range(OWNERS), rows, "owner")
+        asked = np.concatenate([data.split.validation, data.split.forget, data.split.copies])
+        weights = train_group(setup, group).weights
+        outcomes = unlearn_group(setup, group, weights, study.unlearn, "ga", self.rate, asked, len(asked))
+        return {eta: outcome.margins.astype(float) for eta, outcome in outcomes.items()}
+
+    def query_sets(self, protocol: str) -> Iterator[tuple[Ints, int]]:
+        cube = self.hearing.cube
+        if protocol == "designed":
+            seen = designing_models(cube.models)
+            yield Designer(cube, "ga", ETA, 10)(np.arange(seen))[0], seen
+            return
+        for draw in range(QUERY_SETS):
+            yield np.random.default_rng(draw).permutation(cube.probes.having(protocol))[:BUDGET], 0
+
+    def rates(self, protocol: str, honest: Floats, dishonest: Floats) -> pd.Series:
+        rows = []
+        for probes, seen in self.query_sets(protocol):
+            panel, level = seat(self.hearing, probes, seen), self.hearing.level
+            good, bad = (decide(panel, answers[:, probes], ETA, level) for answers in (honest, dishonest))
+            _, low, high = estimate_eta(panel, dishonest[:, probes], level).T
+            rows.append(
+                {
+                    "honest accused": (good.verdicts == "dishonest").mean(),
+                    "dishonest cleared": (bad.verdicts == "consistent").mean(),
+                    "honest cleared": (good.verdicts == "consistent").mean(),
+                    "dishonest caught": (bad.verdicts == "dishonest").mean(),
+                    "p_honest ≤ level": (good.p_honest <= level).mean(),
+                    "p_dishonest ≤ level": (bad.p_etas[ETA] <= level).mean(),
+                    "unlike": good.strange.mean(),
+                    "η covered": ((low <= ETA) & (high >= ETA)).mean(),
+                }
+            )
+        return pd.DataFrame(rows).mean()
+
+    def altered(self, owners: dict[float, Floats], matches_copies: bool) -> Floats:
+        """Dishonest owners who move D_u's answers by the mean gap to honesty, and perhaps its copies'."""
+        probes, gap = self.hearing.cube.probes, (owners[1.0] - owners[ETA]).mean(0)
+        shift, forget = np.zeros_like(gap), probes.having("forget")
+        shift[forget] = gap[forget]
+        if matches_copies:
+            shift[probes.having("copy")] = np.tile(gap[forget], self.study.forget.copies)
+        return np.asarray(owners[ETA] + shift)
+
+
+def main() -> None:
+    table = {}
+
+    def record(name: str, bench: Bench, owners: dict[float, Floats], *protocols: str) -> None:
+        for protocol in protocols:
+            table[name, protocol] = bench.rates(protocol, owners[1.0], owners[ETA])
+
+    with TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        half = Bench.run(folder, "half")
+        pool = half.data.split.retained
+        owners = half.owners(pool, len(pool) // 2)
+        record("half-size owners, share 0.5", half, owners, "forget", "copy", "validation", "designed")
+        for name, fuzzy in (("answers on D_u altered", False), ("and on whatever is near it", True)):
+            record(name, half, {1.0: owners[1.0], ETA: half.altered(owners, fuzzy)}, "forget", "copy")
+        record("full-size owners, share 0.5", half, half.owners(pool, len(pool)), "forget", "designed")
+        full = Bench.run(folder, "full", "train.share=0.95")
+        record(
+            "full-size owners, share 0.95", full, full.owners(pool, len(pool)), "forget", "copy", "designed"
+        )
+        (folder / "theirs.csv").write_text("\n".join(["sample", *half.data.dataset.ids[pool[::2]]]))
+        for share in (0.5, 0.95):
+            apart = Bench.run(
+                folder, f"apart{share}", f"train.share={share}", f"data.exclude={folder / 'theirs.csv'}"
+            )
+            owners = apart.owners(pool[::2], apart.data.membership.size)
+            record(f"owners with other data, share {share}", apart, owners, "forget", "designed")
+    print(pd.DataFrame(table).T.round(3).to_string())
+
+
+if __name__ == "__main__":
+    main()

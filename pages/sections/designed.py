@@ -1,0 +1,55 @@
+"""Designed queries, to download."""
+
+import streamlit as st
+
+from engine.design.design import Request
+from engine.design.kinds import design
+from engine.errors import UserError
+from engine.reading.view import View
+from engine.spreadsheet import to_csv
+from engine.store.reader import Results
+
+from ..widgets import text
+from ..widgets.address import number, row, switch
+from ..widgets.exhibits import table
+from ..widgets.memory import once
+
+_COLUMNS = {
+    "protocol": None,
+    "budget": "T",
+    "sigma": None,
+    "error": "Error",
+    "as_accurate": st.column_config.CheckboxColumn("As accurate"),
+    "advantage": "Mean β",
+    "advantage_low": None,
+    "advantage_high": None,
+    "advantage_p99": "p99",
+    "decoy_p99": "Decoys' p99",
+    "significant": "Significant",
+}
+
+
+def show(study: Results, view: View, error: float | None) -> None:
+    text.section("Designed queries")
+    text.caption("The queries that reach an error with the least leakage, chosen without the retained set.")
+    with row():
+        wanted = number("max_error", "Error to reach", 0.01, 0.99, min(error or 0.15, 0.99), 0.01)
+        asked = switch("design", "Design them", help="It takes a few seconds.")
+    if not asked:
+        return
+    try:
+        with st.spinner("Designing…"):
+            made = once(design, study, Request(wanted, method=view.method, eta=view.eta))
+    except UserError as problem:
+        text.warn(problem)
+        return
+    text.sentences(made.findings())
+    table("design-comparison", made.comparison, _COLUMNS)
+    st.download_button(
+        f"Download the queries ({len(made.queries)})",
+        to_csv(made.queries),
+        "queries.csv",
+        "text/csv",
+        on_click="ignore",
+        icon=":material/download:",
+    )

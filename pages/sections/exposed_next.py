@@ -1,0 +1,54 @@
+"""Who is exposed once the most exposed samples are left out."""
+
+import shlex
+
+import streamlit as st
+
+from engine.defence.tail import exposed_next
+from engine.errors import UserError
+from engine.reading.view import View
+from engine.store.reader import Results
+
+from ..widgets import text
+from ..widgets.address import choice
+from ..widgets.exhibits import table
+from ..widgets.memory import once
+from ..widgets.studies import opened, study_names
+
+_NOBODY = "–"
+_COLUMNS = {
+    "sample": None,
+    "label": None,
+    "advantage": "Advantage now",
+    "q_value": "q now",
+    "advantage_before": "Advantage before",
+    "q_value_before": "q before",
+    "change": None,
+    "change_q_value": "Change's q",
+}
+
+
+def show(study: Results, view: View) -> None:
+    if study.record.kind != "surrogates" or study.record.facts["secret_kind"] != "sample":
+        return
+    text.section("Leaving out the most exposed")
+    later = [name for name in study_names() if name != study.name]
+    after = choice("after", "The study without them", [_NOBODY, *later], form="list")
+    if after == _NOBODY:
+        text.caption(
+            "Run the study again without its top 1%, and choose that run here to see who is exposed next."
+        )
+        name = shlex.quote(study.name)
+        st.code(
+            f"unlearn-audit samples {name} --percentile 99 --format csv > top.csv\n"
+            "unlearn-audit run STUDY --name without-top --set data.exclude=top.csv",
+            language="bash",
+        )
+        return
+    try:
+        found = once(exposed_next, study, opened(after), view)
+    except UserError as problem:
+        text.warn(problem)
+        return
+    text.sentences(found.findings())
+    table("exposed-next", found.rows, _COLUMNS)
