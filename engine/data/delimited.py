@@ -154,7 +154,8 @@ def _parse(text: Iterator[str], layout: _Layout, file: str) -> tuple[list[pa.Chu
             line = after
     except csv.Error as error:
         raise UserError(
-            f'{file}, line {line} opens a quote (") that the same row does not close. Close or remove it.'
+            f'{file}, line {line} opens a quote (") that the same row does not close, or has a cell of over '
+            f"{csv.field_size_limit():,} characters. Correct that cell."
         ) from error
     store()
     return [pa.chunked_array(column) for column in chunks], np.array(lines, dtype=np.int64)

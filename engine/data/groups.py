@@ -13,6 +13,7 @@ from .columns import find_column
 from .dataset import Split
 from .inference import missing_cells
 from .membership import BLOCK, Membership
+from .tables import LONGEST_ID
 
 FEWEST_GROUPS = 4
 
@@ -59,8 +60,12 @@ class GroupMembership(Membership):
 def read_grouping(table: pd.DataFrame, column: str, missing: tuple[str, ...]) -> Grouping:
     name = find_column(table.columns, column, "secrets.group")
     codes, names = pd.factorize(table[name].mask(missing_cells(table[name], missing)), sort=True)
+    if len(names) and names.str.len().max() > LONGEST_ID:
+        raise UserError(
+            f"secrets.group = {name!r} has values of over {LONGEST_ID} characters. Name a column of ids."
+        )
     codes[codes < 0] = len(names) + np.arange(np.count_nonzero(codes < 0))
-    return Grouping(name, codes, np.array([f"{name}={value[:100]}" for value in names]))
+    return Grouping(name, codes, np.array([f"{name}={value}" for value in names]))
 
 
 def group_membership(

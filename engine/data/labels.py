@@ -45,6 +45,6 @@ def class_warnings(source: Source) -> tuple[str, ...]:
     if not lone:
         return ()
     return (
-        f"Only one sample has the label {abridge(lone)}. Such a sample is kept and will leak far more than "
+        f"Only one sample has the label {abridge(lone)}. Such a sample is kept and may leak far more than "
         "the others; check that its label is no typing error.",
     )

@@ -52,8 +52,12 @@ def source_paths(data: DataSettings) -> list[Path]:
     return paths
 
 
-def holds_table(path: Path) -> bool:
-    return not (path.is_dir() or path.suffix.lower() == ".npz" or is_tar(path))
+def are_tables(paths: list[Path], data: DataSettings) -> bool:
+    """One text file with no table's suffix and no `data.label` is in Purchase-100's format instead."""
+    if any(path.is_dir() or path.suffix.lower() == ".npz" or is_tar(path) for path in paths):
+        return False
+    suffixes = {suffix.lower() for suffix in paths[0].suffixes}
+    return data.label is not None or len(paths) > 1 or bool(TABLE_SUFFIXES & suffixes)
 
 
 def _built_in(name: str, data: DataSettings) -> Source:
@@ -85,8 +89,7 @@ def _digits() -> Source:
 
 def _files(paths: list[Path], data: DataSettings) -> Source:
     path = paths[0]
-    named_table = bool(TABLE_SUFFIXES & {suffix.lower() for suffix in path.suffixes})
-    if all(map(holds_table, paths)) and (data.label is not None or named_table or len(paths) > 1):
+    if are_tables(paths, data):
         return table_source(read_tables(paths, data), data)
     if len(paths) > 1:
         raise UserError(

@@ -11,7 +11,7 @@ from typing import Any
 from ..study.data import DataSettings, ForgetSettings, names_path
 from .dataset import Source
 from .guessing import possible_codes, with_guesses
-from .sources import holds_table, read_source, source_paths
+from .sources import are_tables, read_source, source_paths
 from .splitting import split_rows
 from .tabular import read_tables
 
@@ -77,9 +77,9 @@ class Starter:
 def starter_study(data: DataSettings, folder: Path) -> Starter:
     """The text of a study file to be kept in `folder`. The data is read in full, so its faults show now."""
     guesses: list[str] = []
-    if any(names_path("data.source", item) for item in data.source) and data.label is not None:
+    if any(names_path("data.source", item) for item in data.source):
         paths = source_paths(data)
-        if all(map(holds_table, paths)):
+        if are_tables(paths, data):
             data, guesses = with_guesses(read_tables(paths, data), data)
     source = read_source(data)
     images = not isinstance(source.inputs, tuple) and source.inputs.ndim == 4

@@ -74,6 +74,9 @@ def _ids(table: Table, column: str | None) -> Strings:
 def _labels(table: Table, label: str, data: DataSettings) -> tuple[Ints, Ints, tuple[str, ...], list[str]]:
     """The rows that have a label, their class indices, the classes, and warnings."""
     cells = survey(table, label, data.missing)
+    if np.count_nonzero(~cells.absent) < 2:
+        # The labels Y and N, in a table whose other columns write N for missing.
+        cells = survey(table, label, ())
     rows = np.flatnonzero(~cells.absent[cells.codes])
     what = f"The label column {label!r}"
     if not len(rows):
@@ -94,9 +97,11 @@ def _labels(table: Table, label: str, data: DataSettings) -> tuple[Ints, Ints, t
         labels, classes = index_labels(values[cells.codes[rows]], what)
     warnings = [warning] if (warning := spelling_warning(label, classes)) else []
     if len(rows) < len(table):
+        marks = abridge(map(repr, cells.values[cells.absent]))
         warnings.append(
-            f"{len(table) - len(rows):,} of {len(table):,} rows have no {label!r} and are left out, the "
-            f"first in {table.where(cells.absent[cells.codes].argmax())}. The other rows keep their ids."
+            f"{len(table) - len(rows):,} of {len(table):,} rows have no {label!r} ({marks}) and are left "
+            f"out, the first in {table.where(cells.absent[cells.codes].argmax())}. The other rows keep "
+            "their ids."
         )
     return rows, labels, classes, warnings
 

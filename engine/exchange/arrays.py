@@ -59,7 +59,8 @@ def evidence_from(arrays: Arrays, study: ImportedStudy, source: str) -> Evidence
         population=count_in(arrays, "population"),
     )
     warnings = []
-    if len(twins := blocks.indistinguishable(member)):
+    varied = np.flatnonzero(member.any(0) & ~member.all(0))
+    if len(twins := np.intersect1d(blocks.indistinguishable(member), varied)):
         warnings.append(
             f"{len(twins):,} secrets ({abridge(secret_ids[twins])}) have a membership column equal or "
             "complementary to another's, so a leak of one shows as a leak of the other. Use more models."

@@ -18,7 +18,7 @@ audit = {protocols = ["random"], repeats = 5, decoys = 1000}
 def leakage(command, tmp_path):
     """Runs a study where clinic 0 alone gives its patients the label 1, and nothing else matters."""
     random = np.random.default_rng(0)
-    clinic = np.append(random.integers(0, 6, 900), 6)
+    clinic = np.append(random.integers(0, 6, 898), [6, 6, 6])
     label = (clinic == 0) | (random.random(901) < 0.2)
     table = pd.DataFrame({"clinic": clinic, "x": random.normal(size=901), "label": label})
     table.to_csv(tmp_path / "clinics.csv", index=False)
@@ -31,7 +31,7 @@ def leakage(command, tmp_path):
     return run
 
 
-def test_the_group_that_moves_the_model_leaks_and_a_single_row_does_not(leakage):
+def test_the_group_that_moves_the_model_leaks_and_a_tiny_one_does_not(leakage):
     rows = leakage('{group = "clinic", hold_out = "rows"}')
     assert rows.loc["clinic=0", "advantage"] > 0.8
     assert rows.loc["clinic=6", "q_value"] > 0.05

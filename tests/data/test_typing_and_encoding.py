@@ -97,6 +97,10 @@ def test_rows_without_a_label_are_counted_and_the_rest_keep_their_ids(prepared, 
     assert "2 of 300 rows have no 'label'" in said(data)
 
 
+def test_a_mark_for_missing_that_is_one_of_two_labels_stays_a_label(prepared, people):
+    assert prepared(people.assign(label=["Y", "N"] * 150), missing="N").dataset.classes == ("N", "Y")
+
+
 def test_numeric_labels_sort_as_numbers(prepared, people):
     assert prepared(people.assign(label=["10", "2", "2.0"] * 100)).dataset.classes == ("2", "10")
 
