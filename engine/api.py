@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from .comparison.reading import Question, compare
 from .console import ConsoleProgress
 from .errors import UserError, suggest
 from .exchange.delivery import Delivery, ResponseKind
@@ -106,6 +107,12 @@ class Study:
         """γ_Q over `target`, `queries`, `forget` or `eta`, beside its floor."""
         return alignment.alignment(self._results, over, _view(view))
 
+    def compare(
+        self, *, share: float | None = None, max_error: float | None = None, **view: Any
+    ) -> pd.DataFrame:
+        """A row an unlearning method: utility, forgetting, auditability and leakage."""
+        return compare(self._results, Question(_view(view), share, max_error))
+
     def attributes(self, **equal: Any) -> pd.DataFrame:
         """An attribute study's rows, optionally of one `attack`, `known`, `k` and so on."""
         check_selection(self._results, "ppv", Selection(**equal))
@@ -120,7 +127,8 @@ class Study:
 
     def chart(self, name: str, *, secret: str | int | None = None, **view: Any) -> "Chart":
         """An Altair chart, to show, restyle or save."""
-        from .charts.catalog import Subject, draw
+        from .charts.catalog import draw
+        from .charts.exhibit import Subject
         from .charts.theme import config
 
         chart: Chart = draw(name, Subject(self._results, _view(view), _id(secret))).configure(**config())

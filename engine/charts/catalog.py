@@ -1,66 +1,30 @@
 """Every chart by name, with the studies that it suits: for the report, the figures and the Python API."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
 from ..attribute import sentences as attacks
 from ..attribute.reading import focus
-from ..convex.portrait import usual_target
+from ..comparison import reading as compared
 from ..convex.reading import recomputable
+from ..defence.reading import defence_view, is_stored
 from ..errors import UserError, suggest
 from ..reading.alignment import alignment_view
-from ..reading.fronts import Lens, is_exact
+from ..reading.fronts import is_exact
 from ..reading.headlines import alignment_headline, tradeoff_headline
 from ..reading.replication import against_decoys, replication
 from ..reading.samples import Band
-from ..reading.selection import ranked
-from ..reading.view import View, completed
+from ..reading.view import View
 from ..store.reader import Results
-from . import attributes, convex_alignment, convex_target, convex_targets, convex_tradeoff, portrait
+from . import attributes, convex_alignment, convex_target, convex_targets, convex_tradeoff, methods, portrait
 from .alignment import alignment_chart
 from .convex_plane import plane_chart
+from .defences import defence_curves, noise_and_repeats
+from .exhibit import Exhibit, Subject
 from .samples import halves_chart, histogram_chart
 from .theme import Chart
 from .tradeoff import budget_chart, tradeoff_chart
 
 TOP = Band(99)
-
-
-@dataclass(frozen=True)
-class Subject:
-    """What a chart is drawn of."""
-
-    results: Results
-    asked: View = View()  # noqa: RUF009 (a View is frozen)
-    sample: str | None = None
-
-    @property
-    def view(self) -> View:
-        return completed(self.results, self.asked)
-
-    @property
-    def curve(self) -> View:
-        return self.view.without("budget")
-
-    @property
-    def secret(self) -> str:
-        """The named sample; else the target of an exact study, or the most leaked one."""
-        if self.sample is not None:
-            return self.sample
-        if is_exact(self.results):
-            return usual_target(self.results)
-        return str(ranked(self.results, self.view, "advantage")["sample"].iloc[0])
-
-    def lens(self, paper: bool = False) -> Lens:
-        return Lens(paper=paper, sample=self.sample)
-
-
-@dataclass(frozen=True)
-class Exhibit:
-    title: str
-    suits: Callable[[Results], object]
-    draw: Callable[[Subject], Chart]
-    caption: Callable[[Subject], object] = lambda _: None
 
 
 def _audited(results: Results) -> bool:
@@ -83,6 +47,10 @@ def _convex(results: Results) -> bool:
 
 def _unlearned(results: Results) -> bool:
     return _audited(results) and bool(results.remembered("tradeoff", "error")["error"].count())
+
+
+def _comparable(results: Results) -> bool:
+    return compared.is_comparable(results) and _unlearned(results)
 
 
 def _many(results: Results) -> bool:
@@ -131,6 +99,24 @@ def _of_attack(title: str, draw: Callable[..., Chart], say: Callable[..., object
         lambda results: results.record.kind == "attribute" and caption(results),
         lambda of: draw(of.results, focus(of.results)),
         lambda of: caption(of.results),
+    )
+
+
+def _of_methods(name: str) -> Exhibit:
+    return Exhibit(
+        f"Methods compared: {name}",
+        lambda results: (
+            compared.is_comparable(results) and methods.has_estimates(compared.compare(results), name)
+        ),
+        lambda of: methods.estimates_chart(of.results, of.question, name),
+    )
+
+
+def _roc_of_methods(role: str) -> Exhibit:
+    return Exhibit(
+        f"Each method's ROC curve on {role} samples",
+        lambda results: compared.is_comparable(results) and len(compared.roc(results, role)),
+        lambda of: methods.roc_chart(of.results, role),
     )
 
 
@@ -206,6 +192,29 @@ CHARTS = {
         _exact,
         convex_targets.bounds_chart,
         "Each dot is a sample. A valid bound never lies above the diagonal.",
+    ),
+    **{f"methods-{name}": _of_methods(name) for name in methods.ESTIMATES},
+    "methods-roc-forget": _roc_of_methods("forget"),
+    "methods-roc-retained": _roc_of_methods("retained"),
+    "methods-error-by-share": Exhibit(
+        "Each method's audit error, by the share of the unlearning done",
+        _comparable,
+        lambda of: methods.error_by_share_chart(of.results, of.question),
+    ),
+    "methods-tradeoff": Exhibit(
+        "Each method's trade-off",
+        _comparable,
+        lambda of: methods.leak_by_error_chart(of.results, of.question),
+    ),
+    "defences": Exhibit(
+        "Defended audits against the plain one",
+        is_stored,
+        lambda of: defence_curves(of.results, defence_view(of.results, of.asked)),
+    ),
+    "defences-noise": Exhibit(
+        "Plain noise, and repeated queries",
+        is_stored,
+        lambda of: noise_and_repeats(of.results, defence_view(of.results, of.asked)),
     ),
     "ppv-over-k": _of_attack("Precision among the top k", attributes.ppv_over_k, attacks.against_imputers),
     "ppv-over-known": _of_attack(

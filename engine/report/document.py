@@ -5,7 +5,8 @@ from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from ..charts.catalog import CHARTS, TOP, Subject, chart_names
+from ..charts.catalog import CHARTS, TOP, chart_names
+from ..charts.exhibit import Subject
 from ..charts.export import to_svg
 from ..errors import UserError
 from ..files import atomic
@@ -29,7 +30,7 @@ _TEMPLATES = Environment(
 )
 _SHOWN = (
     "tradeoff", "histogram", "replication", "tradeoff-paper", "decision-surface", "pareto", "certificates",
-    "alignment-target", "ppv-over-k", "ppv-over-known", "ppv-private", "ppv-over-eta",
+    "alignment-target", "methods-forget", "defences", "ppv-over-k", "ppv-over-known", "ppv-private", "ppv-over-eta",
 )  # fmt: skip
 _SHOWS_CONTENT = ("decision-surface",)
 

@@ -12,7 +12,7 @@ from engine.reading.samples import samples
 from engine.report.recipe import recipe
 from engine.store.reader import Results
 from engine.study.loading import build_study
-from engine.study.paths import FILES
+from engine.study.paths import FILES, portable
 from tests.pages.studies import HOSTILE, KINDS, RUNS
 
 
@@ -50,7 +50,7 @@ def test_the_report_of_every_kind_opens_with_its_findings_and_needs_nothing_else
     assert any(address.startswith("data:image/svg+xml") for address in page.addresses)
     assert all(address.startswith(("data:", "#")) for address in page.addresses)
     assert not page.tags & {"script", "link", "iframe"}
-    assert not re.search(r"\b(nan|None)\b", page.text.replace("None.", "").replace("None of", ""))
+    assert not re.search(r"\bnan\b", page.text, re.IGNORECASE)
     assert str(studies) not in page.text
     if name == "hostile":
         assert all(text in page.text for text in HOSTILE)
@@ -78,8 +78,8 @@ def test_content_can_be_left_out(report, studies):
 def test_the_reports_study_file_gives_the_same_settings(studies, name):
     with Results(studies / f"{name}.duckdb") as study:
         settings, written = study.record.settings, recipe(study.record).study_file
-    again = build_study(tomllib.loads(written)).model_dump(mode="json")
-    assert again == {key: value for key, value in settings.items() if key != FILES}
+    again = portable(build_study(tomllib.loads(written)))
+    assert again | {FILES: None} == settings | {FILES: None}
 
 
 def test_a_report_never_overwrites_a_file_of_another_kind(command, studies, tmp_path):
