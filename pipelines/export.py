@@ -6,11 +6,11 @@ import click
 
 from engine.errors import UserError, abridge
 
-from .options import results_option
+from .options import name_argument, results_option
 
 
 @click.command()
-@click.argument("name")
+@name_argument
 @click.option(
     "--out",
     required=True,

@@ -17,7 +17,8 @@ def with_guesses(table: Table, data: DataSettings) -> tuple[DataSettings, list[s
     """`data` with the table's own marks for "missing" and its id column, and a sentence on each guess."""
     settled = {found for name in (*data.drop, *data.categorical) for found in matching(table.columns, name)}
     labels = matching(table.columns, data.label or "label")
-    identifier, markers, said = data.id, [], []
+    identifier, said = data.id, []
+    markers: list[str] = []
     for name in table.columns:
         if name in settled or (name in labels and data.label_above is None):
             continue

@@ -26,7 +26,7 @@ def previews(data: StudyData) -> pd.DataFrame:
     own = membership.own_rows[membership.own_rows >= 0]
     rows = np.unique(np.concatenate([split.validation, split.forget, split.copies, own]))
     labels = np.array(dataset.classes, dtype=object)[dataset.labels[rows]]
-    samples = pd.DataFrame({"sample": dataset.ids[rows], "label": labels, **_content(dataset, rows)})
+    samples = pd.DataFrame({"sample": dataset.ids[rows], "label": labels, **content(dataset, rows)})
     if not isinstance(membership, GroupMembership):
         return samples
     sizes = np.bincount(membership.secret_of[membership.secret_of >= 0])
@@ -37,7 +37,7 @@ def previews(data: StudyData) -> pd.DataFrame:
     return pd.concat([samples, pd.DataFrame({"sample": membership.ids, "row": about})], ignore_index=True)
 
 
-def _content(dataset: Dataset, rows: Ints) -> dict[str, Any]:
+def content(dataset: Dataset, rows: Ints) -> dict[str, Any]:
     features = dataset.features
     if dataset.table is not None:
         return {"row": _records(dataset.table.iloc[rows], max(VALUES_KEPT, CELLS_KEPT // len(rows)))}

@@ -52,9 +52,13 @@ def source_paths(data: DataSettings) -> list[Path]:
     return paths
 
 
+def holds_table(path: Path) -> bool:
+    return not (path.is_dir() or path.suffix.lower() == ".npz" or is_tar(path))
+
+
 def are_tables(paths: list[Path], data: DataSettings) -> bool:
     """One text file with no table's suffix and no `data.label` is in Purchase-100's format instead."""
-    if any(path.is_dir() or path.suffix.lower() == ".npz" or is_tar(path) for path in paths):
+    if not all(map(holds_table, paths)):
         return False
     suffixes = {suffix.lower() for suffix in paths[0].suffixes}
     return data.label is not None or len(paths) > 1 or bool(TABLE_SUFFIXES & suffixes)
