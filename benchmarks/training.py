@@ -27,6 +27,8 @@ from engine.training.trainer import fit
 from .training_baselines import plain_loop, vmap_ensemble
 
 VMAP_EPOCHS = 3
+VMAP_SAMPLES = 8192
+"""Of each model in an epoch: the ensemble is only timed."""
 
 
 @dataclass(frozen=True)
@@ -74,8 +76,9 @@ def main() -> None:
     ours = make_stack(setup, group)
     plain = make_stack(setup, group.part(slice(options.plain)))
     modules = [ours.architecture.build(seed).to(feed.device) for seed in ours.seeds]
+    few = rows.table[:, :VMAP_SAMPLES]
     ensemble = timed(
-        islice(vmap_ensemble(modules, inputs, feed.labels, rows.table, train), VMAP_EPOCHS), len(group) * size
+        islice(vmap_ensemble(modules, inputs, feed.labels, few, train), VMAP_EPOCHS), few.numel()
     )
     loops = []
     for index, module in enumerate(modules[: len(plain)]):

@@ -44,7 +44,8 @@ class Descent:
         """A step for each batch. The stack holds the new weights on return, not before."""
         for batch in batches:
             idle = list(batch.idle)
-            kept = [(value, value[idle]) for value in self.state()] if idle else []
+            changing = [*self.models.tensors.values(), *self.state()] if idle else []
+            kept = [(value, value[idle]) for value in changing]
             self.step(batch, loss, rate)
             self.steps += 1
             for value, before in kept:
@@ -59,5 +60,5 @@ class Descent:
         return self.models.gradients(batch, loss, None if self.rule.frozen_statistics else draw)
 
     def state(self) -> list[Tensor]:
-        """All that a step changes, each with a leading axis over the models."""
-        return [*self.models.tensors.values(), *self.update.state()]
+        """What steps change besides the stack, each with a leading axis over models. It starts at zero."""
+        return self.update.state()

@@ -4,6 +4,7 @@ A step is two graphs, the forward pass and the backward pass with the update. Th
 ordinary torch code, so that any method's can.
 """
 
+import gc
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import cache
@@ -27,7 +28,7 @@ COMPILE_FROM_ROWS = 10_000
 
 
 def _forward(module: nn.Module, inputs: Tensor) -> Tensor:
-    with torch.autocast("cuda", torch.bfloat16, cache_enabled=False):
+    with torch.autocast(inputs.device.type, torch.bfloat16, cache_enabled=False):
         return module(inputs).float()
 
 
@@ -104,11 +105,16 @@ class Graphs:
 
 def _captured(graph: torch.cuda.CUDAGraph, work: Callable[[], Result], pool: Any = None) -> Result:
     """`torch.cuda.graph` would empty the allocator's cache for each of the many graphs."""
-    graph.capture_begin(pool=pool)
+    # Collecting an old graph in the middle of a capture would spoil it.
+    gc.disable()
     try:
-        return work()
+        graph.capture_begin(pool=pool)
+        try:
+            return work()
+        finally:
+            graph.capture_end()
     finally:
-        graph.capture_end()
+        gc.enable()
 
 
 class GraphDescent(Descent):
@@ -119,7 +125,6 @@ class GraphDescent(Descent):
         # Before 2.5 torch compiles afresh for each copy of a module.
         pays = len(feed.labels) >= COMPILE_FROM_ROWS and not rule.frozen_statistics
         self.compiles = pays and torch.__version__ >= "2.5"
-        self._capture(min(rule.batch_size, len(feed.labels)))
 
     def run(self, batches: Iterable[Batch], loss: Loss, rate: float) -> None:
         self.rate.fill_(rate)
@@ -130,10 +135,13 @@ class GraphDescent(Descent):
         for lane in self.lanes:
             torch._foreach_copy_(lane.stacked, lane.own)
 
+    def state(self) -> list[Tensor]:
+        return [value for lane in self.lanes for value in lane.update.state()]
+
     def _replay(self, batch: Batch, loss: Loss) -> None:
         size = batch.rows.shape[1]
         if size not in self.lanes[0].graphs:
-            self._capture(size)
+            self._capture(batch.inputs[0])
         busy = [(index, lane) for index, lane in enumerate(self.lanes) if index not in batch.idle]
         main = torch.cuda.current_stream()
 
@@ -149,14 +157,14 @@ class GraphDescent(Descent):
         error = logit_gradient(torch.stack([lane.graphs[size].logits for lane in self.lanes]), batch, loss)
         at_once(lambda index, graphs: graphs.play_backward(error[index]))
 
-    def _capture(self, size: int) -> None:
+    def _capture(self, inputs: Tensor) -> None:
         # Earlier graphs' memory comes back only here: the allocator cannot free any during a capture.
         torch.cuda.empty_cache()
-        inputs = self.feed.inputs(torch.arange(size, device=self.feed.device) % len(self.feed.labels))
+        size = len(inputs)
         for lane in self.lanes:
-            if self.compiles:
+            if self.compiles and size >= self.rule.batch_size:
                 with fall_back("Compiling the model", "it runs uncompiled", self.models.warnings):
                     lane.graphs[size] = Graphs(lane, inputs, _compiled_forward())
                 self.compiles = size in lane.graphs
-            if not self.compiles:
+            if size not in lane.graphs:
                 lane.graphs[size] = Graphs(lane, inputs, _forward)

@@ -1,5 +1,6 @@
 """Any torch module, G times over."""
 
+import copy
 from functools import cached_property
 
 import torch
@@ -23,7 +24,7 @@ class ModuleStack(Stack):
         before = self._generator.get_state()
         with torch.no_grad():
             inputs = torch.ones((2, *self.architecture.shape), device=self.device)
-            self.architecture.build().to(self.device).train()(inputs)
+            copy.deepcopy(self.template).train()(inputs)
         return not torch.equal(before, self._generator.get_state())
 
     @cached_property

@@ -12,6 +12,7 @@ from .graph_descent import GraphDescent
 from .mlp_stack import MlpStack
 from .module_stack import ModuleStack
 from .private import PrivateDescent
+from .proving import prove
 from .setup import Group, Setup, Weights
 from .stack import Stack
 from .update import Rule
@@ -39,7 +40,7 @@ def make_descent(models: Stack, feed: Feed, rule: Rule, purpose: str) -> Descent
         with fall_back("Starting the GPU's fast path", "the plain one is used", models.warnings):
             if torch.cuda.get_device_capability(models.device) < (8, 0):
                 raise RuntimeError("this GPU has no bfloat16")
-            return fast(models, feed, rule, purpose)
+            return prove(fast(models, feed, rule, purpose))
     return Descent(models, feed, rule, purpose)
 
 

@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Self
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -61,7 +62,9 @@ class Stack(ABC):
         if weights is None:
             self.initialise(seeds)
         else:
-            self.load({name: torch.tensor(value) for name, value in weights.items()})
+            self.load(
+                {name: torch.from_numpy(np.require(value, None, "W")) for name, value in weights.items()}
+            )
 
     def __len__(self) -> int:
         return len(self.seeds)

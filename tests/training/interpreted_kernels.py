@@ -14,6 +14,7 @@ from engine.training.descent import Descent
 from engine.training.feed import RowSets
 from engine.training.fused_descent import FusedDescent
 from engine.training.paths import make_feed, make_stack
+from engine.training.proving import prove
 from engine.training.setup import Group, Setup
 from engine.training.stack import label_loss
 from engine.training.update import Rule
@@ -42,7 +43,7 @@ mask = {name: torch.rand(value.shape) < 0.5 for name, value in start.parameters.
 report = {}
 for case, rule in {"plain": Rule(2, 100, weight_decay=0.05), "masked": Rule(2, 100, mask=mask)}.items():
     plain, fused = start.copy(), start.copy()
-    for descent in (Descent(plain, feed, rule, "test"), FusedDescent(fused, feed, rule, "test")):
+    for descent in (Descent(plain, feed, rule, "test"), prove(FusedDescent(fused, feed, rule, "test"))):
         for rate in (0.1, 0.05):
             descent.epoch(RowSets.of(group.rows, feed.device), label_loss, rate)
     report[case] = max(

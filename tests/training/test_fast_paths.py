@@ -13,11 +13,14 @@ from engine.training import graph_descent, paths
 from engine.training.descent import Descent
 from engine.training.devices import choose_device
 from engine.training.feed import RowSets
+from engine.training.graph_descent import GraphDescent
 from engine.training.paths import make_descent, make_feed, make_stack
+from engine.training.proving import prove
 from engine.training.stack import label_loss
 from engine.training.trainer import train_group
 from engine.training.update import Rule
 from engine.unlearning.endpoints import measure_trained
+from tests.training.imitation import imitate_cuda
 from tests.training.toys import needs_gpu, toy_group, toy_setup
 
 
@@ -60,6 +63,41 @@ def test_asking_for_a_missing_gpu_names_the_remedy(monkeypatch):
         choose_device("cuda")
 
 
+def test_a_fast_path_that_takes_another_step_is_refused_and_leaves_the_models_alone():
+    class Uphill(Descent):
+        def step(self, batch, loss, rate):
+            super().step(batch, loss, -rate)
+
+    setup = toy_setup()
+    models = make_stack(setup, toy_group(setup))
+    before = models.copy()
+    with pytest.raises(ArithmeticError, match="differs from the plain one by 200%"):
+        prove(Uphill(models, make_feed(setup), Rule(1), "test"))
+    assert all(torch.equal(value, before.tensors[name]) for name, value in models.tensors.items())
+
+
+@pytest.mark.parametrize("variant", ["plain", "masked", "clipped", "adam"])
+def test_the_graph_path_takes_the_plain_steps_on_imitated_graphs(variant, monkeypatch):
+    imitate_cuda(monkeypatch)
+    assert_plain_steps(toy_setup("cnn"), variant, lambda *given: prove(GraphDescent(*given)))
+
+
+def test_graphs_run_uncompiled_when_compiling_fails(monkeypatch):
+    def broken(*_):
+        raise RuntimeError("no C compiler")
+
+    imitate_cuda(monkeypatch)
+    monkeypatch.setattr(graph_descent, "_compiled_forward", lambda: broken)
+    setup = toy_setup("cnn")
+    models = make_stack(setup, toy_group(setup))
+    descent = GraphDescent(models, make_feed(setup), Rule(1, 16), "test")
+    descent.compiles = True
+    prove(descent)
+    assert models.warnings == [
+        "Compiling the model failed, so it runs uncompiled, more slowly: no C compiler."
+    ]
+
+
 @needs_gpu
 @pytest.mark.parametrize(
     ("kind", "variant"),
@@ -69,7 +107,10 @@ def test_asking_for_a_missing_gpu_names_the_remedy(monkeypatch):
 def test_a_gpu_path_takes_the_plain_steps(kind, variant, monkeypatch):
     if variant == "compiled":
         monkeypatch.setattr(graph_descent, "COMPILE_FROM_ROWS", 0)
-    setup = toy_setup(kind, device="cuda", hidden=(200, 128))
+    assert_plain_steps(toy_setup(kind, device="cuda", hidden=(200, 128)), variant, make_descent)
+
+
+def assert_plain_steps(setup, variant, make_fast):
     group, feed = toy_group(setup), make_feed(setup)
     start = make_stack(setup, group)
     torch.manual_seed(0)
@@ -80,7 +121,7 @@ def test_a_gpu_path_takes_the_plain_steps(kind, variant, monkeypatch):
         "adam": {"optimizer": "adam"},
     }
     rule, plain, fast = Rule(2, 32, **options.get(variant, {})), start.copy(), start.copy()
-    descents = Descent(plain, feed, rule, "test"), make_descent(fast, feed, rule, "test")
+    descents = Descent(plain, feed, rule, "test"), make_fast(fast, feed, rule, "test")
     for descent in descents:
         for rate in (1e-3, 3e-4):
             descent.epoch(RowSets.of(group.rows, feed.device), label_loss, rate)
