@@ -26,9 +26,22 @@ from .widgets.views import view_controls
 _SHOWN = {"score": "The audit's queries", "response": "The sample itself"}
 _EXACT = {"β_LB": "is the part of the advantage that the audit's accuracy forces (Eq. 13)."}
 _ESTIMATED = {
-    "Noise,": "under each figure above, is the range that holds 95% of the decoys: made-up memberships that no model was trained on.",
+    "Noise,": "under each figure above, is the range that holds 95% of the decoys: made-up memberships that "
+    "no model was trained on.",
     "Each faint dot": "is one set of T queries, and the line their mean. Upright bars are 95% intervals.",
-    "A secret picked for its high rank": "is flattered by the luck that put it there. See how the top of the list replicates, on the Samples page.",
+    "A secret picked for its high rank": "is flattered by the luck that put it there. The Samples page "
+    "shows how well the top of the list replicates.",
+}
+_MEMBERS = {
+    "Left:": "the further apart the two heaps, the easier membership is to tell. Each score is of one set of "
+    "queries, by a rule that never saw that model.",
+    "Right:": "the ROC curve. Its left end shows whether an auditor can be sure of a few models. It rests on "
+    "very few of them, so read it as rough.",
+}
+_EFFECTS = {
+    "p": "is how far this secret's membership moves the answer to a query, and **c** how far the skipped "
+    "unlearning does, both in standard deviations. A query far from 0 in both leaks as it audits.",
+    "The dashed lines": "bound what noise reaches. P-values are corrected for the number of queries.",
 }
 _QUERIES = {
     "image": None,
@@ -88,13 +101,7 @@ def _members(study: Results, view: View, secret: str) -> None:
         chart("members", responses_chart, study, view, secret, column)
     with right:
         chart("roc", roc_chart, study, view, secret)
-    explain(
-        {
-            "Left:": "the further apart the two heaps, the easier membership is to tell. Every score is of one set of queries, by a rule that never saw that model.",
-            "Right:": "the ROC curve. On log axes its left end shows whether an auditor can be sure of a few "
-            "models; it rests on very few of them, so read it as rough.",
-        }
-    )
+    explain(_MEMBERS)
 
 
 def _queries(study: Results, view: View, secret: str) -> None:
@@ -106,10 +113,4 @@ def _queries(study: Results, view: View, secret: str) -> None:
         chart("p-against-c", effects_chart, study, view, secret)
     with right:
         table("queries", with_pictures(study, queries), _QUERIES, height=340)
-    explain(
-        {
-            "p": "is how far this secret's membership moves the answer to a query, and **c** how far the skipped "
-            "unlearning does, both in standard deviations. Queries far from 0 on both axes cannot audit without leaking.",
-            "The dashed lines": "bound what noise reaches. P-values are corrected for the number of queries.",
-        }
-    )
+    explain(_EFFECTS)

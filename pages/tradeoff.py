@@ -64,8 +64,8 @@ def _controls(study: Results) -> tuple[View, Lens]:
                 "Estimate",
                 list(_ESTIMATES),
                 shown=_ESTIMATES.__getitem__,
-                help="Held-out values are scored on models that the rule never saw. The paper fits and scores on "
-                "the same models, which gives a high figure even when nothing leaks.",
+                help="Held-out values are scored on models that the rule never saw. The paper fits and "
+                "scores on the same models, which gives a high figure even when nothing leaks.",
             )
             == "paper"
         )

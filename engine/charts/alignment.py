@@ -60,5 +60,5 @@ def varied_curves(rows: pd.DataFrame, varied: str) -> theme.Chart:
     return alt.layer(*layers).properties(height=theme.HEIGHT + 40)
 
 
-def _legend(rows: pd.DataFrame) -> dict[str, Any]:
+def _legend(rows: pd.DataFrame) -> Any:
     return key("series", {_SECRETS: theme.ALIGNMENT} | ({NOISE: theme.FLOOR} if "decoys" in rows else {}))

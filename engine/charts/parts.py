@@ -15,33 +15,52 @@ NOISE = "Noise floor (decoys)"
 _DASH = "M-1.1,-.17h.85v.34h-.85zM.25,-.17h.85v.34h-.85z"
 
 
-def tooltips(rows: pd.DataFrame, columns: Iterable[str] | None = None, **titles: str) -> list[alt.Tooltip]:
+class Channel(alt.SchemaBase):
+    """An encoding channel that `|` extends. Altair takes 10 ms to convert each one given as a dict or text."""
+
+    _schema = {"type": "object"}  # noqa: RUF012
+
+    def __or__(self, more: dict[str, Any]) -> "Channel":
+        return Channel(**self._kwds | more)
+
+
+def tooltips(rows: pd.DataFrame, columns: Iterable[str] | None = None, **titles: str) -> list[Any]:
     """For those of `columns` that the rows have."""
     shown = []
     for name in (name for name in (rows if columns is None else columns) if name in rows):
         title, numeric = titles.get(name, term(name).title), rows[name].dtype.kind in "fiu"
         shown.append(
-            alt.Tooltip(field=name, type="quantitative", title=title, format=",.4~r")
+            Channel(field=name, type="quantitative", title=title, format=",.4~r")
             if numeric
-            else alt.Tooltip(field=name, type="nominal", title=title)
+            else Channel(field=name, type="nominal", title=title)
         )
     return shown
 
 
-def quantity(column: str, title: str | None = None, **scale: Any) -> dict[str, Any]:
+def quantity(column: str, title: str | None = None, **scale: Any) -> Any:
     """A position channel, as in `x=quantity("error", zero=False)`."""
-    channel = {"field": column, "type": "quantitative", "title": title or term(column).title}
+    channel = Channel(field=column, type="quantitative", title=title or term(column).title)
     return channel | ({"scale": scale} if scale else {})
+
+
+def field(column: str, kind: str = "quantitative") -> Any:
+    """A channel with no title or scale of its own."""
+    return Channel(field=column, type=kind)
+
+
+def either(test: str, then: float, otherwise: float) -> Any:
+    """A channel with one of two constant values."""
+    return Channel(condition={"test": test, "value": then}, value=otherwise)
 
 
 def key(
     column: str, named: dict[str, str], title: str | None = None, columns: int = 0, shapes: Sequence[str] = ()
-) -> dict[str, Any]:
-    """A colour channel with its legend, in which a floor is a dash. `columns` wraps it, for a narrow chart."""
+) -> Any:
+    """A colour channel with its legend, in which a floor is a dash. `columns` wraps a long legend."""
     symbols = list(shapes) or [_DASH if colour == FLOOR else "circle" for colour in named.values()]
     symbols += [_DASH] * (len(named) - len(symbols))
     legend = {"symbolType": {"expr": f"{symbols}[datum.index]"}, "symbolStrokeWidth": 0, "symbolSize": 110}
-    return {
+    return Channel() | {
         "field": column,
         "type": "nominal",
         "scale": {"domain": list(named), "range": list(named.values())},
@@ -56,4 +75,4 @@ def floor_line(chart: alt.Chart) -> alt.Chart:
 def diagonal(low: float, high: float, x: str, y: str) -> alt.Chart:
     """The line on which the two axes are equal."""
     ends = alt.InlineData(values=[{x: low, y: low}, {x: high, y: high}])
-    return floor_line(alt.Chart(ends)).encode(x=f"{x}:Q", y=f"{y}:Q")
+    return floor_line(alt.Chart(ends)).encode(x=field(x), y=field(y))

@@ -14,7 +14,7 @@ from ..reading.samples import LEVEL
 from ..reading.view import View
 from ..store.reader import Results
 from . import theme
-from .parts import diagonal, key, quantity, tooltips
+from .parts import diagonal, either, field, key, quantity, tooltips
 
 portrait = lru_cache(maxsize=8)(sample_portrait)
 """The three charts of one secret share one reading of the cube."""
@@ -61,7 +61,7 @@ def member_histograms(models: pd.DataFrame, column: str) -> theme.Chart:
         .mark_bar(opacity=0.6, binSpacing=1)
         .encode(
             x=x | {"axis": {"tickCount": 6, "format": ".3~r", "grid": False}},
-            x2="high:Q",
+            x2=alt.X2(field="high"),
             y=quantity("share", "Share of the group") | {"stack": None, "axis": {"format": "%"}},
             color=key("group", _GROUPS),
             tooltip=tooltips(bins, low="From", high="To"),
@@ -117,11 +117,11 @@ def effects_scatter(queries: pd.DataFrame, noise: float) -> theme.Chart:
                 {"Gives it away": theme.ADVANTAGE, "Within noise": theme.FLOOR},
                 shapes=["circle"] * 2,
             ),
-            size={"condition": {"test": f"datum.p_value < {LEVEL}", "value": 60}, "value": 20},
+            size=either(f"datum.p_value < {LEVEL}", 60, 20),
             tooltip=tooltips(
                 rows, ["sample", "role", "p", "c", "p_value"], p="p", c="c", p_value="Corrected p-value"
             ),
         ),
-        limits.mark_rule(color=theme.FLOOR, strokeDash=theme.FLOOR_DASH).encode(y="p:Q"),
+        limits.mark_rule(color=theme.FLOOR, strokeDash=theme.FLOOR_DASH).encode(y=field("p")),
     ]
     return alt.layer(*layers).properties(height=theme.HEIGHT)

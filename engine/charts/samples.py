@@ -11,7 +11,7 @@ from ..reading.terms import term
 from ..reading.view import View
 from ..store.reader import Results
 from . import theme
-from .parts import NOISE, diagonal, floor_line, key, quantity, tooltips
+from .parts import NOISE, diagonal, either, field, floor_line, key, quantity, tooltips
 
 
 def histogram_chart(results: Results, view: View, selection: Selection | None = None) -> theme.Chart:
@@ -29,7 +29,7 @@ def metric_histogram(bins: pd.DataFrame, metric: str) -> theme.Chart:
     named = {"Selected": colour, "The rest": _pale(colour)} if filtered else {"Secrets": _pale(colour, 0.55)}
     legend = key("series", named | ({NOISE: theme.FLOOR} if "decoys" in bins else {}))
     x = quantity("low", term(metric).title, zero=False, nice=False) | {"bin": "binned"}
-    x["axis"] = {"tickCount": 6, "format": ".3~r", "grid": False}
+    x |= {"axis": {"tickCount": 6, "format": ".3~r", "grid": False}}
     y = quantity("secrets", "Count (square-root scale)", type="sqrt") | {
         "stack": None,
         "axis": {"values": _counts(bins["secrets"].max()), "format": ",d"},
@@ -37,7 +37,7 @@ def metric_histogram(bins: pd.DataFrame, metric: str) -> theme.Chart:
     base = alt.Chart(bins)
     bars = base.mark_bar(binSpacing=1).encode(
         x=x,
-        x2="high:Q",
+        x2=alt.X2(field="high"),
         color=legend,
         tooltip=tooltips(bins, low="From", high="To", decoys="Expected of decoys"),
     )
@@ -47,7 +47,7 @@ def metric_histogram(bins: pd.DataFrame, metric: str) -> theme.Chart:
     ]
     if "decoys" in bins:
         middles = base.transform_calculate(middle="(datum.low + datum.high) / 2")
-        layers.append(floor_line(middles).encode(x="middle:Q", y=y | {"field": "decoys"}))
+        layers.append(floor_line(middles).encode(x=field("middle"), y=y | {"field": "decoys"}))
     return alt.layer(*layers).properties(height=theme.HEIGHT)
 
 
@@ -65,7 +65,7 @@ def halves_scatter(rows: pd.DataFrame, metric: str) -> theme.Chart:
             x=quantity("first", f"{title}, first half", zero=False),
             y=quantity("second", f"{title}, second half", zero=False),
             color=key("series", {"Chosen on the first half": colour, "The rest": _pale(colour)}),
-            size={"condition": {"test": "datum.chosen", "value": 40}, "value": 14},
+            size=either("datum.chosen", 40, 14),
             tooltip=tooltips(rows, ["sample", "first", "second"], first="First half", second="Second half"),
         )
     )

@@ -13,7 +13,7 @@ from ..reading.terms import term
 from ..reading.view import View
 from ..store.reader import Results
 from . import theme
-from .parts import BUDGET_TITLE, ERROR_TITLE, NOISE, floor_line, key, quantity, tooltips
+from .parts import BUDGET_TITLE, ERROR_TITLE, NOISE, either, field, floor_line, key, quantity, tooltips
 
 _COLOURS = {
     curves.HELD_OUT: theme.ADVANTAGE,
@@ -56,14 +56,14 @@ def pareto_curves(
     series, marked = _Series.of(rows, across, "floor" in rows), _marked(rows, across)
     y = quantity("advantage", nice=False, padding=26)
     x = quantity("error", ERROR_TITLE, zero=False, nice=False, padding=30)
-    base = series.base.encode(x=x, y=y, order={"field": "budget"})
+    base = series.base.encode(x=x, y=y, order=field("budget"))
     coloured, at_marks = base.encode(color=series.colour), f"indexof({marked}, datum.budget) >= 0"
     layers: list[Any] = []
     if points is not None and len(points):
         layers += _cloud(points, _COLOURS[rows["curve"].iloc[0]], at_marks)
     if "advantage_low" in rows:
         bars = coloured.transform_filter(at_marks).mark_rule(strokeWidth=2)
-        layers.append(bars.encode(y=y | {"field": "advantage_low"}, y2="advantage_high:Q"))
+        layers.append(bars.encode(y=y | {"field": "advantage_low"}, y2=alt.Y2(field="advantage_high")))
     layers += [coloured.mark_line(), series.dots(coloured, 34)]
     if "floor" in rows:
         layers = _floored(layers, rows, base, y)
@@ -77,7 +77,7 @@ def pareto_curves(
         )
         .mark_text(dy=-13, fontSize=13, fontWeight=700, color=theme.GREY)
     )
-    layers.append(labels.encode(y=y | {"field": "top"}, text="label:N"))
+    layers.append(labels.encode(y=y | {"field": "top"}, text=field("label", "nominal")))
     return alt.layer(*layers).properties(height=theme.HEIGHT)
 
 
@@ -96,7 +96,7 @@ def budget_curves(rows: pd.DataFrame, value: str, across: str | None = None) -> 
     layers: list[Any] = []
     if f"{value}_low" in rows:
         band = coloured.mark_rule(strokeWidth=2) if alone else coloured.mark_area(opacity=theme.BAND_OPACITY)
-        layers.append(band.encode(y=y | {"field": f"{value}_low"}, y2=f"{value}_high:Q"))
+        layers.append(band.encode(y=y | {"field": f"{value}_low"}, y2=alt.Y2(field=f"{value}_high")))
     layers += [coloured.mark_line(), series.dots(coloured, 90 if alone else 22)]
     if floored:
         layers = _floored(layers, rows, base, y)
@@ -105,10 +105,10 @@ def budget_curves(rows: pd.DataFrame, value: str, across: str | None = None) -> 
 
 @dataclass(frozen=True)
 class _Series:
-    """The curves of one chart: its rows, each with its legend entry as `series`, and how they are told apart."""
+    """The rows of a chart, each with its legend entry as `series`, and how the curves are told apart."""
 
     base: alt.Chart
-    colour: dict[str, Any]
+    colour: Any
     marks: dict[str, Any]
 
     @classmethod
@@ -120,7 +120,7 @@ class _Series:
         named = dict(zip(names.values(), colours, strict=True)) | ({NOISE: theme.FLOOR} if floored else {})
         shapes = theme.shape_scale(column, values)
         marks = {
-            "shape": {"field": column, "type": "nominal", "scale": shapes, "legend": None},
+            "shape": field(column, "nominal") | {"scale": shapes, "legend": None},
             "tooltip": tooltips(rows, dict.fromkeys((column, *_TOOLTIP)), floor=term("noise_floor").title),
         }
         colour = key("series", named, columns=columns, shapes=shapes["range"])
@@ -130,7 +130,7 @@ class _Series:
         return chart.mark_point(filled=True, size=size, opacity=1).encode(**self.marks)
 
 
-def _floored(layers: list[Any], rows: pd.DataFrame, base: alt.Chart, y: dict[str, Any]) -> list[Any]:
+def _floored(layers: list[Any], rows: pd.DataFrame, base: alt.Chart, y: Any) -> list[Any]:
     """Each floor as a dashed line, over a halo that still shows where a curve lies right on it."""
     y = y | {"field": "floor"}
     if rows["floor"].nunique() == 1 or rows["budget"].nunique() == 1:
@@ -139,7 +139,7 @@ def _floored(layers: list[Any], rows: pd.DataFrame, base: alt.Chart, y: dict[str
             *layers,
             level.mark_rule(color=theme.FLOOR, strokeDash=theme.FLOOR_DASH, strokeWidth=1.8).encode(y=y),
         ]
-    floors = base.encode(y=y, detail="series:N")
+    floors = base.encode(y=y, detail=field("series", "nominal"))
     halo = floors.mark_line(
         color=theme.FLOOR, strokeWidth=13, opacity=0.22, strokeJoin="round", strokeCap="round"
     )
@@ -148,19 +148,20 @@ def _floored(layers: list[Any], rows: pd.DataFrame, base: alt.Chart, y: dict[str
 
 def _cloud(points: pd.DataFrame, colour: str, at_marks: str) -> list[alt.Chart]:
     """Each query set, and each budget's ellipse; those of the labelled budgets are drawn stronger."""
-    place: dict[str, Any] = {"x": "error:Q", "y": "advantage:Q"}
+    place: dict[str, Any] = {"x": field("error"), "y": field("advantage")}
     dots = alt.Chart(points).mark_circle(size=13, color=colour)
     outlines = alt.Chart(ellipses(points)).mark_line(strokeWidth=1, color=colour)
     return [
         dots.encode(
-            **place, opacity=_either(at_marks, 0.6, 0.18), tooltip=tooltips(points, repeat="Query set")
+            **place, opacity=either(at_marks, 0.6, 0.18), tooltip=tooltips(points, repeat="Query set")
         ),
-        outlines.encode(**place, opacity=_either(at_marks, 0.8, 0.13), detail="budget:N", order="step:Q"),
+        outlines.encode(
+            **place,
+            opacity=either(at_marks, 0.8, 0.13),
+            detail=field("budget", "nominal"),
+            order=field("step"),
+        ),
     ]
-
-
-def _either(test: str, then: float, otherwise: float) -> dict[str, Any]:
-    return {"condition": {"test": test, "value": then}, "value": otherwise}
 
 
 def _marked(rows: pd.DataFrame, across: str | None) -> list[int]:

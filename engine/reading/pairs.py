@@ -57,8 +57,9 @@ def caveats(first: Side, second: Side) -> list[str]:
         and one.record.facts["models"] != other.record.facts["models"]
     ):
         found.append(
-            f"A has {one.record.facts['models']:,} surrogates and B has {other.record.facts['models']:,}. The advantage "
-            "grows with their number, so the sentence above compares the signal, which does not."
+            f"A has {one.record.facts['models']:,} surrogates and B has {other.record.facts['models']:,}. "
+            "The advantage grows with their number, so the sentence above compares the signal, which does "
+            "not."
         )
     if len(kinds := {results.record.facts["secret_kind"] for results in (one, other)}) > 1:
         found.append(f"The secrets are of different kinds: {' and '.join(sorted(kinds))}.")

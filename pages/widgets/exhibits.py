@@ -6,15 +6,15 @@ from copy import deepcopy
 from functools import lru_cache
 from typing import Any
 
-import altair as alt
 import pandas as pd
 import streamlit as st
 
-from engine.charts.export import chart_data, specification, to_png, to_svg
-from engine.charts.theme import Chart, layout
+from engine.charts.export import chart_data, to_png, to_svg
+from engine.charts.theme import Chart
 from engine.reading.terms import term
 from engine.spreadsheet import to_csv
 
+from .specification import for_browser
 from .text import plain
 
 MOST_ROWS = 2_000
@@ -28,9 +28,6 @@ _FORMATS = {
     "strength": "%.3g",
 }
 
-# Checking each part of a chart against the schema takes longer than all the rest of a page. Tests check it.
-alt.utils.schemapi.disable_debug_mode()
-
 
 def chart(name: str, build: Callable[..., Chart], *arguments: Hashable, **options: Any) -> None:
     """Draw `build(*arguments)`, which is remembered. `name` names its files, and is unique on the page.
@@ -42,7 +39,7 @@ def chart(name: str, build: Callable[..., Chart], *arguments: Hashable, **option
 
 def ready_chart(name: str, drawn: Chart) -> None:
     """As `chart`, for one that is built already."""
-    _draw(name, drawn, specification(drawn))
+    _draw(name, drawn, for_browser(drawn))
 
 
 def table(
@@ -62,7 +59,8 @@ def table(
     shown = rows.head(MOST_ROWS)[list(settings)]
     if clickable:
         # Streamlit keeps a selection under its key, even when the rows are others.
-        key = f"{name}-{pd.util.hash_pandas_object(shown, index=False).cumsum().sum()}"
+        content = pd.util.hash_pandas_object(shown.iloc[:, :2]).sum()
+        key = f"{name}-{st.query_params.get('study')}-{content}"
         options |= {"key": key, "on_select": "rerun", "selection_mode": "single-cell"}
     with st.container(gap="xxsmall"):
         event: Any = st.dataframe(
@@ -78,13 +76,12 @@ def table(
 @lru_cache(maxsize=64)
 def _built(build: Callable[..., Chart], *arguments: Hashable) -> tuple[Chart, dict[str, Any]]:
     drawn = build(*arguments)
-    return drawn, specification(drawn)
+    return drawn, for_browser(drawn)
 
 
 def _draw(name: str, drawn: Chart, spec: dict[str, Any], **options: Any) -> None:
-    # Streamlit changes the specification that it is given, and colours it for the reader's theme.
+    # Streamlit changes the specification that it is given.
     own = {key: value if key == "datasets" else deepcopy(value) for key, value in spec.items()}
-    own["config"] = layout() | own.get("config", {})
     with st.container(gap="xxsmall"):
         st.vega_lite_chart(own, width="stretch", **options)
         with st.container(horizontal=True, horizontal_alignment="right"):

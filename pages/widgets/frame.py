@@ -2,7 +2,6 @@
 
 from functools import partial
 from importlib import import_module
-from importlib.util import find_spec
 from itertools import groupby
 from pathlib import Path
 
@@ -57,6 +56,5 @@ def _menu(current: str) -> None:
         for section, places in groupby(PLACES.items(), lambda item: item[1].section):
             st.html(f'<p class="section">{section}</p>')
             for address, _ in places:
-                if find_spec(f"pages.{address}"):
-                    with st.container(key="here" if address == current else None):
-                        link(address)
+                with st.container(key="here" if address == current else None):
+                    link(address)

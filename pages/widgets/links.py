@@ -43,8 +43,12 @@ def link(address: str, label: str | None = None, **parameters: object) -> None:
 
 
 def go(address: str, **parameters: object) -> None:
-    """Leave for another page, on the same study and view."""
-    st.switch_page(target(address), query_params=_carried(parameters))
+    """Leave for another page, on the same study and with all of this page's parameters."""
+    # Streamlit puts the new parameters into this page's history first, so Back would lose any left out.
+    kept = {} if "study" in parameters else {name: st.query_params.get_all(name) for name in st.query_params}
+    st.switch_page(
+        target(address), query_params=kept | {name: [str(value)] for name, value in parameters.items()}
+    )
 
 
 def _carried(parameters: dict[str, object]) -> dict[str, str]:

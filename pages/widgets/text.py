@@ -12,21 +12,22 @@ from engine.errors import UserError
 # Streamlit finds links, emoji, icons and arrows after it has read the escapes. A word joiner hides them.
 _AFTER_ESCAPES = re.compile(r"(?i)(:(?=[\w+/-])|@|www(?=\.)|(?<!\S)[-<>~](?=(?:[->=]|->)(?!\S)))")
 _PUNCTUATION = re.compile(r"([!-/:-@\[-`{-~])")
-_COMMAND = re.compile(r"`([\w .=/-]+)`")
+_CODE = re.compile(r"`(unlearn-audit[\w .=/-]*|\w+\.\w+(?: = \w+)?)`")
 
 
 def plain(text: object) -> str:
     """Markdown that shows the text as it is, on one line. For labels, captions, metrics and options."""
-    line = " ".join(str(text).split())
-    return _PUNCTUATION.sub(r"\\\1", _AFTER_ESCAPES.sub("\\1\u2060", line))
+    return _escaped(" ".join(str(text).split()))
 
 
 def prose(text: object) -> str:
-    """As `plain`, but a `command` in backticks is set as code. For the engine's sentences."""
-    parts = _COMMAND.split(str(text))
-    return " ".join(f"`{part}`" if place % 2 else plain(part) for place, part in enumerate(parts)).replace(
-        "` \\", "`\\"
-    )
+    """As `plain`, but a command or a key in backticks is set as code. For the engine's sentences."""
+    parts = _CODE.split(" ".join(str(text).split()))
+    return "".join(f"`{part}`" if place % 2 else _escaped(part) for place, part in enumerate(parts))
+
+
+def _escaped(text: str) -> str:
+    return _PUNCTUATION.sub(r"\\\1", _AFTER_ESCAPES.sub("\\1\u2060", text))
 
 
 def headline(sentence: str) -> None:

@@ -31,7 +31,8 @@ main()
 _DRAWN = """() => document.querySelector('[data-testid=stApp]')?.dataset.testScriptState == 'notRunning'
     && document.querySelector('h1')
     && !document.querySelector('[data-testid=stSkeleton], [data-stale=true]')
-    && [...document.querySelectorAll('[data-testid=stVegaLiteChart]')].every(c => c.querySelector('.marks'))"""
+    && [...document.querySelectorAll('[data-testid=stVegaLiteChart]')]
+        .every(c => c.querySelector('.marks'))"""
 
 
 @dataclass(frozen=True)

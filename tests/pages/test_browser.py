@@ -2,7 +2,8 @@
 
 import io
 import os
-import socket
+from contextlib import closing
+from http.client import HTTPConnection
 from urllib.parse import parse_qs, urlencode, urlsplit
 
 import pandas as pd
@@ -121,7 +122,7 @@ def test_a_click_opens_the_sample_with_its_picture_and_back_returns(visit, studi
     tab = visit("samples", study="digits", method="salun", percentile=95)
     click_row(tab, 2)
     expect(tab.get_by_text(f"Sample {listed['sample'][2]} ")).to_be_visible()
-    assert parameters(tab) == {"study": "digits", "method": "salun", "sample": str(listed["sample"][2])}
+    assert parameters(tab).items() >= {"method": "salun", "sample": str(listed["sample"][2])}.items()
     expect(tab.get_by_alt_text("The sample")).to_have_js_property("naturalWidth", 8)
     drawn(tab)
     tab.go_back()
@@ -169,16 +170,15 @@ def test_the_server_listens_on_loopback_alone(server):
 @pytest.mark.parametrize(
     ("host", "origin", "status"),
     [
-        ("localhost", "localhost", b"101"),
-        ("other.invalid", "other.invalid", b"403"),
-        ("localhost", "other.invalid", b"403"),
+        ("localhost", "localhost", 101),
+        ("other.invalid", "other.invalid", 403),
+        ("localhost", "other.invalid", 403),
     ],
 )
 def test_only_its_own_pages_may_connect_and_a_stranger_causes_no_lookup(server, host, origin, status):
-    with socket.create_connection(("127.0.0.1", server.port)) as connection:
-        connection.sendall(
-            f"GET /_stcore/stream HTTP/1.1\r\nHost: {host}\r\nOrigin: http://{origin}\r\nUpgrade: websocket\r\n"
-            f"Connection: Upgrade\r\nSec-WebSocket-Version: 13\r\nSec-WebSocket-Key: {'A' * 22}==\r\n\r\n".encode()
-        )
-        assert connection.recv(4096).split()[1] == status
+    headers = {"Host": host, "Origin": f"http://{origin}", "Upgrade": "websocket", "Connection": "Upgrade"}
+    headers |= {"Sec-WebSocket-Version": "13", "Sec-WebSocket-Key": "A" * 22 + "=="}
+    with closing(HTTPConnection("127.0.0.1", server.port)) as connection:
+        connection.request("GET", "/_stcore/stream", headers=headers)
+        assert connection.getresponse().status == status
     assert OUTWARD not in server.log.read_text()
