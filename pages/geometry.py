@@ -14,7 +14,7 @@ from engine.reading.view import View, completed
 from engine.store.reader import Results
 
 from .sections.target import choose_target, picking_chart
-from .widgets.address import choice, row, switch
+from .widgets.address import choice, parsed, row, switch
 from .widgets.exhibits import chart, table
 from .widgets.memory import once
 from .widgets.text import does_not_apply, explain, headline, section, sentences
@@ -66,9 +66,10 @@ def _choose(study: Results) -> tuple[View, str]:
         offered = once(settings_on_offer, study, view.protocol)
         for axis in ("eta", "sigma", "budget"):
             title, meaning = term(axis)
-            value = choice(
-                axis, title, offered[axis], getattr(view, axis), form="slider", help=meaning, width=150
-            )
+            usual, options = getattr(view, axis), offered[axis]
+            if recomputable(study):
+                options = sorted({*options, parsed(axis, type(usual), usual)})
+            value = choice(axis, title, options, usual, form="slider", help=meaning, width=150)
             view = replace(view, **{axis: value})
     return view, secret
 

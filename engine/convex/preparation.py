@@ -4,12 +4,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from ..arrays import Bools, Floats, Ints, Strings
-from ..data.dataset import Source
+from ..data.dataset import Dataset, Source
 from ..data.encoding import encode
 from ..data.fingerprint import fingerprint
 from ..data.preparation import listed_rows
+from ..data.previews import content
 from ..data.splitting import as_count, class_index, subsample
 from ..errors import UserError
 from ..seeds import generator
@@ -27,6 +29,8 @@ MOST_WEIGHTS = 4_000
 @dataclass(frozen=True)
 class Prepared:
     problem: Problem
+    previews: pd.DataFrame
+    """`sample`, and `row` or `image`, for each target."""
     budgets: dict[str, list[int]]
     """By protocol, ascending."""
     sigmas: tuple[float, ...]
@@ -46,7 +50,8 @@ def prepare(study: ConvexStudy) -> Prepared:
         source, training, _choose_forget(source.take(training), listed, study), study
     )
     space = Space(source.classes, study.model.loss, origin.plane)
-    rows = Rows(source.ids, _inputs(source, origin.plane, training), source.labels)
+    dataset, inputs = _encoded(source, origin.plane, training)
+    rows = Rows(source.ids, inputs, source.labels)
     retained, notes, warnings = np.flatnonzero(~forget), list(source.notes), list(source.warnings)
     if len(retained) < 2:
         raise UserError(
@@ -86,6 +91,7 @@ def prepare(study: ConvexStudy) -> Prepared:
     }
     return Prepared(
         Problem(space, rows[training], forget, targets, pools, seed),
+        pd.DataFrame({"sample": source.ids[training[targets]], **content(dataset, training[targets])}),
         budgets,
         audit.sigmas or (SIGMAS if sigma is None else (sigma,)),
         source.name,
@@ -117,16 +123,19 @@ def _hold_out(source: Source, plane: bool, listed: Strings | None, study: Convex
     return np.setdiff1d(order, held_out), held_out
 
 
-def _inputs(source: Source, plane: bool, training: Ints) -> Floats:
+def _encoded(source: Source, plane: bool, training: Ints) -> tuple[Dataset, Floats]:
+    """The data set, and its inputs in float64."""
     if plane:
-        return np.asarray(source.inputs)
+        points = np.asarray(source.inputs)
+        written = pd.DataFrame(np.char.mod("%.7g", points), columns=["x1", "x2"])
+        return Dataset(source.name, points, source.labels, source.classes, source.ids, table=written), points
     dataset = encode(source, training)
     if (weights := len(source.classes) * (dataset.features[0].size + 1)) > MOST_WEIGHTS:
         raise UserError(
             f"A linear model of {source.name} has {weights:,} weights, and exact Hessians allow "
             f"{MOST_WEIGHTS:,}. Leave columns out with data.drop, or run a study of surrogates on it."
         )
-    return dataset.inputs(slice(None)).reshape(len(source.ids), -1).astype(float)
+    return dataset, dataset.inputs(slice(None)).reshape(len(source.ids), -1).astype(float)
 
 
 def _choose_forget(training: Source, listed: Strings | None, study: ConvexStudy) -> Bools:

@@ -27,7 +27,7 @@ def residual(problem: Objective | LeftOut, weights: Floats, forget: Bools) -> Fl
 
 
 def residual_budget(noise: float, epsilon: float, delta: float) -> float:
-    """The largest residual that b ~ N(0, noise²·I) masks at (ε, δ) (Guo et al. 2020, Theorem 3)."""
+    """The largest residual that b ~ N(0, noise²·I) masks at (ε, δ), by Guo et al.'s theorem."""
     return noise * epsilon / float(np.sqrt(2 * np.log(1.5 / delta)))
 
 

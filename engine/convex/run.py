@@ -72,10 +72,8 @@ def run(study: ConvexStudy, job: Job) -> None:
             "audit": time.perf_counter() - unlearned,
         },
     )
-    kept = solution_tables(solution) if study.store.previews else {}
-    write_results(
-        job.path, record, {"samples": sample_table(problem, study.store.previews), **tables, **kept}
-    )
+    tables["samples"] = sample_table(problem, prepared.previews if study.store.previews else None)
+    write_results(job.path, record, {**tables, **(solution_tables(solution) if study.store.previews else {})})
 
 
 def removals(study: ConvexStudy) -> dict[str, Removal]:

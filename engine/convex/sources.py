@@ -1,5 +1,6 @@
 """What a convex study is fitted on: the paper's Gaussians, a user's points, or any other source."""
 
+import re
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,7 +11,7 @@ from ..data.labels import class_note, class_warnings, index_labels
 from ..data.sources import holds_table, read_source, source_paths
 from ..data.tables import Table
 from ..data.tabular import read_tables
-from ..errors import UserError
+from ..errors import UserError, abridge
 from ..seeds import generator
 from ..study.convex import ConvexData
 from ..study.data import BUILT_IN
@@ -58,17 +59,18 @@ def read_points(table: Table) -> Floats:
 
 
 def _holds_points(table: Table, data: ConvexData) -> bool:
-    """A table that the user gave a label for is points only if that is all there is to it."""
-    if not (table.has("x1") and table.has("x2")):
+    """With further columns it is a table like any other if the user named a label, or if one is an `x3`."""
+    if not (table.has("x1") and table.has("x2")) or data.label_above is not None:
         return False
+    others = _other_columns(table, data)
+    if data.label is None:
+        return not any(re.fullmatch(r"[xX]\d+", name) for name in others)
+    return not others and data.label.casefold() == "label"
+
+
+def _other_columns(table: Table, data: ConvexData) -> list[str]:
     known = {name.casefold() for name in (*POINT_COLUMNS, "forget", data.id or "", *data.drop)}
-    others = [name for name in table.columns if name.casefold() not in known]
-    if data.label is None and others and table.has("label"):
-        raise UserError(
-            f"{table.name} has the columns of points, x1, x2 and label, but also {others[0]!r}. Name it in "
-            "data.drop or data.id to use the points, or set data.label to use every column as an input."
-        )
-    return not others and (data.label or "label").casefold() == "label" and data.label_above is None
+    return [name for name in table.columns if name.casefold() not in known]
 
 
 def _points(table: Table, data: ConvexData) -> Origin:
@@ -83,7 +85,13 @@ def _points(table: Table, data: ConvexData) -> Origin:
         ids = table.text(data.id)
         table.refuse_repeats(table.distinct(data.id)[0], data.id)
     source = Source(table.name, points, labels, classes, ids)
-    source = replace(source, notes=(class_note(source), *table.notes), warnings=class_warnings(source))
+    warnings = class_warnings(source)
+    if others := _other_columns(table, data):
+        warnings += (
+            f"{table.name} is read as points x1, x2, leaving out {abridge(map(repr, others))}. Set "
+            "data.label to use every column as an input, or name these in data.drop or data.id.",
+        )
+    source = replace(source, notes=(class_note(source), *table.notes), warnings=warnings)
     return Origin(source, True, ids[_flags(table)] if table.has("forget") else None)
 
 

@@ -1,6 +1,7 @@
 """A solved convex study as tables, and back."""
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 
 from ..convex.endpoints import Endpoints, whiten
@@ -14,13 +15,13 @@ from .reader import Results
 _TRAINING = "training"
 
 
-def sample_table(problem: Problem, previews: bool) -> pa.Table:
+def sample_table(problem: Problem, previews: pd.DataFrame | None) -> pd.DataFrame:
     training = problem.training
-    labels = (
-        np.array(problem.space.classes)[training.labels] if previews else pa.nulls(len(training), pa.string())
-    )
-    return pa.table(
-        {"sample": training.ids, "role": np.where(problem.forget, "forget", "retained"), "label": labels}
+    rows = pd.DataFrame({"sample": training.ids, "role": np.where(problem.forget, "forget", "retained")})
+    if previews is None:
+        return rows.assign(label=None)
+    return rows.assign(label=np.array(problem.space.classes)[training.labels]).merge(
+        previews, "left", "sample"
     )
 
 

@@ -8,7 +8,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from engine.convex.preparation import prepare
 from engine.store.reader import Results
+from engine.study.convex import ConvexStudy
 
 REFERENCE = Path(__file__).parents[1] / "reference" / "convex"
 SMALL = (
@@ -198,6 +200,15 @@ def test_listed_samples_are_forgotten_or_excluded(run, read, tmp_path):
     assert read("samples", "classwise")["label"].value_counts().to_dict() == {0: 10, 1: 10, 2: 6, 3: 10}
 
 
+@pytest.mark.parametrize(("column", "plane"), [("note", True), ("x3", False)])
+def test_a_further_column_is_left_out_with_a_warning_unless_it_is_a_coordinate(tmp_path, column, plane):
+    lines = [f"{i % 7},{i % 5},{i % 2},{i % 3}" for i in range(30)]
+    source = points(tmp_path, "\n".join([f"x1,x2,label,{column}", *lines]))
+    prepared = prepare(ConvexStudy.model_validate({"data": {"source": str(source)}, "forget": {"size": 2}}))
+    assert prepared.problem.space.plane == plane
+    assert any(f"leaving out '{column}'" in warning for warning in prepared.warnings) == plane
+
+
 def test_a_sigma_column_sets_the_noise(run, read, tmp_path):
     queries = points(tmp_path, "x1,x2,label,sigma\n0.1,1,0,0.004\n-1,0.2,2,0.004\n")
     run(*FEW, f"audit.queries={queries}", base=SMALL[:3])
@@ -223,6 +234,8 @@ def test_without_previews_no_feature_label_or_weight_is_stored(run, read, comman
     run(*FEW, "store.previews=false")
     with Results(results / "s.duckdb") as study:
         assert not {"inputs", "weights", "classes"} & set(study.columns)
+        assert study.columns["samples"] == ("sample", "role", "label")
+        assert not study.record.notes
     assert read("samples", "s", "--sigma", 0.3)["label"].isna().all()
     assert "store.previews = true" in command("samples", "s", "--eta", 0.2, code=2).output
 
@@ -234,7 +247,6 @@ def test_without_previews_no_feature_label_or_weight_is_stored(run, read, comman
         ("data.source", "x1,x2,label\n1,2,a\n2,3,a\n", "two or more"),
         ("data.source", "x1,x2,label,forget\n1,2,a,1\n2,3,b,1\n3,4,a,0\n", "at least 2 must be retained"),
         ("data.source", "x1,x2,label,forget\n1,2,a,2\n2,3,b,0\n", "Write 1 for D_u"),
-        ("data.source", "x1,x2,label,note\n1,2,a,x\n2,3,b,y\n", "data.drop"),
         ("data.source", "x1,x2,label\n1e200,2,a\n2,3,b\n", "Scale the points"),
         ("audit.queries", "x1,x2,label\n1,2,7\n", "is not a class"),
         ("audit.queries", "x1,label\n1,2\n", "'x2'"),
