@@ -49,7 +49,12 @@ class _Layout:
 
 
 def read_delimited(
-    content: bytes, file: str, expect: Sequence[str], names: Sequence[str], encoding: str | None
+    content: bytes,
+    file: str,
+    expect: Sequence[str],
+    names: Sequence[str],
+    encoding: str | None,
+    most_rows: int,
 ) -> Grid:
     """Every row that has a value, as stripped text. `names` stands in for a header."""
     encoding = encoding or _guess_encoding(content, file)
@@ -60,8 +65,9 @@ def read_delimited(
             raise UserError(f"{file} is empty. Export the table again.")
         layout = max(layouts, key=lambda layout: layout.fit)
         limits.check_count(len(layout.names), limits.COLUMNS, "columns", file)
-        cells = len(layout.names) * max(content.count(b"\n"), content.count(b"\r"))
-        limits.check_count(cells, limits.CELLS, "cells", file)
+        rows = max(content.count(b"\n"), content.count(b"\r")) - layout.start
+        limits.check_count(rows, most_rows, "rows", file)
+        limits.check_count(rows * len(layout.names), limits.CELLS, "cells", file)
         columns, lines = _parse(islice(_lines(content, encoding), layout.start, None), layout, file)
     except (UnicodeError, LookupError) as error:
         raise UserError(f"{file} cannot be read as {encoding}: {error}. Save it as UTF-8.") from error

@@ -66,7 +66,8 @@ def survey(table: Table, name: str, missing: tuple[str, ...], *, numbers: bool =
     parsed = np.full(len(values), np.nan)
     if numbers:
         parsed[~absent] = parse_numbers(values[~absent], table.mark(values[~absent], name))
-        absent = absent | np.isin(parsed, parse_numbers(pd.Series(missing, dtype="string"), "."))
+    if missing:
+        absent = absent | np.isin(parsed, parse_numbers(pd.Series(missing), "."))
     return Cells(name, codes, values, absent, np.where(absent, np.nan, parsed))
 
 

@@ -45,7 +45,9 @@ def read_bit_rows(path: Path) -> Source:
     try:
         if not content.strip():
             raise ValueError("it is empty")
-        rows = np.loadtxt(filter(str.strip, text), np.int16, delimiter=",", quotechar='"', ndmin=2)
+        rows = np.loadtxt(
+            filter(str.strip, text), np.int16, delimiter=",", quotechar='"', comments=None, ndmin=2
+        )
         if rows.shape[1] < 2 or rows[:, 1:].min() < 0 or rows[:, 1:].max() > 1:
             raise ValueError("the values after the label must be 0 or 1")
     except ValueError as error:

@@ -36,6 +36,8 @@ def parse_numbers(cells: pd.Series, mark: Mark) -> Floats:
 def evident_mark(cells: pd.Series) -> Mark | None:
     """The decimal mark under which more of the cells are numbers, if there is one."""
     marked = cells[cells.str.contains("[.,]")].iloc[:10_000]
+    if marked.empty:
+        return None
     point, comma = (np.count_nonzero(~np.isnan(parse_numbers(marked, mark))) for mark in (".", ","))
     return None if point == comma else "." if point > comma else ","
 

@@ -8,16 +8,15 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet as pq
 
 from ..arrays import Bools, Floats, Ints, Strings
 from ..errors import UserError, abridge, suggest
 from . import limits
 from .columns import matching
-from .delimited import Grid, read_delimited
+from .delimited import read_delimited
 from .numerals import Mark, evident_mark, parse_numbers, two_faced
+from .parquet import read_parquet
 from .unpacking import read_bytes
 
 LONGEST_ID = 200
@@ -158,6 +157,7 @@ def read_table(
     names: Sequence[str] = (),
     decimal: Mark | None = None,
     encoding: str | None = None,
+    most_rows: int = limits.CELLS,
 ) -> Table:
     """Read a table whose header has some of the names in `expect`, or that has no header but `names`.
 
@@ -168,7 +168,10 @@ def read_table(
     if content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         raise UserError(f"{file} is a workbook or an archive, not a text table. Save or unpack it as CSV.")
     parquet = content.startswith(b"PAR1") and (content.endswith(b"PAR1") or ".parquet" in path.suffixes)
-    grid = _read_parquet(content, file) if parquet else read_delimited(content, file, expect, names, encoding)
+    if parquet:
+        grid = read_parquet(content, file, most_rows)
+    else:
+        grid = read_delimited(content, file, expect, names, encoding, most_rows)
     if not len(grid.lines):
         raise UserError(f"{file} has a header but no rows. Export the table again.")
     kept = [
@@ -218,28 +221,3 @@ def join_tables(tables: Sequence[Table]) -> Table:
         notes=tuple(note for table in tables for note in table.notes),
         semicolons=any(table.semicolons for table in tables),
     )
-
-
-def _read_parquet(content: bytes, file: str) -> Grid:
-    try:
-        parquet = pq.ParquetFile(pa.BufferReader(content))
-        about = parquet.metadata
-        limits.check_count(about.num_columns, limits.COLUMNS, "columns", file)
-        limits.check_count(about.num_rows * about.num_columns, limits.CELLS, "cells", file)
-        size = sum(about.row_group(group).total_byte_size for group in range(about.num_row_groups))
-        limits.check_bytes(size, f"{file}, unpacked,")
-        names = [name for name in parquet.schema_arrow.names if not name.startswith("__index_level_")]
-        table = parquet.read(names)
-    except (pa.ArrowException, OSError) as error:
-        raise UserError(f"{file} is not a readable Parquet file ({error}). Save it again.") from error
-    names, columns, skipped = [], [], []
-    for name, column in zip(table.column_names, table.columns, strict=True):
-        try:
-            columns.append(pc.utf8_trim_whitespace(column.cast(pa.large_string()).fill_null("")))
-            names.append(name.strip())
-        except pa.ArrowException:
-            skipped.append(name)
-    if not names:
-        raise UserError(f"{file} has no column of numbers or text. Save it with one value in each cell.")
-    left_out = f"; left out, as neither numbers nor text: {abridge(skipped)}" if skipped else ""
-    return Grid(names, columns, np.arange(len(table)) + 1, "", f"Parquet{left_out}")

@@ -26,7 +26,14 @@ def read_tables(paths: Sequence[Path], data: DataSettings) -> Table:
     tables, cells = [], 0
     for path in paths:
         tables.append(
-            read_table(path, expect, names=data.columns, decimal=data.decimal, encoding=data.encoding)
+            read_table(
+                path,
+                expect,
+                names=data.columns,
+                decimal=data.decimal,
+                encoding=data.encoding,
+                most_rows=limits.ROWS,
+            )
         )
         cells += tables[-1].cells.size
         limits.check_count(cells, limits.CELLS, "cells", "data.source")

@@ -161,12 +161,41 @@ def test_joined_tables_match_columns_by_name_and_cite_their_own_file(read):
     ("limit", "value", "content"),
     [
         ("BYTES", 1000, gzip.compress(b"a,1\n" * 1000)),
+        ("BYTES", 50_000, pd.DataFrame({"sample": ["x" * 1000] * 100}).to_parquet()),
         ("CELLS", 8, SAVED["clean"]),
         ("CELLS", 8, SAVED["Parquet"]),
         ("COLUMNS", 2, SAVED["clean"]),
     ],
+    ids=["gzip", "repeated text", "cells", "Parquet cells", "columns"],
 )
 def test_a_table_past_a_limit_is_refused(read, monkeypatch, limit, value, content):
     monkeypatch.setattr(limits, limit, value)
     with pytest.raises(UserError, match="limit"):
         read(content)
+
+
+@pytest.mark.parametrize("form", ["clean", "Parquet"])
+def test_the_limit_on_rows_does_not_count_the_header(read, form):
+    assert len(read(SAVED[form], most_rows=3)) == 3
+    with pytest.raises(UserError, match="3 rows; the limit is 2"):
+        read(SAVED[form], most_rows=2)
+
+
+def test_parquet_keeps_every_plain_type_and_names_what_it_cannot(read):
+    frame = pd.DataFrame(
+        {
+            "kind": pd.Categorical(["u", None]),
+            "code": pd.Categorical([7, 8]),
+            "count": pd.array([None, 2], "Int64"),
+            "flag": [True, False],
+            "day": pd.to_datetime(["2024-01-31", None]).date,
+            "list": [[1], [2]],
+        },
+        index=[5, 3],
+    )
+    table = read(frame.to_parquet())
+    assert table.cells.to_numpy().tolist() == [
+        ["u", "7", "", "true", "2024-01-31"],
+        ["", "8", "2", "false", ""],
+    ]
+    assert "neither numbers nor text: list" in table.notes[0]
