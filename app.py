@@ -2,6 +2,7 @@
 
 import streamlit as st
 
+from pages.widgets.downloads import keep_downloads
 from pages.widgets.frame import navigate
 from pages.widgets.offline import forbid_address_lookups
 
@@ -11,5 +12,6 @@ def main() -> None:
 
 
 forbid_address_lookups()
+keep_downloads()
 # As a plain script beside pages/, this file would be skipped by a cold deep link.
 app = st.App(main)

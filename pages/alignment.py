@@ -59,8 +59,10 @@ def show(study: Results) -> None:
         chart(f"alignment-over-{over}", alignment_chart, study, over, view, tail)
     floors = {"Decoys": f"{DECOYS} γ_Q is never negative, so noise alone lifts it to their line."}
     explain({"γ_Q": _GAMMA} | (floors if "decoy_leakage" in study.columns else {}))
-    with st.expander("The numbers"):
-        table(f"alignment-{over}", once(alignment, study, over, view))
+    numbers = st.expander("The numbers", key="numbers", on_change="rerun")
+    if numbers.open:
+        with numbers:
+            table(f"alignment-{over}", once(alignment, study, over, view))
 
 
 def _require_variation(study: Results, over: str) -> None:

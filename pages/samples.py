@@ -28,9 +28,7 @@ _STOPS = (0.0, 10.0, 25.0, 50.0, 75.0, 90.0, 95.0, 98.0, 99.0, 99.5, 99.9, 100.0
 
 def show(study: Results) -> None:
     view = choose_view(study)
-    with st.spinner("This budget is not stored. Scoring every secret from the responses…"):
-        metrics = once(rankable, study, view)
-    selection = _filters(study, view, metrics)
+    selection = _filters(study, view, once(rankable, study, view))
     headline(once(selection_headline, study, view, selection))
     _evidence(study, view, selection)
     rows = selected(study, view, selection)

@@ -40,7 +40,7 @@ def percentile_curves(rows: pd.DataFrame) -> theme.Chart:
     layers: list[Any] = [own.mark_line(), own.mark_circle(size=90, opacity=0).encode(tooltip=tooltips(rows))]
     if "decoys" in rows:
         layers.append(floor_line(base).encode(y=y | {"field": "decoys"}))
-    return alt.layer(*layers).properties(height=theme.HEIGHT)
+    return alt.layer(*layers, height=theme.HEIGHT)
 
 
 def varied_curves(rows: pd.DataFrame, varied: str) -> theme.Chart:
@@ -57,7 +57,7 @@ def varied_curves(rows: pd.DataFrame, varied: str) -> theme.Chart:
         y = y | {"field": "decoys"}
         layers.append(floor_line(base).encode(y=y | {"aggregate": "mean"}))
         layers.append(base.mark_point(size=45, color=theme.FLOOR).encode(y=y, tooltip=shown))
-    return alt.layer(*layers).properties(height=theme.HEIGHT + 40)
+    return alt.layer(*layers, height=theme.HEIGHT + 40)
 
 
 def _legend(rows: pd.DataFrame) -> Any:

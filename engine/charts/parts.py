@@ -16,7 +16,7 @@ _DASH = "M-1.1,-.17h.85v.34h-.85zM.25,-.17h.85v.34h-.85z"
 
 
 class Channel(alt.SchemaBase):
-    """An encoding channel that `|` extends. Altair takes 10 ms to convert each one given as a dict or text."""
+    """An encoding channel that `|` extends. Altair takes 10 ms to convert one given as a dict or text."""
 
     _schema = {"type": "object"}  # noqa: RUF012
 

@@ -124,4 +124,4 @@ def effects_scatter(queries: pd.DataFrame, noise: float) -> theme.Chart:
         ),
         limits.mark_rule(color=theme.FLOOR, strokeDash=theme.FLOOR_DASH).encode(y=field("p")),
     ]
-    return alt.layer(*layers).properties(height=theme.HEIGHT)
+    return alt.layer(*layers, height=theme.HEIGHT)

@@ -48,7 +48,7 @@ def metric_histogram(bins: pd.DataFrame, metric: str) -> theme.Chart:
     if "decoys" in bins:
         middles = base.transform_calculate(middle="(datum.low + datum.high) / 2")
         layers.append(floor_line(middles).encode(x=field("middle"), y=y | {"field": "decoys"}))
-    return alt.layer(*layers).properties(height=theme.HEIGHT)
+    return alt.layer(*layers, height=theme.HEIGHT)
 
 
 def halves_scatter(rows: pd.DataFrame, metric: str) -> theme.Chart:
@@ -69,7 +69,7 @@ def halves_scatter(rows: pd.DataFrame, metric: str) -> theme.Chart:
             tooltip=tooltips(rows, ["sample", "first", "second"], first="First half", second="Second half"),
         )
     )
-    return alt.layer(points, diagonal(low, high, "first", "second")).properties(height=theme.HEIGHT)
+    return alt.layer(points, diagonal(low, high, "first", "second"), height=theme.HEIGHT)
 
 
 def _counts(most: int) -> list[int]:

@@ -31,7 +31,7 @@ def tradeoff_chart(results: Results, view: View, lens: Lens | None = None, heigh
     rows = fronts(results, view, lens)
     if rows["error"].isna().all():
         return budget_curves(rows, "advantage", lens.across).properties(height=height)
-    return pareto_curves(rows, lens.across, query_sets(results, view, lens)).properties(height=height)
+    return pareto_curves(rows, lens.across, query_sets(results, view, lens), height)
 
 
 def budget_chart(results: Results, view: View, lens: Lens, value: str) -> theme.Chart:
@@ -46,11 +46,14 @@ def paired_chart(first: Side, second: Side, level: str = "mean") -> theme.Chart:
     rows = paired_fronts(first, second, level)
     if rows.groupby("study")["error"].count().min() == 0:
         return budget_curves(rows, "advantage", "study")
-    return pareto_curves(rows, "study").properties(height=400)
+    return pareto_curves(rows, "study", height=400)
 
 
 def pareto_curves(
-    rows: pd.DataFrame, across: str | None = None, points: pd.DataFrame | None = None
+    rows: pd.DataFrame,
+    across: str | None = None,
+    points: pd.DataFrame | None = None,
+    height: int = theme.HEIGHT,
 ) -> theme.Chart:
     """`rows` as `fronts` gives them, a curve for each value of `across`; `points` as `query_sets` does."""
     series, marked = _Series.of(rows, across, "floor" in rows), _marked(rows, across)
@@ -78,7 +81,7 @@ def pareto_curves(
         .mark_text(dy=-13, fontSize=13, fontWeight=700, color=theme.GREY)
     )
     layers.append(labels.encode(y=y | {"field": "top"}, text=field("label", "nominal")))
-    return alt.layer(*layers).properties(height=theme.HEIGHT)
+    return alt.layer(*layers, height=height)
 
 
 def budget_curves(rows: pd.DataFrame, value: str, across: str | None = None) -> theme.Chart:
@@ -100,7 +103,7 @@ def budget_curves(rows: pd.DataFrame, value: str, across: str | None = None) -> 
     layers += [coloured.mark_line(), series.dots(coloured, 90 if alone else 22)]
     if floored:
         layers = _floored(layers, rows, base, y)
-    return alt.layer(*layers).properties(height=300)
+    return alt.layer(*layers, height=300)
 
 
 @dataclass(frozen=True)

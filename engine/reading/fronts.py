@@ -15,7 +15,8 @@ from .view import AXES, View, completed
 HELD_OUT, EXACT, TRIALS = "Held out", "Exact", "Trials, in sample"
 REFERENCE, BOUND = "β_ref (Eq. 57)", "β_LB (Eq. 13)"
 LEVELS = ("mean", "p90", "p99")
-_OUTLINE = np.linspace(0, 2 * np.pi, 33)
+_ANGLES = np.linspace(0, 2 * np.pi, 33)
+_CIRCLE = np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES)])
 
 
 @dataclass(frozen=True)
@@ -96,16 +97,15 @@ def query_sets(results: Results, view: View, lens: Lens) -> pd.DataFrame:
 
 def ellipses(points: pd.DataFrame) -> pd.DataFrame:
     """The outline, by `step`, of one standard deviation of each budget's query sets around their centroid."""
-    outlines = []
-    for budget, rows in points.groupby("budget"):
-        pairs = rows[["error", "advantage"]].to_numpy(float)
-        if len(pairs) > 2:
-            variances, axes = np.linalg.eigh(np.cov(pairs.T))
-            x, y = (axes * np.sqrt(variances.clip(0))) @ [np.cos(_OUTLINE), np.sin(_OUTLINE)]
-            outlines += [
-                (budget, step, *(pairs.mean(0) + at)) for step, at in enumerate(zip(x, y, strict=True))
-            ]
-    return pd.DataFrame(outlines, columns=["budget", "step", "error", "advantage"])
+    budgets, pairs = points["budget"].to_numpy(int), points[["error", "advantage"]].to_numpy(float)
+    outlines = [np.empty((0, 4))]
+    for budget in np.unique(budgets):
+        if len(cloud := pairs[budgets == budget]) > 2:
+            variances, axes = np.linalg.eigh(np.cov(cloud.T))
+            outline = cloud.mean(0) + _CIRCLE @ (axes * np.sqrt(variances.clip(0))).T
+            outlines.append(np.column_stack([np.full(len(outline), budget), range(len(outline)), outline]))
+    rows = pd.DataFrame(np.vstack(outlines), columns=["budget", "step", "error", "advantage"])
+    return rows.astype({"budget": int, "step": int})
 
 
 def _opened(results: Results, view: View, lens: Lens) -> View:

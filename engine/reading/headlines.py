@@ -7,7 +7,7 @@ import pandas as pd
 from ..store.reader import Results
 from .alignment import alignment
 from .fronts import Lens, fronts, is_exact, measured
-from .samples import LEVEL
+from .samples import LEVEL, per_view
 from .selection import Selection, quantiles, ranked, selected
 from .sentences import papers_estimate
 from .terms import counted, figure, interval, term
@@ -106,7 +106,7 @@ def _over_targets(results: Results, view: View) -> str:
     levels = quantiles(results, view, "gamma").set_index("percentile")
     if levels["secrets"].isna().all():
         return _NO_GAMMA
-    rows, median, top = ranked(results, view, "advantage"), levels.loc[50], levels.loc[99]
+    rows, median, top = per_view(results, view, "sample_leakage"), levels.loc[50], levels.loc[99]
     start = (
         f"Over {counted(int(rows['gamma'].count()), _kind(results))}, γ_Q is {figure(median['secrets'])} at "
         f"the median and {figure(top['secrets'])} at the 99th percentile"

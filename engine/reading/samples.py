@@ -1,6 +1,7 @@
 """The secrets of a study, ranked by what an audit leaks about them."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 import pandas as pd
@@ -69,7 +70,11 @@ def metrics(results: Results) -> list[str]:
 
 def per_view(results: Results, view: View, table: str) -> pd.DataFrame:
     """The rows of `sample_leakage`, `sample_halves` or `decoy_leakage` for one audit, stored or computed."""
-    view = completed(results, view)
+    return _per_view(results, completed(results, view), table).copy(deep=False)
+
+
+@lru_cache(maxsize=6)
+def _per_view(results: Results, view: View, table: str) -> pd.DataFrame:
     if table not in results.columns:
         return pd.DataFrame()
     key = {axis: value for axis, value in view.given().items() if axis in results.columns[table]}

@@ -70,11 +70,12 @@ def selected(results: Results, view: View, selection: Selection) -> pd.DataFrame
 
 def histogram(results: Results, view: View, selection: Selection) -> pd.DataFrame:
     """A row a bin: how many `secrets` it holds, how many are `selected`, and how many `decoys` it would."""
-    values = ranked(results, view, selection.by)[selection.metric].to_numpy(float)
+    values = per_view(results, view, "sample_leakage")[selection.metric].to_numpy(float)
     values = values[np.isfinite(values)]
     decoys = decoy_percentiles(results, view, selection.by)
     edges = np.histogram_bin_edges(values if decoys is None else np.append(values, decoys["value"]), _BINS)
-    chosen = selected(results, view, selection)[selection.metric].dropna()
+    unfiltered = selection == Selection(selection.by)
+    chosen = values if unfiltered else selected(results, view, selection)[selection.metric].dropna()
     bins = pd.DataFrame(
         {
             "low": edges[:-1],
@@ -111,10 +112,13 @@ def noise_range(results: Results, view: View, metric: str) -> tuple[float, float
 
 def quantiles(results: Results, view: View, metric: str) -> pd.DataFrame:
     """The metric at each `percentile` of the `secrets`, and of the `decoys` where there are any."""
-    values, levels = ranked(results, view, "advantage")[metric].dropna(), np.linspace(0, 100, 201)
-    rows = pd.DataFrame(
-        {"percentile": levels, "secrets": np.percentile(values, levels) if len(values) else np.nan}
+    values, levels = (
+        np.sort(per_view(results, view, "sample_leakage")[metric].dropna()),
+        np.linspace(0, 100, 201),
     )
+    # As np.percentile, which is slow at this many levels.
+    secrets = np.interp(levels, np.linspace(0, 100, len(values)), values) if len(values) else np.nan
+    rows = pd.DataFrame({"percentile": levels, "secrets": secrets})
     if (decoys := decoy_percentiles(results, view, metric)) is None:
         return rows
     return rows.assign(decoys=np.interp(levels, decoys["percentile"], decoys["value"]))

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import asdict, dataclass, replace
+from functools import lru_cache
 from typing import Any
 
 from ..errors import UserError, abridge
@@ -43,6 +44,12 @@ AXES = ("method", "eta", "protocol", "budget", "sigma")
 
 def choices(results: Results, view: View | None = None) -> dict[str, list[Any]]:
     """The values of each axis that the study has. Budgets are those of the view's protocol."""
+    found = _choices(results, None if view is None else view.protocol)
+    return {axis: list(values) for axis, values in found.items()}
+
+
+@lru_cache(maxsize=32)
+def _choices(results: Results, protocol: str | None) -> dict[str, list[Any]]:
     if "tradeoff" not in results.columns:
         raise UserError(
             f"The study {results.name!r} is of kind {results.record.kind!r} and audits no unlearning. Try "
@@ -50,8 +57,8 @@ def choices(results: Results, view: View | None = None) -> dict[str, list[Any]]:
         )
     axes = [axis for axis in AXES if axis in results.columns["tradeoff"]]
     values = results.remembered("tradeoff", *axes)
-    if view is not None and view.protocol in values["protocol"].to_numpy():
-        budgets = values.loc[values["protocol"] == view.protocol, "budget"]
+    if protocol in values["protocol"].to_numpy():
+        budgets = values.loc[values["protocol"] == protocol, "budget"]
     else:
         budgets = values["budget"]
     found = {

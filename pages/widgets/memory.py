@@ -13,6 +13,6 @@ def once(function: Callable[..., Answer], *arguments: Hashable) -> Answer:
     return answer
 
 
-@lru_cache(maxsize=64)
+@lru_cache(maxsize=48)
 def _remembered(function: Callable[..., Any], *arguments: Hashable) -> Any:
     return function(*arguments)

@@ -14,7 +14,7 @@ _FRAMES: ContextVar[dict[int, tuple[str, pd.DataFrame]] | None] = ContextVar("fr
 
 
 def for_browser(chart: Chart) -> dict[str, Any]:
-    """Its tables stay DataFrames, which Streamlit sends as Arrow; and it has no colours of the background's."""
+    """Its tables stay DataFrames, which Streamlit sends as Arrow. The browser colours its axes."""
     frames: dict[int, tuple[str, pd.DataFrame]] = {}
     token = _FRAMES.set(frames)
     try:

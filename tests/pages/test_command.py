@@ -1,10 +1,13 @@
-"""`unlearn-audit app`, up to the point where it starts Streamlit."""
+"""`unlearn-audit app`, up to the point where it starts Streamlit, and what it mends there."""
 
 import socket
 import tomllib
 
 import pytest
+from streamlit.runtime.media_file_manager import MediaFileManager
+from streamlit.runtime.memory_media_file_storage import MemoryMediaFileStorage
 
+from pages.widgets import downloads
 from pipelines import dashboard
 from unlearn_audit._source import ROOT
 
@@ -39,3 +42,14 @@ def test_a_busy_port_or_a_wrong_host_is_the_users_mistake(command, flags):
         assert "another --port" in command("app", "--port", taken.getsockname()[1], code=2).stderr
     assert "no IP address" in command("app", "--host", "laptop", code=2).stderr
     assert not flags
+
+
+def test_a_download_outlives_other_readers_scripts_but_not_for_ever(monkeypatch):
+    downloads.keep_downloads()
+    files = MediaFileManager(MemoryMediaFileStorage("/media"))
+    files.execute_deferred(files.add_deferred(lambda: b"rows", "text/csv", "place", "rows.csv"))
+    for seconds, left in ((60, 1), (-1, 0)):
+        monkeypatch.setattr(downloads, "SECONDS_KEPT", seconds)
+        for _ in range(5):
+            files.remove_orphaned_files()
+        assert len(files._file_metadata) == left
