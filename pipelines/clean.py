@@ -4,11 +4,11 @@ from pathlib import Path
 
 import click
 
-from .options import results_option
+from .options import name_argument, results_option
 
 
 @click.command()
-@click.argument("name")
+@name_argument
 @results_option
 def clean(name: str, results: Path) -> None:
     """Remove a study's checkpoints. Its results file stays."""

@@ -52,7 +52,7 @@ def _stage_command(function: Callable[..., None]) -> click.Command:
 @_stage_command
 @click.option("--dry-run", is_flag=True, help="Only say what the study would need, and what it could detect.")
 def run(**options: Any) -> None:
-    """Train, unlearn and audit a study; the same command resumes it."""
+    """Train, unlearn and audit a study, or resume it."""
     _perform(STAGES, **options)
 
 

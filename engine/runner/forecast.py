@@ -57,7 +57,7 @@ def forecast(study: Section, job: Job) -> Forecast:
     settings = portable(study)
     if not isinstance(study, SurrogateStudy):
         raise UserError(
-            f"The settings are valid, but --dry-run has no forecast for a study of kind {settings['kind']!r}. "
+            f"The settings are valid, but --dry-run has no forecast for the kind {settings['kind']!r}. "
             "Run it without that option."
         )
     if not job.replace:

@@ -65,6 +65,6 @@ def _join(address: str) -> None:
         ray.init(address, logging_level=logging.ERROR)
     except (OSError, ValueError, RuntimeError, ImportError, ray.exceptions.RayError) as error:
         raise UserError(
-            f"Could not join a Ray cluster at {address}: {str(error).strip().rstrip('.')}. Run this on one of "
-            "the cluster's machines, with --ray-address as the HOST:PORT of its head."
+            f"Could not join a Ray cluster at {address}: {str(error).strip().rstrip('.')}. Run this on "
+            "one of the cluster's machines, with --ray-address as the HOST:PORT of its head."
         ) from error

@@ -7,6 +7,14 @@ import pandas as pd
 from engine.store.reader import Results
 
 TINY = Path(__file__).with_name("tiny.toml")
+SMALL_CONVEX = [
+    "convex",
+    "--set=data.per_class=20",
+    "--set=forget.sizes=[]",
+    "--set=audit.budgets=[5]",
+    "--set=audit.trials=100",
+    "--set=audit.sigmas=[0.1]",
+]
 
 
 def sets(**overrides):

@@ -5,7 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from tests.runner.studies import TINY, assert_same_results
+from tests.runner.studies import SMALL_CONVEX, TINY, assert_same_results
 
 ROOT = Path(__file__).parents[2]
 SCRIPT = """
@@ -46,7 +46,7 @@ def test_training_needs_no_store_and_the_rest_needs_no_torch(results, unbroken):
         ["--help"],
         ["audit", *study],
         ["import", reference, *cheap, *where],
-        ["run", "convex", *where],
+        ["run", *SMALL_CONVEX, *where],
         ["list", *where],
         ["pareto", "tiny", *where],
         ["samples", "tiny", *where],

@@ -8,7 +8,7 @@ from engine.runner.lock import locked
 from engine.runner.status import work_statuses
 from engine.study.loading import load_study
 from engine.study.paths import portable
-from tests.runner.studies import TINY, checkpoints, contents, record, sets
+from tests.runner.studies import SMALL_CONVEX, TINY, checkpoints, contents, record, sets
 
 
 @pytest.mark.parametrize("cleaned", [False, True])
@@ -62,7 +62,7 @@ def test_settings_that_no_checkpoint_depends_on_yet_may_change(tiny):
 
 
 def test_a_study_of_another_kind_takes_the_name_only_with_replace(command, finished):
-    convex = ["run", "convex", "--name", "tiny"]
+    convex = ["run", *SMALL_CONVEX, "--name", "tiny"]
     assert 'kind: was "surrogates", now "convex"' in command(*convex, code=2).stderr
     command(*convex, "--replace")
     assert not (finished / "tiny.work").exists()
