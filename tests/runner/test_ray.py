@@ -43,12 +43,14 @@ def test_two_workers_equal_a_local_run_though_one_is_killed(tiny, results, unbro
 
 
 def assert_code_travels(folder):
-    """A worker that cannot see the user's file gets it with the task."""
-    code = folder / "net.py"
-    code.write_text("import torch\n\ndef build():\n    raise ValueError('the worker ran this')\n")
+    """A worker that cannot see the user's files gets them with the task."""
+    code, sibling = folder / "net.py", folder / "engine.py"
+    code.write_text("import engine\n\ndef build():\n    engine.fail()\n")
+    sibling.write_text("def fail():\n    raise ValueError('the worker ran this')\n")
     study, _ = load_study(TINY, [f"model.kind={code}:build"])
     executor = RayExecutor(Context(study, data_loader(study)(), "cpu"))
     code.unlink()
+    sibling.unlink()
     with pytest.raises(UserError, match="the worker ran this"):
         executor.call(tasks.check)
 
