@@ -121,9 +121,7 @@ def _tradeoff(study: Results, view: View, secret: str) -> None:
         else "knows the endpoints' exact answers"
     )
     explain(
-        {
-            "Lines": "are Eq. 12 and Eq. 16 as σ varies. The dotted one is Eq. 13, and the ring is your choice above."
-        }
+        {"Lines": "are Eq. 12 and 16 as σ varies; the dotted one is Eq. 13. The ring is your choice."}
         | ({"Dots": f"are Monte Carlo trials of a rule that {rule}."} if played else {})
     )
     if played:

@@ -40,7 +40,8 @@ def eta_chart(results: Results, view: View, secret: str) -> theme.Chart:
 def targets_chart(results: Results, view: View) -> theme.Chart:
     gamma = targets(results, view)["gamma"].dropna().to_numpy()
     x = log_axis("from", "Alignment γ_Q", gamma)
-    edges = np.geomspace(*x["scale"]["domain"], _BINS + 1)
+    low, high = x["scale"]["domain"]
+    edges = np.geomspace(low, high, _BINS + 1)
     counts = np.histogram(gamma.clip(edges[0], edges[-1]), edges)[0]
     rows = pd.DataFrame({"from": edges[:-1], "to": edges[1:], "samples": counts})
     levels = pd.DataFrame({"level": ["p90", "p99"], "from": np.percentile(gamma, [90, 99]), "lift": [8, 24]})

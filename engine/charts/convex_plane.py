@@ -115,7 +115,7 @@ def _picture(results: Results, method: str) -> tuple[Floats, str]:
     for axis in (0, 1):
         boundary |= np.diff(found.predicted, axis=axis, prepend=found.predicted.take([0], axis)) != 0
     opacity = np.where(boundary, 0.9, 0.04 + 0.45 * (1 - found.confidence))
-    picture = Image.new("RGBA", boundary.shape, ImageColor.getrgb(theme.GREY))
+    picture = Image.new("RGBA", list(found.predicted.shape), ImageColor.getrgb(theme.GREY))
     picture.putalpha(Image.fromarray((255 * opacity).astype(np.uint8)))
     file = io.BytesIO()
     picture.save(file, "PNG")

@@ -23,9 +23,7 @@ def pickable(chart: alt.Chart, rows: pd.DataFrame) -> alt.Chart:
     return chart.encode(tooltip=tooltips(rows)).add_params(click)
 
 
-def ring(
-    rows: pd.DataFrame, secret: str, place: dict[str, Any], colour: str = theme.ALIGNMENT
-) -> alt.LayerChart:
+def ring(rows: pd.DataFrame, secret: str, place: dict[str, Any], colour: str = theme.ALIGNMENT) -> Any:
     """Marks z* among `rows`."""
     own = alt.Chart(rows[rows["sample"] == secret]).encode(**place)
     return alt.layer(

@@ -1,6 +1,7 @@
 """One target of an exact study, convex or of twins, as the Geometry page shows it."""
 
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -23,7 +24,7 @@ def first_order_column(results: Results) -> str:
     return "lambda_conv" if results.record.kind == "convex" else "lambda_loc"
 
 
-def settings_on_offer(results: Results, protocol: str) -> dict[str, list]:
+def settings_on_offer(results: Results, protocol: str) -> dict[str, list[Any]]:
     """The values of η, T and σ for the sliders: the study's own, and more where it can compute them."""
     own = choices(results, View(protocol=protocol))
     if not recomputable(results):
@@ -74,7 +75,7 @@ def trial_points(results: Results, view: View, secret: str) -> pd.DataFrame:
     """The target's trade-off at Fig. 2's σ, for the study's budgets and the view's. Leave σ open."""
     if not recomputable(results):
         return pareto(results, view.without("budget"), secret)
-    assert view.method and view.protocol and view.eta is not None
+    assert view.method and view.protocol and view.budget and view.eta is not None
     own = choices(results, view)
     budgets, sigmas = sorted({*own["budget"], view.budget}), sorted({*own["sigma"], *SIGMAS})
     return solution(results).tradeoff(view.method, [view.eta], view.protocol, budgets, sigmas, secret)

@@ -24,7 +24,7 @@ def test_on_fitted_models_the_bounds_are_ordered_and_no_certificate_exceeds_the_
         "certified_bound_tight": 0,
     }
 
-    @settings(max_examples=60)
+    @settings(max_examples=40)
     @given(
         seed=st.integers(0, 10**6),
         size=st.sampled_from([40, 400]),

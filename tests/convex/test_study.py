@@ -20,7 +20,7 @@ SMALL = (
     "audit.budgets=[5, 20]",
     "audit.sigmas=[0.02]",
 )
-FEW = ("data.per_class=10", "forget.size=4")
+FEW = ("data.per_class=10", "forget.size=4", 'unlearn.methods=["certified"]')
 
 
 @pytest.fixture
@@ -118,9 +118,9 @@ def test_a_view_computed_on_demand_equals_one_that_was_run(run, read):
 
 def test_one_secrets_curve_is_its_row_of_samples(run, read):
     run(*FEW)
-    row = read("samples", "s", "--method", "newton", "--eta", 0.9, "--budget", 5).iloc[3]
+    row = read("samples", "s", "--method", "certified", "--eta", 0.9, "--budget", 5).iloc[3]
     (point,) = read(
-        "pareto", "s", "--method", "newton", "--eta", 0.9, "--budget", 5, "--secret", row["sample"]
+        "pareto", "s", "--method", "certified", "--eta", 0.9, "--budget", 5, "--secret", row["sample"]
     ).itertuples()
     assert (point.advantage, point.bound, point.error) == pytest.approx(
         tuple(row[["advantage", "bound", "error"]])
