@@ -131,6 +131,8 @@ def _leaks(real: Estimates, null: Estimates | None, eta: float) -> dict[str, Flo
         spread = np.fmax(summaries.spread(real[name, eta]), summaries.spread(null[name, eta]))
         width = Z95 * spread / np.sqrt(summaries.count(real[name, eta]).clip(1))
         columns |= {f"{name}_low": columns[name] - width, f"{name}_high": columns[name] + width}
+    columns["advantage_low"] = np.maximum(columns["advantage_low"], -1)
+    columns["advantage_high"] = np.minimum(columns["advantage_high"], 1)
     columns["decoys"] = summaries.count(null["advantage", eta])
     columns["decoy_sd"] = summaries.spread(null["advantage", eta])
     columns["noise_floor_sd"] = summaries.spread(null["advantage_in_sample", eta])

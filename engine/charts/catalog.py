@@ -6,7 +6,8 @@ from ..attribute import sentences as attacks
 from ..attribute.reading import focus
 from ..comparison import reading as compared
 from ..convex.reading import recomputable
-from ..defence.reading import defence_view, is_stored
+from ..defence.reading import at_error, curves, defence_view, is_stored, usual_error
+from ..defence.sentences import about_noise, best_defence
 from ..errors import UserError, suggest
 from ..reading.alignment import alignment_view
 from ..reading.fronts import is_exact
@@ -120,6 +121,11 @@ def _roc_of_methods(role: str) -> Exhibit:
     )
 
 
+def _best_defence(of: Subject) -> str:
+    rows = curves(of.results, defence_view(of.results, of.asked))
+    return best_defence(at_error(rows, usual_error(rows)), usual_error(rows))
+
+
 CHARTS = {
     "tradeoff": Exhibit(
         "Audit error against leakage",
@@ -210,10 +216,11 @@ CHARTS = {
         "Defended audits against the plain one",
         is_stored,
         lambda of: defence_curves(of.results, defence_view(of.results, of.asked)),
+        _best_defence,
     ),
     "defences-noise": Exhibit(
         "Plain noise, and repeated queries",
-        is_stored,
+        lambda results: is_stored(results) and about_noise(curves(results, defence_view(results, View()))),
         lambda of: noise_and_repeats(of.results, defence_view(of.results, of.asked)),
     ),
     "ppv-over-k": _of_attack("Precision among the top k", attributes.ppv_over_k, attacks.against_imputers),

@@ -30,7 +30,8 @@ _TEMPLATES = Environment(
 )
 _SHOWN = (
     "tradeoff", "histogram", "replication", "tradeoff-paper", "decision-surface", "pareto", "certificates",
-    "alignment-target", "methods-forget", "defences", "ppv-over-k", "ppv-over-known", "ppv-private", "ppv-over-eta",
+    "alignment-target", "methods-forget", "defences",
+    "ppv-over-k", "ppv-over-known", "ppv-private", "ppv-over-eta",
 )  # fmt: skip
 _SHOWS_CONTENT = ("decision-surface",)
 
