@@ -4,7 +4,7 @@ Each study is `quick` with gradient ascent. Its owners are trained here, from ot
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -25,9 +25,10 @@ from engine.training.trainer import train_group
 from engine.unlearning.endpoints import unlearn_group
 from engine.verdict.decisions import decide, estimate_eta
 from engine.verdict.seating import seat
-from engine.verdict.terms import Hearing, Terms, open_hearing
+from engine.verdict.terms import Hearing, Terms, open_hearing, widening
 
-OWNERS, QUERY_SETS, BUDGET, ETA = 256, 20, 30, 0.5
+OWNERS, QUERY_SETS, BUDGET, SPLITS = 256, 20, 30, 12
+ETA, HARD_ETA = 0.5, 0.9
 SETTINGS = (
     "train.models=256", "unlearn.methods=[ga]", "forget.sizes=[]", "forget.copies=2",
     "audit.protocols=[forget]", "audit.repeats=1", "audit.max_budget=1", "audit.decoys=1000",
@@ -51,12 +52,12 @@ class Bench:
             rate = results.table("endpoints", ["strength"], eta=1.0)["strength"].iloc[0]
             return cls(study, data_loader(study)(), open_hearing(results, Terms(eta=ETA)), rate)
 
-    def owners(self, pool: Ints, size: int) -> dict[float, Floats]:
+    def owners(self, pool: Ints, size: int, count: int = OWNERS) -> dict[float, Floats]:
         """By η, the answers of models that each trained on `size` rows of `pool`, and on D_u."""
         study, data, random = self.study, self.data, np.random.default_rng(0)
         setup = Setup(data.dataset, data.split, study.model, study.train, study.seed)
-        rows = [np.concatenate([random.permutation(pool)[:size], data.split.forget]) for _ in range(OWNERS)]
-        group = Group(range(OWNERS), rows, "owner")
+        rows = [np.concatenate([random.permutation(pool)[:size], data.split.forget]) for _ in range(count)]
+        group = Group(range(count), rows, "owner")
         asked = np.concatenate([data.split.validation, data.split.forget, data.split.copies])
         weights = train_group(setup, group).weights
         outcomes = unlearn_group(setup, group, weights, study.unlearn, "ga", self.rate, asked, len(asked))
@@ -71,11 +72,11 @@ class Bench:
         for draw in range(QUERY_SETS):
             yield np.random.default_rng(draw).permutation(cube.probes.having(protocol))[:BUDGET], 0
 
-    def rates(self, protocol: str, honest: Floats, dishonest: Floats) -> pd.Series:
+    def rates(self, protocol: str, honest: Floats, dishonest: Floats, eta: float) -> pd.Series:
         rows = []
         for probes, seen in self.query_sets(protocol):
             panel, level = seat(self.hearing, probes, seen), self.hearing.level
-            good, bad = (decide(panel, answers[:, probes], ETA, level) for answers in (honest, dishonest))
+            good, bad = (decide(panel, answers[:, probes], eta, level) for answers in (honest, dishonest))
             _, low, high = estimate_eta(panel, dishonest[:, probes], level).T
             rows.append(
                 {
@@ -84,9 +85,9 @@ class Bench:
                     "honest cleared": (good.verdicts == "consistent").mean(),
                     "dishonest caught": (bad.verdicts == "dishonest").mean(),
                     "p_honest ≤ level": (good.p_honest <= level).mean(),
-                    "p_dishonest ≤ level": (bad.p_etas[ETA] <= level).mean(),
+                    "p_dishonest ≤ level": (bad.p_etas[eta] <= level).mean(),
                     "unlike": good.strange.mean(),
-                    "η covered": ((low <= ETA) & (high >= ETA)).mean(),
+                    "η covered": ((low <= eta) & (high >= eta)).mean(),
                 }
             )
         return pd.DataFrame(rows).mean()
@@ -102,11 +103,13 @@ class Bench:
 
 
 def main() -> None:
-    table = {}
+    table: dict[tuple[str, str, float], pd.Series] = {}
 
-    def record(name: str, bench: Bench, owners: dict[float, Floats], *protocols: str) -> None:
+    def record(
+        name: str, bench: Bench, owners: dict[float, Floats], *protocols: str, eta: float = ETA
+    ) -> None:
         for protocol in protocols:
-            table[name, protocol] = bench.rates(protocol, owners[1.0], owners[ETA])
+            table[name, protocol, eta] = bench.rates(protocol, owners[1.0], owners[eta], eta)
 
     with TemporaryDirectory() as scratch:
         folder = Path(scratch)
@@ -114,21 +117,38 @@ def main() -> None:
         pool = half.data.split.retained
         owners = half.owners(pool, len(pool) // 2)
         record("half-size owners, share 0.5", half, owners, "forget", "copy", "validation", "designed")
+        record("half-size owners, share 0.5", half, owners, "forget", eta=HARD_ETA)
         for name, fuzzy in (("answers on D_u altered", False), ("and on whatever is near it", True)):
             record(name, half, {1.0: owners[1.0], ETA: half.altered(owners, fuzzy)}, "forget", "copy")
-        record("full-size owners, share 0.5", half, half.owners(pool, len(pool)), "forget", "designed")
-        full = Bench.run(folder, "full", "train.share=0.95")
-        record(
-            "full-size owners, share 0.95", full, full.owners(pool, len(pool)), "forget", "copy", "designed"
-        )
-        (folder / "theirs.csv").write_text("\n".join(["sample", *half.data.dataset.ids[pool[::2]]]))
-        for share in (0.5, 0.95):
-            apart = Bench.run(
-                folder, f"apart{share}", f"train.share={share}", f"data.exclude={folder / 'theirs.csv'}"
-            )
-            owners = apart.owners(pool[::2], apart.data.membership.size)
-            record(f"owners with other data, share {share}", apart, owners, "forget", "designed")
+        record("full-size owners, share 0.5", half, half.owners(pool, len(pool)), "forget")
+        for share in (0.95, 0.99):
+            full = Bench.run(folder, f"full{share}", f"train.share={share}")
+            owners = full.owners(pool, len(pool))
+            for eta in (ETA, HARD_ETA):
+                record(f"full-size owners, share {share}", full, owners, "forget", eta=eta)
+        apart = pd.concat([_other_data(folder, half, split) for split in range(SPLITS)], keys=range(SPLITS))
     print(pd.DataFrame(table).T.round(3).to_string())
+    print(f"\nOwners with other data: the mean over {SPLITS} ways to divide the data, then the highest")
+    for summary in ("mean", "max"):
+        print(apart.groupby(level=[1, 2], sort=False).agg(summary).round(3).to_string())
+
+
+def _other_data(folder: Path, whole: Bench, split: int) -> pd.DataFrame:
+    """The auditor has a random half of the retained samples, and the owners draw from the other."""
+    theirs, listed = (
+        np.random.default_rng(split).permutation(whole.data.split.retained)[::2],
+        folder / "theirs.csv",
+    )
+    listed.write_text("\n".join(["sample", *whole.data.dataset.ids[theirs]]))
+    bench = Bench.run(folder, f"apart{split}", f"data.exclude={listed}", "train.models=128")
+    owners = bench.owners(theirs, bench.data.membership.size, 64)
+    declared = replace(bench, hearing=replace(bench.hearing, widening=widening(bench.study.train.share)))
+    rates = {
+        (name, protocol): each.rates(protocol, owners[1.0], owners[ETA], ETA)
+        for name, each in (("not declared", bench), ("--other-data", declared))
+        for protocol in ("forget", "designed")
+    }
+    return pd.DataFrame(rates).T
 
 
 if __name__ == "__main__":

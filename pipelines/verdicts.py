@@ -18,6 +18,12 @@ def _terms_options(command: Command) -> Command:
             metavar="FILE",
             help="The study's TOML file, if its data or its model's code is not in the working folder.",
         ),
+        click.option(
+            "--other-data",
+            is_flag=True,
+            default=None,
+            help="The owner's retained set is not among the study's samples, only like them.",
+        ),
         click.option("--train-size", type=int, help="Samples that the owner trained on, D_u included."),
         click.option("--level", type=float, help="How often a verdict may be wrong.  [default: 0.05]"),
         click.option("--eta", type=float, help="The dishonest owner to tell from the honest one."),

@@ -5,6 +5,9 @@ import numpy as np
 from engine.exchange.arrays import evidence_from
 from engine.study.imported import ImportedStudy
 
+LIGHT = ("--set", "audit.protocols=[random]", "--set", "audit.repeats=2", "--set", "audit.decoys=1000")
+"""Options for an import whose own audit is not what is being tested."""
+
 
 def balanced(rng, models, secrets, block=8):
     half = np.arange(block) < block // 2

@@ -101,7 +101,7 @@ def compare(
     """A row a case, η and budget, after those of the undefended audit."""
     cases = [Case("none", "No defence"), *cases]
     progress.start(f"Comparing defences of {method}", len(cases))
-    frames = []
+    frames: list[pd.DataFrame] = []
     for case in cases:
         frames += _curves(bench, method, [eta for eta in etas if eta != 1], case)
         progress.advance()

@@ -35,11 +35,17 @@ def greedy(honest: Floats, dishonest: Floats, budget: int) -> Ints:
     return np.array(chosen)
 
 
+def candidates(cube: Cube) -> Ints:
+    """The auditor's own probes. Near copies replace D_u, since beside them a verdict would not count it."""
+    roles = cube.probes.roles
+    return np.flatnonzero((roles != "retained") & ((roles != "forget") | ("copy" not in roles)))
+
+
 class Designer:
     """The greedy order that the given models alone would lead to: a `Queries.choose`."""
 
     def __init__(self, cube: Cube, method: str, eta: float, budget: int) -> None:
-        self._pool = np.flatnonzero(cube.probes.roles != "retained")
+        self._pool = candidates(cube)
         self._both = [cube.at(method, at)[:, self._pool].astype(np.float64) for at in (1, eta)]
         self._budget = budget
         self._known: dict[bytes, Ints] = {}

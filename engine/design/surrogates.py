@@ -19,7 +19,7 @@ from ..reading.surrogates import audit_settings
 from ..store.reader import Results
 from ..verdict.terms import DESIGNED_ON, audited_endpoint
 from .design import Design, Request, unreachable
-from .greedy import Designer, designing_models, unseen_folds
+from .greedy import Designer, candidates, designing_models, unseen_folds
 
 FEWEST_MODELS = 16
 _DECOYS = 2_000
@@ -62,13 +62,13 @@ def choose(cube: Cube, method: str, eta: float, request: Request) -> Ints:
     expected = error + (made.interval()[1] - error) / Z95
     if expected.min() > request.max_error:
         raise unreachable(request, float(expected.min()), int(expected.argmin()) + 1)
-    return order[0, : 1 + np.argmax(expected <= request.max_error)]  # type: ignore[no-any-return]
+    return order[0, : 1 + np.argmax(expected <= request.max_error)]
 
 
 def _compare(cube: Cube, method: str, eta: float, chosen: Ints, seen: int, seed: int) -> pd.DataFrame:
     """Each other protocol at the smallest budget that is as accurate, or else with its whole pool."""
     honest, dishonest, folds = cube.at(method, 1), cube.at(method, eta), unseen_folds(cube, seen)
-    pool = np.flatnonzero(cube.probes.roles != "retained")
+    pool = candidates(cube)
     strength = np.abs(fit_rule(honest[:seen, pool], dishonest[:seen, pool]).distance)
     rivals = {
         "random": random_orders(cube, "validation", _REPEATS, MOST_QUERIES, seed),

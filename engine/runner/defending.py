@@ -50,7 +50,8 @@ def defend_study(
             )
             stored["audit"] = stored["audit"] | {"queries": str(path)}
         kind = ImportedStudy if source.record.kind == "imported" else SurrogateStudy
-        study: ImportedStudy | SurrogateStudy = load_settings(kind, overrides, stored)
+        study = load_settings(kind, overrides, stored)
+        assert isinstance(study, ImportedStudy | SurrogateStudy)
         if not (study.defence.active or study.defence.compare):
             raise UserError(
                 "No defence is set. Add one, such as --set defence.noise=1, or defence.compare=true."

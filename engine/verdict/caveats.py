@@ -24,13 +24,18 @@ def size_problem(hearing: Hearing) -> str | None:
         return (
             f"Uncalibrated, so no verdict is given: the owner trained on {hearing.train_size:,} samples and "
             f"the surrogates on {hearing.surrogate_size:,}, over {SIZE_TOLERANCE:.0%} apart. {risk} Run the "
-            "study with a train.share that matches; 0.95 does for an owner who trained on all of its data."
+            "study with a train.share that matches; 0.99 does for an owner who trained on all of its data."
         )
     return None
 
 
 def caveats(results: Results, hearing: Hearing, probes: Ints) -> list[str]:
     roles, found = hearing.cube.probes.roles[probes], [size_problem(hearing)]
+    if hearing.widening == 1:
+        found.append(
+            "This assumes that the owner trained on the study's own samples. If it has others, give "
+            "--other-data: without that, honest owners are accused far more often than the level."
+        )
     if results.record.facts.get("defence"):
         found.append("The surrogates answered through the study's defence. The owner must use the same.")
     if "forget" in roles and "copy" in roles:

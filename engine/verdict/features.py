@@ -23,7 +23,7 @@ class Material:
     dataset: Dataset
 
     def rows(self, ids: list[str]) -> Ints:
-        return pd.Index(self.dataset.ids).get_indexer(ids)  # type: ignore[no-any-return]
+        return pd.Index(self.dataset.ids).get_indexer(ids)
 
     def features(self, ids: list[str]) -> list[dict[str, Any]]:
         """Each sample's label, and its table row as text or its values before scaling."""

@@ -44,6 +44,7 @@ class AuditPlan(_Record):
     eta: float
     level: float
     train_size: int | None
+    other_data: bool
     designed_on: int = Field(ge=0)
     power: list[Power]
     queries: list[Query] = Field(min_length=1)
@@ -60,7 +61,7 @@ class AuditPlan(_Record):
 
     def terms(self, asked: Terms) -> Terms:
         """The plan's terms, provided that nothing else was asked for."""
-        own = Terms(self.method, self.eta, self.level, self.train_size)
+        own = Terms(self.method, self.eta, self.level, self.train_size, self.other_data)
         for name, value in asdict(asked).items():
             if value not in (None, getattr(own, name)):
                 flag = f"--{name.replace('_', '-')}"

@@ -61,6 +61,7 @@ def make_plan(
         eta=hearing.eta,
         level=hearing.level,
         train_size=hearing.train_size,
+        other_data=bool(terms.other_data),
         designed_on=designed_on,
         power=_power(hearing, probes[deciding(hearing, probes)], designed_on),
         queries=[Query(sample=s, role=role, **more) for s, role, more in zip(ids, roles, about, strict=True)],

@@ -31,9 +31,13 @@ def seat(
     hearing: Hearing, probes: Ints, designed_on: int, alike: Callable[[Floats], Floats] | None = None
 ) -> Panel:
     hearing.check_level(designed_on)
-    answers = {
+    answers: dict[float, Floats] = {
         eta: hearing.cube.at(hearing.method, eta)[:, probes].astype(np.float64) for eta in hearing.etas
     }
+    if hearing.widening > 1:
+        answers = {
+            eta: each + (hearing.widening - 1) * (each - each.mean(0)) for eta, each in answers.items()
+        }
     if alike is not None:
         answers = {eta: alike(margins) for eta, margins in answers.items()}
     return Panel(answers, unseen_folds(hearing.cube, designed_on))

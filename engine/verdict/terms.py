@@ -11,7 +11,7 @@ import pandas as pd
 from ..arrays import Ints
 from ..audit.cube import TRAINED, Cube
 from ..data.tables import Table
-from ..design.greedy import Designer, designing_models, unseen_folds
+from ..design.greedy import Designer, candidates, designing_models, unseen_folds
 from ..errors import UserError, suggest
 from ..reading.view import View, completed
 from ..store.cubes import load_cube
@@ -33,6 +33,8 @@ class Terms:
     level: float | None = None
     train_size: int | None = None
     """Samples in the owner's training set, D_u included."""
+    other_data: bool | None = None
+    """The owner's retained set is not among the study's samples, but only from the same distribution."""
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,8 @@ class Hearing:
     level: float
     train_size: int | None
     surrogate_size: int | None
+    widening: float = 1.0
+    """How much farther the owner may lie from the surrogates' mean than they do: see `widening`."""
 
     @property
     def etas(self) -> list[float]:
@@ -78,7 +82,7 @@ class Hearing:
             return int(np.clip(table.numbers(DESIGNED_ON).max(), 0, self.cube.models // 2))
         # The column is easily lost on the way to a file of responses, so a design is also known by sight.
         seen = designing_models(self.cube.models)
-        whole_pool = len(probes) >= (self.cube.probes.roles != "retained").sum()
+        whole_pool = len(probes) >= len(candidates(self.cube))
         for eta in () if whole_pool or len(probes) > _LONGEST_DESIGN else self.etas:
             if eta != 1:
                 order = Designer(self.cube, self.method, eta, len(probes))(np.arange(seen))
@@ -104,7 +108,20 @@ def open_hearing(results: Results, terms: Terms) -> Hearing:
     if terms.train_size is not None and terms.train_size < 1:
         raise UserError(f"--train-size {terms.train_size} is impossible. Give the owner's count of samples.")
     cube, method, eta = audited_endpoint(results, terms.method, terms.eta)
-    return Hearing(cube, method, eta, level, terms.train_size, results.record.facts.get("train_size"))
+    record = results.record
+    share = record.settings.get("train", {}).get("share") or float(cube.member.mean())
+    wider = widening(share) if terms.other_data else 1.0
+    return Hearing(cube, method, eta, level, terms.train_size, record.facts.get("train_size"), wider)
+
+
+def widening(share: float) -> float:
+    """For an owner with other data, against surrogates that each hold `share` of one pool.
+
+    If training sets drawn afresh give an answer the variance V, the surrogates vary by only (1 − share)V, and
+    their common pool puts their mean off by share·V. The owner is (1 + share)V from it. Variance that comes
+    from seeds is widened too, which errs on the safe side.
+    """
+    return math.sqrt((1 + share) / (1 - share))
 
 
 def audited_endpoint(results: Results, method: str | None, eta: float | None) -> tuple[Cube, str, float]:

@@ -10,6 +10,7 @@ import streamlit as st
 from engine.errors import UserError
 from engine.reading.view import View
 from engine.store.reader import Results
+from engine.verdict.terms import Terms
 
 from ..widgets import text
 from ..widgets.address import row
@@ -30,11 +31,17 @@ def show(study: Results, view: View) -> None:
     with row():
         scale = st.selectbox("Responses are", list(_SCALES), format_func=_SCALES.__getitem__, width=220)
         size = st.number_input("Owner's training size", 1, value=None, width=220, disabled=plan is not None)
+        other = st.toggle(
+            "The owner has other data",
+            help="Its retained set is not among the study's samples, only like them.",
+            disabled=plan is not None,
+        )
     if responses is None:
         return
+    terms = Terms() if plan else Terms(view.method, view.eta, train_size=size, other_data=other)
     try:
         with st.spinner("Judging…"):
-            found = _judged(study, view, responses.getvalue(), plan and plan.getvalue(), scale, size)
+            found = _judged(study, terms, responses.getvalue(), plan.getvalue() if plan else None, scale)
     except UserError as problem:
         text.warn(problem)
         return
@@ -54,22 +61,20 @@ def show(study: Results, view: View) -> None:
 
 
 def _judged(
-    study: Results, view: View, responses: bytes, plan: bytes | None, scale: str | None, size: int | None
+    study: Results, terms: Terms, responses: bytes, plan: bytes | None, scale: str | None
 ) -> tuple[list[str], list[str], str]:
     # Imported here: scikit-learn would slow the page for everyone who uploads nothing.
     from engine.verdict.plan import read_plan
     from engine.verdict.sentences import explain
-    from engine.verdict.terms import Terms
     from engine.verdict.verdict import verify_responses
 
     # In the session, not in the shared memory: an upload is its reader's own.
-    question = study, view, responses, plan, scale, size
+    question = study, terms, responses, plan, scale
     if st.session_state.get("verdict", (None,))[0] != question:
         with TemporaryDirectory() as folder:
             answers, agreed = Path(folder, "The responses file"), Path(folder, "The plan file")
             answers.write_bytes(responses)
             agreed.write_bytes(plan or b"")
-            terms = Terms(view.method, view.eta, train_size=size) if plan is None else Terms()
             verdict = verify_responses(
                 study, answers, terms, None if plan is None else read_plan(agreed), scale
             )
@@ -78,4 +83,4 @@ def _judged(
         )
         whole = json.dumps(asdict(verdict), ensure_ascii=False, indent=1)
         st.session_state["verdict"] = question, ([*explain(verdict), *followed], verdict.warnings, whole)
-    return st.session_state["verdict"][1]  # type: ignore[no-any-return]
+    return st.session_state["verdict"][1]
