@@ -12,7 +12,7 @@ from ..reading.view import View
 from ..store.reader import Results
 from . import theme
 from .convex_targets import agreement, log_axis
-from .parts import key, quantity, tooltips
+from .parts import field, key, quantity, tooltips
 
 _COEFFICIENTS = {"gamma": "Exact γ_Q", "lambda_conv": "λ_conv", "kappa": "κ"}
 _LEVELS = {"gamma_p50": "Median", "gamma_p90": "p90", "gamma_p99": "p99"}
@@ -33,7 +33,7 @@ def eta_chart(results: Results, view: View, secret: str) -> theme.Chart:
     )
     dots = base.transform_filter("datum.coefficient == 'Exact γ_Q'").mark_circle(size=40, opacity=1)
     return alt.layer(
-        lines.mark_line().encode(detail="over:N"), dots.encode(tooltip=tooltips(rows))
+        lines.mark_line().encode(detail=field("over", "nominal")), dots.encode(tooltip=tooltips(rows))
     ).properties(height=theme.HEIGHT)
 
 
@@ -49,12 +49,16 @@ def targets_chart(results: Results, view: View) -> theme.Chart:
     marks = alt.Chart(levels).encode(x=x, tooltip=tooltips(levels, ["level", "from"], **{"from": "γ_Q"}))
     return alt.layer(
         bars.encode(
-            x=x, x2="to:Q", y=quantity("samples", "Retained samples"), y2=alt.datum(0), tooltip=tooltips(rows)
+            x=x,
+            x2=field("to"),
+            y=quantity("samples", "Retained samples"),
+            y2=alt.Y2Datum(0),
+            tooltip=tooltips(rows),
         ),
         marks.mark_rule(color=theme.ADVANTAGE, strokeWidth=2),
         marks.mark_text(
             color=theme.ADVANTAGE, align="right", dx=-4, fontWeight=600, y=alt.expr("datum.lift")
-        ).encode(text="level:N"),
+        ).encode(text=field("level", "nominal")),
     ).properties(height=theme.HEIGHT)
 
 

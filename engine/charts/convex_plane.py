@@ -18,7 +18,7 @@ from ..reading.view import View
 from ..store.reader import Results
 from . import theme
 from .convex_targets import pickable, ring
-from .parts import quantity, tooltips
+from .parts import field, quantity, tooltips
 
 _RAMP = ["#E3BE6B", "#E9A23B", theme.VERMILION, "#B0247F"]
 _FORGET, _QUERIES = "Forget set D_u", "Queries"
@@ -42,16 +42,14 @@ def plane_chart(results: Results, view: View, secret: str) -> theme.Chart:
     }
     corners = dict(zip(("x1", "x2", "right", "top"), extent.ravel().tolist(), strict=True))
     marks = {"domain": [_FORGET, _QUERIES], "range": [theme.ERROR, theme.GREY]}
-    role = {
-        "field": "role",
-        "type": "nominal",
+    role = field("role", "nominal") | {
         "scale": marks,
         "legend": {"title": None, "orient": "top-left", "direction": "vertical", "offset": 6},
     }
     layers: list[Any] = [
         alt.Chart(alt.InlineData(values=[corners | {"picture": picture}]))
         .mark_image(aspect=False, aria=False)
-        .encode(**place, x2="right:Q", y2="top:Q", url="picture:N"),
+        .encode(**place, x2=field("right"), y2=field("top"), url=field("picture", "nominal")),
         alt.Chart(queries.assign(role=_QUERIES))
         .mark_point(size=7, strokeWidth=1, opacity=0.7, clip=True)
         .encode(**place, stroke=role, tooltip=tooltips(queries, sample="Query")),
@@ -75,7 +73,7 @@ def _by_value(values: Floats, column: str) -> dict[str, Any]:
     """Colour and size, over three decades below the highest value: lower ones are as good as zero."""
     top = float(values.max()) or 1.0
     channel, scale = (
-        {"field": column, "type": "quantitative"},
+        field(column),
         {"type": "symlog", "constant": top / 1000, "domain": [0, top]},
     )
     legend = {
@@ -91,7 +89,7 @@ def _by_value(values: Floats, column: str) -> dict[str, Any]:
     }
 
 
-def _shapes(classes: tuple[str, ...]) -> dict[str, Any]:
+def _shapes(classes: tuple[str, ...]) -> Any:
     legend = {
         "title": "Class",
         "orient": "bottom",
@@ -99,9 +97,7 @@ def _shapes(classes: tuple[str, ...]) -> dict[str, Any]:
         "labelLimit": 70,
         "columns": 4,
     }
-    return {
-        "field": "label",
-        "type": "nominal",
+    return field("label", "nominal") | {
         "scale": {"domain": list(classes), "range": list(theme.SHAPES)},
         "legend": legend if len(classes) <= len(theme.SHAPES) else None,
     }

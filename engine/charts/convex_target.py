@@ -1,5 +1,7 @@
 """One target of an exact study: p against c, and its advantage beside every bound on it."""
 
+from typing import Any
+
 import altair as alt
 import numpy as np
 import pandas as pd
@@ -9,7 +11,7 @@ from ..reading.terms import figure
 from ..reading.view import View
 from ..store.reader import Results
 from . import theme
-from .parts import key, quantity, tooltips
+from .parts import Channel, field, key, quantity, tooltips
 
 _RUNGS = {
     "advantage": "Exact (Eq. 12)",
@@ -47,7 +49,9 @@ def decomposition_chart(results: Results, view: View, secret: str) -> theme.Char
         color=key("vector", colours),
         tooltip=tooltips(rows, ["vector", "length"], length="Length / σ"),
     )
-    lines = base.mark_rule(strokeWidth=3.5, strokeCap="round").encode(x2="from_along:Q", y2="from_across:Q")
+    lines = base.mark_rule(strokeWidth=3.5, strokeCap="round").encode(
+        x2=field("from_along"), y2=field("from_across")
+    )
     tips = base.transform_filter("datum.vector != 'p⊥'").mark_circle(size=110, opacity=1)
     return alt.layer(lines, tips).properties(height=250)
 
@@ -77,13 +81,15 @@ def ladder_chart(results: Results, view: View, secret: str) -> theme.Chart:
     base = alt.Chart(rows).encode(
         x=quantity("value", "Advantage β", domain=[0, 1.25 * (row["advantage"] or 1)], nice=False)
         | {"axis": {"tickCount": 3}},
-        y={"field": "quantity", "type": "nominal", "sort": None, "title": None},
+        y=field("quantity", "nominal") | {"sort": None, "title": None},
     )
-    colour = {
-        "condition": {"test": "indexof(datum.quantity, 'Exact') == 0", "value": theme.ADVANTAGE},
-        "value": theme.BOUND,
-    }
+    colour: Any = Channel(
+        condition={"test": "indexof(datum.quantity, 'Exact') == 0", "value": theme.ADVANTAGE},
+        value=theme.BOUND,
+    )
     bars = base.mark_bar(size=15).encode(
         color=colour, tooltip=tooltips(rows, ["quantity", "shown"], shown="Value")
     )
-    return alt.layer(bars, base.mark_text(align="left", dx=5).encode(text="shown:N")).properties(height=250)
+    return alt.layer(
+        bars, base.mark_text(align="left", dx=5).encode(text=field("shown", "nominal"))
+    ).properties(height=250)

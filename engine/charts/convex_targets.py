@@ -33,7 +33,7 @@ def ring(rows: pd.DataFrame, secret: str, place: dict[str, Any], colour: str = t
     )
 
 
-def log_axis(column: str, title: str, values: Any) -> dict[str, Any]:
+def log_axis(column: str, title: str, values: Any) -> Any:
     """A logarithmic channel over the values' top decades; zeros and the rest sit on its lower edge."""
     positive = np.asarray(values, float).ravel()
     positive = positive[positive > 0]

@@ -11,7 +11,7 @@ from ..reading.view import View
 from ..store.reader import Results
 from . import theme
 from .convex_targets import log_axis
-from .parts import quantity, tooltips
+from .parts import field, quantity, tooltips
 
 _HEIGHT = 360
 
@@ -23,13 +23,13 @@ def pareto_chart(results: Results, view: View, secret: str, rule: str = "trial")
         "x": quantity("error", "Audit error α + α′", domain=[0, 1], nice=False, padding=12),
         "y": quantity("advantage", domain=[0, 1], nice=False, padding=12),
     }
-    lines = alt.Chart(curves).encode(**place, color=colour, order={"field": "sigma"})
+    lines = alt.Chart(curves).encode(**place, color=colour, order=field("sigma"))
     layers: list[Any] = [lines.mark_line(strokeWidth=1.8)]
     if curves["bound"].notna().any():
         forced = lines.transform_filter(f"datum.budget == {view.budget}").encode(
             y=place["y"] | {"field": "bound"}
         )
-        layers.append(forced.mark_line(strokeDash=[2, 3]).encode(color=alt.value(theme.BOUND)))
+        layers.append(forced.mark_line(strokeDash=[2, 3]).encode(color=alt.ColorValue(theme.BOUND)))
     if len(played):
         layers.append(
             alt.Chart(played)
@@ -56,9 +56,7 @@ def collapse_chart(results: Results, view: View, secret: str, rule: str = "trial
         "y": quantity("value", "Advantage (solid), error (dashed)", domain=[0, 1], nice=False, padding=12),
         "color": colour,
     }
-    dashes = {
-        "field": "rate",
-        "type": "nominal",
+    dashes = field("rate", "nominal") | {
         "scale": {"range": [[1, 0], theme.FLOOR_DASH]},
         "legend": None,
     }
@@ -69,9 +67,7 @@ def collapse_chart(results: Results, view: View, secret: str, rule: str = "trial
     return alt.layer(*layers).properties(height=_HEIGHT)
 
 
-def _rows(
-    results: Results, view: View, secret: str, rule: str
-) -> tuple[pd.DataFrame, pd.DataFrame, dict[str, Any]]:
+def _rows(results: Results, view: View, secret: str, rule: str) -> tuple[pd.DataFrame, pd.DataFrame, Any]:
     """The closed forms, the Monte Carlo points if the study has any, and their colour channel."""
     points = trial_points(results, view.without("sigma"), secret)
     names = {"budget": "budget", "sigma": "sigma", f"{rule}_error": "error", f"{rule}_advantage": "advantage"}
@@ -81,5 +77,5 @@ def _rows(
     return (
         smooth_curves(points),
         played,
-        {"field": "budget", "type": "nominal", "scale": scale, "legend": legend},
+        field("budget", "nominal") | {"scale": scale, "legend": legend},
     )

@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from ..arrays import Floats
-from ..audit import summaries
 from ..progress import Progress
 from ..seeds import generator
 from ..study.convex import ConvexForget
@@ -88,6 +87,6 @@ def over_forget(
 def summary(name: str, values: Floats) -> dict[str, Floats]:
     """The mean and percentiles along the last axis, as columns."""
     levels = np.percentile(values, _LEVELS, axis=-1)
-    return {name: summaries.mean(values)} | {
+    return {name: values.mean(axis=-1)} | {
         f"{name}_p{p}": row for p, row in zip(_LEVELS, levels, strict=True)
     }

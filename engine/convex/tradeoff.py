@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 
 from ..arrays import Floats
-from ..audit import summaries
 from ..theory import transfer
 from ..theory.vectors import decompose
 from .endpoints import Endpoints
@@ -57,8 +56,8 @@ def closed_forms(gamma: Floats, p_norm: Floats, c_norm: float, sigma: Floats) ->
         "advantage": advantage,
         "advantage_low": advantage,
         "advantage_high": advantage,
-        "advantage_p90": summaries.percentile(advantages, 90),
-        "advantage_p99": summaries.percentile(advantages, 99),
+        "advantage_p90": np.percentile(advantages, 90, axis=1),
+        "advantage_p99": np.percentile(advantages, 99, axis=1),
         "error_in_sample": error,
         "advantage_in_sample": advantage,
         "noise_floor": zero,
