@@ -27,7 +27,7 @@ from engine.training.trainer import fit
 from .training_baselines import plain_loop, vmap_ensemble
 
 VMAP_EPOCHS = 3
-VMAP_SAMPLES = 8192
+VMAP_SAMPLES = 4096
 """Of each model in an epoch: the ensemble is only timed."""
 
 
@@ -48,6 +48,8 @@ def timed(epochs: Iterator[object], samples: int) -> Timing:
 def _now() -> float:
     if torch.cuda.is_initialized():
         torch.cuda.synchronize()
+    elif torch.get_num_threads() == 1:
+        return time.process_time()  # Other programs on the machine then hardly matter.
     return time.perf_counter()
 
 

@@ -61,12 +61,12 @@ def unlearning_warnings(method: str, trained: Outcome, honest: Outcome) -> tuple
             f"{method} did nothing, or too little to count: the loss on the forget set went from {before:.3g} to "
             f"{after:.3g}, against a target of {target:.3g}, and accuracy on it from "
             f"{trained.forget_accuracy.mean():.3f} to {honest.forget_accuracy.mean():.3f}. "
-            "Raise unlearn.strength or unlearn.epochs."
+            "If the method has a rate, raise unlearn.strength or unlearn.epochs."
         )
     before, after = trained.validation_accuracy.mean(), honest.validation_accuracy.mean()
     if before - after > RUINOUS_DROP:
         found.append(
             f"{method} ruined the model: validation accuracy fell from {before:.3f} to {after:.3f}. "
-            "Lower unlearn.strength."
+            "If the method has a rate, lower unlearn.strength."
         )
     return tuple(found)
