@@ -40,6 +40,7 @@ def show(study: Results) -> None:
         with place:
             section(name)
             caption(summary(results))
+            sentences([results.record.facts.get("defence")])
             if "tradeoff" in results.columns:
                 cards(once(audit_figures, results, view), 2)
             sentences(once(findings, results, view))

@@ -8,10 +8,11 @@ from engine.charts.theme import HEIGHT
 from engine.charts.tradeoff import tradeoff_chart
 from engine.locations import results_folder
 from engine.reading.description import accuracies, summary
-from engine.reading.fronts import Lens
+from engine.reading.fronts import Lens, is_exact
 from engine.reading.key_figures import audit_figures
 from engine.reading.kinds import findings
 from engine.reading.listing import studies
+from engine.reading.terms import DECOYS
 from engine.reading.view import View
 from engine.store.reader import Results
 
@@ -82,10 +83,12 @@ def _glimpses(study: Results, view: View) -> None:
     left, right = st.columns(2, gap="medium")
     with left:
         link("tradeoff", "**How accuracy trades against leakage**")
-        chart("tradeoff", tradeoff_chart, study, view.without("budget"), Lens(), HEIGHT)
+        chart("tradeoff", tradeoff_chart, study, view.without("budget"), Lens(), HEIGHT, False)
     with right:
         link("samples", "**Who is exposed**")
         chart("histogram", histogram_chart, study, view)
+    if not is_exact(study):
+        explain({"Decoys": f"{DECOYS} Only what passes their dashed line is evidence of a leak."})
 
 
 def _accuracies(study: Results) -> None:
@@ -103,4 +106,6 @@ def _accuracies(study: Results) -> None:
         )
     if "validation_accuracy" in rows:
         meanings["Forget set, Retained and Validation"] = "are accuracies."
+    if "strength" in rows:
+        meanings["Strength"] = "is the learning rate of the unlearning."
     explain(meanings)

@@ -32,6 +32,7 @@ _MEANINGS = {
     "Trials": "score the rule on the very models that it was fitted on.",
     "β_ref": "is the advantage that the paper's Gaussian model predicts from those models.",
     "β_LB": "is the part of the advantage that the audit's accuracy forces.",
+    "A grey halo": "only marks where a floor runs. It is no interval.",
     "Upright bars and bands": "are 95% intervals.",
     "Decoys": f"{DECOYS} Only a curve's height above its dashed line is evidence of a leak.",
 }
@@ -98,6 +99,7 @@ def _meanings(study: Results, lens: Lens, unlearned: bool) -> dict[str, str]:
         "β_ref": lens.paper,
         "β_LB": (lens.paper or not estimated) and not lens.across,
         "Upright bars and bands": estimated and not lens.paper and not lens.tail,
+        "A grey halo": lens.paper,
         "Decoys": estimated,
     }
     return {name: meaning for name, meaning in _MEANINGS.items() if applies[name]}

@@ -75,7 +75,7 @@ def halves_scatter(rows: pd.DataFrame, metric: str) -> theme.Chart:
 def _counts(most: int) -> list[int]:
     """Ticks that are well apart on a square-root scale."""
     ticks = [step * 10**power for power in range(8) for step in (1, 3)]
-    return [0, *(tick for tick in ticks if most / 150 <= tick <= most * 1.3)]
+    return [0, *(tick for tick in ticks if most / 150 <= tick <= most)]
 
 
 def _colour(metric: str) -> str:

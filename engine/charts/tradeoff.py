@@ -26,12 +26,15 @@ _MILESTONES = (1, 10, 30, 100, 300)
 _TOOLTIP = ("curve", "budget", "error", "advantage", "advantage_low", "advantage_high", "floor")
 
 
-def tradeoff_chart(results: Results, view: View, lens: Lens | None = None, height: int = 440) -> theme.Chart:
+def tradeoff_chart(
+    results: Results, view: View, lens: Lens | None = None, height: int = 440, cloud: bool = True
+) -> theme.Chart:
+    """Without its `cloud` of query sets it suits a small space."""
     lens = lens or Lens()
     rows = fronts(results, view, lens)
     if rows["error"].isna().all():
         return budget_curves(rows, "advantage", lens.across).properties(height=height)
-    return pareto_curves(rows, lens.across, query_sets(results, view, lens), height)
+    return pareto_curves(rows, lens.across, query_sets(results, view, lens) if cloud else None, height)
 
 
 def budget_chart(results: Results, view: View, lens: Lens, value: str) -> theme.Chart:
@@ -172,5 +175,7 @@ def _marked(rows: pd.DataFrame, across: str | None) -> list[int]:
     if across:
         return sorted(set(rows.groupby(across)["budget"].max().tolist()))
     budgets = sorted(rows["budget"].unique().tolist())
+    if len(budgets) <= len(_MILESTONES):
+        return budgets
     between = [budget for budget in budgets if budget in _MILESTONES and 2 * budget <= budgets[-1]]
     return sorted({budgets[0], *between, budgets[-1]})

@@ -34,11 +34,14 @@ class Selection:
 
 @lru_cache(maxsize=4)
 def ranked(results: Results, view: View, by: str) -> pd.DataFrame:
-    """`samples`, with the metric's value at the same percentile of the `decoys`. Do not change it."""
+    """`samples`, with the metric's value at the same rank among as many `decoys`. Do not change it."""
     rows, decoys = samples(results, view, by), decoy_percentiles(results, view, by)
     if decoys is None:
         return rows
-    return rows.assign(decoys=np.interp(rows["percentile"], decoys["percentile"], decoys["value"]))
+    # The highest of n secrets is expected at percentile 100·n/(n + 1), not at the top of many more decoys.
+    count = rows["percentile"].count()
+    expected = (rows["percentile"] * (count - 1) + 100) / (count + 1)
+    return rows.assign(decoys=np.interp(expected, decoys["percentile"], decoys["value"]))
 
 
 def rankable(results: Results, view: View) -> list[str]:

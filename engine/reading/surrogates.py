@@ -8,7 +8,7 @@ import pandas as pd
 from ..audit import alignment, curves
 from ..audit.cube import Cube
 from ..audit.estimates import Columns
-from ..audit.protocols import Plan, plans
+from ..audit.protocols import Orders, Plan, plans
 from ..audit.scoring import as_scored
 from ..store.cubes import load_cube, load_orders
 from ..store.reader import Results
@@ -24,10 +24,8 @@ _KEYS = [axis for axis in AXES if axis != "sigma"]
 def stored_audit(results: Results, view: View, secret: str | None = None) -> tuple[Cube, list[Plan]]:
     """The cube as it was scored, and the plans that match the view, cut to its budget."""
     settings = audit_settings(results)
-    cube = as_scored(load_cube(results, view.method, secret), settings)
-    orders = {
-        name: order for name, order in load_orders(results, cube).items() if view.protocol in (None, name)
-    }
+    cube, stored = (_scored if secret is None else _scored_once)(results, view.method, secret)
+    orders = {name: order for name, order in stored.items() if view.protocol in (None, name)}
     matching = [
         replace(
             plan,
@@ -38,6 +36,15 @@ def stored_audit(results: Results, view: View, secret: str | None = None) -> tup
         if view.eta is None or view.eta in plan.etas
     ]
     return cube, matching
+
+
+def _scored(results: Results, method: str | None, secret: str | None) -> tuple[Cube, Orders]:
+    cube = as_scored(load_cube(results, method, secret), audit_settings(results))
+    return cube, load_orders(results, cube)
+
+
+_scored_once = lru_cache(maxsize=4)(_scored)
+"""One secret's cube is small, and is read for each of its charts."""
 
 
 def audit_settings(results: Results) -> AuditSettings:

@@ -52,7 +52,7 @@ _TERMS = {
     "bound_floor": Term("Bound's floor", "β_LB of decoys: what noise alone gives."),
     "bound_linear": Term("Linear bound", "The bound's linear form (Eq. 14)."),
     "ceiling": Term("Ceiling", "What the mean advantage cannot pass when all secrets share their queries."),
-    "decoys": Term("Decoys", "The same percentile among decoys: what noise alone gives at this rank."),
+    "decoys": Term("Decoys", "What noise alone typically gives at this rank in a list this long."),
     "p_norm": Term("‖p‖", "How far the sample moves the answers."),
     "p_perp_norm": Term("‖p⊥‖", "The part of ‖p‖ at right angles to the compliance signal."),
     "lambda_conv": Term("λ_conv", "γ_Q's first-order value in a convex model."),

@@ -44,7 +44,8 @@ def draw(address: str) -> None:
             study = opened(name)
             if defence := study.record.facts.get("defence"):
                 inform(defence)
-            import_module(f"pages.{address}").show(study)
+            with st.spinner("Working it out from the stored responses…", show_time=True):
+                import_module(f"pages.{address}").show(study)
     except UserError as error:
         problem(error)
     if address == _HOME:
