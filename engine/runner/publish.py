@@ -65,5 +65,10 @@ def publish(
         hardware=evidence.hardware,
         timings={**evidence.timings, "audit": time.perf_counter() - started},
     )
-    tables = cube_tables(cube, previews, audited.plans) | audited.tables | compared | {"endpoints": endpoints}
+    tables = (
+        cube_tables(cube, previews, audited.plans, decimals)
+        | audited.tables
+        | compared
+        | {"endpoints": endpoints}
+    )
     write_results(path, record, tables, VIEWS)

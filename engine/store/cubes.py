@@ -18,11 +18,13 @@ VIEWS = {
     "membership": """
         SELECT unnest(range(len(member)))::INTEGER AS model, sample, unnest(member) AS member FROM secrets""",
     "responses": """
-        SELECT method, eta, unnest(range(len(margins)))::INTEGER AS model, sample, unnest(margins) AS response
+        SELECT method, eta, unnest(range(len(margins)))::INTEGER AS model, sample,
+               unnest(margins)::FLOAT / scale AS response
         FROM margins JOIN samples USING (probe)""",
     "transcripts": """
         SELECT protocol, repeat, position, margins.method, margins.eta,
-               unnest(range(len(margins)))::INTEGER AS model, sample, unnest(margins) AS response
+               unnest(range(len(margins)))::INTEGER AS model, sample,
+               unnest(margins)::FLOAT / scale AS response
         FROM queries JOIN margins USING (probe)
         WHERE queries.method IS NULL
            OR (margins.method = queries.method AND margins.eta IN (queries.eta, 1))
@@ -31,7 +33,11 @@ VIEWS = {
 _PREVIEWS = {"label": pa.string(), "row": pa.string(), "image": pa.binary()}
 
 
-def cube_tables(cube: Cube, previews: pd.DataFrame | None, plans: Sequence[Plan]) -> dict[str, Table]:
+def cube_tables(
+    cube: Cube, previews: pd.DataFrame | None, plans: Sequence[Plan], decimals: int | None = None
+) -> dict[str, Table]:
+    """Margins that were rounded to `decimals` are stored as whole numbers, which DuckDB packs tightly."""
+    scale = np.float32(10 ** (decimals or 0))
     secrets = cube.secrets
     count = len(secrets.ids)
     neighbours = np.empty((count, 0)) if secrets.neighbours is None else secrets.neighbours
@@ -41,7 +47,10 @@ def cube_tables(cube: Cube, previews: pd.DataFrame | None, plans: Sequence[Plan]
                 "method": pa.repeat(endpoint.method, responses.shape[1]),
                 "eta": pa.repeat(float(endpoint.eta), responses.shape[1]),
                 "probe": np.arange(responses.shape[1], dtype=np.int32),
-                "margins": lists(responses.T),
+                "margins": lists(
+                    responses.T if decimals is None else np.rint(responses.T * scale).astype(np.int64)
+                ),
+                "scale": np.full(responses.shape[1], scale),
             }
         )
         for endpoint, responses in cube.responses.items()
@@ -142,12 +151,10 @@ def _responses(results: Results, wanted: str, method: str | None) -> dict[Endpoi
     for endpoint in sorted(
         (e for e in stored if e.method in methods), key=lambda e: (methods.index(e[0]), e[1])
     ):
-        rows = results.arrow(
-            f"SELECT probe, margins FROM margins WHERE method = ? AND eta = ? AND {wanted}", endpoint
-        )
-        responses[endpoint] = np.ascontiguousarray(
-            matrix(rows["margins"])[rows["probe"].to_numpy().argsort()].T
-        )
+        query = f"SELECT probe, margins, scale FROM margins WHERE method = ? AND eta = ? AND {wanted}"
+        rows = results.arrow(query, endpoint)
+        margins = matrix(rows["margins"]).astype(np.float32, copy=False) / rows["scale"].to_numpy()[:, None]
+        responses[endpoint] = np.ascontiguousarray(margins[rows["probe"].to_numpy().argsort()].T)
     return responses
 
 

@@ -109,3 +109,19 @@ def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path):
     assert path.read_bytes() == before
     with pytest.raises(UserError, match="Could not write"):
         write_results(path / "below a file.duckdb", record, {})
+
+
+def test_rounded_margins_make_a_smaller_file_and_come_back_exactly(tmp_path):
+    arrays = generated(models=256, secrets=4, validation=2000)
+    audit = {"max_budget": 1, "repeats": 1, "decoys": 1000, "protocols": ["random"]}
+    for name, decimals in (("whole", None), ("rounded", 1)):
+        study = ImportedStudy(audit=audit, store={"decimals": decimals})
+        publish(tmp_path / f"{name}.duckdb", name, study, evidence_from(arrays, study, "generated"))
+    with Results(tmp_path / "rounded.duckdb") as rounded:
+        assert np.array_equal(load_cube(rounded).at("imported", 1), arrays["honest"].round(1))
+        viewed = rounded.query(
+            "SELECT response FROM responses WHERE eta = 1 AND sample = 'q2' ORDER BY model"
+        )
+    assert np.array_equal(viewed["response"], arrays["honest"][:, 2].round(1))
+    saved = (tmp_path / "whole.duckdb").stat().st_size - (tmp_path / "rounded.duckdb").stat().st_size
+    assert saved > 0.7 * (arrays["honest"].nbytes + arrays["dishonest"].nbytes)
