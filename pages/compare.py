@@ -20,6 +20,12 @@ from .widgets.studies import choose_other, opened
 from .widgets.text import caption, explain, headline, inform, section, sentences, warn
 from .widgets.views import choose_view
 
+_MEANINGS = {
+    "Each curve": "runs up to its budget. Further left is a better audit, and further up a worse leak.",
+    "Signal.": term("signal").meaning,
+    "Decoys": DECOYS,
+}
+
 
 def show(study: Results) -> None:
     left, right = st.columns(2, gap="medium", border=True)
@@ -61,10 +67,4 @@ def _curves(first: Side, second: Side) -> None:
         inform(caveat)
     level = choice("level", "Over the secrets", LEVELS, shown=lambda name: name.replace("mean", "Mean"))
     chart("comparison", paired_chart, first, second, level)
-    explain(
-        {
-            "Each curve": "runs from one query to the budget. An audit is better further left, and safer further down.",
-            "Signal.": term("signal").meaning,
-            "Decoys": DECOYS,
-        }
-    )
+    explain(_MEANINGS)

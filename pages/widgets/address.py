@@ -37,7 +37,8 @@ def choice(
     if form == "auto":
         few = len(options) <= _MOST_BUTTONS and sum(len(shown(each)) for each in options) <= _MOST_LETTERS
         form = "buttons" if few else "list"
-    texts, bound = list(by_text), binding(name, text) | {"help": help}
+    texts = list(by_text)
+    bound: dict[str, Any] = binding(name, text) | {"help": help}
     if form == "buttons":
         st.segmented_control(
             label, texts, required=True, format_func=lambda t: plain(shown(by_text[t])), **bound
@@ -49,16 +50,15 @@ def choice(
     return by_text[text]
 
 
-def several(
-    name: str, label: str, options: Sequence[str], default: Sequence[str] = (), *, width: int = 220
-) -> list[str]:
-    """Any of `options`, as a repeated parameter. Choosing none gives `default`."""
+def several(name: str, label: str, options: Sequence[str], *, width: int = 220) -> list[str]:
+    """Any of `options`, as a repeated parameter."""
     given = st.query_params.get_all(name)
-    for unknown in set(given) - set(options):
-        _stale(name, unknown)
     chosen = [each for each in dict.fromkeys(given) if each in options]
+    for unknown in set(given) - set(chosen):
+        _stale(name, unknown)
+        st.query_params[name] = chosen
     st.multiselect(label, options, placeholder="All", width=width, **binding(name, chosen, list))
-    return chosen or list(default)
+    return chosen
 
 
 def switch(name: str, label: str, default: bool = False, *, help: str | None = None) -> bool:

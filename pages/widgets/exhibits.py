@@ -34,12 +34,15 @@ def chart(name: str, build: Callable[..., Chart], *arguments: Hashable, **option
 
     `options` go to `st.vega_lite_chart`.
     """
-    _draw(name, *_built(build, *arguments), **options)
-
-
-def ready_chart(name: str, drawn: Chart) -> None:
-    """As `chart`, for one that is built already."""
-    _draw(name, drawn, for_browser(drawn))
+    drawn, spec = _built(build, *arguments)
+    # Streamlit changes the specification that it is given.
+    own = {key: dict(value) if key == "datasets" else deepcopy(value) for key, value in spec.items()}
+    with st.container(gap="xxsmall"):
+        st.vega_lite_chart(own, width="stretch", **options)
+        with st.container(horizontal=True, horizontal_alignment="right"):
+            _download(name, "csv", lambda: to_csv(chart_data(drawn)))
+            _download(name, "svg", lambda: to_svg(drawn))
+            _download(name, "png", lambda: to_png(drawn))
 
 
 def table(
@@ -77,17 +80,6 @@ def table(
 def _built(build: Callable[..., Chart], *arguments: Hashable) -> tuple[Chart, dict[str, Any]]:
     drawn = build(*arguments)
     return drawn, for_browser(drawn)
-
-
-def _draw(name: str, drawn: Chart, spec: dict[str, Any], **options: Any) -> None:
-    # Streamlit changes the specification that it is given.
-    own = {key: value if key == "datasets" else deepcopy(value) for key, value in spec.items()}
-    with st.container(gap="xxsmall"):
-        st.vega_lite_chart(own, width="stretch", **options)
-        with st.container(horizontal=True, horizontal_alignment="right"):
-            _download(name, "csv", lambda: to_csv(chart_data(drawn)))
-            _download(name, "svg", lambda: to_svg(drawn))
-            _download(name, "png", lambda: to_png(drawn))
 
 
 def _download(name: str, suffix: str, make: Callable[[], str | bytes]) -> None:
