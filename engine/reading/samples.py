@@ -21,7 +21,7 @@ RANKED_AS = {
     "gamma_q_value": "gamma",
 }
 """Columns that rank the secrets as another metric does, and so share its decoys and halves."""
-_NO_METRIC = {*AXES, "sample", "label", "noise_floor", "gamma_floor"}
+_NO_METRIC = {*AXES, "sample", "label", "noise_floor", "gamma_floor", "certificate", "certificate_tight"}
 _FIRST = (
     "sample", "label", "percentile", "advantage", "advantage_low", "advantage_high", "q_value", "exposure",
     "signal", "gamma", "gamma_raw", "gamma_floor", "gamma_q_value",
