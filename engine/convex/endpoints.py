@@ -8,14 +8,14 @@ import numpy as np
 from ..arrays import Bools, Floats, Ints
 from ..progress import SILENT, Progress
 from ..theory.influence import whitener
-from ..theory.vectors import displacement, length
+from ..theory.vectors import displacement
 from .objective import Objective
 from .refits import LeftOut
 from .removal import Removal
 from .samples import Samples
 
 ROUNDING = 1e-12
-"""A compliance vector this short is rounding error in the posteriors, and counts as c = 0."""
+"""A vector this short is rounding error in the posteriors."""
 
 _GROUP = 512
 
@@ -58,8 +58,7 @@ class Endpoints:
 
     def compliance(self, queries: Samples, eta: float) -> Floats:
         """Eq. 8: c_Q; T."""
-        vector = displacement(queries.respond(self.honest), queries.respond(self.dishonest(eta)))
-        return vector if length(vector) > ROUNDING else np.zeros_like(vector)
+        return _real(displacement(queries.respond(self.honest), queries.respond(self.dishonest(eta))))
 
     def curiosity(self, queries: Samples) -> Floats:
         """Eq. 8: p_Q; S × T."""
@@ -74,11 +73,11 @@ class Endpoints:
     @cached_property
     def forget_gradient(self) -> Floats:
         """Eq. 39: Ḡ; P."""
-        return self.samples[self.forget].total_gradient(self.trained).ravel() @ self.whitener
+        return _real(self.samples[self.forget].total_gradient(self.trained).ravel()) @ self.whitener
 
     def whitened_jacobian(self, queries: Samples) -> Floats:
         """The rows h_x of Eq. 42; T × P."""
-        return queries.jacobian(self.trained) @ self.whitener
+        return _real(queries.jacobian(self.trained)) @ self.whitener
 
 
 def fit(objective: Objective, targets: Ints, progress: Progress = SILENT) -> Fits:
@@ -105,6 +104,11 @@ def unlearn(fits: Fits, forget: Bools, removal: Removal, progress: Progress = SI
 def whiten(objective: Objective, weights: Floats) -> Floats:
     """H^(−1/2), for the mean Hessian of Eq. 33."""
     return whitener(objective.hessian(weights) / len(objective.samples))
+
+
+def _real(values: Floats) -> Floats:
+    """Zeros in place of rounding error, which a ratio such as γ_Q would blow up into a figure."""
+    return values if np.linalg.norm(values) > ROUNDING else np.zeros_like(values)
 
 
 def _groups(count: int) -> list[slice]:

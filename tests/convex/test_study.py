@@ -154,7 +154,7 @@ def test_without_a_compliance_signal_gamma_is_null_with_its_reason(
     assert reason in " ".join(printed.split())
     assert "nan" not in printed.lower()
     rows = read("samples", "s")
-    assert rows["gamma"].isna().all()
+    assert rows[["gamma", "bound", "lambda_conv"]].isna().all(axis=None)
     assert rows["advantage"].notna().all()
     assert (rows["certificate_tight"] == "vacuous").all()
     assert (read("pareto", "s")[["error", "trial_error"]] == 1).all(axis=None)
@@ -270,6 +270,7 @@ def test_an_impossible_view_is_refused(run, command):
     ):
         for reading in ("samples", "pareto"):
             assert "Choose" in command(reading, "s", option, value, code=2).output
+    assert "cannot be ranked" in command("samples", "s", "--by", "certificate", code=2).output
     assert "no training sample has it" in command("pareto", "s", "--secret", "nobody", code=2).output
 
 
