@@ -125,7 +125,7 @@ def _audit(study: Results) -> None:
     titles = {"budget_at_error": "T at equal error", "advantage_at_error": "Advantage there"}
     table(
         "methods-audit",
-        rows.dropna(subset="error"),
+        rows.dropna(subset="error").round({"eta": 3}),
         dict.fromkeys(["method", "eta", "shift_share", "error"]) | titles,
     )
 

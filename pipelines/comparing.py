@@ -13,8 +13,9 @@ if TYPE_CHECKING:
 _TABLES = {
     "Utility": ("strength", "validation_accuracy", "retained_accuracy", "forget_accuracy", "validation_loss"),
     "Forgotten samples (U-LiRA against retrain)": (
-        "forget_advantage", "forget_tpr_1pct", "forget_tpr_0_1pct", "forget_epsilon_low", "over_unlearned",
+        "forget_advantage", "forget_tpr_1pct", "forget_tpr_0_1pct", "forget_epsilon_low",
     ),
+    "How each differs from retrain": ("under_unlearned", "over_unlearned", "unseen_advantage"),
     "Retained samples (LiRA)": (
         "retained_advantage", "retained_tpr_1pct", "retained_tpr_0_1pct", "retained_epsilon_low",
     ),

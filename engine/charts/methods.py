@@ -9,7 +9,7 @@ from ..audit.cube import TRAINED
 from ..comparison import reading
 from ..comparison.reading import Question
 from ..store.reader import Results
-from .parts import ERROR_TITLE, diagonal, key, quantity, tooltips
+from .parts import ERROR_TITLE, diagonal, field, key, quantity, tooltips
 from .theme import (
     ADVANTAGE,
     AMBER,
@@ -20,11 +20,14 @@ from .theme import (
     HEIGHT,
     Chart,
     series_colours,
-    shape_scale,
 )
 
 UNCHANGED = "no unlearning"
 _ROW_HEIGHT = 16
+_LANES = {
+    "axis": {"labelLimit": 170, "grid": True, "tickBand": "extent"},
+    "scale": {"type": "band", "paddingInner": 0.35, "paddingOuter": 0.175},
+}
 _STAGES = {"before": ("Before unlearning", FLOOR), "after": ("After", BLUE), "both": ("Both", ADVANTAGE)}
 
 
@@ -85,13 +88,13 @@ def estimates_chart(results: Results, question: Question, name: str) -> Chart:
     order = [method for method in _named(rows)["method"] if method in methods]
     legend = {} if len(series) > 1 else {"legend": None}
     base = alt.Chart(points).encode(
-        y=alt.Y("method:N", sort=order, title=None, axis=alt.Axis(labelLimit=170)),
-        yOffset=alt.YOffset("series:N", sort=names),
-        color=key("series", dict(series.values())) | legend,
+        y=field("method", "nominal") | {"sort": order, "title": None} | _LANES,
+        yOffset=field("series", "nominal") | {"sort": names},
+        color=key("series", dict(series.values()), shapes=["circle"] * len(series)) | legend,
         tooltip=tooltips(points, value=title, low="95% low", high="95% high"),
     )
     layers = [
-        base.mark_rule(strokeWidth=2).encode(x=quantity("low", title, zero=zero), x2="high:Q"),
+        base.mark_rule(strokeWidth=2).encode(x=quantity("low", title, zero=zero), x2=field("high")),
         base.mark_point(filled=True, size=55, opacity=1).encode(x=quantity("value", title, zero=zero)),
     ]
     return alt.layer(*layers).properties(height=110 + len(order) * (_ROW_HEIGHT + 7 * len(series)))
@@ -125,13 +128,10 @@ def error_by_share_chart(results: Results, question: Question) -> Chart:
         tooltip=tooltips(owners, ["method", "eta", "shift_share", "error", "error_low", "error_high"]),
     )
     error = quantity("error", "Audit error α + α′")
-    shapes = alt.Shape(
-        "method:N", scale=shape_scale("method", owners["method"].unique().tolist()), legend=None
-    )
     return alt.layer(
-        base.mark_line().encode(y=error, order="eta:Q"),
-        base.mark_rule().encode(y="error_low:Q", y2="error_high:Q"),
-        base.mark_point(filled=True, size=60, opacity=1).encode(y=error, shape=shapes),
+        base.mark_line().encode(y=error, order=field("eta")),
+        base.mark_rule().encode(y=field("error_low"), y2=field("error_high")),
+        base.mark_point(filled=True, size=60, opacity=1).encode(y=error),
     ).properties(height=HEIGHT + 40)
 
 
@@ -146,13 +146,13 @@ def leak_by_error_chart(results: Results, question: Question) -> Chart:
         .encode(
             x=quantity("error", ERROR_TITLE, zero=False),
             y=quantity("advantage"),
-            order="budget:Q",
+            order=field("budget"),
             color=_colours(curves),
             tooltip=tooltips(curves, ["method", "budget", "error", "advantage"]),
         )
     )
     mark = alt.Chart(alt.InlineData(values=[] if error is None else [{"error": error}]))
-    rule = mark.mark_rule(color=FLOOR, strokeDash=FLOOR_DASH, strokeWidth=1.8).encode(x="error:Q")
+    rule = mark.mark_rule(color=FLOOR, strokeDash=FLOOR_DASH, strokeWidth=1.8).encode(x=field("error"))
     return alt.layer(lines, rule).properties(height=HEIGHT + 40)
 
 

@@ -1,6 +1,7 @@
 """The comparison as the command and the page show it: a row a method."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 import pandas as pd
@@ -53,12 +54,17 @@ def settled(results: Results, question: Question) -> Question:
 
 def compare(results: Results, question: Question | None = None) -> pd.DataFrame:
     """A row for the trained model, if the study has it, and one for each method."""
-    question = settled(results, question or Question())
-    view, attacks = question.view, results.table("comparison").set_index("method")
-    endpoints = results.table("endpoints")
+    return _compared(results, settled(results, question or Question())).copy()
+
+
+# A page asks the same for its sentences, its table and each chart, and an open file never changes.
+@lru_cache(maxsize=8)
+def _compared(results: Results, question: Question) -> pd.DataFrame:
+    view, attacks = question.view, results.remembered("comparison").set_index("method")
+    endpoints = results.remembered("endpoints")
     honest = endpoints[(endpoints["eta"] == 1) | (endpoints["method"] == TRAINED.method)].set_index("method")
     audits = {
-        method: curve[curve["budget"] == view.budget].reindex(columns=_AUDIT).mean().to_dict()
+        method: _at_budget(curve, view.budget)
         | {"protocol": view.protocol, "budget": view.budget, "max_error": question.error or np.nan}
         | at_error(curve, question.error or np.nan)
         for method, curve in curves(results, question).items()
@@ -70,12 +76,18 @@ def compare(results: Results, question: Question | None = None) -> pd.DataFrame:
 
 
 def curves(results: Results, question: Question) -> dict[str, pd.DataFrame]:
-    """For each method, its trade-off over all budgets at the question's η or share."""
-    rows = _owners(results, question.view.without("budget"))
+    """For each method, its trade-off over all budgets at the question's η or share. Do not change it."""
+    return _curves(results, question.view.without("budget"), question.share)
+
+
+@lru_cache(maxsize=8)
+def _curves(results: Results, view: View, share: float | None) -> dict[str, pd.DataFrame]:
+    rows = _owners(results, view).sort_values(["eta", "budget"])
     found = {str(method): own for method, own in rows.groupby("method", sort=False)}
-    if question.share is None:
+    found = {method: found[method] for method in results.record.facts["methods"] if method in found}
+    if share is None:
         return found
-    return {method: at_share(own, question.share) for method, own in found.items()}
+    return {method: at_share(own, share) for method, own in found.items()}
 
 
 def dishonest_owners(results: Results, question: Question) -> pd.DataFrame:
@@ -85,10 +97,15 @@ def dishonest_owners(results: Results, question: Question) -> pd.DataFrame:
     )
 
 
+def _at_budget(curve: pd.DataFrame, budget: int | None) -> dict[str, float]:
+    at = np.flatnonzero(curve["budget"].to_numpy() == budget)
+    return {name: float(curve[name].iat[at[0]]) if len(at) else np.nan for name in _AUDIT}
+
+
 def _owners(results: Results, view: View) -> pd.DataFrame:
     """The trade-off's rows in the view, each with the share of the honest shift that its owner achieved."""
     columns = ["method", "budget", *(name for name in _AUDIT if name != "shift_share")]
-    shares = results.table("endpoints", ["method", "eta", "shift_share"])
+    shares = results.remembered("endpoints", "method", "eta", "shift_share")
     rows = results.table("tradeoff", columns, **view.given()).merge(shares, "left", on=["method", "eta"])
     return rows.assign(shift_share=rows["shift_share"].astype(float).mask(rows["eta"] == 0, 0.0))
 

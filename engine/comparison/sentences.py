@@ -5,6 +5,7 @@ import pandas as pd
 from ..audit.cube import TRAINED
 from ..errors import abridge
 from ..store.reader import Results
+from .auditability import beats_guessing
 from .reading import Question, interval
 
 SHARES_APART = 0.15
@@ -42,14 +43,18 @@ def forgetting(results: Results, rows: pd.DataFrame) -> list[str]:
         return [_no_forgetting(results, rows)]
     attack = "U-LiRA, which tells an unlearned model from a retrained one by a forgotten sample,"
     if not (known["forget_advantage_low"] > 0).any():
-        found = [f"{attack} finds no difference for any method. That means not detected, not forgotten."]
+        found = [
+            f"{attack} finds no difference for any method. That means not detected, not that all is forgotten."
+        ]
     else:
         found = [f"{attack} gains an advantage of {_extremes(known, 'forget_advantage', 2)}."]
-    for start in _trained(rows):
-        idle = known[known["forget_advantage_high"] >= start["forget_advantage_low"]]
-        if start["forget_advantage_low"] > 0:
-            verdict = f"; not clearly lower after {abridge(idle['method'], 8)}" if len(idle) else ""
-            found.append(f"With no unlearning at all it is {_shown(start, 'forget_advantage', 2)}{verdict}.")
+    found += [_against_idling(start, known) for start in _trained(rows)]
+    control = known.dropna(subset="unseen_advantage").query("forget_advantage_low > 0")
+    if len(whole := control.query("2 * unseen_advantage_low > forget_advantage")):
+        found.append(
+            f"Under {abridge(whole['method'], 8)}, samples that were never trained on give over half as much "
+            "away: the whole model differs from a retrained one, not only its answers on the forget set."
+        )
     if len(over := known[known["over_unlearned"] > 0.5]):
         found.append(
             f"Most forgotten samples end below their retrained margin under {abridge(over['method'], 8)}. "
@@ -82,9 +87,11 @@ def auditability(rows: pd.DataFrame, question: Question) -> list[str]:
         f"at η = {view.eta:g}" if question.share is None else f"at {question.share:.0%} of the honest shift"
     )
     audit = f"With T = {view.budget} and the {view.protocol} protocol, the audit of an owner {owner}"
-    if (known["error_high"] >= 1).all():
+    if not beats_guessing(known):
         return [f"{audit} does no better than guessing for any method.", *found]
     shares = known["shift_share"]
+    if question.share is not None:
+        found.append("Each error is interpolated between two η, and its interval spans both of theirs.")
     if shares.max() - shares.min() > SHARES_APART:
         found.append(
             f"These owners achieved from {shares.min():.0%} to {shares.max():.0%} of the honest shift on the "
@@ -127,6 +134,19 @@ def transcripts(rows: pd.DataFrame) -> list[str]:
             gain = f"most after {clear['method'].iloc[-1]}: {_shown(clear.iloc[-1], f'{name}_added')}"
         found.append(f"{start} unlearning. Seeing the answers after it as well adds {gain}.")
     return found
+
+
+def _against_idling(trained: pd.Series, known: pd.DataFrame) -> str:
+    idle = interval(trained, "forget_advantage")
+    apart = {
+        "lower": known["forget_advantage_high"] < idle.low,
+        "higher": known["forget_advantage_low"] > idle.high,
+    }
+    verdicts = [
+        f"{word} after {abridge(known['method'][which], 8)}" for word, which in apart.items() if which.any()
+    ]
+    ending = f"It is clearly {', and '.join(verdicts)}." if verdicts else "No method clearly changes that."
+    return f"With no unlearning at all it is {_shown(trained, 'forget_advantage', 2)}. {ending}"
 
 
 def _no_forgetting(results: Results, rows: pd.DataFrame) -> str:

@@ -15,9 +15,12 @@ def curve(errors, eta=0.5, share=0.5):
 @pytest.mark.parametrize(("error", "budget"), [(0.9, 0.5), (0.6, 2), (0.5, 2.5), (0.3, np.nan)])
 def test_the_leak_is_read_where_the_error_is_met_exactly(error, budget):
     found = at_error(curve([0.8, 0.6, 0.4]), error)
-    assert list(found.values()) == pytest.approx(
-        [budget, budget / 100, budget / 200, budget / 50], nan_ok=True
-    )
+    assert list(found.values())[:2] == pytest.approx([budget, budget / 100], nan_ok=True)
+
+
+def test_the_leaks_interval_allows_for_the_errors():
+    found = at_error(curve([0.8, 0.6, 0.4]), 0.6)
+    assert list(found.values())[2:] == pytest.approx([1.75 / 200, 2.25 / 50])
 
 
 def test_an_audit_that_only_guesses_reaches_no_error():
@@ -29,5 +32,6 @@ def test_an_audit_that_only_guesses_reaches_no_error():
 
 def test_equal_share_lies_between_the_first_owners_that_enclose_it():
     owners = pd.concat([curve([0.2], 0.1, 0.2), curve([0.8], 0.5, 1.1), curve([0.9], 0.9, 0.4)])
-    assert at_share(owners, 0.5)[["shift_share", "error"]].iloc[0].tolist() == pytest.approx([0.5, 0.4])
+    found = at_share(owners, 0.5)[["shift_share", "error", "error_low", "error_high"]].iloc[0]
+    assert found.tolist() == pytest.approx([0.5, 0.4, 0.15, 0.85])
     assert at_share(owners, 0.1).empty
