@@ -36,6 +36,11 @@ class Architecture:
         """An MLP's, from its input to its logits."""
         return (math.prod(self.shape), *self.settings.hidden, self.classes)
 
+    @property
+    def any_layout(self) -> bool:
+        """Whether it may run channels-last. A user's `x.view(len(x), -1)` would fail on that."""
+        return not is_user_code(self.settings.kind)
+
     def build(self, seed: int = 0) -> nn.Module:
         """An untrained module on the CPU, from a batch of samples to a batch of logits."""
         if is_user_code(self.settings.kind):

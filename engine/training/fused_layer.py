@@ -34,7 +34,7 @@ class Tiling:
 # Fixed rather than tuned at run time, which would make results depend on a timing.
 FORWARD = Tiling(128, 128, 64, 4, 3)
 BACKWARD = Tiling(128, 128, 64, 4, 3)
-UPDATE = Tiling(64, 128, 64, 4, 2)
+UPDATE = Tiling(64, 64, 64, 4, 3)
 
 
 def aligned(width: int) -> int:

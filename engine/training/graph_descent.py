@@ -57,6 +57,7 @@ class Lane:
         mask = {name: value[index][None] for name, value in rule.mask.items()} if rule.mask else None
         parameters = {name: tensors[name].data[None] for name in models.trainable}
         self.update, self.rate = Update(parameters, replace(rule, mask=mask)), rate
+        self.layout = torch.channels_last if models.architecture.any_layout else torch.contiguous_format
         self.stream = _stream(models.device, index)
         self.graphs: dict[int, Graphs] = {}
 
@@ -65,8 +66,7 @@ class Graphs:
     """A lane's step at one batch size."""
 
     def __init__(self, lane: Lane, inputs: Tensor, forward: Forward) -> None:
-        layout = torch.channels_last if inputs.ndim == 4 else torch.contiguous_format
-        self.inputs = inputs.clone(memory_format=layout)
+        self.inputs = inputs.clone(memory_format=lane.layout)
         self.forward, self.backward = torch.cuda.CUDAGraph(), torch.cuda.CUDAGraph()
         before = [value.clone() for value in lane.own]
         torch.cuda.synchronize()

@@ -13,9 +13,6 @@ from .feed import Feed
 from .module_stack import ModuleStack
 from .stack import Stack
 
-CHUNK_BYTES = {"cpu": 2**24, "cuda": 2**32}
-"""Of layer outputs at a time: what suits a CPU's cache, and what keeps a GPU busy."""
-
 
 def true_class_margin(logits: Tensor, labels: Tensor) -> Tensor:
     """logit_y − logsumexp(the other logits), for G × C × B logits and G × B labels."""
@@ -29,7 +26,7 @@ def respond(models: Stack, feed: Feed, rows: Tensor) -> tuple[Floats, Bools]:
     shape = (len(models), rows.shape[1])
     margins, right = np.empty(shape, np.float32), np.empty(shape, np.bool_)
     together = 1 if isinstance(models, ModuleStack) and not models.vectorises else len(models)
-    size = max(32, CHUNK_BYTES[feed.device.type] // (together * _signal_bytes(models.architecture)))
+    size = max(32, _chunk_bytes(feed.device) // (together * _signal_bytes(models.architecture)))
     size = 1 << min(size, 8192).bit_length() - 1
     for start in range(0, shape[1], size):
         chunk = (slice(None), slice(start, start + size))
@@ -39,6 +36,11 @@ def respond(models: Stack, feed: Feed, rows: Tensor) -> tuple[Floats, Bools]:
         margins[chunk] = true_class_margin(logits, labels).cpu().numpy()
         right[chunk] = (logits.max(1).indices == labels).cpu().numpy()
     return margins, right
+
+
+def _chunk_bytes(device: torch.device) -> int:
+    """Of layer outputs at a time: what keeps a GPU busy, or suits a CPU's cache."""
+    return torch.cuda.get_device_properties(device).total_memory // 8 if device.type == "cuda" else 2**24
 
 
 @cache

@@ -116,6 +116,6 @@ class Stack(ABC):
 
     def _room(self, value: Tensor) -> Tensor:
         """Space for G of `value`; a convolution's kernels go channels-last, as tensor cores want them."""
-        if value.ndim == 4 and value.is_cuda:
+        if value.ndim == 4 and value.is_cuda and self.architecture.any_layout:
             return value.new_empty((len(self), *value.movedim(1, -1).shape)).movedim(-1, 2)
         return value.new_empty((len(self), *value.shape))
