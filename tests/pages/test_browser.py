@@ -182,3 +182,13 @@ def test_only_its_own_pages_may_connect_and_a_stranger_causes_no_lookup(server, 
         connection.request("GET", "/_stcore/stream", headers=headers)
         assert connection.getresponse().status == status
     assert OUTWARD not in server.log.read_text()
+
+
+def test_a_click_on_the_decision_surface_makes_that_sample_the_target(visit, studies):
+    ranked = pd.read_csv(io.StringIO(call(studies, "samples", "convex", "--by=gamma", "--format=csv")))
+    tab = visit("geometry", study="convex")
+    # The layers of points are queries, D_u and the retained samples, the highest γ_Q last.
+    retained = tab.get_by_test_id("stVegaLiteChart").first.locator("g.mark-symbol.role-mark").nth(2)
+    retained.locator("path").last.click()
+    expect(tab.get_by_text(f"about sample {ranked['sample'][0]},")).to_be_visible()
+    tab.wait_for_url(f"**sample={ranked['sample'][0]}")
