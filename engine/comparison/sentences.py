@@ -43,9 +43,7 @@ def forgetting(results: Results, rows: pd.DataFrame) -> list[str]:
         return [_no_forgetting(results, rows)]
     attack = "U-LiRA, which tells an unlearned model from a retrained one by a forgotten sample,"
     if not (known["forget_advantage_low"] > 0).any():
-        found = [
-            f"{attack} finds no difference for any method. That means not detected, not that all is forgotten."
-        ]
+        found = [f"{attack} detects no difference for any method. That is no proof of forgetting."]
     else:
         found = [f"{attack} gains an advantage of {_extremes(known, 'forget_advantage', 2)}."]
     found += [_against_idling(start, known) for start in _trained(rows)]
