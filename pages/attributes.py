@@ -134,7 +134,8 @@ def _exposed(study: Results, chosen: Selection) -> None:
         inform("The study was stored with `store.previews = false`, so it does not say who they are.")
     elif len(rows := attribute_table(study, "exposed", chosen.without("k"))):
         own = rows[["sample", "runs_exposed", "runs_attacked"]]
-        table("exposed", own.join(exposed_columns(rows), rsuffix=" (table)"))
+        theirs = exposed_columns(rows).rename(columns={name: f"{name} (table)" for name in own})
+        table("exposed", own.join(theirs))
 
 
 def _accuracy(study: Results, chosen: Selection) -> None:

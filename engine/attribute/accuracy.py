@@ -21,10 +21,10 @@ Guesses = dict[Knowledge, dict[str, Bools]]
 def guess_values(population: Population, run: int, network: Network, imputed: Imputations) -> Guesses:
     dataset, sensitive, draw = population.dataset, population.sensitive, population.draws[run]
     answers = earlier.Answers.from_logits(
-        [
+        (
             network(with_value(dataset, sensitive, draw.candidates, value))[-1]
             for value in range(sensitive.values)
-        ],
+        ),
         dataset.labels[draw.candidates],
     )
     published = earlier.Performance.from_logits(

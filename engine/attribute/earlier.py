@@ -3,6 +3,7 @@
 They follow the code of Jayaraman and Evans (Yeom, CAI, WCAI, CSMIA) and of Mehnaz et al. (Fredrikson, CSMIA).
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -23,10 +24,14 @@ class Answers:
     in_predicted: Floats
 
     @classmethod
-    def from_logits(cls, logits: list[Floats], labels: Ints) -> "Answers":
-        """`logits` holds an N × classes array for each value."""
-        logs = log_softmax(np.stack(logits, axis=1).astype(np.float64), axis=2)
-        return cls(labels, logs.argmax(axis=2), logs[np.arange(len(labels)), :, labels], logs.max(axis=2))
+    def from_logits(cls, logits: Iterable[Floats], labels: Ints) -> "Answers":
+        """`logits` gives an N × classes array for each value."""
+        rows, by_value = np.arange(len(labels)), []
+        for own in logits:
+            logs = log_softmax(own.astype(np.float64), axis=1)
+            by_value.append((logs.argmax(axis=1), logs[rows, labels], logs.max(axis=1)))
+        predicted, in_truth, in_predicted = map(np.column_stack, zip(*by_value, strict=True))
+        return cls(labels, predicted, in_truth, in_predicted)
 
 
 @dataclass(frozen=True)

@@ -120,7 +120,6 @@ def divide(study: AttributeStudy) -> Population:
         )
 
     notes = [
-        *source.notes,
         f"The models train on {size:,} rows, {marked:,} of them with {sensitive.name} = {settings.value}. "
         f"Each run attacks {count:,} of those rows and {count:,} others.",
     ]

@@ -34,7 +34,7 @@ def run(study: AttributeStudy, job: Job) -> None:
         for knowledge in population.knowledge
         if population.gap(knowledge)
     ]
-    for line in (*population.notes, *population.warnings, *gaps):
+    for line in (*population.dataset.notes, *population.notes, *population.warnings, *gaps):
         job.progress.note(line)
     facts = _facts(study, population)
     workspace = Workspace(job.work, study, population)
@@ -67,7 +67,7 @@ def run(study: AttributeStudy, job: Job) -> None:
         fingerprint=population.fingerprint,
         facts=facts,
         warnings=tuple(dict.fromkeys(warnings)),
-        notes=population.notes,
+        notes=(population.dataset.notes if study.store.previews else ()) + population.notes,
         hardware=made[0].hardware,
         timings=timings | {"Attacking": time.perf_counter() - began},
     )

@@ -22,20 +22,18 @@ def headline(results: Results, chosen: Selection) -> str:
         return "Too few runs had a usable known set to tell whether the model adds anything to imputation."
     known_sets = len(rows.dropna(subset="advantage_q_value").groupby(["known", "distribution"]))
 
-    def verdict(name: str) -> str:
-        won = rows[rows[f"{name}_q_value"] < LEVEL]
+    def verdict(name: str, rival: str) -> str:
+        tested = rows.dropna(subset=f"{name}_q_value")
+        won, leads = tested[tested[f"{name}_q_value"] < LEVEL], int((tested[f"{name}_low"] > 0).sum())
         if won.empty:
-            return "adds nothing detectable"
-        where = len(won.groupby(["known", "distribution"]))
-        return (
-            f"adds precision with {where} of {known_sets} known sets ({abridge(won['attack'].unique(), 3)})"
-        )
+            chance = f" (a lead in {leads} of {len(tested)} comparisons could be chance)" if leads else ""
+            return f"adds nothing detectable over {rival}{chance}"
+        where, attacks = len(won.groupby(["known", "distribution"])), abridge(won["attack"].unique(), 3)
+        return f"adds precision over {rival} with {where} of {known_sets} known sets ({attacks})"
 
     model = "the private model" if chosen.private else "the model"
-    return (
-        f"In finding {_sought(results)} among the top {chosen.k} candidates, {model} {verdict('over_mlp')} "
-        f"over the paper's imputer, and {verdict('advantage')} over the best imputer."
-    )
+    papers, best = verdict("over_mlp", "the paper's imputer"), verdict("advantage", "the best imputer")
+    return f"In finding {_sought(results)} among the top {chosen.k} candidates, {model} {papers}, and {best}."
 
 
 def against_imputers(results: Results, chosen: Selection) -> str:

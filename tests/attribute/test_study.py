@@ -36,8 +36,9 @@ def test_a_planted_attribute_is_found(planted):
         rows = attribute_table(results, "ppv", Selection(known=400, k=50, private=False))
         guesses = attribute_table(results, "accuracy", Selection(known=400, private=False))
     assert rows["base_rate"].between(0.17, 0.23).all()
-    # The model's confidence says who has a label that fits t*, which is less than who has t*.
-    assert (rows["ppv"] > 3 * rows["base_rate"])[rows["attack"] != "blackbox"].all()
+    # Confidence alone says whose label fits t*. A later test plants the value in the label, for that attack.
+    rows = rows[rows["attack"] != "blackbox"]
+    assert (rows["ppv"] > 3 * rows["base_rate"]).all()
     assert rows.loc[rows["role"] == "imputer", "ppv"].min() > 0.95
     assert (rows["ppv_low"] > rows["base_rate"]).all()
     accuracy = guesses.groupby("attack")["accuracy"].min()
@@ -45,6 +46,20 @@ def test_a_planted_attribute_is_found(planted):
         accuracy[["impute_mlp", "impute_logistic", "impute_forest", "wcai"]].min()
         > accuracy["most_common"] + 0.2
     )
+
+
+def test_a_model_that_knows_more_than_the_known_set_is_said_to_add_precision(run, people):
+    # The label and one column give the value away together, and neither does alone.
+    rare = np.random.default_rng(2).random(len(people)) < 0.2
+    table = people.assign(group=np.where(rare, "rare", "usual"), bought=(people["c"] > 0) ^ rare)
+    output = run(table, *PLAIN_ONLY, "attribute.known=40", "attribute.combine=[]").stdout
+    assert "adds precision over the best imputer with 1 of 1 known sets (blackbox)" in output
+
+
+def test_a_single_usable_run_claims_nothing(run, people):
+    output = run(people, *PLAIN_ONLY, "attribute.known=2", "train.models=2", "seed=1").stdout
+    assert "1 of 2 runs are left out" in output
+    assert "Too few runs" in output
 
 
 def test_a_shuffled_attribute_leaves_everything_at_the_base_rate(run, command, people, results):
@@ -168,6 +183,7 @@ def test_a_second_run_reuses_the_checkpoints_and_can_leave_out_every_row(
     run(people, *settings, "store.previews=false")
     pd.testing.assert_frame_equal(first, listed(command, "attribute"))
     with Results(results / "attribute.duckdb") as study:
+        assert "usual" not in study.record.model_dump_json()
         assert not {"sample", "row", "label"} & {
             column for columns in study.columns.values() for column in columns
         }
