@@ -22,8 +22,10 @@ from streamlit.testing.v1 import AppTest
 
 from engine.audit.evidence import Evidence
 from engine.locations import EXAMPLES, RESULTS_VARIABLE
+from engine.reading.view import choices
 from engine.runner.claim import claim
 from engine.runner.publish import publish
+from engine.store.reader import Results
 from engine.study.imported import ImportedStudy
 from engine.study.paths import portable
 from pages.widgets.links import PLACES
@@ -35,35 +37,37 @@ TRIALS, READERS, ROUNDS = 3, 10, 4
 _SURROGATE_PAGES = ("overview", "tradeoff", "alignment", "samples", "sample", "compare")
 
 
-def script_seconds(results: Path, study: str, address: str) -> tuple[float, float]:
-    """CPU time on the server for a page of which nothing is remembered, and for the same page again."""
+def script_seconds(path: Path, address: str) -> list[float]:
+    """CPU time on the server: with the study not yet open, after a move to another η, and once more."""
     test = AppTest.from_string(
         f"from pages.widgets.frame import draw\ndraw({address!r})", default_timeout=300
     )
-    test.query_params.update(study=study, other=study)
-    test.run()
+    with Results(path) as study:
+        etas = choices(study)["eta"] if "tradeoff" in study.columns else [0.5]
     trials = []
-    for _ in range(TRIALS):
+    for _ in range(TRIALS + 1):
         # A file with another time stamp is opened afresh.
-        (results / f"{study}.duckdb").touch()
+        path.touch()
         marks = [time.process_time()]
-        for _ in range(2):
+        for eta in (etas[0], etas[-1], etas[-1]):
+            test.query_params.update(study=path.stem, other=path.stem, eta=f"{eta:g}")
             assert not test.run().exception, test.exception
             marks.append(time.process_time())
         trials.append([after - before for before, after in itertools.pairwise(marks)])
-    first, again = map(statistics.median, zip(*trials, strict=True))
-    return first, again
+    # The first trial also imports the page.
+    return [statistics.median(times) for times in zip(*trials[1:], strict=True)]
 
 
 def scripts(results: Path, studies: list[str]) -> None:
     os.environ[RESULTS_VARIABLE] = str(results)
     logging.disable(logging.WARNING)
     for study in studies:
-        times = {address: script_seconds(results, study, address) for address in PLACES}
-        baseline = min(again for _, again in times.values())
-        print(f"\n{study}: server CPU seconds. The baseline is the emptiest page, {baseline:.3f} s.")
-        for address, (first, again) in times.items():
-            print(f"  {address:<11} first {first:.2f} ({first / baseline:3.0f}×)   again {again:.2f}")
+        times = {address: script_seconds(results / f"{study}.duckdb", address) for address in PLACES}
+        baseline = min(min(each) for each in times.values())
+        print(f"\n{study}: server CPU seconds, and their ratio to the emptiest page's {baseline:.3f}.")
+        print(f"  {'':<11}" + "".join(f"{title:>13}" for title in ("first", "another η", "again")))
+        for address, each in times.items():
+            print(f"  {address:<11}" + "".join(f"{value:7.2f} {value / baseline:4.0f}×" for value in each))
 
 
 def browser(results: Path, studies: list[str]) -> None:

@@ -39,7 +39,7 @@ def show(study: Results) -> None:
             "none that differ.",
             "unlearn-audit run quick",
         )
-    audit, look = row(), row()
+    opening, audit, look = st.container(), row(), row()
     with look:
         over = choice("over", "What varies", OVER, shown=_OVER.__getitem__, form="buttons")
         level = (
@@ -52,7 +52,7 @@ def show(study: Results) -> None:
         axes = [axis for axis in AXES if axis not in (over, "sigma")]
         view = view_controls(study, *axes, defaults=alignment_view(study, over))
     view, tail = alignment_view(study, over, view), "" if level == "mean" else f"_{level}"
-    headline(once(alignment_headline, study, over, view, tail))
+    headline(once(alignment_headline, study, over, view, tail), opening)
     if over == "target":
         _targets(study, view)
     else:

@@ -28,6 +28,7 @@ _MEANINGS = {
 
 
 def show(study: Results) -> None:
+    opening = st.container()
     left, right = st.columns(2, gap="medium", border=True)
     with left:
         st.selectbox("Study A", [study.name], disabled=True, help="Choose it in the sidebar.")
@@ -35,10 +36,11 @@ def show(study: Results) -> None:
     with right:
         second = _side(opened(choose_other(study.name)), "other_")
     if all("tradeoff" in results.columns for results, _ in (first, second)):
+        headline(once(paired_headline, first, second), opening)
         _curves(first, second)
     else:
         headline(
-            "An attribute study audits no unlearning, so only findings and settings are set side by side."
+            "An attribute study audits no unlearning, so only findings and settings are compared.", opening
         )
     for place, name, (results, view) in zip(
         st.columns(2, gap="medium"), names(first, second), (first, second), strict=True
@@ -62,7 +64,6 @@ def _side(study: Results, prefix: str) -> Side:
 
 
 def _curves(first: Side, second: Side) -> None:
-    headline(once(paired_headline, first, second))
     for caveat in caveats(first, second):
         inform(caveat)
     level = choice("level", "Over the secrets", LEVELS, shown=lambda name: name.replace("mean", "Mean"))

@@ -39,9 +39,10 @@ _STUDIES = {
 def show(study: Results) -> None:
     audited = "tradeoff" in study.columns
     caption(summary(study))
+    opening = st.container()
     view = choose_view(study) if audited else View()
     first, *rest = once(findings, study, view)
-    headline(first)
+    headline(first, opening)
     if audited:
         cards(once(audit_figures, study, view))
     sentences(rest)

@@ -54,12 +54,13 @@ _QUERIES = {
 
 
 def show(study: Results) -> None:
+    opening = st.container()
     with row():
         view = view_controls(study)
         secret = choose_secret(study, view)
     if (found := secret_row(study, view, secret)) is None:
         raise UserError(f"The study {study.name!r} has no secret {secret!r}. Choose one from the list above.")
-    headline(sample_headline(study, found))
+    headline(sample_headline(study, found), opening)
     _identity(study, view, found)
     section("Its own trade-off")
     own, lens = view.without("budget"), Lens(sample=secret)

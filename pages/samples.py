@@ -27,9 +27,10 @@ _STOPS = (0.0, 10.0, 25.0, 50.0, 75.0, 90.0, 95.0, 98.0, 99.0, 99.5, 99.9, 100.0
 
 
 def show(study: Results) -> None:
+    opening = st.container()
     view = choose_view(study)
     selection = _filters(study, view, once(rankable, study, view))
-    headline(once(selection_headline, study, view, selection))
+    headline(once(selection_headline, study, view, selection), opening)
     _evidence(study, view, selection)
     rows = selected(study, view, selection)
     if rows.empty:

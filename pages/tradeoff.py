@@ -40,8 +40,9 @@ _MEANINGS = {
 
 def show(study: Results) -> None:
     require_audit(study)
+    opening = st.container()
     view, lens = _controls(study)
-    headline(once(tradeoff_headline, study, view, lens))
+    headline(once(tradeoff_headline, study, view, lens), opening)
     chart("tradeoff", tradeoff_chart, study, view, lens)
     rows = measured(study, view, lens)
     unlearned = bool(rows["error"].notna().any())

@@ -20,3 +20,11 @@ def load_previews(results: Results, ids: Sequence[str]) -> pd.DataFrame:
     )
     rows = rows.drop_duplicates("sample").set_index("sample").reindex(index=ids, columns=_COLUMNS)
     return rows.astype(object).where(rows.notna(), None)
+
+
+def picture_bytes(results: Results) -> int:
+    """The size of a typical picture; 0 if the file keeps none."""
+    if "image" not in results.columns["samples"]:
+        return 0
+    sizes = results.query("SELECT octet_length(image) AS size FROM samples WHERE image IS NOT NULL LIMIT 9")
+    return int(sizes["size"].median()) if len(sizes) else 0

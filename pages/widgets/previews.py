@@ -6,10 +6,11 @@ from base64 import b64encode
 import pandas as pd
 import streamlit as st
 
-from engine.store.previews import load_previews
+from engine.store.previews import load_previews, picture_bytes
 from engine.store.reader import Results
 
 from .exhibits import MOST_ROWS
+from .memory import once
 
 _PICTURE_BYTES = 500_000
 """The most that one table sends the browser."""
@@ -27,10 +28,9 @@ def show_content(preview: pd.Series) -> None:
 
 def with_pictures(study: Results, rows: pd.DataFrame) -> pd.DataFrame:
     """`rows`, with the `image` of the first ones for a table, if the study has pictures."""
-    first = load_previews(study, rows["sample"].head(1).tolist())["image"].dropna()
-    if first.empty:
+    if not (size := once(picture_bytes, study)):
         return rows
-    ids = rows["sample"].head(min(MOST_ROWS, _PICTURE_BYTES // len(first.iloc[0])))
+    ids = rows["sample"].head(min(MOST_ROWS, _PICTURE_BYTES // size))
     pictures = load_previews(study, ids.tolist())["image"].map(_address, na_action="ignore")
     return rows.assign(image=pictures.set_axis(ids.index))
 

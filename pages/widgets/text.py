@@ -6,6 +6,7 @@ from typing import NoReturn
 from zlib import crc32
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from engine.errors import UserError
 
@@ -30,9 +31,9 @@ def _escaped(text: str) -> str:
     return _PUNCTUATION.sub(r"\\\1", _AFTER_ESCAPES.sub("\\1\u2060", text))
 
 
-def headline(sentence: str) -> None:
-    """What the chart below says, in one sentence computed from the data."""
-    with st.container(key=f"headline-{crc32(sentence.encode())}"):
+def headline(sentence: str, place: DeltaGenerator | None = None) -> None:
+    """What the page's chart says, in one sentence. `place` is a container kept for it above the controls."""
+    with (place or st).container(key=f"headline-{crc32(sentence.encode())}"):
         st.markdown(prose(sentence))
 
 
