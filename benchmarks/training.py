@@ -6,11 +6,10 @@ python -m benchmarks.training quick
 import argparse
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import islice
 
 import numpy as np
 import torch
+from scipy.stats import sem
 
 from engine.arrays import Floats
 from engine.data.preparation import prepare
@@ -21,28 +20,22 @@ from engine.training.feed import RowSets
 from engine.training.paths import make_feed, make_stack
 from engine.training.responses import respond
 from engine.training.setup import Group, Setup
-from engine.training.stack import named_tensors
 from engine.training.trainer import fit
 
 from .training_baselines import plain_loop, vmap_ensemble
 
-VMAP_EPOCHS = 3
 VMAP_SAMPLES = 4096
 """Of each model in an epoch: the ensemble is only timed."""
 
 
-@dataclass(frozen=True)
-class Timing:
-    rate: float
-    """Samples a second, summed over models, in the median epoch after the first."""
-    start_up: float
-    """The seconds that the first epoch took beyond that."""
-
-
-def timed(epochs: Iterator[object], samples: int) -> Timing:
-    marks = [_now(), *(_now() for _ in epochs)]
-    first, *later = np.diff(marks)
-    return Timing(samples / float(np.median(later)), max(0.0, first - float(np.median(later))))
+def race(contenders: list[Iterator[object]], epochs: int) -> Floats:
+    """Seconds by contender and epoch. They take turns, so that a change in the machine's load hits all."""
+    marks = [_now()]
+    for _ in range(epochs):
+        for contender in contenders:
+            next(contender)
+            marks.append(_now())
+    return np.diff(marks).reshape(epochs, -1).T
 
 
 def _now() -> float:
@@ -79,32 +72,24 @@ def main() -> None:
     plain = make_stack(setup, group.part(slice(options.plain)))
     modules = [ours.architecture.build(seed).to(feed.device) for seed in ours.seeds]
     few = rows.table[:, :VMAP_SAMPLES]
-    ensemble = timed(
-        islice(vmap_ensemble(modules, inputs, feed.labels, few, train), VMAP_EPOCHS), few.numel()
-    )
-    loops = []
-    for index, module in enumerate(modules[: len(plain)]):
-        loops.append(timed(plain_loop(module, inputs, feed.labels, rows.table[index], train), size))
-        for name, value in named_tensors(module).items():
-            plain.tensors[name][index] = value.detach()
-    loop = Timing(float(np.median([timing.rate for timing in loops])), loops[0].start_up)
-    stacked = timed(fit(setup, ours, feed, rows), len(group) * size)
-
-    def line(name: str, timing: Timing, right: Floats | None = None) -> None:
-        accuracy = ""
-        if right is not None:
-            spread = right.std(ddof=1) / len(right) ** 0.5 if len(right) > 1 else np.nan
-            accuracy = f"  accuracy {right.mean():.4f} ± {spread:.4f} ({len(right)} models)"
-        print(
-            f"{name:<11}{timing.rate:>12,.0f} samples/s {timing.rate / loop.rate:6.2f}×  "
-            f"start-up {timing.start_up:4.1f} s{accuracy}"
-        )
+    loops = [plain_loop(modules[i], inputs, feed.labels, rows.table[i], train) for i in range(len(plain))]
+    ensemble = vmap_ensemble(modules, inputs, feed.labels, few, train)
+    seconds = race([zip(*loops, strict=True), ensemble, fit(setup, ours, feed, rows)], train.epochs)
+    # The first epoch holds the warming up and compiling.
+    rates = np.array([len(plain) * size, few.numel(), len(group) * size])[:, None] / seconds[:, 1:]
+    for index in range(len(plain)):
+        plain.module(index).load_state_dict(modules[index].state_dict())
 
     print(f"{describe_hardware(setup.device)}, torch {torch.__version__}; {data.dataset.name}")
     print(f"{len(group)} at once, batch {train.batch_size}, {train.epochs} epochs of {size:,} samples")
-    line("plain loop", loop, respond(plain, feed, validation)[1].mean(axis=1))
-    line("vmap", ensemble)
-    line("ours", stacked, respond(ours, feed, validation)[1].mean(axis=1))
+    for row, (name, models) in enumerate([("plain loop", plain), ("vmap", None), ("ours", ours)]):
+        low, ratio, high = np.percentile(rates[row] / rates[0], [25, 50, 75])
+        line = f"{name:<11}{np.median(rates[row]):>12,.0f} samples/s {ratio:6.2f}× ({low:.2f} to {high:.2f})"
+        line += f"  start-up {max(0, seconds[row, 0] - np.median(seconds[row, 1:])):4.1f} s"
+        if models:
+            right = respond(models, feed, validation)[1].mean(axis=1)
+            line += f"  accuracy {right.mean():.4f} ± {sem(right):.4f} ({len(right)} models)"
+        print(line)
     print(*ours.warnings, sep="\n")
 
 
