@@ -2,7 +2,9 @@
 
 import shlex
 
+import pandas as pd
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from engine.charts.defences import defence_curves, noise_and_repeats
 from engine.defence import reading, sentences
@@ -14,6 +16,7 @@ from .sections import designed, exposed_next, verdict
 from .widgets import text
 from .widgets.address import choice, number, row, switch
 from .widgets.exhibits import chart, table
+from .widgets.memory import once
 from .widgets.studies import opened, study_names
 from .widgets.views import require_audit, view_controls
 
@@ -21,16 +24,16 @@ _METRICS = {"advantage": "Mean", "advantage_p99": "99th percentile"}
 _NOBODY = "–"
 _COLUMNS = {
     "label": st.column_config.TextColumn("Defence", pinned=True),
-    "reached": st.column_config.CheckboxColumn("Reaches it"),
-    "budget": "T",
+    "reached": st.column_config.CheckboxColumn("Reached", width=66),
+    "budget": st.column_config.NumberColumn("T", width=44, alignment="left"),
     "error": "Error",
-    "advantage": "Mean β",
+    "rounded_advantage": "Mean β",
     "advantage_p99": "p99",
-    "decoy_p99": "Decoys' p99",
+    "decoy_p99": "Decoys",
     "significant": "Significant",
     "exposure": None,
     "accuracy": "Accuracy",
-    "bound": st.column_config.NumberColumn("DP bound", format="%.3f", alignment="left"),
+    "bound": st.column_config.NumberColumn("Bound", format="%.3f", alignment="left"),
 }
 
 
@@ -44,38 +47,38 @@ def show(study: Results) -> None:
             f"“{study.name}” has no surrogates of a dishonest owner to audit.", "unlearn-audit run quick"
         )
     top = st.container()
-    with row():
+    controls = row()
+    with controls:
         view = reading.defence_view(study, view_controls(study, "method", "eta"))
-        if not (reading.is_stored(study) or switch("compute", "Compare the defences now")):
-            error = None
-        else:
-            metric = choice("leak", "Leakage", list(_METRICS), shown=_METRICS.__getitem__)
-            others = [name for name in study_names() if name != study.name]
-            other = choice("against", "Add a study", [_NOBODY, *others], form="list")
-            against = () if other == _NOBODY else (opened(other),)
-            with st.spinner("Auditing each defence…"):
-                rows = reading.curves(study, view, against)
-            error = number("error", "Audit error to compare at", 0.01, 1.0, reading.usual_error(rows), 0.01)
-    if error is None:
-        with top:
-            text.headline(
-                "This study has no stored comparison of defences. It can be computed here, or stored:"
-            )
-            st.code(
-                f"unlearn-audit defend {shlex.quote(study.name)} --set defence.compare=true", language="bash"
-            )
+        wanted = reading.is_stored(study) or switch("compute", "Compare the defences now")
+    if wanted:
+        _comparison(study, view, top, controls)
     else:
-        with top:
-            text.headline(sentences.best_defence(reading.at_error(rows, error), error))
-        _comparison(study, view, against, metric, error)
-    designed.show(study, view, error)
+        text.headline("This study has no stored comparison of defences. Compute it here, or store it:", top)
+        top.code(f"unlearn-audit defend {shlex.quote(study.name)} --set defence.compare=true", "bash")
+    designed.show(study, view, 0.15)
     verdict.show(study, view)
     exposed_next.show(study, view)
 
 
-def _comparison(study: Results, view: View, against: tuple[Results, ...], metric: str, error: float) -> None:
+def _curves(
+    study: Results, view: View, against: tuple[Results, ...]
+) -> tuple[pd.DataFrame, float, list[str]]:
     rows = reading.curves(study, view, against)
+    return rows, reading.usual_error(rows), sentences.about_noise(rows)
+
+
+def _comparison(study: Results, view: View, top: DeltaGenerator, controls: DeltaGenerator) -> None:
+    with controls:
+        metric = choice("leak", "Leakage", list(_METRICS), shown=_METRICS.__getitem__)
+        others = [name for name in study_names() if name != study.name]
+        other = choice("against", "Add a study", [_NOBODY, *others], form="list")
+        against = () if other == _NOBODY else (opened(other),)
+        with st.spinner("Auditing each defence…"):
+            rows, usual, about_noise = once(_curves, study, view, against)
+        error = number("error", "Audit error to compare at", 0.01, 1.0, usual, 0.01)
     at_error = reading.at_error(rows, error)
+    text.headline(sentences.best_defence(at_error, error), top)
     chart("defences", defence_curves, study, view, against, metric, error)
     text.explain(
         {
@@ -87,20 +90,25 @@ def _comparison(study: Results, view: View, against: tuple[Results, ...], metric
         }
     )
     text.section(f"At an audit error of {error:g}")
-    table("defences-at-error", at_error, _COLUMNS)
+    # Adding 0 turns −0.000 into 0.000.
+    table(
+        "defences-at-error", at_error.assign(rounded_advantage=at_error["advantage"].round(3) + 0), _COLUMNS
+    )
     text.explain(
         {
-            "Reaches it": "is unticked where no budget does; that row is at its lowest error, so its leak "
+            "Reached": "is unticked where no budget does; that row is at its lowest error, so its leak "
             "is no fair comparison.",
-            "p99, Significant": f"are for one set of queries (q < 0.05). Decoys {DECOYS}",
+            "p99, Significant": "are for one set of queries (q < 0.05).",
+            "Decoys": f"{DECOYS} The column is their p99.",
             "Exposure": "is the advantage from asking about the sample itself; an allowed list refuses that.",
+            "Bound": "is what differential privacy guarantees, where it does.",
             "Accuracy": "is the model's on validation samples. Only DP training or unlearning changes it.",
         }
     )
     text.sentences(sentences.guarantees(at_error))
-    if about := sentences.about_noise(rows):
+    if about_noise:
         text.section("Plain noise, and repeated queries")
-        text.headline(" ".join(about))
+        text.headline(" ".join(about_noise))
         chart("noise-and-repeats", noise_and_repeats, study, view)
         text.explain({"◇ ×k": "is the noisy audit when each of its queries is asked k times and averaged."})
 

@@ -6,7 +6,7 @@ import pandas as pd
 from ..defence.reading import curves
 from ..reading.view import View
 from ..store.reader import Results
-from .parts import ERROR_TITLE, floor_line, key, quantity, tooltips
+from .parts import ERROR_TITLE, field, floor_line, key, quantity, tooltips
 from .theme import (
     AMBER,
     BAND_OPACITY,
@@ -60,12 +60,15 @@ def defence_curves(
     layers = _layers(rows, metric, columns=3)
     if metric == "advantage_p99":
         floor = rows.loc[rows["defence"] == "none", ["error", "decoy_p99"]]
-        layers.insert(0, floor_line(alt.Chart(floor)).encode(x="error:Q", y="decoy_p99:Q"))
+        layers.insert(0, floor_line(alt.Chart(floor)).encode(x=field("error"), y=field("decoy_p99")))
     if error is not None:
         layers.insert(
-            0, alt.Chart(alt.InlineData(values=[{"error": error}])).mark_rule(color=GREY).encode(x="error:Q")
+            0,
+            alt.Chart(alt.InlineData(values=[{"error": error}]))
+            .mark_rule(color=GREY)
+            .encode(x=field("error")),
         )
-    return alt.layer(*layers).properties(height=HEIGHT + 60)
+    return alt.layer(*layers, height=HEIGHT + 60)
 
 
 def noise_and_repeats(results: Results, view: View) -> Chart:
@@ -77,15 +80,18 @@ def noise_and_repeats(results: Results, view: View) -> Chart:
     # The last points all but coincide.
     named = path["repeats"].isin([1, 4, path["repeats"].max()])
     base = alt.Chart(path.assign(times=("×" + path["repeats"].astype(str)).where(named, ""))).encode(
-        x="error:Q", y="advantage:Q"
+        x=field("error"), y=field("advantage")
     )
     return alt.layer(
         *_layers(rows[rows["defence"].isin(["none", "noise"])], "advantage"),
         base.mark_point(color=INDIGO, shape="diamond", size=150, strokeWidth=2).encode(
             tooltip=tooltips(path)
         ),
-        base.mark_text(color=INDIGO, dx=14, dy=-14, fontSize=13, fontWeight=600).encode(text="times:N"),
-    ).properties(height=HEIGHT)
+        base.mark_text(color=INDIGO, dx=14, dy=-14, fontSize=13, fontWeight=600).encode(
+            text=field("times", "nominal")
+        ),
+        height=HEIGHT,
+    )
 
 
 def _layers(rows: pd.DataFrame, metric: str, columns: int = 0) -> list[alt.Chart]:
@@ -94,10 +100,12 @@ def _layers(rows: pd.DataFrame, metric: str, columns: int = 0) -> list[alt.Chart
     shapes = [SHAPES[place % len(SHAPES)] for place in range(len(named))]
     place = {"x": quantity("error", ERROR_TITLE, zero=True), "y": quantity(metric, _TITLES[metric])}
     base = alt.Chart(rows[_SHOWN]).encode(**place, color=key("label", named, columns=columns, shapes=shapes))
-    shape = alt.Shape("label:N", scale=alt.Scale(domain=list(named), range=shapes), legend=None)
+    shape = field("shape", "nominal") | {"scale": {"domain": list(named), "range": shapes}, "legend": None}
     layers = [
-        base.mark_line().encode(order="budget:Q"),
-        base.mark_point(filled=True, opacity=1, size=45).encode(shape=shape, tooltip=tooltips(rows, _SHOWN)),
+        base.mark_line().encode(order=field("budget")),
+        base.transform_calculate(shape="datum.label")
+        .mark_point(filled=True, opacity=1, size=45)
+        .encode(shape=shape, tooltip=tooltips(rows, _SHOWN)),
     ]
     if metric != "advantage":
         return layers
@@ -105,6 +113,6 @@ def _layers(rows: pd.DataFrame, metric: str, columns: int = 0) -> list[alt.Chart
         color=VERMILION, opacity=BAND_OPACITY
     )
     return [
-        plain.encode(x=place["x"], y=quantity("advantage_low", _TITLES[metric]), y2="advantage_high:Q"),
+        plain.encode(x=place["x"], y=quantity("advantage_low", _TITLES[metric]), y2=field("advantage_high")),
         *layers,
     ]

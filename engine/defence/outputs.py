@@ -45,7 +45,7 @@ def describe(defence: DefenceSettings) -> str:
     """The defence in a few words, to follow "with"."""
     parts = [
         f"noise of σ = {defence.noise:g}" * (defence.noise > 0),
-        f"probabilities rounded to {10.0**-defence.decimals:g}" if defence.decimals else "",
+        f"rounding to {10.0**-defence.decimals:g}" if defence.decimals else "",
         "labels only" * defence.labels_only,
         f"output DP at ε = {defence.private.epsilon:g}" if defence.private else "",
         "an allowed list of queries" * (defence.allowed is not None),

@@ -1,6 +1,7 @@
 """The comparison of defences in a results file: its curves, and each at one audit error."""
 
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -58,15 +59,18 @@ def at_error(rows: pd.DataFrame, error: float) -> pd.DataFrame:
     if not 0 <= error <= 1:
         raise UserError(f"{error:g} is no audit error. Give a fraction from 0 to 1, such as 0.1.")
     points = []
-    for _, curve in rows[rows["defence"] != "repeated"].groupby("label", sort=False):
-        reached = np.flatnonzero(curve["error"] <= error)
-        point = curve.iloc[reached[0] if len(reached) else curve["error"].argmin()].copy()
-        if len(reached) and reached[0]:
-            before = curve.iloc[reached[0] - 1]
+    by_label: dict[str, list[dict[str, Any]]] = {}
+    for row in rows[rows["defence"] != "repeated"].to_dict("records"):
+        by_label.setdefault(row["label"], []).append(row)
+    for curve in by_label.values():
+        first = next((place for place, row in enumerate(curve) if row["error"] <= error), None)
+        point = min(curve, key=lambda row: row["error"]) if first is None else curve[first]
+        if first:
+            before = curve[first - 1]
             share = (before["error"] - error) / (before["error"] - point["error"])
-            point[_BETWEEN] = before[_BETWEEN] + share * (point[_BETWEEN] - before[_BETWEEN])
-        points.append({**point.drop(["error_low", "error_high", "repeats"]), "reached": len(reached) > 0})
-    return pd.DataFrame(points)
+            point |= {name: before[name] + share * (point[name] - before[name]) for name in _BETWEEN}
+        points.append(point | {"reached": first is not None})
+    return pd.DataFrame(points).drop(columns=["error_low", "error_high", "repeats"])
 
 
 def usual_error(rows: pd.DataFrame) -> float:

@@ -58,6 +58,6 @@ def guarantees(table: pd.DataFrame) -> list[str]:
         return [table["guarantee"].iloc[0]]
     *rarer, commonest = sorted(grouped, key=lambda group: len(group[1]))
     return [
-        *(f"For “{'”, “'.join(labels)}”: {text}" for text, labels in rarer),
-        f"For the rest: {commonest[0]}",
+        *(f"“{'”, “'.join(labels)}”. {text}" for text, labels in rarer),
+        f"The rest. {commonest[0]}",
     ]

@@ -19,9 +19,10 @@ from ..study.paths import FILES
 from ..theory import transfer
 from .design import Design, Request
 from .search import LEAST_NOISE, search
-from .worlds import Knowledge, joined, solve_worlds
+from .worlds import Knowledge, joined, papers_distribution, solve_worlds
 
 _REPEATS = 50
+_ENOUGH_POINTS = 200
 
 
 def design(results: Results, request: Request) -> Design:
@@ -59,13 +60,14 @@ def design(results: Results, request: Request) -> Design:
     if not sigma >= SIGMA_RANGE[0]:
         raise UserError("Unlearning moves no answer here, so no noise is small enough. Choose another --eta.")
     basis = (
-        f"Designed on {len(worlds)} retained sets of the auditor's own, and judged on the study's, which the "
-        "design never saw."
+        f"Designed on {len(worlds)} retained sets drawn {_origin(knowledge)}, and judged on the study's, "
+        "which the design never saw."
     )
-    fragile = (
-        f"It tolerates only {share:.0%} of the noise that random queries do. Give the designer more to go on "
-        "with --own-data, or raise --budget."
-    )
+    warnings = []
+    if share < LEAST_NOISE:
+        warnings.append(f"It tolerates only {share:.0%} of the noise that random queries do.")
+    if problem.space.plane and knowledge.distribution is None and len(knowledge.own) < _ENOUGH_POINTS:
+        warnings.append("So few points say little about the data. Give a few hundred with --own-data.")
     return Design(
         _table(problem, chosen).assign(sigma=sigma),
         comparison.reset_index().assign(as_accurate=True),
@@ -73,7 +75,7 @@ def design(results: Results, request: Request) -> Design:
         eta,
         request.max_error,
         basis,
-        (fragile,) if share < LEAST_NOISE else (),
+        tuple(warnings),
     )
 
 
@@ -96,7 +98,17 @@ def auditors_knowledge(problem: Problem, study: ConvexStudy, method: str, reques
             "A design may not use the retained set, and without it there is no sample of class "
             f"{abridge(lacking)}. {remedy} the study with data.validation and the random protocol."
         )
-    return knowledge
+    if not space.plane:
+        return knowledge
+    return replace(knowledge, distribution=papers_distribution(knowledge.own, len(space.classes)))
+
+
+def _origin(knowledge: Knowledge) -> str:
+    if not knowledge.space.plane:
+        return "from the validation samples"
+    if knowledge.distribution is None:
+        return f"from Gaussians fitted to {len(knowledge.own):,} points that are not retained"
+    return "from the paper's four Gaussians" + (", which D_u fits" if knowledge.study.data.source else "")
 
 
 def judged(

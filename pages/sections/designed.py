@@ -29,11 +29,11 @@ _COLUMNS = {
 }
 
 
-def show(study: Results, view: View, error: float | None) -> None:
+def show(study: Results, view: View, usual: float) -> None:
     text.section("Designed queries")
     text.caption("The queries that reach an error with the least leakage, chosen without the retained set.")
     with row():
-        wanted = number("max_error", "Error to reach", 0.01, 0.99, min(error or 0.15, 0.99), 0.01)
+        wanted = number("max_error", "Error to reach", 0.01, 0.99, usual, 0.01)
         asked = switch("design", "Design them", help="It takes a few seconds.")
     if not asked:
         return

@@ -29,10 +29,10 @@ def points(command, tmp_path, monkeypatch):
     monkeypatch.setattr(worlds, "WORLDS", 6)
     monkeypatch.setattr(worlds, "CANDIDATES", 500)
 
-    def run(name, seed, offset=1.6, forgotten=(0, 1, 2, 3)):
+    def run(name, seed, offset=1.6, forgotten=(0, 1, 2, 3), spread=0.9):
         labels = np.tile(forgotten, 6), np.tile(np.arange(4), 25)
         parts = [
-            quadrants().points(labels[0], np.random.default_rng(0)),
+            quadrants(spread=spread).points(labels[0], np.random.default_rng(0)),
             quadrants(offset).points(labels[1], np.random.default_rng(seed)),
         ]
         table = pd.DataFrame(np.vstack(parts), columns=["x1", "x2"]).assign(label=np.concatenate(labels))
@@ -43,10 +43,11 @@ def points(command, tmp_path, monkeypatch):
     return run
 
 
-def test_the_points_are_the_same_whatever_the_owners_retained_set_is(points, command, tmp_path):
+@pytest.mark.parametrize(("spread", "origin"), [(0.9, "the paper's four Gaussians"), (1.6, "fitted to 24")])
+def test_the_points_are_the_same_whatever_the_retained_set_is(points, command, tmp_path, spread, origin):
     found = []
     for name, seed, offset in (("one", 1, 1.6), ("two", 2, 1.2)):
-        command(*points(name, seed, offset))
+        assert origin in command(*points(name, seed, offset, spread=spread)).stderr
         found.append(pd.read_csv(tmp_path / "queries.csv"))
     assert found[0].drop(columns="sigma").equals(found[1].drop(columns="sigma"))
     assert found[0]["sigma"][0] != found[1]["sigma"][0]
