@@ -91,7 +91,7 @@ def _clicks(tab: Page) -> Iterator[float]:
         tab.mouse.down()
         tab.mouse.up()
         tab.wait_for_function(f"new URL(location).searchParams.get('eta') == '{value}'")
-        drawn(tab)
+        drawn(tab, polling=20)
         yield time.perf_counter() - started
 
 

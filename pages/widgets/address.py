@@ -105,11 +105,14 @@ def parsed(name: str, read: Callable[[str], Value], default: Value) -> Value:
 
 def binding(name: str, value: object, write: Callable[[Any], str | list[str]] = spelled) -> dict[str, Any]:
     """The `key` and `on_change` that make a Streamlit widget show `value` and write to the address."""
-    key = f"address-{name}"
-    st.session_state[key] = value
+    key, moved = f"address-{name}", f"moved-{name}"
+    # Sending a widget the value that it has just sent would undo any move made since.
+    if not (st.session_state.pop(moved, False) and st.session_state.get(key) == value):
+        st.session_state[key] = value
 
     def changed() -> None:
         st.query_params[name] = write(st.session_state[key])
+        st.session_state[moved] = True
 
     return {"key": key, "on_change": changed}
 

@@ -75,9 +75,9 @@ def launch(playwright: Playwright) -> Browser:
     return playwright.chromium.launch(executable_path=CHROMIUM, args=[rules, "--disable-gpu"])
 
 
-def drawn(page: Page) -> None:
+def drawn(page: Page, polling: int = 200) -> None:
     """Wait until the script has ended and every chart is painted."""
-    page.wait_for_function(_DRAWN, timeout=120_000, polling=50)
+    page.wait_for_function(_DRAWN, timeout=120_000, polling=polling)
 
 
 def _listening(port: int) -> bool:

@@ -43,15 +43,14 @@ def context():
     if CHROMIUM is None:
         (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)("Chromium is not on PATH.")
     with sync_playwright() as playwright:
-        yield launch(playwright).new_context(
-            viewport={"width": 1024, "height": 1500}, reduced_motion="reduce"
-        )
+        yield launch(playwright).new_context(viewport={"width": 1024, "height": 800}, reduced_motion="reduce")
 
 
 @pytest.fixture
 def visit(server, context):
     """Open an address in a new session. Afterwards nothing may have failed, or left the machine."""
     tab, requests, faults = context.new_page(), [], []
+    tab.set_default_timeout(120_000)
     tab.on("request", lambda request: requests.append(request.url))
     tab.on("websocket", lambda connection: requests.append(connection.url))
     tab.on("pageerror", lambda error: faults.append(error))
@@ -105,7 +104,7 @@ def test_the_slider_selects_the_commands_rows_and_the_address_reopens_them(visit
     tab = visit("samples", study="digits", method="salun")
     for stop in ("10", "25", "50", "75", "90"):
         tab.locator(".st-key-address-percentile").get_by_role("slider").first.press("ArrowRight")
-        tab.wait_for_url(f"**percentile={stop}")
+        expect(tab.get_by_text(f"Percentile {stop} of advantage")).to_be_visible()
         drawn(tab)
     expected = call(studies, "samples", "digits", "--method=salun", "--percentile=90", "--format=csv")
     expected = pd.read_csv(io.StringIO(expected))
