@@ -20,23 +20,15 @@ from .widgets.memory import once
 from .widgets.text import does_not_apply, explain, headline, section, sentences
 from .widgets.views import view_controls
 
-_CERTIFICATES = {
-    "sample": "Sample",
-    "advantage": "β",
-    "gamma": "γ_Q",
-    "lambda_conv": "λ_Q",
-    "lambda_loc": "λ_Q",
-    "certificate_tight": "Tightest",
-    "uncertainty_tight": "Its U_Q",
-    "certified_bound_tight": "Its Eq. 23",
-    "certified_bound_linear_tight": "Its Eq. 24",
-    "error_threshold_tight": "It bites below",
-    "certificate": "From L_Q",
+_SAMPLE = {"sample": "Sample", "advantage": "β", "gamma": "γ_Q", "lambda_conv": "λ_Q", "lambda_loc": "λ_Q"}
+_CERTIFICATE = {
     "uncertainty": "U_Q",
+    "certificate": "Certificate",
     "certified_bound": "Eq. 23",
     "certified_bound_linear": "Eq. 24",
     "error_threshold": "Bites below",
 }
+_KINDS = {"tight": "Tightest", "lipschitz": "From L_Q"}
 
 
 def show(study: Results) -> None:
@@ -79,7 +71,7 @@ def _geometry(study: Results, view: View, secret: str) -> None:
     with left:
         if study.record.facts.get("plane"):
             picking_chart("decision-surface", plane_chart, study, view, secret)
-            about = "The shading is darker where the unlearned model is less sure."
+            about = "The shading is stronger where the unlearned model is less sure."
         else:
             picking_chart("first-order", convex_targets.first_order_chart, study, view, secret)
             about = "On the dashed line its first-order value equals its exact γ_Q."
@@ -138,7 +130,9 @@ def _certificates(study: Results, view: View, secret: str) -> None:
         return
     sentences([findings.first_order(rows, proxy), *findings.certificates(rows)])
     picking_chart("certificates", convex_targets.bounds_chart, study, view, secret)
-    table("certificates-by-sample", rows, _CERTIFICATES, height=280)
+    tight = choice("certificate", "Certificate", list(_KINDS), shown=_KINDS.__getitem__) == "tight"
+    columns = {name + "_tight" * tight: title for name, title in _CERTIFICATE.items()}
+    table("certificates-by-sample", rows, _SAMPLE | columns, height=280)
     source = (
         "a bound derived from the model"
         if convex

@@ -33,8 +33,10 @@ def eta_chart(results: Results, view: View, secret: str) -> theme.Chart:
     )
     dots = base.transform_filter("datum.coefficient == 'Exact γ_Q'").mark_circle(size=40, opacity=1)
     return alt.layer(
-        lines.mark_line().encode(detail=field("over", "nominal")), dots.encode(tooltip=tooltips(rows))
-    ).properties(height=theme.HEIGHT)
+        lines.mark_line().encode(detail=field("over", "nominal")),
+        dots.encode(tooltip=tooltips(rows)),
+        height=theme.HEIGHT,
+    )
 
 
 def targets_chart(results: Results, view: View) -> theme.Chart:
@@ -59,7 +61,8 @@ def targets_chart(results: Results, view: View) -> theme.Chart:
         marks.mark_text(
             color=theme.ADVANTAGE, align="right", dx=-4, fontWeight=600, y=alt.expr("datum.lift")
         ).encode(text=field("level", "nominal")),
-    ).properties(height=theme.HEIGHT)
+        height=theme.HEIGHT,
+    )
 
 
 def queries_chart(results: Results, view: View, secret: str) -> theme.Chart:
@@ -72,7 +75,8 @@ def queries_chart(results: Results, view: View, secret: str) -> theme.Chart:
         free.mark_rule(color=theme.FLOOR, strokeWidth=2),
         free.mark_text(text="κ", x=10, dy=-9, fontSize=14, fontWeight=600),
         dots.encode(**place, tooltip=tooltips(rows, repeat="Draw", kappa="κ")),
-    ).properties(height=theme.HEIGHT)
+        height=theme.HEIGHT,
+    )
 
 
 def forget_chart(results: Results, view: View) -> theme.Chart:
@@ -91,4 +95,4 @@ def forget_chart(results: Results, view: View) -> theme.Chart:
         base.mark_line().encode(y=y | {"aggregate": "mean"}),
         base.mark_circle(size=40, opacity=0.6).encode(y=y, tooltip=tooltips(rows, repeat="Draw")),
     ]
-    return alt.layer(*layers).properties(height=theme.HEIGHT)
+    return alt.layer(*layers, height=theme.HEIGHT)

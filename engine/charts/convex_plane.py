@@ -20,7 +20,10 @@ from . import theme
 from .convex_targets import pickable, ring
 from .parts import field, quantity, tooltips
 
-_RAMP = ["#E3BE6B", "#E9A23B", theme.VERMILION, "#B0247F"]
+_RAMPS = {
+    "gamma": ["#C4B8E6", theme.ALIGNMENT, "#C218B8"],
+    "advantage": ["#E3BE6B", theme.ADVANTAGE, "#C81E4B"],
+}
 _FORGET, _QUERIES = "Forget set D_u", "Queries"
 _MOST_QUERIES = 1_000
 
@@ -64,9 +67,9 @@ def plane_chart(results: Results, view: View, secret: str) -> theme.Chart:
         ).encode(
             **place, **_by_value(retained[value].to_numpy(), value), shape=_shapes(problem.space.classes)
         ),
-        ring(retained, secret, place),
+        *ring(retained, secret, place),
     ]
-    return alt.layer(*layers).properties(height=520)
+    return alt.layer(*layers, height=520)
 
 
 def _by_value(values: Floats, column: str) -> dict[str, Any]:
@@ -83,7 +86,8 @@ def _by_value(values: Floats, column: str) -> dict[str, Any]:
         "gradientLength": 190,
     }
     return {
-        "fill": channel | {"scale": scale | {"range": _RAMP, "interpolate": "lab"}, "legend": legend},
+        "fill": channel
+        | {"scale": scale | {"range": _RAMPS[column], "interpolate": "lab"}, "legend": legend},
         # A field of its own, or hiding its legend would hide the colours' too.
         "size": channel | {"field": "magnitude", "scale": scale | {"range": [26, 100]}, "legend": None},
     }

@@ -53,7 +53,7 @@ def decomposition_chart(results: Results, view: View, secret: str) -> theme.Char
         x2=field("from_along"), y2=field("from_across")
     )
     tips = base.transform_filter("datum.vector != 'p⊥'").mark_circle(size=110, opacity=1)
-    return alt.layer(lines, tips).properties(height=250)
+    return alt.layer(lines, tips, height=250)
 
 
 def shifts_chart(results: Results, view: View, secret: str) -> theme.Chart:
@@ -67,7 +67,7 @@ def shifts_chart(results: Results, view: View, secret: str) -> theme.Chart:
         y=y, tooltip=tooltips(rows, c="c", p="p")
     )
     line = [base.mark_line(color=theme.BOUND).encode(y=y | {"field": "along"})] if "along" in rows else []
-    return alt.layer(*line, dots).properties(height=250)
+    return alt.layer(*line, dots, height=250)
 
 
 def ladder_chart(results: Results, view: View, secret: str) -> theme.Chart:
@@ -91,5 +91,5 @@ def ladder_chart(results: Results, view: View, secret: str) -> theme.Chart:
         color=colour, tooltip=tooltips(rows, ["quantity", "shown"], shown="Value")
     )
     return alt.layer(
-        bars, base.mark_text(align="left", dx=5).encode(text=field("shown", "nominal"))
-    ).properties(height=250)
+        bars, base.mark_text(align="left", dx=5).encode(text=field("shown", "nominal")), height=250
+    )

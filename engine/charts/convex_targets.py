@@ -23,13 +23,13 @@ def pickable(chart: alt.Chart, rows: pd.DataFrame) -> alt.Chart:
     return chart.encode(tooltip=tooltips(rows)).add_params(click)
 
 
-def ring(rows: pd.DataFrame, secret: str, place: dict[str, Any], colour: str = theme.ALIGNMENT) -> Any:
+def ring(rows: pd.DataFrame, secret: str, place: dict[str, Any]) -> tuple[alt.Chart, ...]:
     """Marks z* among `rows`."""
     own = alt.Chart(rows[rows["sample"] == secret]).encode(**place)
-    return alt.layer(
+    return (
         # With no fill, the points inside the ring can still be clicked.
-        own.mark_point(size=330, strokeWidth=3, fill=None, color=colour, opacity=1),
-        own.mark_text(text="z*", dx=21, dy=-15, fontSize=17, fontWeight=700, color=colour),
+        own.mark_point(size=330, strokeWidth=3, fill=None, color=theme.ADVANTAGE, opacity=1),
+        own.mark_text(text="z*", dx=21, dy=-15, fontSize=17, fontWeight=700, color=theme.ADVANTAGE),
     )
 
 
@@ -62,8 +62,8 @@ def first_order_chart(results: Results, view: View, secret: str) -> theme.Chart:
     place, equal = agreement(rows, proxy)
     dots = alt.Chart(rows).mark_circle(size=45, opacity=0.6, color=theme.ALIGNMENT, cursor="pointer")
     return alt.layer(
-        equal, pickable(dots, rows).encode(**place), ring(rows, secret, place, theme.ADVANTAGE)
-    ).properties(height=theme.HEIGHT)
+        equal, pickable(dots, rows).encode(**place), *ring(rows, secret, place), height=theme.HEIGHT
+    )
 
 
 def bounds_chart(results: Results, view: View, secret: str) -> theme.Chart:
@@ -82,5 +82,6 @@ def bounds_chart(results: Results, view: View, secret: str) -> theme.Chart:
     return alt.layer(
         diagonal(0, top, "advantage", "lower").encode(**place),
         dots.encode(**place, color=key("kind", colours)),
-        ring(rows[rows["kind"] == names["bound"]], secret, place),
-    ).properties(height=theme.HEIGHT)
+        *ring(rows[rows["kind"] == names["bound"]], secret, place),
+        height=theme.HEIGHT,
+    )

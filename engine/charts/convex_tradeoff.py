@@ -38,9 +38,9 @@ def pareto_chart(results: Results, view: View, secret: str, rule: str = "trial")
         )
     now = pd.DataFrame([target_row(results, view, secret)[["error", "advantage"]]], dtype=float)
     layers.append(
-        alt.Chart(now).mark_point(size=330, strokeWidth=2.5, color=theme.ALIGNMENT, opacity=1).encode(**place)
+        alt.Chart(now).mark_point(size=330, strokeWidth=2.5, color=theme.ADVANTAGE, opacity=1).encode(**place)
     )
-    return alt.layer(*layers).properties(height=_HEIGHT)
+    return alt.layer(*layers, height=_HEIGHT)
 
 
 def collapse_chart(results: Results, view: View, secret: str, rule: str = "trial") -> theme.Chart:
@@ -64,7 +64,7 @@ def collapse_chart(results: Results, view: View, secret: str, rule: str = "trial
     if len(played):
         shown = tooltips(played, resolution="√T / σ")
         layers.append(alt.Chart(played).mark_circle(size=28, opacity=0.85).encode(**place, tooltip=shown))
-    return alt.layer(*layers).properties(height=_HEIGHT)
+    return alt.layer(*layers, height=_HEIGHT)
 
 
 def _rows(results: Results, view: View, secret: str, rule: str) -> tuple[pd.DataFrame, pd.DataFrame, Any]:
