@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: setup run test lint examples
+.PHONY: setup run test lint
 
 setup: $(INSTALLED)
 
