@@ -186,3 +186,10 @@ def test_the_stand_in_says_that_it_is_synthetic_and_can_be_learnt():
 def test_a_mistyped_source_names_the_nearest():
     with pytest.raises(UserError, match="Did you mean 'digits'"):
         read("digts")
+
+
+@pytest.mark.parametrize("line", ["#N/A,0,1", "2,0", "2,0,7"])
+def test_a_faulty_line_of_bits_is_refused_and_never_skipped(tmp_path, line):
+    (tmp_path / "bits").write_text(f"1,0,1\n{line}\n2,1,1\n")
+    with pytest.raises(UserError, match="not in Purchase-100's format"):
+        read(tmp_path / "bits")
