@@ -39,8 +39,8 @@ def beats_guessing(rows: pd.DataFrame) -> bool:
 
 
 def usual_error(curves: list[pd.DataFrame]) -> float:
-    """The lowest round error that most of the methods reach, of those whose audit beats guessing."""
-    best = sorted(curve["error"].min() for curve in curves if beats_guessing(curve))
+    """The lowest round error that most of the methods reach, of those whose largest audit beats guessing."""
+    best = sorted(curve["error"].min() for curve in curves if beats_guessing(curve.tail(1)))
     if not best:
         return math.nan
     middle = float(best[len(best) // 2])
@@ -54,7 +54,7 @@ def at_error(curve: pd.DataFrame, error: float) -> dict[str, float]:
     A budget between two whole ones is an auditor who tosses a coin between them, so the errors are equal
     exactly. The interval allows for the budget's own uncertainty, as far as the largest one.
     """
-    if not (curve["error"] <= error).any() or not beats_guessing(curve):
+    if not (curve["error"] <= error).any() or not beats_guessing(curve.tail(1)):
         return {"budget_at_error": math.nan} | Interval().columns("advantage_at_error")
     budgets = [_first_budget(curve, name, error) for name in _ERRORS]
     leaks = [np.interp(budgets, [0, *curve["budget"]], [0, *curve[name]]).tolist() for name in _ADVANTAGES]

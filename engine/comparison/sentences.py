@@ -124,9 +124,8 @@ def transcripts(rows: pd.DataFrame) -> list[str]:
         # The largest of many gains would pass a plain 95% interval by chance; 1.5 times its width covers 16.
         margin = (known[f"{name}_added"] - known[f"{name}_added_low"]) * (1.5 if len(known) > 1 else 1)
         clear = known[known[f"{name}_added"] > margin]
-        start = (
-            f"With {asked}, the advantage on retained data is {known[f'{name}_before'].mean():z.3f} before"
-        )
+        before = _shown(known.iloc[-1], f"{name}_before")
+        start = f"With {asked}, the advantage on retained data is {before} before"
         gain = "nothing detectable"
         if len(clear):
             gain = f"most after {clear['method'].iloc[-1]}: {_shown(clear.iloc[-1], f'{name}_added')}"
