@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import pandas as pd
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from engine.charts import methods as charts
 from engine.comparison import reading
@@ -37,20 +38,21 @@ def show(study: Results) -> None:
         does_not_apply("This study has no surrogates to compare methods on.", "unlearn-audit run methods")
     usual = once(reading.compare, study, Question())
     first = "forgetting" if usual["forget_advantage"].notna().any() else "retained"
+    opening = st.container()
     topic = choice("topic", "Topic", list(_TOPICS), first, shown=_TOPICS.__getitem__, form="buttons")
     if topic == "audit":
-        _audit(study)
+        _audit(opening, study)
     elif topic == "transcripts":
-        _transcripts(study)
+        _transcripts(opening, study)
     elif topic == "utility":
-        _utility(study, usual)
+        _utility(opening, study, usual)
     else:
-        _attack(study, usual, "forget" if topic == "forgetting" else "retained")
+        _attack(opening, study, usual, "forget" if topic == "forgetting" else "retained")
 
 
-def _say(found: list[str]) -> None:
+def _say(opening: DeltaGenerator, found: list[str]) -> None:
     if found:
-        headline(found[0])
+        headline(found[0], opening)
         sentences(found[1:])
 
 
@@ -60,8 +62,8 @@ def _estimates(study: Results, question: Question, *names: str) -> None:
             chart(f"methods-{name}", charts.estimates_chart, study, question, name)
 
 
-def _utility(study: Results, rows: pd.DataFrame) -> None:
-    _say(words.utility(rows))
+def _utility(opening: DeltaGenerator, study: Results, rows: pd.DataFrame) -> None:
+    _say(opening, words.utility(rows))
     _estimates(study, Question(), "accuracy", "loss")
     explain({"Bars": "are 95% intervals over the surrogates. An ideal method matches `retrain` throughout."})
     table(
@@ -71,8 +73,8 @@ def _utility(study: Results, rows: pd.DataFrame) -> None:
     )
 
 
-def _attack(study: Results, rows: pd.DataFrame, role: str) -> None:
-    _say(words.forgetting(study, rows) if role == "forget" else words.retained(rows))
+def _attack(opening: DeltaGenerator, study: Results, rows: pd.DataFrame, role: str) -> None:
+    _say(opening, words.forgetting(study, rows) if role == "forget" else words.retained(rows))
     rows = rows.dropna(subset=f"{role}_advantage")
     if rows.empty:
         return
@@ -94,20 +96,22 @@ def _attack(study: Results, rows: pd.DataFrame, role: str) -> None:
         for end, shown in zip(reading.ENDS, (title, "Low", "High"), strict=True)
     }
     extra = {"over_unlearned": "Overshot"} if role == "forget" else {}
-    table(f"methods-{role}-rates", rows, {"method": None, **columns, f"{role}_epsilon_low": "ε ≥", **extra})
+    table(
+        f"methods-{role}-rates",
+        charts.named(rows),
+        {"method": None, **columns, f"{role}_epsilon_low": "ε ≥", **extra},
+    )
     explain(_RATES | dict.fromkeys(extra.values(), "is the share of the forget set pushed below `retrain`."))
 
 
-def _audit(study: Results) -> None:
-    opening = st.container()
+def _audit(opening: DeltaGenerator, study: Results) -> None:
     with row():
         by_share = switch("equal", "Equal share", help="Compare owners who achieved as much, not at equal η.")
         share = number("share", "Share of the honest shift", 0.0, 1.0, 0.5, 0.05) if by_share else None
         view = view_controls(study, "protocol", "budget", *([] if by_share else ["eta"]))
     question = once(reading.settled, study, Question(view, share))
     rows = once(reading.compare, study, question)
-    with opening:
-        _say(words.auditability(rows, question))
+    _say(opening, words.auditability(rows, question))
     _estimates(study, question, "error")
     if len(once(reading.dishonest_owners, study, question)):
         chart("methods-error-by-share", charts.error_by_share_chart, study, question)
@@ -130,12 +134,10 @@ def _audit(study: Results) -> None:
     )
 
 
-def _transcripts(study: Results) -> None:
-    opening = st.container()
+def _transcripts(opening: DeltaGenerator, study: Results) -> None:
     question = Question(choose_view(study, "protocol"))
     rows = once(reading.compare, study, question)
-    with opening:
-        _say(words.transcripts(rows))
+    _say(opening, words.transcripts(rows))
     _estimates(study, question, "advantage", "exposure")
     explain(
         {

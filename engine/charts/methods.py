@@ -15,6 +15,7 @@ from .theme import (
     AMBER,
     BLUE,
     ERROR,
+    EXPOSURE,
     FLOOR,
     FLOOR_DASH,
     HEIGHT,
@@ -45,7 +46,7 @@ ESTIMATES = {
         "U-LiRA's advantage (TPR − FPR)",
         {"forget_advantage": ("Forgotten samples", ADVANTAGE), "unseen_advantage": ("Unseen samples", FLOOR)},
     ),
-    "retained": Estimates("LiRA's advantage (TPR − FPR)", {"retained_advantage": ("Retained", ADVANTAGE)}),
+    "retained": Estimates("LiRA's advantage (TPR − FPR)", {"retained_advantage": ("Retained", EXPOSURE)}),
     "accuracy": Estimates(
         "Accuracy",
         {
@@ -83,9 +84,9 @@ def estimates_chart(results: Results, question: Question, name: str) -> Chart:
         .assign(series=entry)
         for column, (entry, _) in series.items()
     ]
-    points = _named(pd.concat(parts).dropna(subset="value"))
+    points = named(pd.concat(parts).dropna(subset="value"))
     names, methods = [entry for entry, _ in series.values()], points["method"].unique().tolist()
-    order = [method for method in _named(rows)["method"] if method in methods]
+    order = [method for method in named(rows)["method"] if method in methods]
     legend = {} if len(series) > 1 else {"legend": None}
     base = alt.Chart(points).encode(
         y=field("method", "nominal") | {"sort": order, "title": None} | _LANES,
@@ -102,7 +103,7 @@ def estimates_chart(results: Results, question: Question, name: str) -> Chart:
 
 def roc_chart(results: Results, role: str) -> Chart:
     """On log axes, down to the FPR that the negatives resolve."""
-    points = _named(reading.roc(results, role))
+    points = named(reading.roc(results, role))
     least = float(min(points["fpr"].min(), points["tpr"].min()))
     ticks = {"axis": {"values": [1e-4, 1e-3, 1e-2, 0.1, 1], "format": "~%"}}
     lines = (
@@ -156,13 +157,13 @@ def leak_by_error_chart(results: Results, question: Question) -> Chart:
     return alt.layer(lines, rule).properties(height=HEIGHT + 40)
 
 
-def _named(rows: pd.DataFrame) -> pd.DataFrame:
+def named(rows: pd.DataFrame) -> pd.DataFrame:
     return rows.assign(method=rows["method"].replace(TRAINED.method, UNCHANGED))
 
 
 def _colours(rows: pd.DataFrame) -> dict[str, object]:
     methods = [method for method in rows["method"].unique() if method != UNCHANGED]
-    named = {UNCHANGED: FLOOR} if (rows["method"] == UNCHANGED).any() else {}
+    fixed = {UNCHANGED: FLOOR} if (rows["method"] == UNCHANGED).any() else {}
     return key(
-        "method", named | dict(zip(methods, series_colours("method", methods), strict=True)), columns=5
+        "method", fixed | dict(zip(methods, series_colours("method", methods), strict=True)), columns=5
     )
