@@ -27,8 +27,7 @@ def show(study: Results) -> None:
         does_not_apply("This study did not attack a sensitive column.", "unlearn-audit run attribute")
     opening = st.container()
     chosen = _choose(study)
-    with opening:
-        headline(once(words.headline, study, chosen))
+    headline(once(words.headline, study, chosen), opening)
     own = attribute_table(study, "ppv", chosen).iloc[0]
     if pd.notna(own["gap"]):
         warn(f"With this known set, {own['gap']}.")
@@ -96,6 +95,10 @@ def _defences(study: Results, chosen: Selection) -> None:
     if unlearning := once(words.unlearning, study, chosen):
         section("After unlearning the rows that have the value")
         sentences(unlearning)
+        models = attribute_table(study, "models")
+        for warning in study.record.warnings:
+            if warning.startswith(tuple(f"{method} " for method in models["method"].dropna())):
+                warn(warning)
         chart("unlearning", charts.ppv_over_eta, study, chosen)
         explain({"η": "is 0 for the model trained without DP-SGD, and 1 when it has unlearned honestly."})
         titles = {
@@ -105,7 +108,7 @@ def _defences(study: Results, chosen: Selection) -> None:
             "forget_accuracy": "Accuracy: with the value",
         }
         titles |= {"retained_accuracy": "other training rows", "validation_accuracy": "unseen rows"}
-        table("models", attribute_table(study, "models"), titles)
+        table("models", models, titles)
 
 
 def _neurons(study: Results, chosen: Selection) -> None:

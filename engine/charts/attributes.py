@@ -43,7 +43,7 @@ def with_and_without_privacy(results: Results, chosen: Selection) -> Chart:
     shown = pd.concat(
         [own.assign(series=own["private"].map({False: "plain", True: "DP-SGD"})), best.assign(series=_BEST)]
     )
-    named = {"plain": theme.ADVANTAGE, "DP-SGD": theme.PURPLE, _BEST: theme.GREEN}
+    named = {"plain": theme.ADVANTAGE, "DP-SGD": theme.SKY, _BEST: theme.GREEN}
     return _lines(shown, "known", _known_axis(rows), named, chosen.k)
 
 
@@ -96,7 +96,13 @@ def _lines(rows: pd.DataFrame, along: str, x: alt.X, named: dict[str, str], k: i
     colour = key("series", named | {_BASE_RATE: theme.FLOOR}, columns=2 if len(named) > 3 else 0)
     title = "PPV" if k is None else f"PPV in the top {k}"
     base = alt.Chart(rows).encode(x=x, color=colour)
-    band = base.mark_area(opacity=theme.BAND_OPACITY / 1.5).encode(y=alt.Y("low:Q", title=title), y2="high:Q")
+    # More than three bands turn to mud; then only the first series keeps its own.
+    banded = list(named) if len(named) <= 3 else list(named)[:1]
+    band = (
+        base.transform_filter(alt.FieldOneOfPredicate(field="series", oneOf=banded))
+        .mark_area(opacity=theme.BAND_OPACITY)
+        .encode(y=alt.Y("low:Q", title=title), y2="high:Q")
+    )
     line = base.mark_line(point=True).encode(
         y=alt.Y("ppv:Q", title=title),
         tooltip=[
