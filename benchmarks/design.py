@@ -20,7 +20,7 @@ POINTS = Path(__file__).parents[1] / "tests" / "reference" / "convex" / "train.c
 
 
 def measure(preset: str, error: float, *overrides: str, own_data: Path | None = None) -> pd.Series:
-    """The design's row and the random one's, side by side. The study's audit is cut short: nothing reads it."""
+    """The design's row beside the random one's."""
     with TemporaryDirectory() as folder:
         job = Job("study", Path(folder, "study.duckdb"), Path(folder, "study.work"), device="cpu")
         launch(load_study(preset, ["forget.sizes=[]", *overrides])[0], job)

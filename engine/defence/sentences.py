@@ -37,7 +37,7 @@ def about_noise(rows: pd.DataFrame) -> list[str]:
     if plain["advantage_low"] <= 0:
         place = "but these surrogates detect no leak to begin with"
     elif noisy["advantage_high"] < matched["advantage_low"]:
-        place = "so here noise does leak less at equal error"
+        place = "so this auditor gains less with noise; a thinner leak takes more surrogates to find"
     elif noisy["advantage_low"] > matched["advantage_high"]:
         place = "so here noise leaks more at equal error"
     else:

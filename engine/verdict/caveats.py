@@ -5,11 +5,17 @@ from ..store.reader import Results
 from .terms import SIZE_TOLERANCE, Hearing
 
 
-def size_problem(hearing: Hearing) -> str | None:
+def calibration_problem(hearing: Hearing) -> str | None:
     """Why the level cannot be relied on, if it cannot."""
     risk = (
         "Surrogates of another size accuse honest owners, or clear dishonest ones, more often than the level."
     )
+    if hearing.widening > 1 and not hearing.sizes_differ:
+        return (
+            "Uncalibrated: the owner has other data than the surrogates. That is allowed for, but honest "
+            "owners are still accused more often than the level. Do not accuse anyone on this verdict "
+            "alone."
+        )
     if hearing.surrogate_size is None:
         return (
             "Uncalibrated: the study does not say how many samples its surrogates were trained on (the "
@@ -30,7 +36,7 @@ def size_problem(hearing: Hearing) -> str | None:
 
 
 def caveats(results: Results, hearing: Hearing, probes: Ints) -> list[str]:
-    roles, found = hearing.cube.probes.roles[probes], [size_problem(hearing)]
+    roles, found = hearing.cube.probes.roles[probes], [calibration_problem(hearing)]
     if hearing.widening == 1:
         found.append(
             "This assumes that the owner trained on the study's own samples. If it has others, give "

@@ -119,7 +119,7 @@ def widening(share: float) -> float:
 
     If training sets drawn afresh give an answer the variance V, the surrogates vary by only (1 − share)V, and
     their common pool puts their mean off by share·V. The owner is (1 + share)V from it. Variance that comes
-    from seeds is widened too, which errs on the safe side.
+    from seeds is widened too. That unlearning itself moves the owner's answers another way is not covered.
     """
     return math.sqrt((1 + share) / (1 - share))
 

@@ -12,7 +12,7 @@ from ..seeds import generator
 from ..store.reader import Results
 from ..study.defence import DefenceSettings
 from ..study.training import is_user_code
-from .caveats import caveats, size_problem
+from .caveats import calibration_problem, caveats
 from .decisions import decide, estimate_eta
 from .features import read_material
 from .leak import Leak, transcript_leak
@@ -133,7 +133,7 @@ def _judge(results: Results, hearing: Hearing, transcript: Transcript, plan: Aud
         p_dishonest=p_etas[hearing.eta],
         rules_out=[eta for eta, p in p_etas.items() if p <= hearing.level and not withheld],
         eta=estimate[0],
-        calibrated=size_problem(hearing) is None,
+        calibrated=calibration_problem(hearing) is None,
         eta_low=estimate[1],
         eta_high=estimate[2],
         eta_tested=hearing.eta,

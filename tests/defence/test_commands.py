@@ -58,14 +58,21 @@ def test_an_allowed_list_refuses_the_sample_itself_and_all_else(command, source,
     assert "retained samples (s0)" in command("defend", "plain", "--name", "bad", *allowed, code=2).stderr
 
 
-def test_noise_moves_along_the_curve_and_repeats_undo_it(command, source):
+def test_noise_moves_along_the_curve_and_repeats_undo_it(command, tmp_path):
+    # As the paper assumes: independent noise on each answer, and enough surrogates to learn each effect.
+    arrays = generated(models=1024, secrets=4, validation=30, forget=0, shift=0.5)
+    effects = arrays["member"] @ np.random.default_rng(0).choice([-0.4, 0.4], (4, 30))
+    for name in ("honest", "dishonest"):
+        arrays[name][..., :30] += effects
+    np.savez(tmp_path / "plain.npz", **arrays)
+    command("import", tmp_path / "plain.npz", "--name", "plain", *LIGHT)
     compared = command("defences", "plain", "--curves", "--format", "csv")
     rows = frame(compared)
     plain = rows[rows["defence"] == "none"].set_index("budget")
     noisy, averaged = rows[rows["defence"] == "noise"].iloc[-1], rows[rows["defence"] == "repeated"].iloc[-1]
     on_curve = np.interp(noisy["error"], plain["error"][::-1], plain["advantage"][::-1])
-    assert noisy["advantage"] < 0.6 * plain.loc[noisy["budget"], "advantage"]
-    assert noisy["advantage"] == pytest.approx(on_curve, abs=0.1)
+    assert noisy["advantage"] < 0.75 * plain.loc[noisy["budget"], "advantage"]
+    assert noisy["advantage"] == pytest.approx(on_curve, abs=0.04)
     measures = ["error", "advantage"]
     assert averaged[measures].tolist() == pytest.approx(
         plain.loc[averaged["budget"], measures].tolist(), abs=0.03

@@ -21,6 +21,8 @@ def test_honest_and_dishonest_owners_are_told_apart(command, study, answers):
 def test_another_training_size_or_strange_answers_accuse_nobody(command, study, answers):
     larger = verdict(command, "--responses", answers("dishonest"), "--train-size", 2000)
     assert (larger["verdict"], larger["calibrated"], larger["eta"]) == ("inconclusive", False, None)
+    apart = verdict(command, "--responses", answers("dishonest"), "--train-size", 1000, "--other-data")
+    assert not apart["calibrated"] and "Do not accuse" in apart["warnings"][0]
     strange = verdict(command, "--responses", answers("dishonest", change=lambda margins: margins - 9))
     assert (strange["verdict"], strange["unlike_surrogates"], strange["rules_out"]) == (
         "inconclusive",

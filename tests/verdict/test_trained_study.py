@@ -72,8 +72,11 @@ def test_near_copies_are_near_their_originals_and_change_nothing_else():
     assert copied.fingerprint == plain.fingerprint
     assert (copied.training_rows(range(8)) == plain.training_rows(range(8))).all()
     features, split = copied.dataset.inputs(slice(None)).reshape(-1, 64), copied.split
-    distances = np.linalg.norm(features[split.copies, None] - features[: len(plain.dataset.ids)], axis=2)
-    assert (distances.argmin(1) == np.tile(split.forget, 2)).all() and distances.min() > 0
+    for copy, original in zip(split.copies, np.tile(split.forget, 2), strict=True):
+        blends = 0.8 * features[original] + 0.2 * features[split.validation]
+        # Digits have 16 shades.
+        assert np.abs(blends - features[copy]).max(1).min() <= 1 / 32
+        assert (features[copy] != features[original]).any()
 
 
 def test_a_near_copy_of_a_row_is_shown_as_the_model_gets_it():
