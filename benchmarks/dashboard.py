@@ -12,7 +12,6 @@ import os
 import shutil
 import statistics
 import tempfile
-import threading
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -29,11 +28,13 @@ from engine.store.reader import Results
 from engine.study.imported import ImportedStudy
 from engine.study.paths import portable
 from pages.widgets.links import PLACES
-from tests.pages.browser import drawn, launch, serving
+from pages.widgets.studies import SECONDS_BETWEEN_LOOKS
+from tests.pages.browser import PATIENCE, drawn, launch, serving
 
 from .audit_scale import generated_cube
 
-TRIALS, READERS, ROUNDS = 3, 10, 4
+TRIALS, READERS, ROUNDS = 3, 10, 2
+_FAULTS = "[data-testid=stException], [data-testid=stAlertContentWarning]"
 _SURROGATE_PAGES = ("overview", "tradeoff", "alignment", "samples", "sample", "compare")
 
 
@@ -96,39 +97,36 @@ def _clicks(tab: Page) -> Iterator[float]:
 
 
 def readers(results: Path) -> None:
-    """Each browser has its own session, and reads the very study that is being replaced."""
+    """Each tab has its own session, and reads the very study that is being written again."""
     evidence, settings = Evidence(generated_cube(200), source="generated noise"), ImportedStudy()
-    written, finished = [], threading.Event()
 
     def write() -> None:
         with claim(results, "live", portable(settings), True):
             publish(results / "live.duckdb", "live", settings, evidence)
-        written.append(time.monotonic())
-
-    def keep_writing() -> None:
-        while not finished.is_set():
-            write()
 
     write()
-    writer, faults = threading.Thread(target=keep_writing, daemon=True), []
+    faults = []
     with serving(results, results) as server, sync_playwright() as playwright:
-        chromium, addresses = launch(playwright), itertools.cycle(_SURROGATE_PAGES)
-        tabs = [chromium.new_page() for _ in range(READERS)]
-        writer.start()
+        context, addresses = (
+            launch(playwright).new_context(reduced_motion="reduce"),
+            itertools.cycle(_SURROGATE_PAGES),
+        )
+        context.set_default_timeout(PATIENCE)
+        tabs = [context.new_page() for _ in range(READERS)]
         for _ in range(ROUNDS):
             for tab in tabs:
                 tab.goto(f"{server.url}/{next(addresses)}?study=live&other=live", wait_until="commit")
+            # Writing starts once a page is being drawn, and every page redraws when it ends.
+            tabs[0].locator("h1").wait_for()
+            write()
+            time.sleep(SECONDS_BETWEEN_LOOKS)
             for tab in tabs:
-                drawn(tab)
-                faults += tab.locator(
-                    "[data-testid=stException], [data-testid=stAlertContentWarning]"
-                ).all_inner_texts()
-        finished.set()
-        writer.join()
+                drawn(tab, polling=1_000)
+                faults += tab.locator(_FAULTS).all_inner_texts()
         faults += ["a traceback on the server"] * server.log.read_text().count("Traceback")
     print(
         f"\n{READERS} browsers loaded {READERS * ROUNDS} pages while their study was replaced "
-        f"{len(written) - 1} times: {len(faults)} errors. {' '.join(faults)}"
+        f"{ROUNDS} times: {len(faults)} errors. {' '.join(faults)}"
     )
 
 

@@ -9,6 +9,7 @@ from .tradeoff import pareto
 from .view import View, completed
 
 Side = tuple[Results, View]
+_LIKE_ERRORS = 0.05
 
 
 def names(first: Side, second: Side) -> tuple[str, str]:
@@ -43,7 +44,7 @@ def paired_headline(first: Side, second: Side) -> str:
     name = "advantage" if equal else "signal"
     values = f"the mean {name} is {_with_interval(one, name)} in A and {_with_interval(other, name)} in B"
     if one[f"{name}_low"] > other[f"{name}_high"] or other[f"{name}_low"] > one[f"{name}_high"]:
-        return f"{start}{'A' if one[name] > other[name] else 'B'} leaks more: {values}."
+        return f"{start}{'A' if one[name] > other[name] else 'B'} leaks more at its budget: {values}."
     return f"{start}Neither is shown to leak more: {values}."
 
 
@@ -63,6 +64,12 @@ def caveats(first: Side, second: Side) -> list[str]:
         )
     if len(kinds := {results.record.facts["secret_kind"] for results in (one, other)}) > 1:
         found.append(f"The secrets are of different kinds: {' and '.join(sorted(kinds))}.")
+    a, b = (pareto(results, completed(results, view)).iloc[0] for results, view in (first, second))
+    if abs(a["error"] - b["error"]) > _LIKE_ERRORS:
+        found.append(
+            "The audits are not equally accurate, and a more accurate one tends to leak more. To judge the "
+            "trade-off, compare the curves at the same error."
+        )
     budgets = [completed(results, view).budget for results, view in (first, second)]
     if budgets[0] != budgets[1]:
         found.append(f"A is at T = {budgets[0]} and B at T = {budgets[1]}. More queries leak more.")

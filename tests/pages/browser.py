@@ -14,6 +14,8 @@ from playwright.sync_api import Browser, Page, Playwright
 
 CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
 OUTWARD = "OUTWARD"
+PATIENCE = 400_000
+"""Milliseconds. Nothing here is timed, and the machine may be busy."""
 _LAUNCHER = f"""
 import sys
 
@@ -77,7 +79,7 @@ def launch(playwright: Playwright) -> Browser:
 
 def drawn(page: Page, polling: int = 200) -> None:
     """Wait until the script has ended and every chart is painted."""
-    page.wait_for_function(_DRAWN, timeout=120_000, polling=polling)
+    page.wait_for_function(_DRAWN, timeout=PATIENCE, polling=polling)
 
 
 def _listening(port: int) -> bool:

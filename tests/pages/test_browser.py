@@ -13,7 +13,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from pages.widgets.links import PLACES
 from tests.cubes import generated
-from tests.pages.browser import CHROMIUM, OUTWARD, drawn, launch, serving
+from tests.pages.browser import CHROMIUM, OUTWARD, PATIENCE, drawn, launch, serving
 from tests.pages.studies import HOSTILE, call, import_arrays
 
 expect.set_options(timeout=60_000)
@@ -50,7 +50,7 @@ def context():
 def visit(server, context):
     """Open an address in a new session. Afterwards nothing may have failed, or left the machine."""
     tab, requests, faults = context.new_page(), [], []
-    tab.set_default_timeout(120_000)
+    tab.set_default_timeout(PATIENCE)
     tab.on("request", lambda request: requests.append(request.url))
     tab.on("websocket", lambda connection: requests.append(connection.url))
     tab.on("pageerror", lambda error: faults.append(error))
