@@ -129,7 +129,7 @@ def verify(
     from engine.verdict.plan import read_plan
     from engine.verdict.sentences import explain
     from engine.verdict.terms import Terms
-    from engine.verdict.verdict import verify_responses, verify_weights
+    from engine.verdict.verdict import verify_responses
 
     from .opening import open_study
     from .printing import note, show
@@ -141,6 +141,8 @@ def verify(
         if responses and not weights:
             verdict = verify_responses(study, responses, Terms(**terms), agreed, scale)
         elif weights and not responses:
+            from engine.verdict.weights import verify_weights
+
             verdict = verify_weights(study, weights, Terms(**terms), agreed, study_file)
         else:
             raise UserError("A verdict needs the model's answers. Give either --responses or --weights.")

@@ -6,18 +6,13 @@ from pathlib import Path
 import numpy as np
 
 from ..arrays import Ints
-from ..defence.outputs import release
 from ..errors import UserError, abridge
-from ..seeds import generator
 from ..store.reader import Results
-from ..study.defence import DefenceSettings
-from ..study.training import is_user_code
 from .caveats import calibration_problem, caveats
 from .decisions import decide, estimate_eta
-from .features import read_material
 from .leak import Leak, transcript_leak
 from .plan import AuditPlan
-from .planning import Choice, listed_probes, make_plan
+from .planning import listed_probes
 from .seating import deciding, seat
 from .terms import Hearing, Terms, open_hearing
 from .transcript import Transcript, read_transcript
@@ -55,38 +50,16 @@ class Verdict:
 def verify_responses(
     results: Results, path: Path, terms: Terms, plan: AuditPlan | None = None, scale: str | None = None
 ) -> Verdict:
-    hearing = _hearing(results, terms, plan)
+    hearing = agreed_hearing(results, terms, plan)
     transcript = read_transcript(path, hearing, scale)
     if plan is not None:
         _require(hearing, transcript.probes, hearing.find(plan.ids), path.name, "the plan")
     elif (listed := listed_probes(results, hearing)) is not None and np.isin(transcript.probes, listed).all():
         _require(hearing, transcript.probes, listed, path.name, "the study's audit.queries")
-    return _judge(results, hearing, transcript, plan)
+    return judge(results, hearing, transcript, plan)
 
 
-def verify_weights(
-    results: Results, path: Path, terms: Terms, plan: AuditPlan | None = None, study_file: str | None = None
-) -> Verdict:
-    """Asks the plan's queries, or else those that a plan would hold by default."""
-    hearing, material = _hearing(results, terms, plan), read_material(results, study_file)
-    if is_user_code(material.study.model.kind) and study_file is None:
-        raise UserError(
-            "The study's model is your own code, which a results file may not start. Name the study's file "
-            "with --study."
-        )
-    from .weights import ask
-
-    asked = plan or make_plan(results, terms, Choice(), study_file)[0]
-    margins = ask(path, material, asked.ids)
-    # The surrogates' stored answers went through the study's defence, so these must too.
-    defence = DefenceSettings.model_validate(results.record.settings.get("defence", {}))
-    budget = results.record.facts.get("defence_budget", len(margins))
-    margins = release(margins, defence, budget, generator(0, hearing.digest, margins.tobytes().hex()))
-    transcript = Transcript(hearing.find(asked.ids), margins.astype(np.float64), None, asked.designed_on)
-    return _judge(results, hearing, transcript, plan)
-
-
-def _hearing(results: Results, terms: Terms, plan: AuditPlan | None) -> Hearing:
+def agreed_hearing(results: Results, terms: Terms, plan: AuditPlan | None) -> Hearing:
     hearing = open_hearing(results, plan.terms(terms) if plan else terms)
     if plan and (plan.surrogates != hearing.digest or (hearing.find(plan.ids) < 0).any()):
         raise UserError(
@@ -109,7 +82,7 @@ def _require(hearing: Hearing, given: Ints, agreed: Ints, file: str, source: str
         )
 
 
-def _judge(results: Results, hearing: Hearing, transcript: Transcript, plan: AuditPlan | None) -> Verdict:
+def judge(results: Results, hearing: Hearing, transcript: Transcript, plan: AuditPlan | None) -> Verdict:
     if plan is not None:
         transcript = replace(transcript, designed_on=min(plan.designed_on, hearing.cube.models // 2))
     used = deciding(hearing, transcript.probes)

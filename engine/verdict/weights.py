@@ -1,4 +1,4 @@
-"""Ask a weights file the queries. Only this part of a verdict needs torch."""
+"""The verdict on a weights file. Only this part of a verdict needs torch."""
 
 from pathlib import Path
 
@@ -8,15 +8,45 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file
 
 from ..arrays import Floats
+from ..defence.outputs import release
 from ..errors import UserError, abridge
+from ..seeds import generator
+from ..store.reader import Results
+from ..study.defence import DefenceSettings
+from ..study.training import is_user_code
 from ..training.architectures import Architecture
 from ..training.responses import true_class_margin
-from .features import Material
+from .features import Material, read_material
+from .plan import AuditPlan
+from .planning import Choice, make_plan
+from .terms import Terms
+from .transcript import Transcript
+from .verdict import Verdict, agreed_hearing, judge
 
 _BATCH = 256
 
 
-def ask(path: Path, material: Material, ids: list[str]) -> Floats:
+def verify_weights(
+    results: Results, path: Path, terms: Terms, plan: AuditPlan | None = None, study_file: str | None = None
+) -> Verdict:
+    """Asks the plan's queries, or else those that a plan would hold by default."""
+    hearing, material = agreed_hearing(results, terms, plan), read_material(results, study_file)
+    if is_user_code(material.study.model.kind) and study_file is None:
+        raise UserError(
+            "The study's model is your own code, which a results file may not start. Name the study's file "
+            "with --study."
+        )
+    asked = plan or make_plan(results, terms, Choice(), study_file)[0]
+    margins = _ask(path, material, asked.ids)
+    # The surrogates' stored answers went through the study's defence, so these must too.
+    defence = DefenceSettings.model_validate(results.record.settings.get("defence", {}))
+    budget = results.record.facts.get("defence_budget", len(margins))
+    margins = release(margins, defence, budget, generator(0, hearing.digest, margins.tobytes().hex()))
+    transcript = Transcript(hearing.find(asked.ids), margins.astype(np.float64), None, asked.designed_on)
+    return judge(results, hearing, transcript, plan)
+
+
+def _ask(path: Path, material: Material, ids: list[str]) -> Floats:
     """The true-class margins of the study's model, with the `state_dict` in a safetensors file."""
     module = Architecture.of(material.study.model, material.dataset).build().eval()
     module.load_state_dict(_matched(_read(path), module.state_dict(), path.name))

@@ -60,7 +60,7 @@ def test_an_allowed_list_refuses_the_sample_itself_and_all_else(command, source,
 
 def test_noise_moves_along_the_curve_and_repeats_undo_it(command, tmp_path):
     # As the paper assumes: independent noise on each answer, and enough surrogates to learn each effect.
-    arrays = generated(models=1024, secrets=4, validation=30, forget=0, shift=0.5)
+    arrays = generated(models=2048, secrets=4, validation=30, forget=0, shift=0.5)
     effects = arrays["member"] @ np.random.default_rng(0).choice([-0.4, 0.4], (4, 30))
     for name in ("honest", "dishonest"):
         arrays[name][..., :30] += effects
