@@ -18,7 +18,7 @@ Result = TypeVar("Result")
 
 WEIGHT_COPIES = 10
 """Trained, current and snapshot weights, gradients, two moments, a mask and the scratch space for it."""
-CPU_CACHE_BYTES = 24 * 2**20
+CPU_CACHE_BYTES = 48 * 2**20
 
 
 def choose_device(wanted: str = "auto") -> str:
