@@ -44,6 +44,8 @@ def exposed_next(before: Results, after: Results, view: View) -> Next:
         raise UserError(
             "Advantage grows with the number of surrogates. Give both studies the same train.models."
         )
+    if len({study.record.settings["audit"]["repeats"] for study in (before, after)}) > 1:
+        raise UserError("More query sets find more leaks. Give both studies the same audit.repeats.")
     view = completed(after, completed(before, view))
     old, new = (samples(study, view).set_index("sample") for study in (before, after))
     dropped, both = old.index.difference(new.index), new.index[new.index.isin(old.index)]
