@@ -68,7 +68,7 @@ def _precision(study: Results, chosen: Selection) -> None:
         chart("ppv-over-known", charts.ppv_over_known, study, chosen)
     explain(
         {
-            "PPV": "is the share of the top k candidates who have the value. Bands are one standard "
+            "PPV": "is the share of the top k candidates who have the value. A band is one standard "
             "deviation over runs.",
             "Imputers": "learn from the known rows and never see the model; `impute_mlp` is the paper's.",
             "neuron_untrained": "is the neuron attack on a network that saw no data.",

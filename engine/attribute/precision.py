@@ -40,7 +40,8 @@ def ppv_table(rankings: Rankings, ks: Sequence[int]) -> pd.DataFrame:
     table = pd.DataFrame(rows).astype({"eta": float, "method": "string", "gap": "string"})
     for name in ("advantage", "over_mlp", "over_untrained"):
         table = with_q_values(table, name, FAMILY)
-    return table
+    # Intervals are the bulk of the results file, and seven digits of one are plenty.
+    return table.astype({name: np.float32 for name in table if name.endswith(("_low", "_high"))})
 
 
 def curve_table(rankings: Rankings, ks: Sequence[int]) -> pd.DataFrame:
