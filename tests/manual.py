@@ -28,7 +28,7 @@ def blocks(page, heading, language="sh"):
 def follow(page, heading, folder):
     """Run a section's `sh` blocks in order in `folder`, and return what each wrote to standard output.
 
-    `folder` gets a copy of docs/examples at that same path, as a checkout has. Results go to `folder/results`.
+    `folder` gets a copy of docs/examples, as a checkout has. Results go to `folder/results`.
     """
     shutil.copytree(DOCS / "examples", folder / "docs" / "examples", dirs_exist_ok=True)
     environment = {name: value for name, value in os.environ.items() if name != "UNLEARN_AUDIT_RESULTS"}

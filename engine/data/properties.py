@@ -47,7 +47,7 @@ def property_membership(
     name, (first, second) = f"{column}={'|'.join(secrets.value)}", secrets.shares
     needs = ((len(inside), max(first, second)), (len(outside), 1 - min(first, second)))
     most = int(min(len(retained), *(supply / need + 1e-6 for supply, need in needs if need > 0)))
-    # By default a model holds only a part of the scarce rows, so that the secret is the share, not those rows.
+    # By default a model holds only some of the scarce rows: the secret is the share, not those rows.
     size = secrets.size or int(most * share)
     if size > most or (secrets.size is None and size < FEWEST_ROWS):
         raise UserError(
