@@ -6,6 +6,7 @@ import numpy as np
 
 from ..arrays import Bools, Ints
 from ..seeds import generator
+from .cube import Cube
 
 FOLDS = 4
 
@@ -35,6 +36,13 @@ def _runs(models: Ints, block: int, count: int) -> list[Ints]:
 
 def folds(models: Ints, block: int) -> list[Fold]:
     return [Fold(np.setdiff1d(models, test), test) for test in _runs(models, block, FOLDS)]
+
+
+def unseen_folds(cube: Cube, seen: int) -> list[Fold]:
+    """Folds that score only the surrogates after the first `seen`, and fit on all the others."""
+    block = cube.block if seen % cube.block == 0 else cube.models
+    everyone = np.arange(cube.models)
+    return [Fold(np.setdiff1d(everyone, fold.test), fold.test) for fold in folds(everyone[seen:], block)]
 
 
 def no_folds(models: Ints) -> list[Fold]:

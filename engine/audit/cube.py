@@ -77,17 +77,6 @@ class Cube:
     def at(self, method: str, eta: float) -> Floats:
         return self.responses[TRAINED if eta == 0 else Endpoint(method, eta)]
 
-    def with_models(self, models: slice) -> "Cube":
-        """The cube of a run of surrogates. It keeps the blocks only if it cuts none."""
-        start, stop, _ = models.indices(self.models)
-        whole = start % self.block == 0 and stop % self.block == 0
-        return replace(
-            self,
-            responses={endpoint: margins[models] for endpoint, margins in self.responses.items()},
-            member=self.member[models],
-            block=self.block if whole else stop - start,
-        )
-
     def mapped(self, change: Callable[[Floats], Floats]) -> "Cube":
         """The cube with `change` applied to each endpoint's responses."""
         return replace(self, responses={key: change(value) for key, value in self.responses.items()})

@@ -53,7 +53,7 @@ def curves(cube: Cube, plan: Plan, secrets: Ints, decoys: Columns | None) -> Cur
     null = None if decoys is None else _estimates(cube, plan, decoys, trials)[0]
     tradeoff, query_sets = [], []
     for eta in plan.etas:
-        held_out = _mistakes(cube, plan, eta, secrets, blocks.folds(models, cube.block))
+        held_out = _mistakes(cube, plan, eta, secrets, blocks.unseen_folds(cube, plan.designed_on))
         key = {"method": plan.method, "eta": eta, "protocol": plan.protocol}
         columns = _errors(held_out) | {"trial_error": trials[eta].error.mean(1)} | _leaks(real, null, eta)
         tradeoff.append(pd.DataFrame(key | {"budget": budgets} | columns | _ceiling(cube, plan, budgets)))

@@ -25,6 +25,8 @@ class Plan:
     protocol: str
     etas: tuple[float, ...]
     queries: Queries
+    designed_on: int = 0
+    """The first surrogates, which chose the queries and so may not judge their error."""
 
 
 def fixed_order(probes: Probes, listed: Strings) -> Ints:
@@ -70,14 +72,14 @@ def draw_orders(
     return orders, warnings
 
 
-def plans(cube: Cube, orders: Orders, max_budget: int) -> list[Plan]:
+def plans(cube: Cube, orders: Orders, max_budget: int, designed_on: int = 0) -> list[Plan]:
     """Every audit of the cube. Where nothing was unlearned, the honest endpoint stands alone as η = 1."""
     etas, found = cube.etas or (1.0,), []
     for method in cube.methods:
         for protocol, shared in orders.items():
             own = _own(cube, protocol, max_budget)
             if protocol != "strongest":
-                found.append(Plan(method, protocol, etas, Queries(own, shared)))
+                found.append(Plan(method, protocol, etas, Queries(own, shared), designed_on))
                 continue
             for eta in etas:
                 choose = _Strongest(cube.at(method, 1), cube.at(method, eta), _auditors_pool(cube))

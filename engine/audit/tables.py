@@ -35,8 +35,15 @@ def audit(
     orders: Orders,
     subsets: Sequence[ForgetSubset] = (),
     progress: Progress = SILENT,
+    designed_on: int = 0,
 ) -> Audit:
     warnings = _unfit(cube)
+    if designed_on:
+        warnings.append(
+            f"These queries were designed on the first {designed_on:,} surrogates, "
+            "so `error` is measured on the "
+            f"other {cube.models - designed_on:,} alone."
+        )
     cube = as_scored(cube, settings)
     subsets = [
         replace(part, honest=scored(part.honest, settings), dishonest=scored(part.dishonest, settings))
@@ -44,7 +51,7 @@ def audit(
     ]
     decoys = Columns.decoys(cube, settings.decoys, seed)
     few_decoys = Columns.decoys(cube, CURVE_DECOYS, seed)
-    planned, parts = plans(cube, orders, settings.max_budget), []
+    planned, parts = plans(cube, orders, settings.max_budget, designed_on), []
     progress.start("Auditing", 2 * len(planned))
     for plan in planned:
         over_budgets = curves(cube, plan, cube.secrets.tracked, few_decoys)

@@ -65,9 +65,11 @@ def at_error(rows: pd.DataFrame, error: float) -> pd.DataFrame:
     for curve in by_label.values():
         first = next((place for place, row in enumerate(curve) if row["error"] <= error), None)
         point = min(curve, key=lambda row: row["error"]) if first is None else curve[first]
-        if first:
-            before = curve[first - 1]
-            share = (before["error"] - error) / (before["error"] - point["error"])
+        if first is not None:
+            # With no queries at all, the audit is a guess and leaks nothing.
+            before = curve[first - 1] if first else dict.fromkeys(_BETWEEN, 0.0) | {"error": 1.0}
+            gain = before["error"] - point["error"]
+            share = (before["error"] - error) / gain if gain else 0
             point |= {name: before[name] + share * (point[name] - before[name]) for name in _BETWEEN}
         points.append(point | {"reached": first is not None})
     return pd.DataFrame(points).drop(columns=["error_low", "error_high", "repeats"])

@@ -8,8 +8,6 @@ while the compliance signal sits in a few queries.
 import numpy as np
 
 from ..arrays import Floats, Ints
-from ..audit import blocks
-from ..audit.blocks import Fold
 from ..audit.cube import Cube
 from ..audit.rule import fit_rule
 from ..study.training import BLOCK
@@ -61,12 +59,3 @@ class Designer:
 def designing_models(models: int) -> int:
     """A design sees only this many surrogates, the first ones: about half, in whole blocks."""
     return models // (2 * BLOCK) * BLOCK or models // 2
-
-
-def unseen_folds(cube: Cube, seen: int) -> list[Fold]:
-    """Folds that score only the surrogates after the first `seen`, and fit on all the others."""
-    block = cube.block if seen % cube.block == 0 else cube.models
-    everyone = np.arange(cube.models)
-    return [
-        Fold(np.setdiff1d(everyone, fold.test), fold.test) for fold in blocks.folds(everyone[seen:], block)
-    ]

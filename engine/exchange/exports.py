@@ -17,6 +17,7 @@ from ..errors import UserError, suggest
 from ..files import atomic
 from ..spreadsheet import to_csv
 from ..store.cubes import load_cube
+from ..store.margins import load_retrained
 from ..store.reader import Results
 
 
@@ -76,7 +77,7 @@ def _arrays(results: Results, method: str | None) -> dict[str, NDArray[Any]]:
         "eta": cube.etas or None,
         "dishonest": _endpoints(cube.etas, [cube.at(method, eta) for eta in cube.etas]),
         "original": cube.responses.get(TRAINED),
-        "retrained": load_cube(results, REFERENCE).at(REFERENCE, 1) if compared else None,
+        "retrained": load_cube(results, REFERENCE).at(REFERENCE, 1) if compared else load_retrained(results),
         "sample_id": cube.probes.ids,
         "role": cube.probes.roles,
         "label": labels.fillna("").tolist() if labels.notna().any() else None,

@@ -1,12 +1,9 @@
 """What a study is: its data and size, its models' accuracies, and how its settings differ from another's."""
 
-import json
-from collections.abc import Iterator
-from typing import Any
-
 import pandas as pd
 
 from ..store.reader import Results
+from ..study.assignments import assignments
 from .terms import counted
 
 _KINDS = {
@@ -48,7 +45,7 @@ def differences(first: Results, second: Results) -> pd.DataFrame:
 
     Of studies of different kinds, only the settings that both have.
     """
-    one, other = (dict(_flat(results.record.settings)) for results in (first, second))
+    one, other = (dict(assignments(results.record.settings)) for results in (first, second))
     alike = first.record.kind == second.record.kind
     rows = [
         (name, one.get(name), other.get(name))
@@ -56,11 +53,3 @@ def differences(first: Results, second: Results) -> pd.DataFrame:
         if one.get(name) != other.get(name) and (alike or (name in one and name in other))
     ]
     return pd.DataFrame(rows, columns=["setting", "first", "second"], dtype="str")
-
-
-def _flat(settings: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
-    for name, value in settings.items():
-        if isinstance(value, dict):
-            yield from _flat(value, f"{prefix}{name}.")
-        elif value is not None:
-            yield prefix + name, json.dumps(value, ensure_ascii=False)

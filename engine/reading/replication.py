@@ -33,12 +33,10 @@ class Replication:
 
     @property
     def holds(self) -> bool:
-        return abs(self.replicated - self.everyone) > self.margin
+        return bool((self.replicated - self.everyone) * np.sign(self.shown - self.everyone) > self.margin)
 
     def __str__(self) -> str:
-        verdict = (
-            "" if self.holds else " That is within sampling error of all secrets: treat this list as noise."
-        )
+        verdict = "" if self.holds else " That does not stand out from all secrets: treat this list as noise."
         return (
             f"Chosen on {self.half} of the models, this selection shows a mean "
             f"{self.metric} of {self.shown:.3f}; "

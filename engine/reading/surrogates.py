@@ -32,7 +32,7 @@ def stored_audit(results: Results, view: View, secret: str | None = None) -> tup
             etas=plan.etas if view.eta is None else (view.eta,),
             queries=plan.queries.first(view.budget or plan.queries.budget),
         )
-        for plan in plans(cube, orders, settings.max_budget)
+        for plan in plans(cube, orders, settings.max_budget, results.record.facts.get("designed_on", 0))
         if view.eta is None or view.eta in plan.etas
     ]
     return cube, matching

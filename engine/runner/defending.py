@@ -7,10 +7,12 @@ from tempfile import TemporaryDirectory
 import pandas as pd
 
 from ..audit.evidence import Evidence
+from ..audit.listed import DESIGNED_ON
 from ..errors import UserError
 from ..locations import check_new_name, results_file
 from ..progress import SILENT, Progress
 from ..store.cubes import load_cube
+from ..store.margins import load_retrained
 from ..store.reader import Results
 from ..study.imported import ImportedStudy
 from ..study.loading import load_settings
@@ -45,9 +47,8 @@ def defend_study(
     with TemporaryDirectory() as folder:
         if listed := stored["audit"]["queries"]:
             path = Path(folder, Path(listed).name).with_suffix(".csv")
-            source.table("queries", ["position", "sample"]).sort_values("position")["sample"].to_csv(
-                path, index=False
-            )
+            rows = source.table("queries", ["position", "sample"]).sort_values("position")[["sample"]]
+            rows.assign(**{DESIGNED_ON: source.record.facts.get("designed_on", 0)}).to_csv(path, index=False)
             stored["audit"] = stored["audit"] | {"queries": str(path)}
         kind = ImportedStudy if source.record.kind == "imported" else SurrogateStudy
         study = load_settings(kind, overrides, stored)
@@ -75,4 +76,5 @@ def _evidence(source: Results) -> Evidence:
         train_size=record.facts.get("train_size"),
         hardware=record.hardware,
         timings=record.timings,
+        retrained=load_retrained(source),
     )

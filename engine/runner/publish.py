@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from ..audit.evidence import Evidence
-from ..audit.listed import listed_queries
+from ..audit.listed import listed_design, listed_queries
 from ..audit.protocols import draw_orders
 from ..audit.tables import audit, shift_shares
 from ..comparison.tables import comparison_tables
@@ -14,6 +14,7 @@ from ..defence.applying import defence_facts, defended
 from ..defence.tables import defence_tables
 from ..progress import SILENT, Progress
 from ..store.cubes import VIEWS, cube_facts, cube_tables
+from ..store.margins import margins_table
 from ..store.record import StudyRecord
 from ..store.writer import write_results
 from ..study.imported import ImportedStudy
@@ -37,7 +38,8 @@ def publish(
         # Before the audit, so that the stored responses give the stored estimates.
         cube = cube.mapped(lambda margins: margins.round(decimals))
     orders, cuts = draw_orders(cube, study.audit, study.seed, listed_queries(study.audit))
-    audited = audit(cube, study.audit, study.seed, orders, evidence.subsets, progress)
+    designed_on = listed_design(study.audit, cube.models)
+    audited = audit(cube, study.audit, study.seed, orders, evidence.subsets, progress, designed_on)
     compared = comparison_tables(cube, evidence.retrained, audited.plans, study.audit, study.seed)
     compared |= defence_tables(plain, study, progress)
     if study.defence.allowed is not None:
@@ -59,14 +61,15 @@ def publish(
         fingerprint=evidence.fingerprint,
         facts=cube_facts(cube)
         | defence_facts(study)
-        | {"protocols": list(orders), "train_size": evidence.train_size},
+        | {"protocols": list(orders), "train_size": evidence.train_size, "designed_on": designed_on},
         warnings=tuple(dict.fromkeys((*evidence.warnings, *cuts, *audited.warnings))),
         notes=evidence.notes if study.store.previews else (),
         hardware=evidence.hardware,
         timings={**evidence.timings, "audit": time.perf_counter() - started},
     )
     tables = (
-        cube_tables(cube, previews, audited.plans, decimals)
+        cube_tables(cube, previews, audited.plans)
+        | {"margins": margins_table(cube, evidence.retrained, decimals)}
         | audited.tables
         | compared
         | {"endpoints": endpoints}

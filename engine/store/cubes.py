@@ -11,6 +11,7 @@ from ..audit.cube import TRAINED, Cube, Endpoint, Probes, Secrets
 from ..audit.protocols import Orders, Plan
 from ..errors import UserError
 from .lists import lists, matrix
+from .margins import load_margins, stored_endpoints
 from .reader import Results
 from .writer import Table
 
@@ -33,28 +34,11 @@ VIEWS = {
 _PREVIEWS = {"label": pa.string(), "row": pa.string(), "image": pa.binary()}
 
 
-def cube_tables(
-    cube: Cube, previews: pd.DataFrame | None, plans: Sequence[Plan], decimals: int | None = None
-) -> dict[str, Table]:
-    """Margins that were rounded to `decimals` are stored as whole numbers, which DuckDB packs tightly."""
-    scale = np.float32(10 ** (decimals or 0))
+def cube_tables(cube: Cube, previews: pd.DataFrame | None, plans: Sequence[Plan]) -> dict[str, Table]:
+    """All but `margins`."""
     secrets = cube.secrets
     count = len(secrets.ids)
     neighbours = np.empty((count, 0)) if secrets.neighbours is None else secrets.neighbours
-    margins = [
-        pa.table(
-            {
-                "method": pa.repeat(endpoint.method, responses.shape[1]),
-                "eta": pa.repeat(float(endpoint.eta), responses.shape[1]),
-                "probe": np.arange(responses.shape[1], dtype=np.int32),
-                "margins": lists(
-                    responses.T if decimals is None else np.rint(responses.T * scale).astype(np.int64)
-                ),
-                "scale": np.full(responses.shape[1], scale),
-            }
-        )
-        for endpoint, responses in cube.responses.items()
-    ]
     return {
         "samples": _samples(cube, previews),
         "secrets": pa.table(
@@ -67,7 +51,6 @@ def cube_tables(
                 "neighbours": lists(neighbours.astype(np.int32)),
             }
         ),
-        "margins": pa.concat_tables(margins),
         "queries": _queries(cube, plans),
     }
 
@@ -144,18 +127,12 @@ def load_orders(results: Results, cube: Cube) -> Orders:
 
 def _responses(results: Results, wanted: str, method: str | None) -> dict[Endpoint, Floats]:
     methods = [TRAINED.method, *(results.record.facts["methods"] if method is None else [method])]
-    stored = {
-        Endpoint(**row) for row in results.arrow("SELECT DISTINCT method, eta FROM margins").to_pylist()
-    }
-    responses = {}
-    for endpoint in sorted(
-        (e for e in stored if e.method in methods), key=lambda e: (methods.index(e[0]), e[1])
-    ):
-        query = f"SELECT probe, margins, scale FROM margins WHERE method = ? AND eta = ? AND {wanted}"
-        rows = results.arrow(query, endpoint)
-        margins = matrix(rows["margins"]).astype(np.float32, copy=False) / rows["scale"].to_numpy()[:, None]
-        responses[endpoint] = np.ascontiguousarray(margins[rows["probe"].to_numpy().argsort()].T)
-    return responses
+    stored = stored_endpoints(results)
+    order = sorted(
+        (each for each in stored if each.method in methods),
+        key=lambda each: (methods.index(each.method), each.eta),
+    )
+    return {endpoint: load_margins(results, endpoint, wanted) for endpoint in order}
 
 
 def _samples(cube: Cube, previews: pd.DataFrame | None) -> pa.Table:

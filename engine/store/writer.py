@@ -11,6 +11,7 @@ import duckdb
 import pandas as pd
 import pyarrow as pa
 
+from ..data.quoting import without_cells
 from ..files import atomic
 from .record import JSON_FIELDS, StudyRecord
 from .sql import attach, identifier, interruptible
@@ -23,6 +24,8 @@ def write_results(
 ) -> None:
     """Each frame becomes a table with its own column types, and NaN becomes NULL."""
     row = record.model_dump(mode="json")
+    if not record.settings.get("store", {}).get("previews", True):
+        row["warnings"] = without_cells(record.warnings)
     row |= {field: json.dumps(row[field], ensure_ascii=False) for field in JSON_FIELDS}
     with interruptible(), atomic(path) as partial:
         try:

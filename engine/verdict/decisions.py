@@ -48,6 +48,7 @@ def estimate_eta(panel: Panel, transcripts: Floats, level: float) -> Floats:
     """N × 3: the η whose mean score is nearest, and the range of those that predict the score at `level`.
 
     Between endpoints the score's mean and spread are taken to move linearly. NaN where they do not move.
+    A range that reaches a lowest endpoint above 0 has no lower limit: nothing is known of lazier owners.
     """
     etas = np.array(list(panel.answers))
     test = panel.tests[max(panel.tests, key=lambda eta: abs(1 - eta))]
@@ -60,7 +61,8 @@ def estimate_eta(panel: Panel, transcripts: Floats, level: float) -> Floats:
     inside = gap <= stdtrit(panel.size - 1, 1 - level / 2) * np.sqrt(1 + 1 / panel.size) * spread
     best = gap.argmin(1)
     inside[np.arange(len(best)), best] = True
-    return np.column_stack([grid[best], grid[inside.argmax(1)], grid[::-1][inside[:, ::-1].argmax(1)]])
+    low = np.where(inside[:, 0] & (grid[0] > 0), np.nan, grid[inside.argmax(1)])
+    return np.column_stack([grid[best], low, grid[::-1][inside[:, ::-1].argmax(1)]])
 
 
 def _verdicts(not_honest: Bools, not_dishonest: Bools) -> Strings:

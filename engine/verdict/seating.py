@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from ..arrays import Floats, Ints
-from ..design.greedy import unseen_folds
+from ..audit.blocks import unseen_folds
 from ..errors import UserError
 from .panel import Panel
 from .terms import Hearing

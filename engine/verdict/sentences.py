@@ -13,7 +13,14 @@ def explain(verdict: Verdict) -> list[str]:
     left = ", ".join(f"{row['eta']:g}" for row in verdict.p_by_eta if row["eta"] not in verdict.rules_out)
     but = f", but not η = {left}" if left else ""
     sentences.append(f"It rules out η = {ruled_out}{but}." if ruled_out else "It rules out no η.")
-    if verdict.eta is not None:
+    if verdict.eta is not None and verdict.eta_low is None:
+        sentences.append(
+            f"The answers are most like η = {verdict.eta:.2f}, but the study has "
+            "no lazier owner to rule out: "
+            f"its {1 - verdict.level:.0%} interval has an upper end, {verdict.eta_high:.2f}, "
+            "and no lower one."
+        )
+    elif verdict.eta is not None:
         sentences.append(
             f"The answers are most like η = {verdict.eta:.2f} ({1 - verdict.level:.0%} interval "
             f"{verdict.eta_low:.2f} to {verdict.eta_high:.2f}), within the range that the study covers."

@@ -9,17 +9,20 @@ import numpy as np
 import pandas as pd
 
 from ..arrays import Ints
+from ..audit.blocks import unseen_folds
 from ..audit.cube import TRAINED, Cube
+from ..audit.listed import DESIGNED_ON, designed_on
+from ..audit.scoring import as_scored
 from ..data.tables import Table
-from ..design.greedy import Designer, candidates, designing_models, unseen_folds
+from ..design.greedy import Designer, candidates, designing_models
 from ..errors import UserError, suggest
 from ..reading.view import View, completed
 from ..store.cubes import load_cube
 from ..store.reader import Results
+from ..study.audit import AuditSettings
 
 LEVEL = 0.05
 SIZE_TOLERANCE = 0.1
-DESIGNED_ON = "designed_on"
 """The column of a table of queries that says how many surrogates, the first ones, they were chosen on."""
 _LONGEST_DESIGN = 200
 
@@ -79,14 +82,14 @@ class Hearing:
     def designed_on(self, probes: Ints, table: Table | None = None) -> int:
         """How many surrogates these queries were chosen on. Those would look too well separated."""
         if table is not None and table.has(DESIGNED_ON):
-            return int(np.clip(table.numbers(DESIGNED_ON).max(), 0, self.cube.models // 2))
+            return designed_on(table, self.cube.models)
         # The column is easily lost on the way to a file of responses, so a design is also known by sight.
         seen = designing_models(self.cube.models)
-        whole_pool = len(probes) >= len(candidates(self.cube))
-        for eta in () if whole_pool or len(probes) > _LONGEST_DESIGN else self.etas:
-            if eta != 1:
-                order = Designer(self.cube, self.method, eta, len(probes))(np.arange(seen))
-                if set(order[0]) == set(probes):
+        if len(probes) >= len(candidates(self.cube)) or len(probes) > _LONGEST_DESIGN:
+            return 0
+        for cube in (self.cube, as_scored(self.cube, AuditSettings(response="posterior"))):
+            for eta in set(self.etas) - {1}:
+                if set(Designer(cube, self.method, eta, len(probes))(np.arange(seen))[0]) == set(probes):
                     return seen
         return 0
 

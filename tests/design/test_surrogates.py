@@ -67,6 +67,22 @@ def test_a_design_reaches_the_error_in_a_later_audit_and_leaks_less(arrays, desi
     )
 
 
+def test_a_later_audit_does_not_score_a_design_on_the_surrogates_that_chose_it(designed, command, tmp_path):
+    weak = generated(models=64, secrets=40, validation=400, shift=0.25)
+    judged = pd.read_csv(io.StringIO(designed(weak, "--max-error", 0.95).stdout), index_col="protocol")
+    queries = pd.read_csv(tmp_path / "study.csv")
+    queries[["sample"]].to_csv(tmp_path / "bare.csv", index=False)
+    errors = {}
+    for name in ("study", "bare"):
+        listed = f"audit.queries={tmp_path / name}.csv"
+        command("import", tmp_path / "study.npz", "--name", f"of-{name}", "--set", listed)
+        errors[name] = pd.read_csv(io.StringIO(command("pareto", f"of-{name}", "--format", "csv").stdout))[
+            "error"
+        ].iloc[-1]
+    assert errors["study"] >= judged.loc["designed", "error"]
+    assert errors["study"] > errors["bare"] + 0.05
+
+
 def test_the_queries_depend_on_neither_the_retained_set_nor_the_models_that_judge(arrays, designed, tmp_path):
     designed(arrays, "--max-error", 0.05, name="one")
     rng, other = np.random.default_rng(1), {name: array.copy() for name, array in arrays.items()}

@@ -60,3 +60,12 @@ def test_other_responses_under_a_used_name_need_replace(command, tmp_path):
     command("import", tmp_path / "first.npz", *small)
     assert "--replace" in command("import", tmp_path / "second.npz", *small, code=2).stderr
     command("import", tmp_path / "second.npz", *small, "--replace")
+
+
+def test_a_repeated_query_is_refused_with_its_line(command, tmp_path):
+    np.savez(tmp_path / "good.npz", **GOOD)
+    (tmp_path / "queries.csv").write_text("sample\nq0\nq1\nq0\n")
+    said = command(
+        "import", tmp_path / "good.npz", "--set", f"audit.queries={tmp_path / 'queries.csv'}", code=2
+    )
+    assert "line 4 repeats the query 'q0'" in said.stderr
