@@ -81,3 +81,6 @@ def test_defences_are_compared_at_exactly_the_error_asked_for():
     table = at_error(rows, 0.3)
     assert table[["error", "advantage"]].to_numpy() == pytest.approx(np.array([[0.3, 0.3], [0.5, 0.4]]))
     assert table["reached"].tolist() == [True, False]
+    # One query already beats this error, so the comparison is with asking it only some of the time.
+    easy = at_error(rows.assign(advantage=0.4), 0.8).iloc[0]
+    assert (easy["error"], easy["advantage"]) == pytest.approx((0.8, 0.2))

@@ -14,7 +14,7 @@ from playwright.sync_api import Browser, Page, Playwright
 
 CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
 OUTWARD = "OUTWARD"
-PATIENCE = 400_000
+PATIENCE = 120_000
 """Milliseconds. Nothing here is timed, and the machine may be busy."""
 _LAUNCHER = f"""
 import sys

@@ -2,13 +2,14 @@
 
 import io
 import os
-from contextlib import closing
+from contextlib import closing, suppress
 from http.client import HTTPConnection
 from urllib.parse import parse_qs, urlencode, urlsplit
 
 import pandas as pd
 import psutil
 import pytest
+from playwright.sync_api import TimeoutError as BrowserTimeout
 from playwright.sync_api import expect, sync_playwright
 
 from pages.widgets.links import PLACES
@@ -188,6 +189,11 @@ def test_a_click_on_the_decision_surface_makes_that_sample_the_target(visit, stu
     tab = visit("geometry", study="convex")
     # The layers of points are queries, D_u and the retained samples, the highest γ_Q last.
     retained = tab.get_by_test_id("stVegaLiteChart").first.locator("g.mark-symbol.role-mark").nth(2)
-    retained.locator("path").last.click()
+    # A chart is painted a moment before it listens, and nothing shows when that is.
+    for _ in range(6):
+        retained.locator("path").last.click()
+        with suppress(BrowserTimeout):
+            tab.wait_for_url("**sample=*", timeout=5_000)
+            break
     expect(tab.get_by_text(f"about sample {ranked['sample'][0]},")).to_be_visible()
     tab.wait_for_url(f"**sample={ranked['sample'][0]}")

@@ -11,7 +11,10 @@ from engine.reading.view import View
 from engine.store.reader import Results
 from tests.pages.studies import call
 
-SMALL = "forget.size=4 forget.sizes=[4] forget.repeats=1 audit.trials=100 audit.repeats=2 audit.budgets=[5] unlearn.methods=['newton']"
+SMALL = (
+    "forget.size=4 forget.sizes=[4] forget.repeats=1 audit.trials=100 audit.repeats=2 audit.budgets=[5] "
+    "unlearn.methods=['newton']"
+)
 SEPARABLE = "\n".join(
     [
         "x1,x2,label",

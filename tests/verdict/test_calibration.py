@@ -15,7 +15,9 @@ LEVEL = 0.05
 
 
 def hearing_of(cube, models, eta=0.5):
-    return Hearing(cube.with_models(slice(models)), cube.methods[0], eta, LEVEL, None, None)
+    block = cube.block if models % cube.block == 0 else models
+    first = replace(cube.mapped(lambda margins: margins[:models]), member=cube.member[:models], block=block)
+    return Hearing(first, cube.methods[0], eta, LEVEL, None, None)
 
 
 def unseen(cube, models, probes, eta):

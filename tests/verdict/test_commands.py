@@ -16,6 +16,7 @@ def test_honest_and_dishonest_owners_are_told_apart(command, study, answers):
     dishonest = verdict(command, "--responses", answers("dishonest"))
     assert (dishonest["verdict"], dishonest["rules_out"], dishonest["calibrated"]) == ("dishonest", [], False)
     assert dishonest["eta"] < 0.65
+    assert dishonest["eta_low"] is None, "the study has no lazier owner, so it cannot rule one out"
 
 
 def test_another_training_size_or_strange_answers_accuse_nobody(command, study, answers):

@@ -1,0 +1,21 @@
+import re
+
+import pytest
+
+from engine.locations import EXAMPLES
+from engine.reading.kinds import findings
+from engine.store.reader import Results
+
+FILES = sorted(EXAMPLES.glob("*.duckdb"))
+
+
+def test_the_examples_stay_under_20_mb():
+    assert 0 < sum(path.stat().st_size for path in FILES) < 20_000_000
+
+
+@pytest.mark.parametrize("path", FILES, ids=lambda path: path.stem)
+def test_each_example_opens_has_its_command_and_names_no_folder(path):
+    assert f"{path.name}:" in (EXAMPLES / "Makefile").read_text()
+    with Results(path) as study:
+        assert findings(study)
+        assert not re.search(r'["\s]/\w+/', study.record.model_dump_json())

@@ -1,0 +1,76 @@
+"""What version 0.1.0 stored must open in every later version."""
+
+import json
+import lzma
+from pathlib import Path
+
+import duckdb
+import pytest
+
+import unlearn_audit
+from engine.runner.changes import changes
+from engine.store.reader import Results
+from engine.study.loading import load_study
+from engine.study.paths import portable
+
+FIXTURES = Path(__file__).parents[1] / "fixtures" / "results-format-1"
+KINDS = ["surrogates", "imported", "convex", "twins", "attribute"]
+
+
+@pytest.fixture(scope="module")
+def results(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("format-1")
+    for kind in KINDS:
+        (folder / f"{kind}.duckdb").write_bytes(
+            lzma.decompress((FIXTURES / f"{kind}.duckdb.xz").read_bytes())
+        )
+    return folder
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_every_table_and_chart_opens(results, kind):
+    with duckdb.connect(results / f"{kind}.duckdb", read_only=True) as plain:
+        tables = [name for (name,) in plain.execute("SHOW TABLES").fetchall()]
+        counts = {name: plain.execute(f"SELECT count(*) FROM {name}").fetchall()[0][0] for name in tables}
+    with unlearn_audit.open(kind, results=results) as study:
+        assert study.kind == kind
+        assert {name: len(study.table(name)) for name in tables} == counts
+        assert study.findings()
+        assert all(study.chart(name).to_dict(validate=False)["datasets"] for name in study.charts)
+
+
+@pytest.mark.parametrize("kind", KINDS[:4])
+def test_the_stored_responses_or_weights_still_give_the_stored_estimates(results, kind):
+    with unlearn_audit.open(kind, results=results) as study:
+        top = study.samples(eta=0.5).iloc[0]
+        first = study.pareto(eta=0.5).iloc[0]
+        view = {"method": first["method"], "protocol": first["protocol"], "eta": 0.5}
+        if "sigma" in first:
+            sigmas = sorted(study.pareto()["sigma"].unique())
+            view["sigma"] = sigmas[(len(sigmas) - 1) // 2]
+        curve = study.pareto(secret=top["sample"], **view).sort_values("budget")
+    assert curve["advantage"].iloc[-1] == pytest.approx(top["advantage"], abs=1e-6)
+
+
+def test_the_commands_that_build_on_a_results_file_accept_it(command, tmp_path):
+    assert [
+        row["method"] for row in json.loads(command("compare", "surrogates", "--format=json").stdout)
+    ] == [
+        "trained",
+        "ga",
+        "retrain",
+    ]
+    assert json.loads(command("defences", "surrogates", "--format=json").stdout)
+    assert json.loads(command("attributes", "attribute", "--format=json").stdout)
+    command("export", "imported", "--out", tmp_path / "out.npz")
+    assert "Findings" in command("defend", "imported", "--set=defence.noise=1").stdout
+
+
+@pytest.mark.parametrize("kind", ["surrogates", "convex", "twins", "attribute"])
+def test_a_study_file_still_means_the_study_that_it_made(results, kind):
+    overrides = ["unlearn.methods=[ga,retrain]", "forget.copies=1"] if kind == "surrogates" else []
+    with Results(results / f"{kind}.duckdb") as study:
+        assert (
+            changes(study.record.settings, portable(load_study(FIXTURES / f"{kind}.toml", overrides)[0]))
+            == []
+        )
