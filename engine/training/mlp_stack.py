@@ -8,7 +8,7 @@ from torch import Tensor
 
 from .architectures import ACTIVATIONS
 from .feed import Batch
-from .stack import Loss, Stack, Tensors
+from .stack import Loss, Stack, Tensors, logit_gradient
 
 
 class MlpStack(Stack):
@@ -41,7 +41,26 @@ class MlpStack(Stack):
 
     def gradients(self, batch: Batch, loss: Loss, draw: int | None = None) -> Tensors:
         with self._tensor_cores():
+            if self.architecture.settings.activation == "relu":
+                return self._relu_gradients(batch, loss)
             return super().gradients(batch, loss, draw)
+
+    def _relu_gradients(self, batch: Batch, loss: Loss) -> Tensors:
+        """Backpropagation written out, to work in place: autograd's copies crowd a CPU's cache."""
+        tensors, layers = self.tensors, self.layers
+        signals = [batch.inputs.flatten(2).mT]
+        for depth, (weight, bias) in enumerate(layers, start=1):
+            output = torch.bmm(tensors[weight], signals[-1]).add_(tensors[bias][..., None])
+            signals.append(output.relu_() if depth < len(layers) else output)
+        error = logit_gradient(signals.pop().mT, batch, loss).mT
+        found = {}
+        for weight, bias in reversed(layers):
+            signal = signals.pop()
+            found[bias], found[weight] = error.sum(2), torch.bmm(error, signal.mT)
+            if signals:
+                error = torch.bmm(tensors[weight].mT, error)
+                torch.ops.aten.threshold_backward.grad_input(error, signal, 0, grad_input=error)
+        return dict(reversed(found.items()))
 
     @contextmanager
     def _tensor_cores(self) -> Iterator[None]:
