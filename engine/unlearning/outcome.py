@@ -58,8 +58,8 @@ def unlearning_warnings(method: str, trained: Outcome, honest: Outcome) -> tuple
     target = trained.forgetting_target()
     if after - before < IDLE_SHARE * abs(target - before):
         found.append(
-            f"{method} did nothing, or too little to count: the loss on the forget set went from {before:.3g} to "
-            f"{after:.3g}, against a target of {target:.3g}, and accuracy on it from "
+            f"{method} did nothing, or too little to count: the loss on the forget set went from "
+            f"{before:.3g} to {after:.3g}, against a target of {target:.3g}, and accuracy on it from "
             f"{trained.forget_accuracy.mean():.3f} to {honest.forget_accuracy.mean():.3f}. "
             "If the method has a rate, raise unlearn.strength or unlearn.epochs."
         )
