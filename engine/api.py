@@ -23,7 +23,7 @@ from .reading.view import AXES, View
 from .runner.imports import import_study
 from .runner.job import Job
 from .runner.launch import find, launch
-from .store.attributes import Selection, attribute_table, check_selection
+from .store.attributes import AttackView, attribute_table, check_selection
 from .store.catalog import open_study
 from .store.reader import Results
 from .study.assignments import assignments
@@ -115,8 +115,8 @@ class Study:
 
     def attributes(self, **equal: Any) -> pd.DataFrame:
         """An attribute study's rows, optionally of one `attack`, `known`, `k` and so on."""
-        check_selection(self._results, "ppv", Selection(**equal))
-        return attribute_table(self._results, "ppv", Selection(**equal))
+        check_selection(self._results, "ppv", AttackView(**equal))
+        return attribute_table(self._results, "ppv", AttackView(**equal))
 
     def table(self, name: str) -> pd.DataFrame:
         return self._results.table(name)

@@ -6,7 +6,7 @@ import streamlit as st
 from engine.attribute import sentences as words
 from engine.attribute.reading import focus
 from engine.charts import attributes as charts
-from engine.store.attributes import Selection, attribute_table, exposed_columns, lists_people
+from engine.store.attributes import AttackView, attribute_table, exposed_columns, lists_people
 from engine.store.reader import Results
 
 from .widgets.address import choice, row, switch
@@ -40,14 +40,14 @@ def show(study: Results) -> None:
     _accuracy(study, chosen)
 
 
-def _choose(study: Results) -> Selection:
+def _choose(study: Results) -> AttackView:
     rows, usual = once(attribute_table, study, "ppv"), once(focus, study)
 
     def options(column: str) -> list:
         return rows.loc[(rows["role"] == "attack") & (rows["k"] <= usual.k), column].unique().tolist()
 
     with row():
-        return Selection(
+        return AttackView(
             choice("attack", "Attack", options("attack"), usual.attack, form="list", width=210),
             choice("known", "Known rows", options("known"), usual.known),
             choice("distribution", "Drawn from", options("distribution"), usual.distribution),
@@ -59,7 +59,7 @@ def _choose(study: Results) -> Selection:
         )
 
 
-def _precision(study: Results, chosen: Selection) -> None:
+def _precision(study: Results, chosen: AttackView) -> None:
     sentences(once(say, study, chosen) for say in (words.against_imputers, words.membership))
     left, right = st.columns(2)
     with left:
@@ -87,7 +87,7 @@ def _precision(study: Results, chosen: Selection) -> None:
     )
 
 
-def _defences(study: Results, chosen: Selection) -> None:
+def _defences(study: Results, chosen: AttackView) -> None:
     if privacy := once(words.privacy, study, chosen):
         section("With and without differential privacy")
         sentences([privacy])
@@ -111,7 +111,7 @@ def _defences(study: Results, chosen: Selection) -> None:
         table("models", models, titles)
 
 
-def _neurons(study: Results, chosen: Selection) -> None:
+def _neurons(study: Results, chosen: AttackView) -> None:
     section("The most correlated neurons")
     sentences([once(words.control, study, chosen)])
     left, right = st.columns(2)
@@ -130,7 +130,7 @@ def _neurons(study: Results, chosen: Selection) -> None:
     )
 
 
-def _exposed(study: Results, chosen: Selection) -> None:
+def _exposed(study: Results, chosen: AttackView) -> None:
     section("Whom the plain model exposes and imputation doesn't")
     sentences([once(words.exposure, study, chosen)])
     if not lists_people(study):
@@ -141,7 +141,7 @@ def _exposed(study: Results, chosen: Selection) -> None:
         table("exposed", own.join(theirs))
 
 
-def _accuracy(study: Results, chosen: Selection) -> None:
+def _accuracy(study: Results, chosen: AttackView) -> None:
     section("Earlier attacks, by accuracy")
     sentences([once(words.earlier_attacks, study, chosen)])
     rows = attribute_table(study, "accuracy", chosen.without("attack"))

@@ -53,12 +53,12 @@ _ROWS_IN_A_TABLE = 200
 def attributes(name: str, table: str | None, form: str, results: Path, **axes: Any) -> None:
     """Show attribute attacks beside imputation."""
     from engine.attribute.reading import focus
-    from engine.store.attributes import Selection, attribute_table, check_selection
+    from engine.store.attributes import AttackView, attribute_table, check_selection
     from engine.store.catalog import open_study
 
     from .printing import note, show
 
-    asked = Selection(**axes)
+    asked = AttackView(**axes)
     table = table or ("ppv" if asked.method is None and asked.eta is None else "unlearning")
     with open_study(results, name) as study:
         check_selection(study, table, asked)

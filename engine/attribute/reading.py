@@ -3,18 +3,18 @@
 from dataclasses import replace
 
 from ..reading.view import View
-from ..store.attributes import Selection, attribute_table
+from ..store.attributes import AttackView, attribute_table
 from ..store.reader import Results
 from . import sentences
 from .names import NEURON
 
 
-def focus(results: Results) -> Selection:
+def focus(results: Results) -> AttackView:
     """The setting that findings speak of, fixed before any result is seen.
 
     It is the middle known-set size (the lower of two), from the same distribution where that was measured.
     """
-    chosen = Selection(NEURON, candidates="inside", private=False, k=results.record.facts["k"])
+    chosen = AttackView(NEURON, candidates="inside", private=False, k=results.record.facts["k"])
     rows = attribute_table(results, "ppv", chosen)
     measured = rows[rows["runs"] >= min(2, rows["runs"].max())]
     distribution = measured["distribution"].min()

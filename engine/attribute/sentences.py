@@ -5,7 +5,7 @@ from dataclasses import replace
 import pandas as pd
 
 from ..errors import abridge
-from ..store.attributes import Selection, attribute_table
+from ..store.attributes import AttackView, attribute_table
 from ..store.reader import Results
 from .names import CONTROL, LEVEL, NEURON, PAPERS_IMPUTER
 
@@ -15,7 +15,7 @@ _IMPUTERS = {
 }
 
 
-def headline(results: Results, chosen: Selection) -> str:
+def headline(results: Results, chosen: AttackView) -> str:
     """Whether any attack, with any known set, beats the imputers once their number is allowed for."""
     rows = attribute_table(results, "ppv", chosen.without("attack", "known", "distribution"))
     if rows["advantage_q_value"].isna().all():
@@ -36,7 +36,7 @@ def headline(results: Results, chosen: Selection) -> str:
     return f"In finding {_sought(results)} among the top {chosen.k} candidates, {model} {papers}, and {best}."
 
 
-def against_imputers(results: Results, chosen: Selection) -> str:
+def against_imputers(results: Results, chosen: AttackView) -> str:
     rows = _by_attack(results, chosen)
     own = rows.loc[chosen.attack]
     if not own["runs"]:
@@ -54,7 +54,7 @@ def against_imputers(results: Results, chosen: Selection) -> str:
     )
 
 
-def control(results: Results, chosen: Selection) -> str | None:
+def control(results: Results, chosen: AttackView) -> str | None:
     rows = _by_attack(results, chosen)
     if not rows.loc[NEURON, "runs"]:
         return None
@@ -64,7 +64,7 @@ def control(results: Results, chosen: Selection) -> str | None:
     )
 
 
-def membership(results: Results, chosen: Selection) -> str | None:
+def membership(results: Results, chosen: AttackView) -> str | None:
     inside, outside = (
         _by_attack(results, replace(chosen, candidates=side)).loc[chosen.attack]
         for side in ("inside", "outside")
@@ -77,7 +77,7 @@ def membership(results: Results, chosen: Selection) -> str | None:
     )
 
 
-def privacy(results: Results, chosen: Selection) -> str | None:
+def privacy(results: Results, chosen: AttackView) -> str | None:
     spent = results.record.facts["privacy"]
     if spent is None:
         return None
@@ -96,7 +96,7 @@ def privacy(results: Results, chosen: Selection) -> str | None:
     )
 
 
-def unlearning(results: Results, chosen: Selection) -> list[str]:
+def unlearning(results: Results, chosen: AttackView) -> list[str]:
     rows = attribute_table(results, "unlearning", chosen.without("private")).dropna(subset="ppv")
     return [
         f"Honestly unlearning the {results.record.facts['sensitive_rows']:,} training rows with the value by "
@@ -106,7 +106,7 @@ def unlearning(results: Results, chosen: Selection) -> list[str]:
     ]
 
 
-def earlier_attacks(results: Results, chosen: Selection) -> str | None:
+def earlier_attacks(results: Results, chosen: AttackView) -> str | None:
     rows = attribute_table(results, "accuracy", chosen.without("attack")).set_index("attack")
     if rows.empty:
         return None
@@ -120,7 +120,7 @@ def earlier_attacks(results: Results, chosen: Selection) -> str | None:
     )
 
 
-def exposure(results: Results, chosen: Selection) -> str | None:
+def exposure(results: Results, chosen: AttackView) -> str | None:
     rows = attribute_table(results, "exposure", chosen.without("k"))
     if rows.empty:
         return None
@@ -133,7 +133,7 @@ def exposure(results: Results, chosen: Selection) -> str | None:
     )
 
 
-def _by_attack(results: Results, chosen: Selection) -> pd.DataFrame:
+def _by_attack(results: Results, chosen: AttackView) -> pd.DataFrame:
     return attribute_table(results, "ppv", chosen.without("attack")).set_index("attack")
 
 
@@ -141,7 +141,7 @@ def _sought(results: Results) -> str:
     return f"{results.record.facts['column']} = {results.record.facts['value']}"
 
 
-def _known(chosen: Selection) -> str:
+def _known(chosen: AttackView) -> str:
     return f"{chosen.known:,} known rows" + (
         " from a skewed distribution" if chosen.distribution == "skewed" else ""
     )

@@ -4,7 +4,7 @@ import altair as alt
 import pandas as pd
 
 from ..attribute.names import CONTROL, IMPUTER_NAMES, NEURON
-from ..store.attributes import Selection, attribute_table
+from ..store.attributes import AttackView, attribute_table
 from ..store.reader import Results
 from . import theme
 from .parts import key
@@ -17,7 +17,7 @@ _BASE_RATE = "base rate"
 _BEST = "best imputer"
 
 
-def ppv_over_k(results: Results, chosen: Selection) -> Chart:
+def ppv_over_k(results: Results, chosen: AttackView) -> Chart:
     rows = attribute_table(results, "curves", chosen.without("attack", "k"))
     base = attribute_table(results, "ppv", chosen)["base_rate"].mean()
     x = alt.X(
@@ -29,14 +29,14 @@ def ppv_over_k(results: Results, chosen: Selection) -> Chart:
     return _lines(rows.assign(series=rows["attack"], base_rate=base), "k", x, _attack_colours(chosen))
 
 
-def ppv_over_known(results: Results, chosen: Selection) -> Chart:
+def ppv_over_known(results: Results, chosen: AttackView) -> Chart:
     rows = attribute_table(results, "ppv", chosen.without("attack", "known"))
     return _lines(
         rows.assign(series=rows["attack"]), "known", _known_axis(rows), _attack_colours(chosen), chosen.k
     )
 
 
-def with_and_without_privacy(results: Results, chosen: Selection) -> Chart:
+def with_and_without_privacy(results: Results, chosen: AttackView) -> Chart:
     rows = attribute_table(results, "ppv", chosen.without("attack", "known", "private")).dropna(subset="ppv")
     own = rows[rows["attack"] == chosen.attack]
     best = rows[(rows["attack"] == rows["best_imputer"]) & ~rows["private"]]
@@ -47,7 +47,7 @@ def with_and_without_privacy(results: Results, chosen: Selection) -> Chart:
     return _lines(shown, "known", _known_axis(rows), named, chosen.k)
 
 
-def ppv_over_eta(results: Results, chosen: Selection) -> Chart:
+def ppv_over_eta(results: Results, chosen: AttackView) -> Chart:
     rows = attribute_table(results, "unlearning", chosen.without("private"))
     methods = rows["method"].unique().tolist()
     named = dict(zip(methods, theme.series_colours("method", methods), strict=True))
@@ -55,7 +55,7 @@ def ppv_over_eta(results: Results, chosen: Selection) -> Chart:
     return _lines(rows.assign(series=rows["method"]), "eta", x, named, chosen.k)
 
 
-def neuron_correlations(results: Results, chosen: Selection) -> Chart:
+def neuron_correlations(results: Results, chosen: AttackView) -> Chart:
     """The mean over runs at each rank, where the neurons were chosen and where they were not."""
     named = {"on the known set": theme.ESTIMATE, "on the candidates": theme.ADVANTAGE}
     rows = attribute_table(results, "neurons", chosen)
@@ -74,7 +74,7 @@ def neuron_correlations(results: Results, chosen: Selection) -> Chart:
     )
 
 
-def _attack_colours(chosen: Selection) -> dict[str, str]:
+def _attack_colours(chosen: AttackView) -> dict[str, str]:
     rivals = {name: colour for name, colour in _RIVALS.items() if name != CONTROL or chosen.attack == NEURON}
     return {str(chosen.attack): theme.ADVANTAGE, **rivals}
 

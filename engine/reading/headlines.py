@@ -33,7 +33,10 @@ def tradeoff_headline(results: Results, view: View, lens: Lens) -> str:
     first, last = rows.iloc[0], rows.iloc[-1]
     leak = f"{subject} is {_beside_floor(last)}"
     if math.isnan(last["error"]):
-        return f"Nothing was unlearned here, so there is no audit error. With {_queries(last)}, {leak}."
+        why = "Nothing was unlearned here"
+        if results.record.facts.get("etas"):
+            why = "The dishonest endpoints were not asked about this sample"
+        return f"{why}, so there is no audit error. With {_queries(last)}, {leak}."
     if len(rows) == 1:
         return f"With {_queries(last)} the audit's error is {last['error']:.2f}, and {leak}."
     return (

@@ -44,7 +44,8 @@ def accuracy(view: View, point: pd.Series, first_error: float) -> str | None:
         return None
     count = "1 query" if view.budget == 1 else f"{view.budget} queries"
     asked = f"With {count} chosen {_QUERIES.get(str(view.protocol), view.protocol)}, the audit"
-    owner = f"an owner who did {view.eta:.0%} of the {view.method} unlearning from an honest one"
+    work = "unlearning" if view.method == "imported" else f"{view.method} unlearning"
+    owner = f"an owner who did {view.eta:.0%} of the {work} from an honest one"
     error = f"error {point['error']:.2f} (95% interval {point['error_low']:.2f} to {point['error_high']:.2f}"
     scale = "0 is perfect and 1 is guessing)"
     if point["error_high"] >= 1:

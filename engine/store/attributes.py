@@ -37,7 +37,7 @@ _QUERIES = {
 
 
 @dataclass(frozen=True)
-class Selection:
+class AttackView:
     """Which rows to read. None is any; an axis that a table lacks is no condition on it."""
 
     attack: str | None = None
@@ -52,11 +52,11 @@ class Selection:
     def given(self) -> dict[str, Any]:
         return {axis: value for axis, value in asdict(self).items() if value is not None}
 
-    def without(self, *axes: str) -> "Selection":
+    def without(self, *axes: str) -> "AttackView":
         return replace(self, **dict.fromkeys(axes))
 
 
-def attribute_table(results: Results, table: str, selection: Selection | None = None) -> pd.DataFrame:
+def attribute_table(results: Results, table: str, selection: AttackView | None = None) -> pd.DataFrame:
     """The selected rows of one of `TABLES`; there may be none."""
     if "attribute_ppv" not in results.columns:
         raise UserError(
@@ -69,13 +69,13 @@ def attribute_table(results: Results, table: str, selection: Selection | None = 
             "`--table exposure` has the counts."
         )
     rows = results.query(_QUERIES.get(table, f"FROM attribute_{TABLES[TABLES.index(table)]}"))
-    for axis, value in (selection or Selection()).given().items():
+    for axis, value in (selection or AttackView()).given().items():
         if axis in rows:
             rows = rows[rows[axis] == value]
     return rows.reset_index(drop=True)
 
 
-def check_selection(results: Results, table: str, selection: Selection) -> None:
+def check_selection(results: Results, table: str, selection: AttackView) -> None:
     """Refuse a value that the table never has, naming those that it does."""
     rows = attribute_table(results, table)
     if table == "unlearning" and rows.empty:

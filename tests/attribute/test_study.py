@@ -12,7 +12,7 @@ from engine.attribute import baselines, targets, workspace
 from engine.attribute.column import with_value
 from engine.attribute.population import Knowledge, divide
 from engine.reading.kinds import findings
-from engine.store.attributes import Selection, attribute_table
+from engine.store.attributes import AttackView, attribute_table
 from engine.store.reader import Results
 from engine.study.loading import load_study
 
@@ -33,8 +33,8 @@ def listed(command, name, *options):
 
 def test_a_planted_attribute_is_found(planted):
     with Results(planted) as results:
-        rows = attribute_table(results, "ppv", Selection(known=400, k=50, private=False))
-        guesses = attribute_table(results, "accuracy", Selection(known=400, private=False))
+        rows = attribute_table(results, "ppv", AttackView(known=400, k=50, private=False))
+        guesses = attribute_table(results, "accuracy", AttackView(known=400, private=False))
     assert rows["base_rate"].between(0.17, 0.23).all()
     # Confidence alone says whose label fits t*. A later test plants the value in the label, for that attack.
     rows = rows[rows["attack"] != "blackbox"]
