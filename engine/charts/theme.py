@@ -117,10 +117,8 @@ def layout() -> dict[str, Any]:
 def config(dark: bool = False) -> dict[str, Any]:
     """The whole `config`, for a chart outside the dashboard."""
     ink, grid, paper = ("#E6EAF0", "#2A333F", "#11161D") if dark else ("#1C2430", "#E6E9EE", "#FFFFFF")
-    whole, words = (
-        layout() | {"background": paper, "font": "sans-serif"},
-        {"labelColor": ink, "titleColor": ink},
-    )
+    whole: dict[str, Any] = layout() | {"background": paper, "font": "sans-serif"}
+    words = {"labelColor": ink, "titleColor": ink}
     for part, extra in {
         "axis": words | {"gridColor": grid},
         "legend": words,

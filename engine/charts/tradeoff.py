@@ -121,7 +121,7 @@ class _Series:
     def of(cls, rows: pd.DataFrame, across: str | None, floored: bool, columns: int = 4) -> "_Series":
         column = across or "curve"
         values = rows[column].unique().tolist()
-        names = {each: str(View(**{column: each})) if isinstance(each, float) else each for each in values}
+        names = {each: each if isinstance(each, str) else str(View(**{column: each})) for each in values}
         colours = theme.series_colours(across, values) if across else [_COLOURS[each] for each in values]
         named = dict(zip(names.values(), colours, strict=True)) | ({NOISE: theme.FLOOR} if floored else {})
         shapes = theme.shape_scale(column, values)
