@@ -21,7 +21,7 @@ example-cifar10.duckdb:
 	mkdir -p $(WORK)
 	cp ../../tests/reference/cifar10-salun/responses.npz $(WORK)/cifar10-resnet18-salun.npz
 	unlearn-audit import $(WORK)/cifar10-resnet18-salun.npz --results $(WORK) --replace --name $(NAME) \
-		--set store.previews=false --set store.decimals=2
+		--set store.previews=false
 	$(KEEP)
 
 example-convex.duckdb:

@@ -8,6 +8,9 @@ from ..locations import EXAMPLES, work_folder
 from .reader import Results
 from .record import StudyRecord
 
+FIRST_EXAMPLE = "example-quick"
+"""The one that the dashboard opens with, until the user has a study."""
+
 
 @dataclass(frozen=True)
 class Entry:
@@ -26,7 +29,8 @@ def results_files(results: Path) -> dict[str, Path]:
     """By name: the user's studies, newest first, then the examples."""
     own = sorted(results.glob("*.duckdb"), key=_modified, reverse=True)
     files = {path.stem: path for path in own if not path.name.startswith(".")}
-    return files | {path.stem: path for path in sorted(EXAMPLES.glob("*.duckdb")) if path.stem not in files}
+    examples = sorted(EXAMPLES.glob("*.duckdb"), key=lambda path: (path.stem != FIRST_EXAMPLE, path.stem))
+    return files | {path.stem: path for path in examples if path.stem not in files}
 
 
 def describe(path: Path) -> Entry:

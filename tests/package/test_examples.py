@@ -4,6 +4,7 @@ import pytest
 
 from engine.locations import EXAMPLES
 from engine.reading.kinds import findings
+from engine.store.catalog import results_files
 from engine.store.reader import Results
 
 FILES = sorted(EXAMPLES.glob("*.duckdb"))
@@ -19,3 +20,7 @@ def test_each_example_opens_has_its_command_and_names_no_folder(path):
     with Results(path) as study:
         assert findings(study)
         assert not re.search(r'["\s]/\w+/', study.record.model_dump_json())
+
+
+def test_a_new_user_sees_the_quick_example_first(tmp_path):
+    assert next(iter(results_files(tmp_path))) == "example-quick"
