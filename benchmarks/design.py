@@ -54,7 +54,7 @@ def main() -> None:
     quick = {f"seed {seed}": measure("quick", 0.15, *QUICK, f"seed={seed}") for seed in range(2)}
     for rows in (convex, quick):
         table = pd.DataFrame(rows).T
-        table["gain"] = table["random", "advantage"] / table["designed", "advantage"]
+        table["gain", ""] = table["random", "advantage"] / table["designed", "advantage"]
         print(table.round(4).to_string())
 
 
