@@ -96,7 +96,7 @@ def test_what_pandas_writes_is_read_back_exactly(tmp_path_factory, rows, separat
         ("sample,response,response\na,1,2\n", "several columns called 'response'"),
         ("sample,response\na,1\nTotal,1\n", "line 3 looks like a row of totals"),
         (b"PK\x03\x04rest", "workbook"),
-        (gzip.compress(CLEAN.encode())[:-12], "damaged or cut short"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-12], "damaged or cut short"),
         (b"PAR1 nonsense PAR1", "not a readable Parquet"),
         (b"sample,response\n\x81\x8d,1\n", "not text"),
     ],
@@ -160,7 +160,7 @@ def test_joined_tables_match_columns_by_name_and_cite_their_own_file(read):
 @pytest.mark.parametrize(
     ("limit", "value", "content"),
     [
-        ("BYTES", 1000, gzip.compress(b"a,1\n" * 1000)),
+        ("BYTES", 1000, gzip.compress(b"a,1\n" * 1000, mtime=0)),
         ("BYTES", 50_000, pd.DataFrame({"sample": ["x" * 1000] * 100}).to_parquet()),
         ("CELLS", 8, SAVED["clean"]),
         ("CELLS", 8, SAVED["Parquet"]),
