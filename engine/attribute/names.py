@@ -4,9 +4,6 @@ from dataclasses import dataclass
 
 from ..study.attribute import IMPUTERS
 
-LEVEL = 0.05
-"""Of every interval, and the false discovery rate of every claim."""
-
 NEURON = "neuron"
 BLACKBOX = "blackbox"
 CONTROL = "neuron_untrained"

@@ -8,7 +8,7 @@ import pandas as pd
 from scipy import special, stats
 
 from ..arrays import Bools, Floats, Ints
-from .names import LEVEL
+from ..levels import LEVEL
 
 
 def highest(scores: Floats, tiebreak: Floats, count: int) -> Ints:

@@ -5,9 +5,10 @@ from dataclasses import replace
 import pandas as pd
 
 from ..errors import abridge
+from ..levels import LEVEL
 from ..store.attributes import AttackView, attribute_table
 from ..store.reader import Results
-from .names import CONTROL, LEVEL, NEURON, PAPERS_IMPUTER
+from .names import CONTROL, NEURON, PAPERS_IMPUTER
 
 _IMPUTERS = {
     "impute_logistic": "logistic regression",

@@ -9,8 +9,8 @@ import pandas as pd
 from scipy.special import stdtrit
 
 from ..arrays import Floats
+from ..levels import LEVEL
 from ..reading.sample import sample_portrait
-from ..reading.samples import LEVEL
 from ..reading.view import View
 from ..store.reader import Results
 from . import theme

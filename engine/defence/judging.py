@@ -16,7 +16,7 @@ from ..audit.cube import Cube
 from ..audit.estimates import Columns, Estimates, in_chunks
 from ..audit.queries import Queries
 from ..audit.significance import q_values
-from ..reading.samples import LEVEL
+from ..levels import LEVEL
 from ..seeds import generator
 from .covariance import Seen, auditors
 

@@ -9,7 +9,8 @@ from scipy.stats import false_discovery_control
 
 from ..audit.compliance import Z95
 from ..errors import UserError
-from ..reading.samples import LEVEL, samples
+from ..levels import LEVEL
+from ..reading.samples import samples
 from ..reading.view import View, completed
 from ..store.reader import Results
 

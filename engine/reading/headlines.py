@@ -4,10 +4,11 @@ import math
 
 import pandas as pd
 
+from ..levels import LEVEL
 from ..store.reader import Results
 from .alignment import alignment
 from .fronts import Lens, fronts, is_exact, measured
-from .samples import LEVEL, per_view
+from .samples import per_view
 from .selection import Selection, quantiles, ranked, selected
 from .sentences import papers_estimate
 from .terms import counted, figure, interval, term

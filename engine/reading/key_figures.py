@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from ..levels import LEVEL
 from ..store.reader import Results
 from .fronts import is_exact
-from .samples import LEVEL, per_view
+from .samples import per_view
 from .selection import noise_range, ranked
 from .terms import counted, figure, interval, term
 from .tradeoff import pareto

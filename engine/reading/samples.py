@@ -12,8 +12,6 @@ from ..store.reader import Results
 from .kinds import reader
 from .view import AXES, View, completed
 
-LEVEL = 0.05
-"""A secret is called significant below this q-value."""
 RANKED_AS = {
     "q_value": "advantage",
     "advantage_low": "advantage",

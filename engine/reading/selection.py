@@ -6,9 +6,10 @@ from functools import lru_cache
 import numpy as np
 import pandas as pd
 
+from ..levels import LEVEL
 from ..store.reader import Results
 from .replication import decoy_percentiles
-from .samples import LEVEL, RANKED_AS, Band, metrics, per_view, samples
+from .samples import RANKED_AS, Band, metrics, per_view, samples
 from .view import View
 
 _BINS = 40

@@ -6,9 +6,10 @@ import pandas as pd
 
 from ..audit.compliance import Z95
 from ..defence.notice import study_defence
+from ..levels import LEVEL
 from ..store.reader import Results
 from .replication import replication
-from .samples import LEVEL, Band, per_view
+from .samples import Band, per_view
 from .view import View, completed
 
 _NOUNS = {"sample": "retained samples", "group": "groups", "property": "properties"}

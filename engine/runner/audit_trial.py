@@ -17,11 +17,10 @@ from ..audit.leakage import leakage
 from ..audit.listed import listed_queries
 from ..audit.protocols import draw_orders, plans
 from ..data.membership import balanced_columns
+from ..levels import LEVEL
 from ..seeds import generator
 from ..study.training import BLOCK
 from .plan import Plan
-
-LEVEL = 0.05
 
 
 @dataclass(frozen=True)

@@ -113,9 +113,8 @@ def load_cube(results: Results, method: str | None = None, secret: str | None = 
 def load_orders(results: Results, cube: Cube) -> Orders:
     """The stored query sets, as indices into the probes of a cube from `load_cube`."""
     stored = results.query(
-        "SELECT protocol, repeat, any_value(sample) AS sample FROM queries GROUP BY protocol, "
-        "repeat, position "
-        "ORDER BY protocol, repeat, position"
+        "SELECT protocol, repeat, any_value(sample) AS sample FROM queries "
+        "GROUP BY protocol, repeat, position ORDER BY protocol, repeat, position"
     )
     index = pd.Index(cube.probes.ids)
     orders: dict[str, Ints] = {}

@@ -7,7 +7,7 @@ from pydantic import BeforeValidator, Field, field_validator, model_validator
 from .audit import StoreSettings
 from .data import DataSettings, Text
 from .privacy import PrivateSettings, check_private
-from .section import Section
+from .section import Section, Seed
 from .training import ModelSettings, TrainSettings
 from .unlearning import UnlearnSettings
 
@@ -101,7 +101,7 @@ class TargetSettings(TrainSettings):
 class AttributeStudy(Section):
     kind: Literal["attribute"] = "attribute"
     """The kind of study."""
-    seed: int = Field(0, ge=0, lt=2**63, strict=True)
+    seed: Seed = 0
     """Every random choice follows from it."""
     data: DataSettings = Field(default_factory=lambda: DataSettings(source=("adult",)))
     attribute: AttributeSettings = Field(default_factory=AttributeSettings)

@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, Field, field_validator, model_validator
 
 from .data import Amount, DataSettings, Texts
-from .section import Section
+from .section import Section, Seed
 
 SIGMAS = (0.005, 0.007, 0.01, 0.014, 0.02, 0.03, 0.05, 0.07, 0.1, 0.14, 0.2, 0.3, 0.5)
 """Fig. 2's range."""
@@ -117,7 +117,7 @@ class ConvexStore(Section):
 class ConvexStudy(Section):
     kind: Literal["convex"] = "convex"
     """The kind of study."""
-    seed: int = Field(0, ge=0, lt=2**63, strict=True)
+    seed: Seed = 0
     """Every random choice follows from it."""
     data: ConvexData = Field(default_factory=ConvexData)
     forget: ConvexForget = Field(default_factory=ConvexForget)

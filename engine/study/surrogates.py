@@ -9,7 +9,7 @@ from .data import DataSettings, ForgetSettings, SecretsSettings
 from .defence import DefenceSettings
 from .paths import short_name
 from .privacy import check_private
-from .section import Section
+from .section import Section, Seed
 from .training import ModelSettings, TrainSettings
 from .unlearning import UnlearnSettings
 
@@ -17,7 +17,7 @@ from .unlearning import UnlearnSettings
 class SurrogateStudy(Section):
     kind: Literal["surrogates"] = "surrogates"
     """The kind of study."""
-    seed: int = Field(0, ge=0, lt=2**63, strict=True)
+    seed: Seed = 0
     """Every random choice follows from it."""
     data: DataSettings = Field(default_factory=DataSettings)
     secrets: SecretsSettings = Field(default_factory=SecretsSettings)

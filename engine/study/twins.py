@@ -6,7 +6,7 @@ from pydantic import Field, model_validator
 
 from .convex import SIGMAS, Budgets, Sigmas
 from .data import DataSettings, ForgetSettings, Texts
-from .section import Section
+from .section import Section, Seed
 from .training import ModelSettings, TrainSettings, is_user_code
 from .unlearning import UnlearnSettings
 
@@ -42,7 +42,7 @@ class TwinsStore(Section):
 class TwinsStudy(Section):
     kind: Literal["twins"] = "twins"
     """The kind of study."""
-    seed: int = Field(0, ge=0, lt=2**63, strict=True)
+    seed: Seed = 0
     """Every random choice follows from it."""
     data: DataSettings = Field(default_factory=DataSettings)
     forget: ForgetSettings = Field(default_factory=ForgetSettings)

@@ -8,7 +8,7 @@ from ..arrays import Ints
 from ..audit import blocks
 from ..audit.estimates import Columns
 from ..defence.judging import leaks, shared
-from ..reading.samples import LEVEL
+from ..levels import LEVEL
 from ..store.reader import Results
 from .terms import Hearing
 

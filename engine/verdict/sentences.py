@@ -1,7 +1,7 @@
 """A verdict in plain words."""
 
 from ..errors import abridge
-from ..reading.samples import LEVEL
+from ..levels import LEVEL
 from .leak import Leak
 from .verdict import Verdict
 
