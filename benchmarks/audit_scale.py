@@ -16,10 +16,10 @@ import numpy as np
 from engine.audit.cube import TRAINED, Cube, Endpoint, Probes, Secrets, choose_tracked
 from engine.audit.evidence import Evidence
 from engine.data.membership import BLOCK, balanced_columns
+from engine.kinds.surrogates.publish import publish
 from engine.reading.replication import against_decoys, replication
 from engine.reading.samples import Band, samples
 from engine.reading.view import View
-from engine.runner.publish import publish
 from engine.store.reader import Results
 from engine.study.imported import ImportedStudy
 

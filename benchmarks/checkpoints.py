@@ -13,8 +13,8 @@ from pathlib import Path
 
 import numpy as np
 
-from engine.runner.checkpoints import Checkpoint, Series
-from engine.runner.contents import pack_trained, read_weights
+from engine.kinds.surrogates.contents import pack_trained, read_weights
+from engine.workfolder.checkpoints import Checkpoint, Series
 
 WIDTHS, SECRETS = (600, 1024, 1024, 1024, 1024, 100), 196_000
 

@@ -9,9 +9,9 @@ import time
 from threadpoolctl import threadpool_limits
 
 from benchmarks.audit_scale import generated_cube
+from engine.audit.comparison.tables import comparison_tables
 from engine.audit.protocols import draw_orders, plans
 from engine.audit.tables import audit
-from engine.comparison.tables import comparison_tables
 from engine.study.audit import AuditSettings
 
 AUDITED_UP_TO = 20_000

@@ -20,13 +20,13 @@ from playwright.sync_api import Page, sync_playwright
 from streamlit.testing.v1 import AppTest
 
 from engine.audit.evidence import Evidence
+from engine.kinds.surrogates.publish import publish
 from engine.locations import EXAMPLES, RESULTS_VARIABLE
 from engine.reading.view import choices
-from engine.runner.claim import claim
-from engine.runner.publish import publish
 from engine.store.reader import Results
 from engine.study.imported import ImportedStudy
 from engine.study.paths import portable
+from engine.workfolder.claim import claim
 from pages.widgets.links import PLACES
 from pages.widgets.studies import SECONDS_BETWEEN_LOOKS
 from tests.pages.browser import PATIENCE, drawn, launch, serving

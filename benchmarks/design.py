@@ -6,13 +6,13 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import pandas as pd
 
-from engine.convex.plane import quadrants
 from engine.design.design import Request
 from engine.design.kinds import design
-from engine.runner.job import Job
-from engine.runner.launch import launch
+from engine.kinds.convex.plane import quadrants
+from engine.kinds.launch import launch
 from engine.store.reader import Results
 from engine.study.loading import load_study
+from engine.workfolder.job import Job
 
 CONVEX = ("unlearn.methods=[influence]", "audit.budgets=[30]", "audit.sigmas=[0.02]", "audit.repeats=1")
 QUICK = ("unlearn.methods=[ga]", "audit.protocols=[random]", "audit.repeats=1", "audit.decoys=1000")

@@ -13,14 +13,14 @@ from pathlib import Path
 
 import numpy as np
 
+from engine.kinds.launch import launch
+from engine.kinds.surrogates.dry_run.forecast import Forecast, forecast
 from engine.locations import results_file, work_folder
-from engine.runner.cleaning import folder_bytes
-from engine.runner.forecast import Forecast, forecast
-from engine.runner.job import Job
-from engine.runner.launch import launch
 from engine.store.reader import Results
 from engine.study.loading import load_study
 from engine.study.section import Section
+from engine.workfolder.cleaning import folder_bytes
+from engine.workfolder.job import Job
 
 
 def run(study: Section, job: Job) -> tuple[float, int]:

@@ -1,4 +1,4 @@
-"""The tables of docs/paper-claims.md, in Markdown, from finished studies with the `random` protocol.
+"""The tables of docs/results/paper-claims.md, in Markdown, from finished studies with the `random` protocol.
 
 python -m benchmarks.paper_claims results/cifar10.duckdb results/cifar10-classwise.duckdb
 """

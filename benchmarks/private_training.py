@@ -17,14 +17,14 @@ from torch import nn
 from torch.utils.data import DataLoader, TensorDataset
 
 from engine.data.dataset import Dataset, Split
+from engine.models.training.architectures import Architecture
+from engine.models.training.devices import describe_hardware
+from engine.models.training.private_budget import budget
+from engine.models.training.setup import Group, Setup
+from engine.models.training.trainer import train_group
+from engine.models.unlearning.endpoints import measure_trained
 from engine.study.privacy import PrivateSettings
 from engine.study.training import ModelSettings, TrainSettings
-from engine.training.architectures import Architecture
-from engine.training.devices import describe_hardware
-from engine.training.private_budget import budget
-from engine.training.setup import Group, Setup
-from engine.training.trainer import train_group
-from engine.unlearning.endpoints import measure_trained
 
 MODELS, ROWS, FEATURES, BATCH, EPOCHS, TRIALS = 16, 4_096, 100, 128, 3, 3
 MODES = ("hooks", "ew", "ghost", "functorch")

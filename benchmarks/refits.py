@@ -12,10 +12,10 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from engine.arrays import Floats
-from engine.convex.endpoints import fit
-from engine.convex.objective import Objective
-from engine.convex.preparation import prepare
-from engine.convex.refits import LeftOut
+from engine.kinds.convex.endpoints import fit
+from engine.kinds.convex.objective import Objective
+from engine.kinds.convex.preparation import prepare
+from engine.kinds.convex.refits import LeftOut
 from engine.study.convex import ConvexStudy
 
 

@@ -13,14 +13,14 @@ from scipy.stats import sem
 
 from engine.arrays import Floats
 from engine.data.preparation import prepare
+from engine.models.training.devices import describe_hardware, group_size
+from engine.models.training.feed import RowSets
+from engine.models.training.paths import make_feed, make_stack
+from engine.models.training.responses import respond
+from engine.models.training.setup import Group, Setup
+from engine.models.training.trainer import fit
 from engine.study.loading import load_study
 from engine.study.surrogates import SurrogateStudy
-from engine.training.devices import describe_hardware, group_size
-from engine.training.feed import RowSets
-from engine.training.paths import make_feed, make_stack
-from engine.training.responses import respond
-from engine.training.setup import Group, Setup
-from engine.training.trainer import fit
 
 from .training_baselines import plain_loop, vmap_ensemble
 

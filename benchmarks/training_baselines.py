@@ -8,8 +8,8 @@ from torch import Tensor, nn
 from torch.func import functional_call, stack_module_state, vmap
 from torch.nn.functional import cross_entropy
 
+from engine.models.training.trainer import epoch_rate
 from engine.study.training import TrainSettings
-from engine.training.trainer import epoch_rate
 
 
 def _epochs(optimiser: torch.optim.Optimizer, train: TrainSettings) -> Iterator[None]:

@@ -12,20 +12,20 @@ import numpy as np
 import pandas as pd
 
 from engine.arrays import Floats, Ints
+from engine.audit.greedy import Designer, designing_models
 from engine.data.preparation import StudyData
-from engine.design.greedy import Designer, designing_models
-from engine.runner.job import Job
-from engine.runner.launch import launch
-from engine.runner.opening import data_loader
+from engine.kinds.launch import launch
+from engine.kinds.surrogates.opening import data_loader
+from engine.models.training.setup import Group, Setup
+from engine.models.training.trainer import train_group
+from engine.models.unlearning.endpoints import unlearn_group
 from engine.store.reader import Results
 from engine.study.loading import load_study
 from engine.study.surrogates import SurrogateStudy
-from engine.training.setup import Group, Setup
-from engine.training.trainer import train_group
-from engine.unlearning.endpoints import unlearn_group
 from engine.verdict.decisions import decide, estimate_eta
 from engine.verdict.seating import seat
 from engine.verdict.terms import Hearing, Terms, open_hearing, widening
+from engine.workfolder.job import Job
 
 OWNERS, QUERY_SETS, BUDGET, SPLITS = 256, 20, 30, 12
 ETA, HARD_ETA = 0.5, 0.9

@@ -1,4 +1,4 @@
-"""The Python API, which `unlearn_audit` exports. docs/python.md has examples."""
+"""The Python API, which `unlearn_audit` exports. docs/reference/python.md has examples."""
 
 import shutil
 import tempfile
@@ -11,22 +11,23 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from .comparison.reading import Question, compare
 from .console import ConsoleProgress
 from .errors import UserError, suggest
 from .exchange.delivery import Delivery, ResponseKind
 from .exchange.margins import as_margins
+from .kinds.launch import find, launch
+from .kinds.surrogates.imports import import_study
 from .locations import check_new_name, results_file, results_folder, work_folder
 from .progress import SILENT
-from .reading import alignment, kinds, listing, samples, tradeoff
+from .reading import alignment, listing, samples, tradeoff
+from .reading.comparison import Question, compare
 from .reading.view import AXES, View
-from .runner.imports import import_study
-from .runner.job import Job
-from .runner.launch import find, launch
 from .store.attributes import AttackView, attribute_table, check_selection
 from .store.catalog import open_study
 from .store.reader import Results
 from .study.assignments import assignments
+from .wording.findings import findings
+from .workfolder.job import Job
 
 if TYPE_CHECKING:
     from .charts.theme import Chart
@@ -90,7 +91,7 @@ class Study:
         return chart_names(self._results)
 
     def findings(self, **view: Any) -> list[str]:
-        return kinds.findings(self._results, _view(view))
+        return findings(self._results, _view(view))
 
     def pareto(self, *, secret: str | int | None = None, **view: Any) -> pd.DataFrame:
         """A row a method, η, protocol and budget; the mean over secrets unless one is named."""

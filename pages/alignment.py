@@ -5,11 +5,11 @@ import streamlit as st
 from engine.charts.alignment import alignment_chart
 from engine.charts.samples import histogram_chart
 from engine.reading.alignment import OVER, alignment, alignment_view
-from engine.reading.headlines import alignment_headline
 from engine.reading.selection import Selection, quantiles
 from engine.reading.terms import DECOYS
 from engine.reading.view import AXES, View
 from engine.store.reader import Results
+from engine.wording.headlines import alignment_headline
 
 from .sections import convex_alignment
 from .widgets.address import choice, row

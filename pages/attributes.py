@@ -3,11 +3,11 @@
 import pandas as pd
 import streamlit as st
 
-from engine.attribute import sentences as words
-from engine.attribute.reading import focus
 from engine.charts import attributes as charts
+from engine.reading.attribute import focus
 from engine.store.attributes import AttackView, attribute_table, exposed_columns, lists_people
 from engine.store.reader import Results
+from engine.wording import attribute as words
 
 from .widgets.address import choice, row, switch
 from .widgets.exhibits import chart, table

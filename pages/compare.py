@@ -3,14 +3,14 @@
 import streamlit as st
 
 from engine.charts.tradeoff import paired_chart
-from engine.reading.description import differences, summary
 from engine.reading.fronts import LEVELS
-from engine.reading.key_figures import audit_figures
-from engine.reading.kinds import findings
 from engine.reading.pairs import Side, caveats, names, paired_headline
 from engine.reading.terms import DECOYS, term
 from engine.reading.view import View
 from engine.store.reader import Results
+from engine.wording.description import differences, summary
+from engine.wording.findings import findings
+from engine.wording.key_figures import audit_figures
 
 from .widgets.address import choice
 from .widgets.cards import cards

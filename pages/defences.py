@@ -7,10 +7,11 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from engine.charts.defences import defence_curves, noise_and_repeats
-from engine.defence import reading, sentences
+from engine.reading import defences as reading
 from engine.reading.terms import DECOYS
 from engine.reading.view import View
 from engine.store.reader import Results
+from engine.wording import defences as sentences
 
 from .sections import designed, exposed_next, verdict
 from .widgets import text

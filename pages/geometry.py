@@ -6,12 +6,19 @@ import streamlit as st
 
 from engine.charts import convex_target, convex_targets, convex_tradeoff
 from engine.charts.convex_plane import plane_chart
-from engine.convex import captions, findings
-from engine.convex.portrait import first_order_column, settings_on_offer, target_row, targets, trial_points
-from engine.convex.reading import recomputable
+from engine.reading.convex import recomputable
+from engine.reading.convex_target import (
+    first_order_column,
+    settings_on_offer,
+    target_row,
+    targets,
+    trial_points,
+)
 from engine.reading.terms import term
 from engine.reading.view import View, completed
 from engine.store.reader import Results
+from engine.wording import convex as findings
+from engine.wording import convex_captions as captions
 
 from .sections.target import choose_target, picking_chart
 from .widgets.address import choice, parsed, row, switch

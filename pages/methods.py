@@ -7,10 +7,10 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from engine.charts import methods as charts
-from engine.comparison import reading
-from engine.comparison import sentences as words
-from engine.comparison.reading import Question
+from engine.reading import comparison as reading
+from engine.reading.comparison import Question
 from engine.store.reader import Results
+from engine.wording import comparison as words
 
 from .widgets.address import choice, number, row, switch
 from .widgets.exhibits import chart, table

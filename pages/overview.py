@@ -7,14 +7,14 @@ from engine.charts.samples import histogram_chart
 from engine.charts.theme import HEIGHT
 from engine.charts.tradeoff import tradeoff_chart
 from engine.locations import results_folder
-from engine.reading.description import accuracies, summary
 from engine.reading.fronts import Lens, is_exact
-from engine.reading.key_figures import audit_figures
-from engine.reading.kinds import findings
 from engine.reading.listing import studies
 from engine.reading.terms import DECOYS
 from engine.reading.view import View
 from engine.store.reader import Results
+from engine.wording.description import accuracies, summary
+from engine.wording.findings import findings
+from engine.wording.key_figures import audit_figures
 
 from .widgets.cards import cards
 from .widgets.exhibits import chart, table

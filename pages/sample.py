@@ -3,15 +3,15 @@
 import pandas as pd
 import streamlit as st
 
-from engine.charts.portrait import effects_chart, portrait, responses_chart, roc_chart
+from engine.charts.secret_detail import effects_chart, portrait, responses_chart, roc_chart
 from engine.charts.tradeoff import tradeoff_chart
 from engine.errors import UserError
 from engine.reading.fronts import Lens, is_exact
-from engine.reading.headlines import queries_headline, sample_headline
-from engine.reading.key_figures import secret_figures, secret_row
 from engine.reading.view import View
 from engine.store.previews import load_previews
 from engine.store.reader import Results
+from engine.wording.headlines import queries_headline, sample_headline
+from engine.wording.key_figures import secret_figures, secret_row
 
 from .widgets.address import choice, row
 from .widgets.cards import cards

@@ -6,13 +6,13 @@ from engine.charts.samples import halves_chart, histogram_chart
 from engine.errors import UserError
 from engine.levels import LEVEL
 from engine.reading.fronts import is_exact
-from engine.reading.headlines import selection_headline
 from engine.reading.replication import against_decoys, replication
 from engine.reading.samples import Band
 from engine.reading.selection import Selection, labels, rankable, selected
 from engine.reading.terms import DECOYS, term
 from engine.reading.view import View
 from engine.store.reader import Results
+from engine.wording.headlines import selection_headline
 
 from .widgets.address import binding, choice, parsed, row, several, spelled, switch
 from .widgets.exhibits import chart, table

@@ -4,10 +4,10 @@ import streamlit as st
 
 from engine.charts.tradeoff import budget_chart, tradeoff_chart
 from engine.reading.fronts import LEVELS, Lens, is_exact, measured
-from engine.reading.headlines import tradeoff_headline
 from engine.reading.terms import DECOYS, term
 from engine.reading.view import View, choices, completed
 from engine.store.reader import Results
+from engine.wording.headlines import tradeoff_headline
 
 from .widgets.address import choice, row
 from .widgets.exhibits import chart, table

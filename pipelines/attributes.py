@@ -52,7 +52,7 @@ _ROWS_IN_A_TABLE = 200
 @results_option
 def attributes(name: str, table: str | None, form: str, results: Path, **axes: Any) -> None:
     """Show attribute attacks beside imputation."""
-    from engine.attribute.reading import focus
+    from engine.reading.attribute import focus
     from engine.store.attributes import AttackView, attribute_table, check_selection
     from engine.store.catalog import open_study
 

@@ -14,7 +14,7 @@ def clean(name: str, results: Path) -> None:
     """Remove a study's checkpoints. Its results file stays."""
     from rich.filesize import decimal
 
-    from engine.runner import cleaning
+    from engine.workfolder import cleaning
 
     freed = cleaning.clean(results, name)
     click.echo(

@@ -44,8 +44,9 @@ def compare(
     name: str, share: float | None, max_error: float | None, form: str, results: Path, **axes: Any
 ) -> None:
     """Compare methods: utility, forgetting, audit and leaks."""
-    from engine.comparison import reading, sentences
+    from engine.reading import comparison as reading
     from engine.reading.view import View
+    from engine.wording import comparison as sentences
 
     from .opening import open_study
     from .printing import note, say, show

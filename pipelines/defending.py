@@ -22,8 +22,8 @@ _NEXT_IN_A_TABLE = 20
 @results_option
 def defend(source: str, overrides: tuple[str, ...], name: str | None, replace: bool, results: Path) -> None:
     """Audit a finished study again, behind a defence."""
+    from engine.kinds.surrogates.defending import defend_study
     from engine.locations import EXAMPLE_PREFIX
-    from engine.runner.defending import defend_study
     from engine.store.catalog import open_study
 
     from .printing import ConsoleProgress
@@ -60,9 +60,10 @@ def defences(
     """Compare what each defence leaks at equal audit error."""
     from contextlib import ExitStack
 
-    from engine.defence import reading, sentences
+    from engine.reading import defences as reading
     from engine.reading.view import View
     from engine.store.catalog import open_study
+    from engine.wording import defences as sentences
 
     from .printing import note, show
     from .reading import announced
@@ -94,7 +95,7 @@ def exposed(before: str, after: str, form: str, results: Path, **axes: Any) -> N
 
     AFTER is the study BEFORE, run again with data.exclude.
     """
-    from engine.defence.tail import exposed_next
+    from engine.reading.exposed_next import exposed_next
     from engine.reading.view import View
 
     from .opening import open_study

@@ -3,7 +3,7 @@
 import click
 from rich.filesize import decimal
 
-from engine.runner.forecast import Forecast
+from engine.kinds.surrogates.dry_run.forecast import Forecast
 
 from .printing import say
 

@@ -33,7 +33,7 @@ def import_(
     the log folder of Privacy Meter or of TensorFlow Privacy's LiRA.
     """
     from engine.exchange.formats import ImportOptions, read_import
-    from engine.runner.imports import import_study
+    from engine.kinds.surrogates.imports import import_study
 
     from .printing import ConsoleProgress
     from .summary import print_summary

@@ -7,7 +7,7 @@ from typing import Any
 import click
 from click.shell_completion import CompletionItem
 
-from engine.runner.job import STAGES, Job
+from engine.workfolder.job import STAGES, Job
 
 from .options import replace_option, results_option, set_option
 
@@ -85,8 +85,8 @@ def _perform(
     dry_run: bool = False,
     **options: Any,
 ) -> None:
+    from engine.kinds.launch import find, launch
     from engine.locations import check_new_name, results_file, work_folder
-    from engine.runner.launch import find, launch
 
     from .printing import ConsoleProgress, note
 
@@ -107,7 +107,7 @@ def _perform(
                 **options,
             )
             if dry_run:
-                from engine.runner.forecast import forecast
+                from engine.kinds.surrogates.dry_run.forecast import forecast
 
                 ahead = forecast(study, job)
             else:

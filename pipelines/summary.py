@@ -5,8 +5,8 @@ from pathlib import Path
 
 import click
 
-from engine.reading.kinds import findings
 from engine.store.reader import Results
+from engine.wording.findings import findings
 
 from .printing import say
 

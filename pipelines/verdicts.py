@@ -127,9 +127,9 @@ def verify(
 
     from engine.errors import UserError
     from engine.verdict.plan import read_plan
-    from engine.verdict.sentences import explain
     from engine.verdict.terms import Terms
     from engine.verdict.verdict import verify_responses
+    from engine.wording.verdict import explain
 
     from .opening import open_study
     from .printing import note, show

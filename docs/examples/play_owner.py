@@ -7,7 +7,7 @@ import torch
 from safetensors.torch import save_file
 from torch import nn
 
-from engine.runner.opening import data_loader
+from engine.kinds.surrogates.opening import data_loader
 from engine.study.loading import load_study
 
 torch.manual_seed(0)

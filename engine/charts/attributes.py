@@ -3,7 +3,7 @@
 import altair as alt
 import pandas as pd
 
-from ..attribute.names import CONTROL, IMPUTER_NAMES, NEURON
+from ..kinds.attribute.names import CONTROL, IMPUTER_NAMES, NEURON
 from ..store.attributes import AttackView, attribute_table
 from ..store.reader import Results
 from . import theme

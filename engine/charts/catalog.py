@@ -2,21 +2,22 @@
 
 from collections.abc import Callable
 
-from ..attribute import sentences as attacks
-from ..attribute.reading import focus
-from ..comparison import reading as compared
-from ..convex.reading import recomputable
-from ..defence.reading import at_error, curves, defence_view, is_stored, usual_error
-from ..defence.sentences import about_noise, best_defence
 from ..errors import UserError, suggest
+from ..reading import comparison as compared
 from ..reading.alignment import alignment_view
+from ..reading.attribute import focus
+from ..reading.convex import recomputable
+from ..reading.defences import at_error, curves, defence_view, is_stored, usual_error
 from ..reading.fronts import is_exact
-from ..reading.headlines import alignment_headline, tradeoff_headline
 from ..reading.replication import against_decoys, replication
 from ..reading.samples import Band
 from ..reading.view import View
 from ..store.reader import Results
-from . import attributes, convex_alignment, convex_target, convex_targets, convex_tradeoff, methods, portrait
+from ..wording import attribute as attacks
+from ..wording.defences import about_noise, best_defence
+from ..wording.headlines import alignment_headline, tradeoff_headline
+from . import attributes, convex_alignment, convex_target, convex_targets, convex_tradeoff, methods
+from . import secret_detail as portrait
 from .alignment import alignment_chart
 from .convex_plane import plane_chart
 from .defences import defence_curves, noise_and_repeats

@@ -6,8 +6,8 @@ import altair as alt
 import numpy as np
 import pandas as pd
 
-from ..convex.portrait import targets
-from ..convex.trends import forget_trend, trend
+from ..reading.convex_alignment import forget_trend, trend
+from ..reading.convex_target import targets
 from ..reading.view import View
 from ..store.reader import Results
 from . import theme

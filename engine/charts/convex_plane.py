@@ -10,9 +10,9 @@ import numpy as np
 from PIL import Image, ImageColor
 
 from ..arrays import Floats
-from ..convex.portrait import targets
-from ..convex.reading import solution
-from ..convex.surface import point_table, surface
+from ..kinds.convex.surface import point_table, surface
+from ..reading.convex import solution
+from ..reading.convex_target import targets
 from ..reading.terms import term
 from ..reading.view import View
 from ..store.reader import Results

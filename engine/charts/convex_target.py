@@ -6,7 +6,7 @@ import altair as alt
 import numpy as np
 import pandas as pd
 
-from ..convex.portrait import query_shifts, target_row
+from ..reading.convex_target import query_shifts, target_row
 from ..reading.terms import figure
 from ..reading.view import View
 from ..store.reader import Results

@@ -6,7 +6,7 @@ import altair as alt
 import numpy as np
 import pandas as pd
 
-from ..convex.portrait import first_order_column, targets
+from ..reading.convex_target import first_order_column, targets
 from ..reading.terms import term
 from ..reading.view import View
 from ..store.reader import Results

@@ -6,7 +6,7 @@ import altair as alt
 import numpy as np
 import pandas as pd
 
-from ..convex.portrait import smooth_curves, target_row, trial_points
+from ..reading.convex_target import smooth_curves, target_row, trial_points
 from ..reading.view import View
 from ..store.reader import Results
 from . import theme

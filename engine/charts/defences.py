@@ -3,7 +3,7 @@
 import altair as alt
 import pandas as pd
 
-from ..defence.reading import curves
+from ..reading.defences import curves
 from ..reading.view import View
 from ..store.reader import Results
 from .parts import ERROR_TITLE, field, floor_line, key, quantity, tooltips

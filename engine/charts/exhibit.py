@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from ..comparison.reading import Question
-from ..convex.portrait import usual_target
+from ..reading.comparison import Question
+from ..reading.convex_target import usual_target
 from ..reading.fronts import Lens, is_exact
 from ..reading.selection import ranked
 from ..reading.view import View, completed

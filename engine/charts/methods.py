@@ -6,8 +6,8 @@ import altair as alt
 import pandas as pd
 
 from ..audit.cube import TRAINED
-from ..comparison import reading
-from ..comparison.reading import Question
+from ..reading import comparison as reading
+from ..reading.comparison import Question
 from ..store.reader import Results
 from .parts import ERROR_TITLE, diagonal, field, key, quantity, tooltips
 from .theme import (

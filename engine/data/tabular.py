@@ -13,10 +13,10 @@ from ..study.data import DataSettings
 from . import limits
 from .columns import find_column
 from .dataset import Column, Source
-from .giveaways import giveaway_warnings
 from .inference import Reading, read_column, require_numbers, spelling_warning, survey
 from .labels import index_labels, number_text
 from .tables import Table, join_tables, read_table
+from .target_leakage import giveaway_warnings
 
 PROBLEMS_SHOWN = 5
 

@@ -5,12 +5,12 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from ..convex.endpoints import Endpoints
-from ..convex.plane import quadrants
-from ..convex.problem import Problem, Rows
-from ..convex.queries import read_queries
-from ..convex.reading import solution
 from ..errors import UserError, abridge
+from ..kinds.convex.endpoints import Endpoints
+from ..kinds.convex.plane import quadrants
+from ..kinds.convex.problem import Problem, Rows
+from ..kinds.convex.queries import read_queries
+from ..reading.convex import solution
 from ..reading.view import View, completed
 from ..seeds import generator
 from ..store.reader import Results

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..arrays import Floats, Ints
-from ..convex.endpoints import Endpoints
-from ..convex.samples import Samples
+from ..kinds.convex.endpoints import Endpoints
+from ..kinds.convex.samples import Samples
 from ..theory import transfer
 
 LEAST_NOISE = 0.5

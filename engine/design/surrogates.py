@@ -5,22 +5,22 @@ import pandas as pd
 
 from ..arrays import Ints
 from ..audit import blocks
+from ..audit.auditors.covariance import MOST_QUERIES
+from ..audit.auditors.judging import errors, leaks, random_orders, shared
 from ..audit.blocks import Fold, unseen_folds
 from ..audit.compliance import Z95, mistakes
 from ..audit.cube import Cube
 from ..audit.estimates import Columns
+from ..audit.greedy import Designer, candidates, designing_models
 from ..audit.listed import DESIGNED_ON
 from ..audit.queries import Queries
 from ..audit.rule import fit_rule
 from ..audit.scoring import as_scored
-from ..defence.covariance import MOST_QUERIES
-from ..defence.judging import errors, leaks, random_orders, shared
 from ..errors import UserError
 from ..reading.surrogates import audit_settings
 from ..store.reader import Results
 from ..verdict.terms import audited_endpoint
 from .design import Design, Request, unreachable
-from .greedy import Designer, candidates, designing_models
 
 FEWEST_MODELS = 16
 _DECOYS = 2_000

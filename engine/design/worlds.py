@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import chdtrc
 
-from ..convex.endpoints import Endpoints
-from ..convex.plane import Gaussians, fit_gaussians, quadrants
-from ..convex.problem import Problem, Rows, Space
-from ..convex.run import fit_methods, unlearn_methods
+from ..kinds.convex.endpoints import Endpoints
+from ..kinds.convex.plane import Gaussians, fit_gaussians, quadrants
+from ..kinds.convex.problem import Problem, Rows, Space
+from ..kinds.convex.run import fit_methods, unlearn_methods
 from ..seeds import generator
 from ..study.convex import ConvexStudy
 

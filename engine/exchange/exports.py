@@ -11,8 +11,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
+from ..audit.comparison.attacks import REFERENCE
 from ..audit.cube import TRAINED
-from ..comparison.attacks import REFERENCE
 from ..errors import UserError, suggest
 from ..files import atomic
 from ..spreadsheet import to_csv

@@ -9,8 +9,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ..arrays import Bools, Floats, Ints, Strings
+from ..audit.comparison.attacks import REFERENCE
 from ..audit.cube import TRAINED
-from ..comparison.attacks import REFERENCE
 from ..data import limits
 from ..data.tables import Table, read_table
 from ..errors import UserError, abridge, suggest

@@ -12,17 +12,14 @@ from .view import View
 READERS = {
     "surrogates": "reading.surrogates",
     "imported": "reading.surrogates",
-    "convex": "convex.reading",
-    "twins": "twins.reading",
-    "attribute": "attribute.reading",
+    "convex": "reading.convex",
+    "twins": "reading.twins",
+    "attribute": "reading.attribute",
 }
 
 
 class Reader(Protocol):
-    """A module of these functions. A kind with no `tradeoff` table needs only `findings`."""
-
-    def findings(self, results: Results, view: View) -> list[str]:
-        """What the study found, in plain sentences, the most important first. The view may be open."""
+    """A module of these functions."""
 
     def secret_tradeoff(self, results: Results, secret: str, view: View) -> pd.DataFrame:
         """The rows of `tradeoff` that match the view, for one secret in place of the mean."""
@@ -41,7 +38,3 @@ def reader(results: Results) -> Reader:
             f"{results.record.kind!r}. Upgrade unlearn-audit to read it."
         )
     return cast(Reader, import_module(f"..{READERS[results.record.kind]}", __package__))
-
-
-def findings(results: Results, view: View | None = None) -> list[str]:
-    return reader(results).findings(results, view or View())

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from ..runner.status import work_statuses
 from ..store.catalog import describe, results_files
+from ..workfolder.status import work_statuses
 
 COLUMNS = ("name", "kind", "status", "done", "data", "models", "secrets", "created", "warnings", "problem")
 

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from ..audit import blocks, portrait
+from ..audit import blocks
+from ..audit import secret_detail as portrait
 from ..audit.advantage import can_fit
 from ..audit.protocols import itself
 from ..errors import UserError

@@ -13,10 +13,7 @@ from ..audit.scoring import as_scored
 from ..store.cubes import load_cube, load_orders
 from ..store.reader import Results
 from ..study.audit import AuditSettings
-from .sentences import findings
 from .view import AXES, View
-
-__all__ = ["findings", "leakage", "secret_tradeoff"]
 
 _KEYS = [axis for axis in AXES if axis != "sigma"]
 

@@ -11,14 +11,14 @@ from ..charts.export import to_svg
 from ..data.quoting import without_cells
 from ..errors import UserError
 from ..files import atomic
-from ..reading.description import summary
 from ..reading.fronts import is_exact
-from ..reading.key_figures import audit_figures
-from ..reading.kinds import findings
 from ..reading.replication import replication
 from ..reading.terms import DECOYS
 from ..reading.view import View, completed
 from ..store.reader import Results
+from ..wording.description import summary
+from ..wording.findings import findings
+from ..wording.key_figures import audit_figures
 from . import tables
 from .recipe import recipe
 

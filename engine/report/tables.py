@@ -7,8 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from ..attribute.reading import focus
-from ..reading.description import accuracies
+from ..reading.attribute import focus
 from ..reading.fronts import is_exact
 from ..reading.selection import ranked
 from ..reading.terms import figure, term
@@ -17,6 +16,7 @@ from ..reading.view import View, choices
 from ..store.attributes import attribute_table
 from ..store.previews import load_previews
 from ..store.reader import Results
+from ..wording.description import accuracies
 
 _AUDITS = (
     "method", "eta", "protocol", "budget", "error", "advantage", "advantage_low", "advantage_high",

@@ -26,10 +26,10 @@ class Kind:
 
 
 KINDS = {
-    "surrogates": Kind("study.surrogates:SurrogateStudy", "runner.stages:run"),
-    "convex": Kind("study.convex:ConvexStudy", "convex.run:run"),
-    "twins": Kind("study.twins:TwinsStudy", "twins.run:run"),
-    "attribute": Kind("study.attribute:AttributeStudy", "attribute.run:run"),
+    "surrogates": Kind("study.surrogates:SurrogateStudy", "kinds.surrogates.stages:run"),
+    "convex": Kind("study.convex:ConvexStudy", "kinds.convex.run:run"),
+    "twins": Kind("study.twins:TwinsStudy", "kinds.twins.run:run"),
+    "attribute": Kind("study.attribute:AttributeStudy", "kinds.attribute.run:run"),
 }
 
 

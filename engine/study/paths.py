@@ -9,7 +9,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from ..user_code.sources import sources_hash
+from .code_files import sources_hash
 from .data import names_path
 
 PATH_KEYS = ("audit.queries", "defence.allowed")

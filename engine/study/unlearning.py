@@ -15,8 +15,8 @@ MOST_EPOCHS = 10_000
 
 
 def built_in_methods() -> list[str]:
-    """A method is a file in `engine/unlearning/methods`. Listing them needs no torch."""
-    folder = Path(__file__).parents[1] / "unlearning" / "methods"
+    """A method is a file in `engine/models/unlearning/methods`. Listing them needs no torch."""
+    folder = Path(__file__).parents[1] / "models" / "unlearning" / "methods"
     return sorted(path.stem for path in folder.glob("[!_]*.py"))
 
 

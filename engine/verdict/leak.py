@@ -6,8 +6,8 @@ import numpy as np
 
 from ..arrays import Ints
 from ..audit import blocks
+from ..audit.auditors.judging import leaks, shared
 from ..audit.estimates import Columns
-from ..defence.judging import leaks, shared
 from ..levels import LEVEL
 from ..store.reader import Results
 from .terms import Hearing

@@ -7,9 +7,9 @@ from functools import cached_property
 import numpy as np
 
 from ..arrays import Bools, Floats
+from ..audit.auditors.covariance import MOST_QUERIES, whitener
 from ..audit.blocks import Fold
 from ..audit.rule import fit_rule
-from ..defence.covariance import MOST_QUERIES, whitener
 
 STRANGE = 1.25
 """Answers are unlike the surrogates' beyond this multiple of the farthest held-out surrogate's distance."""

@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from ..arrays import Ints
+from ..audit.greedy import Designer, designing_models
 from ..data.tables import read_table
-from ..design.greedy import Designer, designing_models
 from ..errors import UserError, abridge
 from ..seeds import generator
 from ..store.cubes import load_orders

@@ -11,10 +11,10 @@ import pandas as pd
 from ..arrays import Ints
 from ..audit.blocks import unseen_folds
 from ..audit.cube import TRAINED, Cube
+from ..audit.greedy import Designer, candidates, designing_models
 from ..audit.listed import DESIGNED_ON, designed_on
 from ..audit.scoring import as_scored
 from ..data.tables import Table
-from ..design.greedy import Designer, candidates, designing_models
 from ..errors import UserError, suggest
 from ..reading.view import View, completed
 from ..store.cubes import load_cube

@@ -7,8 +7,8 @@ import numpy as np
 from scipy.special import expit
 
 from ..arrays import Floats, Ints
+from ..audit.defence.outputs import rounded
 from ..data.tables import Table, read_table
-from ..defence.outputs import rounded
 from ..errors import UserError
 from ..study.defence import MOST_DECIMALS
 from .terms import Hearing

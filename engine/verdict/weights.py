@@ -8,14 +8,14 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file
 
 from ..arrays import Floats
-from ..defence.outputs import release
+from ..audit.defence.outputs import release
 from ..errors import UserError, abridge
+from ..models.training.architectures import Architecture
+from ..models.training.responses import true_class_margin
 from ..seeds import generator
 from ..store.reader import Results
 from ..study.defence import DefenceSettings
 from ..study.training import is_user_code
-from ..training.architectures import Architecture
-from ..training.responses import true_class_margin
 from .features import Material, read_material
 from .plan import AuditPlan
 from .planning import Choice, make_plan

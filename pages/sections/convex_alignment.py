@@ -6,13 +6,14 @@ import streamlit as st
 
 from engine.charts import convex_alignment as charts
 from engine.charts.convex_targets import first_order_chart
-from engine.convex import captions, findings
-from engine.convex.portrait import targets
-from engine.convex.reading import recomputable
-from engine.convex.trends import forget_trend, trend
+from engine.reading.convex import recomputable
+from engine.reading.convex_alignment import forget_trend, trend
+from engine.reading.convex_target import targets
 from engine.reading.terms import term
 from engine.reading.view import View, choices, completed
 from engine.store.reader import Results
+from engine.wording import convex as findings
+from engine.wording import convex_captions as captions
 
 from ..widgets.address import choice, row
 from ..widgets.exhibits import chart

@@ -4,8 +4,8 @@ import shlex
 
 import streamlit as st
 
-from engine.defence.tail import exposed_next
 from engine.errors import UserError
+from engine.reading.exposed_next import exposed_next
 from engine.reading.view import View
 from engine.store.reader import Results
 

@@ -6,7 +6,7 @@ import streamlit as st
 
 from engine.charts.convex_targets import PICK
 from engine.charts.theme import Chart
-from engine.convex.portrait import usual_target
+from engine.reading.convex_target import usual_target
 from engine.store.reader import Results
 
 from ..widgets.address import choice

@@ -65,8 +65,8 @@ def _judged(
 ) -> tuple[list[str], list[str], str]:
     # Imported here: scikit-learn would slow the page for everyone who uploads nothing.
     from engine.verdict.plan import read_plan
-    from engine.verdict.sentences import explain
     from engine.verdict.verdict import verify_responses
+    from engine.wording.verdict import explain
 
     # In the session, not in the shared memory: an upload is its reader's own.
     question = study, terms, responses, plan, scale

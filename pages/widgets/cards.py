@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import streamlit as st
 
-from engine.reading.key_figures import KeyFigure
+from engine.wording.key_figures import KeyFigure
 
 from .text import plain
 

@@ -8,9 +8,9 @@ import streamlit as st
 
 from engine.errors import UserError, suggest
 from engine.locations import results_folder
-from engine.runner.status import work_statuses
 from engine.store.catalog import results_files
 from engine.store.reader import Results
+from engine.workfolder.status import work_statuses
 
 from .text import plain
 

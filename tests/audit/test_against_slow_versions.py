@@ -10,8 +10,8 @@ from engine.audit import blocks
 from engine.audit.advantage import advantage
 from engine.audit.compliance import mistakes
 from engine.audit.in_sample import in_sample
-from engine.audit.portrait import held_out_scores, roc
 from engine.audit.protocols import draw_orders, plans
+from engine.audit.secret_detail import held_out_scores, roc
 from engine.study.audit import AuditSettings
 from tests.cubes import cube_of, generated
 

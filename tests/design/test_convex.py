@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from engine.convex.plane import quadrants
 from engine.design import worlds
+from engine.kinds.convex.plane import quadrants
 from tests.manual import follow
 
 SMALL = ["--set", "unlearn.methods=[influence]", "--set", "forget.sizes=[]", "--set", "audit.budgets=[30]"]
@@ -13,7 +13,7 @@ SMALL += ["--set", "audit.sigmas=[0.02]", "--set", "audit.repeats=2", "--set", "
 
 
 def test_the_manuals_design_cuts_the_mean_advantage_to_a_third(tmp_path):
-    *_, compared, audited = follow("design.md", "Worked example", tmp_path)
+    *_, compared, audited = follow("how-to/design.md", "Worked example", tmp_path)
     rows = pd.read_csv(io.StringIO(compared), index_col="protocol")
     designed, random = rows.loc["designed"], rows.loc["random"]
     assert designed["budget"] <= random["budget"] == 30

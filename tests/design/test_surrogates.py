@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from engine.audit.greedy import greedy
 from engine.audit.rule import fit_rule
-from engine.design.greedy import greedy
 from tests.cubes import LIGHT, balanced, generated
 
 TELLING = [3, 17, 42]

@@ -7,7 +7,7 @@ import pytest
 from engine.audit.cube import TRAINED, Cube, Endpoint, Probes, Secrets
 from engine.audit.evidence import Evidence
 from engine.data.membership import balanced_columns
-from engine.runner.publish import publish
+from engine.kinds.surrogates.publish import publish
 from engine.store.reader import Results
 from engine.study.audit import AuditSettings
 from engine.study.imported import ImportedStudy

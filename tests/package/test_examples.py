@@ -3,9 +3,9 @@ import re
 import pytest
 
 from engine.locations import EXAMPLES
-from engine.reading.kinds import findings
 from engine.store.catalog import results_files
 from engine.store.reader import Results
+from engine.wording.findings import findings
 
 FILES = sorted(EXAMPLES.glob("*.duckdb"))
 

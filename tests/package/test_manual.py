@@ -11,11 +11,11 @@ from engine.locations import EXAMPLES
 from pipelines.main import COMMANDS
 from tests.manual import DOCS, blocks, follow
 
-PAGES = [DOCS.parent / "README.md", *sorted(DOCS.glob("*.md"))]
+PAGES = [DOCS.parent / "README.md", *sorted(DOCS.rglob("*.md"))]
 
 
 def test_the_tour(tmp_path):
-    printed = follow("tour.md", "A ten-minute tour", tmp_path)
+    printed = follow("how-to/tour.md", "A ten-minute tour", tmp_path)
     assert "example-quick" in printed[0]
     assert "noise_floor" in printed[2]
     assert (tmp_path / "queries.csv").read_text().startswith("sample")
@@ -23,7 +23,7 @@ def test_the_tour(tmp_path):
 
 
 def test_reports_and_figures(tmp_path):
-    follow("report.md", "Reports and figures", tmp_path)
+    follow("how-to/report.md", "Reports and figures", tmp_path)
     assert "content is left out" in (tmp_path / "shareable.html").read_text(encoding="utf-8")
     assert (tmp_path / "figures" / "fig2a.pdf").is_file()
 
@@ -33,7 +33,7 @@ def test_reports_and_figures(tmp_path):
     [("Read a study", "queries"), ("Run a study", r"0\.5 +random"), ("Audit arrays", r"\n0 +7 +0\.[6-9]")],
 )
 def test_the_python_examples(tmp_path, heading, expected):
-    (script,) = blocks("python.md", heading, "python")
+    (script,) = blocks("reference/python.md", heading, "python")
     done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, encoding="utf-8")
     assert done.returncode == 0, done.stderr
     assert re.search(expected, done.stdout)
@@ -41,11 +41,16 @@ def test_the_python_examples(tmp_path, heading, expected):
 
 def test_the_example_sql_finds_rows():
     with unlearn_audit.open("example-quick") as study:
-        assert all(len(study.sql(query)) > 1 for query in blocks("results.md", "Example SQL", "sql"))
+        assert all(
+            len(study.sql(query)) > 1 for query in blocks("reference/results-file.md", "Example SQL", "sql")
+        )
 
 
 def test_every_table_and_command_is_documented():
-    schema, commands = ((DOCS / page).read_text(encoding="utf-8") for page in ("results.md", "commands.md"))
+    schema, commands = (
+        (DOCS / page).read_text(encoding="utf-8")
+        for page in ("reference/results-file.md", "reference/commands.md")
+    )
     for path in EXAMPLES.glob("*.duckdb"):
         with unlearn_audit.open(path) as study:
             assert [table for table in study.tables if f"`{table}`" not in schema] == []
@@ -64,4 +69,6 @@ def test_links_lead_somewhere(page):
 
 def test_the_readme_lists_every_page():
     readme = PAGES[0].read_text(encoding="utf-8")
-    assert [page.name for page in PAGES[1:] if f"docs/{page.name}" not in readme] == []
+    assert [
+        page.name for page in PAGES[1:] if f"docs/{page.relative_to(DOCS).as_posix()}" not in readme
+    ] == []

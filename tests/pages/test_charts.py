@@ -6,8 +6,8 @@ import pytest
 
 from engine.charts.alignment import alignment_chart
 from engine.charts.export import chart_data, styled, to_svg
-from engine.charts.portrait import effects_chart, responses_chart, roc_chart
 from engine.charts.samples import halves_chart, histogram_chart
+from engine.charts.secret_detail import effects_chart, responses_chart, roc_chart
 from engine.charts.tradeoff import budget_chart, paired_chart, tradeoff_chart
 from engine.reading.fronts import BOUND, REFERENCE, TRIALS, Lens, ellipses, fronts, query_sets
 from engine.reading.samples import Band

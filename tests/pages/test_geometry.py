@@ -6,7 +6,7 @@ import pytest
 from engine.charts import convex_alignment, convex_target, convex_targets, convex_tradeoff
 from engine.charts.convex_plane import plane_chart
 from engine.charts.export import chart_data, to_svg
-from engine.convex.portrait import smooth_curves, target_row, trial_points, usual_target
+from engine.reading.convex_target import smooth_curves, target_row, trial_points, usual_target
 from engine.reading.view import View
 from engine.store.reader import Results
 from tests.pages.studies import call

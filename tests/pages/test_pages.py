@@ -11,8 +11,8 @@ import pytest
 
 from engine.locations import work_folder
 from engine.progress import SILENT
-from engine.runner.lock import locked
-from engine.runner.status import RecordedProgress
+from engine.workfolder.lock import locked
+from engine.workfolder.status import RecordedProgress
 from pages.widgets.links import PLACES
 from tests.cubes import generated
 from tests.pages.studies import HOSTILE, call, import_arrays

@@ -6,11 +6,11 @@ import pandas as pd
 import pytest
 
 from engine.exchange.arrays import evidence_from
+from engine.kinds.surrogates.publish import publish
 from engine.reading.replication import replication
 from engine.reading.sample import sample_portrait
 from engine.reading.samples import Band
 from engine.reading.view import View
-from engine.runner.publish import publish
 from engine.store.reader import Results
 from engine.study.audit import AuditSettings
 from engine.study.imported import ImportedStudy

@@ -7,12 +7,12 @@ from html.parser import HTMLParser
 import pandas as pd
 import pytest
 
-from engine.reading.kinds import findings
 from engine.reading.samples import samples
 from engine.report.recipe import recipe
 from engine.store.reader import Results
 from engine.study.loading import build_study
 from engine.study.paths import FILES, portable
+from engine.wording.findings import findings
 from tests.pages.studies import HOSTILE, KINDS, RUNS
 
 

@@ -8,10 +8,10 @@ import duckdb
 import pytest
 
 import unlearn_audit
-from engine.runner.changes import changes
 from engine.store.reader import Results
 from engine.study.loading import load_study
 from engine.study.paths import portable
+from engine.workfolder.changes import changes
 
 FIXTURES = Path(__file__).parents[1] / "fixtures" / "results-format-1"
 KINDS = ["surrogates", "imported", "convex", "twins", "attribute"]

@@ -11,7 +11,7 @@ from engine.data.inference import spelling_warning
 from engine.data.labels import class_warnings
 from engine.errors import UserError
 from engine.exchange.arrays import evidence_from
-from engine.runner.publish import publish
+from engine.kinds.surrogates.publish import publish
 from engine.store.cubes import load_cube
 from engine.store.reader import Results
 from engine.store.record import StudyRecord

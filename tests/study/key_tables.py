@@ -1,4 +1,4 @@
-"""The tables of docs/study-file.md, from the settings classes.
+"""The tables of docs/reference/study-file.md, from the settings classes.
 
 `python -m tests.study.key_tables` writes them into the page, between its `<!-- keys … -->` marks.
 """
@@ -17,7 +17,7 @@ from engine.study.kinds import DEFAULT_KIND, KINDS
 from engine.study.loading import presets
 from engine.study.problems import keys
 
-PAGE = Path(__file__).parents[2] / "docs" / "study-file.md"
+PAGE = Path(__file__).parents[2] / "docs" / "reference/study-file.md"
 MARKED = re.compile(r"(?<=<!-- keys )(?P<what>\w+) -->\n(?P<text>.*?)(?=<!-- end -->)", re.DOTALL)
 CLASSES = {name: kind.settings_class() for name, kind in KINDS.items()} | {"imported": ImportedStudy}
 _USUAL = dict(keys(CLASSES[DEFAULT_KIND]))

@@ -4,7 +4,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from engine.design.greedy import Designer
+from engine.audit.greedy import Designer
 from engine.verdict.decisions import decide, estimate_eta, power
 from engine.verdict.seating import deciding, masked, seat
 from engine.verdict.terms import Hearing, widening

@@ -23,7 +23,7 @@ def prepared(data=None, share=0.5, **forget):
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("manual")
-    return folder, follow("verdicts.md", "Worked example", folder)
+    return folder, follow("how-to/verdicts.md", "Worked example", folder)
 
 
 @pytest.fixture

@@ -1,0 +1,1 @@
+"""Auditors: what turns responses into a score for each model and secret."""

@@ -1,0 +1,1 @@
+"""Computing each kind of study, from its settings to its results file."""

@@ -1,0 +1,136 @@
+"""One run's attacks on one model: who each of them ranks first for having the sensitive value."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import expit, logsumexp
+
+from ...arrays import Floats, Ints
+from ...study.attribute import AttributeSettings
+from .baselines import Imputations
+from .column import with_value
+from .combining import Scores, product, tree
+from .names import BLACKBOX, IMPUTER_PREFIX, NEURON
+from .neurons import NeuronAttack, correlations
+from .picks import highest
+from .population import SIDES, Draw, Knowledge, Population
+
+CURVE_LENGTH = 1_000
+
+Network = Callable[[Floats], list[Floats]]
+"""From N inputs to each hidden layer's N × width activations, and last the logits."""
+
+
+class Cell(NamedTuple):
+    attack: str
+    knowledge: Knowledge
+    side: str
+
+
+@dataclass(frozen=True)
+class Neuron:
+    knowledge: Knowledge
+    rank: int
+    layer: int
+    """From 1; the last is the logits."""
+    unit: int
+    correlation: float
+    """On the known set, where it was chosen for being high."""
+    held_out_correlation: float
+    """On the candidates."""
+
+
+@dataclass(frozen=True)
+class Ranked:
+    tops: dict[Cell, Ints]
+    """Rows of the table, best first."""
+    neurons: tuple[Neuron, ...] = ()
+
+
+def rank_by_imputers(
+    settings: AttributeSettings, population: Population, run: int, imputed: Imputations
+) -> Ranked:
+    scores = {
+        (IMPUTER_PREFIX + imputer, knowledge): imputation.candidates[:, population.sensitive.target]
+        for knowledge, imputations in imputed.items()
+        for imputer, imputation in imputations.items()
+    }
+    return Ranked(_tops(settings, population, population.draws[run], scores))
+
+
+def rank_by_model(
+    settings: AttributeSettings,
+    population: Population,
+    run: int,
+    network: Network,
+    imputed: Imputations | None,
+) -> Ranked:
+    """The neuron and black-box attacks and, if `imputed` is given, their combinations with it."""
+    draw, sensitive = population.draws[run], population.sensitive
+    candidates = _ask(population, network, draw.candidates)
+    scores: dict[tuple[str, Knowledge], Floats] = {}
+    neurons: list[Neuron] = []
+    for knowledge, rows in draw.known.items():
+        known, marked = _ask(population, network, rows), sensitive.has_value(rows)
+        attack = NeuronAttack.fit(known.activations, marked, settings.neurons)
+        alone = {
+            NEURON: Scores(attack.score(known.activations), attack.score(candidates.activations)),
+            BLACKBOX: Scores(expit(known.margins), expit(candidates.margins)),
+        }
+        scores[NEURON, knowledge] = alone[NEURON].candidates
+        # The margin orders candidates as the confidence does, but does not round to a tie at 1.
+        scores[BLACKBOX, knowledge] = candidates.margins
+        for imputer in settings.combine if imputed is not None else ():
+            assert imputed is not None
+            imputation = imputed[knowledge][imputer]
+            assert imputation.known is not None
+            prior = Scores(imputation.known[:, sensitive.target], imputation.candidates[:, sensitive.target])
+            for name, own in alone.items():
+                scores[f"{name}_times_{imputer}", knowledge] = product(own, prior)
+                scores[f"{name}_tree_{imputer}", knowledge] = tree(own, prior, marked)
+        again = correlations(candidates.activations[:, attack.neurons], sensitive.has_value(draw.candidates))
+        neurons += [
+            Neuron(knowledge, place + 1, *candidates.locate(neuron), attack.weights[place], again[place])
+            for place, neuron in enumerate(attack.neurons)
+        ]
+    return Ranked(_tops(settings, population, draw, scores), tuple(neurons))
+
+
+@dataclass(frozen=True)
+class _Reply:
+    activations: Floats
+    widths: tuple[int, ...]
+    margins: Floats
+
+    def locate(self, neuron: int) -> tuple[int, int]:
+        starts = np.cumsum([0, *self.widths])
+        layer = int(np.searchsorted(starts, neuron, side="right"))
+        return layer, int(neuron - starts[layer - 1])
+
+
+def _ask(population: Population, network: Network, rows: Ints) -> _Reply:
+    """Query the model with t* in place of each row's own value."""
+    layers = network(with_value(population.dataset, population.sensitive, rows, population.sensitive.target))
+    logits = layers[-1].astype(np.float64)
+    true = np.arange(logits.shape[1]) == population.dataset.labels[rows, None]
+    margins = logits[true] - logsumexp(np.where(true, -np.inf, logits), axis=1)
+    return _Reply(np.hstack(layers), tuple(layer.shape[1] for layer in layers), margins)
+
+
+def _tops(
+    settings: AttributeSettings,
+    population: Population,
+    draw: Draw,
+    scores: dict[tuple[str, Knowledge], Floats],
+) -> dict[Cell, Ints]:
+    count = min(max(CURVE_LENGTH, settings.k[-1]), population.candidates)
+    tops = {}
+    for side in SIDES:
+        part = population.side(side)
+        for (attack, knowledge), score in scores.items():
+            tops[Cell(attack, knowledge, side)] = draw.candidates[part][
+                highest(score[part], draw.tiebreak[part], count)
+            ]
+    return tops

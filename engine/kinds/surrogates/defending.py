@@ -1,0 +1,80 @@
+"""Audit a finished study again behind a defence, from its results file alone."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import pandas as pd
+
+from ...audit.evidence import Evidence
+from ...audit.listed import DESIGNED_ON
+from ...errors import UserError
+from ...locations import check_new_name, results_file
+from ...progress import SILENT, Progress
+from ...store.cubes import load_cube
+from ...store.margins import load_retrained
+from ...store.reader import Results
+from ...study.imported import ImportedStudy
+from ...study.loading import load_settings
+from ...study.paths import FILES, portable
+from ...study.surrogates import SurrogateStudy
+from ...workfolder.changes import FREE_SECTIONS
+from ...workfolder.claim import claim
+from .publish import publish
+
+
+def defend_study(
+    source: Results,
+    results: Path,
+    name: str,
+    overrides: Sequence[str],
+    replace: bool = False,
+    progress: Progress = SILENT,
+) -> Path:
+    """Returns the new results file."""
+    target, evidence = results_file(results, check_new_name(name)), _evidence(source)
+    if source.record.facts.get("defence"):
+        raise UserError(
+            f"{source.name!r} holds defended responses only. Start from the study that it came from."
+        )
+    if target.resolve() == source.path.resolve():
+        raise UserError(f"That would overwrite the plain responses of {source.name!r}. Give another --name.")
+    if others := [each for each in overrides if each.strip().partition(".")[0] not in FREE_SECTIONS]:
+        raise UserError(
+            f"--set {others[0]} would need new surrogates. Set only defence.*, audit.* or store.*."
+        )
+    stored = {key: value for key, value in source.record.settings.items() if key != FILES}
+    with TemporaryDirectory() as folder:
+        if listed := stored["audit"]["queries"]:
+            path = Path(folder, Path(listed).name).with_suffix(".csv")
+            rows = source.table("queries", ["position", "sample"]).sort_values("position")[["sample"]]
+            rows.assign(**{DESIGNED_ON: source.record.facts.get("designed_on", 0)}).to_csv(path, index=False)
+            stored["audit"] = stored["audit"] | {"queries": str(path)}
+        kind = ImportedStudy if source.record.kind == "imported" else SurrogateStudy
+        study = load_settings(kind, overrides, stored)
+        assert isinstance(study, ImportedStudy | SurrogateStudy)
+        if not (study.defence.active or study.defence.compare):
+            raise UserError(
+                "No defence is set. Add one, such as --set defence.noise=1, or defence.compare=true."
+            )
+        with claim(results, name, portable(study), replace):
+            publish(target, name, study, evidence, progress)
+    return target
+
+
+def _evidence(source: Results) -> Evidence:
+    cube, record = load_cube(source), source.record
+    previews: pd.DataFrame = source.table("samples", ["sample", "label", "row", "image"])
+    return Evidence(
+        cube,
+        previews,
+        source.table("endpoints").drop(columns="shift_share"),
+        warnings=record.warnings,
+        notes=record.notes,
+        source=record.source,
+        fingerprint=record.fingerprint,
+        train_size=record.facts.get("train_size"),
+        hardware=record.hardware,
+        timings=record.timings,
+        retrained=load_retrained(source),
+    )

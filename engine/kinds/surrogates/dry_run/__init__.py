@@ -1,0 +1,1 @@
+"""What a study would need and could detect, without running it."""

@@ -1,0 +1,77 @@
+"""The audit stage: from evidence to a results file."""
+
+import time
+from pathlib import Path
+
+import pandas as pd
+
+from ...audit.comparison.tables import comparison_tables
+from ...audit.defence.applying import defence_facts, defended
+from ...audit.defence.tables import defence_tables
+from ...audit.evidence import Evidence
+from ...audit.listed import listed_design, listed_queries
+from ...audit.protocols import draw_orders
+from ...audit.tables import audit, shift_shares
+from ...progress import SILENT, Progress
+from ...store.cubes import VIEWS, cube_facts, cube_tables
+from ...store.margins import margins_table
+from ...store.record import StudyRecord
+from ...store.writer import write_results
+from ...study.imported import ImportedStudy
+from ...study.paths import portable
+from ...study.surrogates import SurrogateStudy
+
+_ACCURACIES = ["strength", "forget_accuracy", "retained_accuracy", "validation_accuracy"]
+
+
+def publish(
+    path: Path,
+    name: str,
+    study: SurrogateStudy | ImportedStudy,
+    evidence: Evidence,
+    progress: Progress = SILENT,
+) -> None:
+    started, plain = time.perf_counter(), evidence.cube
+    evidence = defended(evidence, study)
+    cube = evidence.cube
+    if (decimals := study.store.decimals) is not None:
+        # Before the audit, so that the stored responses give the stored estimates.
+        cube = cube.mapped(lambda margins: margins.round(decimals))
+    orders, cuts = draw_orders(cube, study.audit, study.seed, listed_queries(study.audit))
+    designed_on = listed_design(study.audit, cube.models)
+    audited = audit(cube, study.audit, study.seed, orders, evidence.subsets, progress, designed_on)
+    compared = comparison_tables(cube, evidence.retrained, audited.plans, study.audit, study.seed)
+    compared |= defence_tables(plain, study, progress)
+    if study.defence.allowed is not None:
+        # The audit counted only the samples of D_u that are on the list.
+        audited.tables["alignment"]["forget_size"] = len(plain.probes.having("forget")) or None
+
+    endpoints = shift_shares(plain)
+    if evidence.accuracies is not None:
+        endpoints = endpoints.merge(evidence.accuracies, how="left", on=["method", "eta"])
+    endpoints = endpoints.assign(
+        **{column: float("nan") for column in _ACCURACIES if column not in endpoints}
+    )
+    previews: pd.DataFrame | None = evidence.previews if study.store.previews else None
+    record = StudyRecord(
+        name=name,
+        kind=study.kind,
+        settings=portable(study),
+        source=evidence.source,
+        fingerprint=evidence.fingerprint,
+        facts=cube_facts(cube)
+        | defence_facts(study)
+        | {"protocols": list(orders), "train_size": evidence.train_size, "designed_on": designed_on},
+        warnings=tuple(dict.fromkeys((*evidence.warnings, *cuts, *audited.warnings))),
+        notes=evidence.notes if study.store.previews else (),
+        hardware=evidence.hardware,
+        timings={**evidence.timings, "audit": time.perf_counter() - started},
+    )
+    tables = (
+        cube_tables(cube, previews, audited.plans)
+        | {"margins": margins_table(cube, evidence.retrained, decimals)}
+        | audited.tables
+        | compared
+        | {"endpoints": endpoints}
+    )
+    write_results(path, record, tables, VIEWS)

@@ -1,0 +1,123 @@
+"""`run` for a study of twins: train, unlearn, linearise and publish."""
+
+import time
+
+import numpy as np
+import pandas as pd
+
+from ...arrays import Ints
+from ...data.preparation import StudyData, prepare
+from ...data.previews import previews
+from ...errors import UserError, abridge
+from ...models.training.devices import describe_hardware
+from ...models.training.setup import Setup
+from ...models.unlearning.outcome import unlearning_warnings
+from ...seeds import generator
+from ...store.record import StudyRecord
+from ...store.writer import write_results
+from ...study.data import SecretsSettings
+from ...study.paths import portable
+from ...study.twins import TwinsStudy
+from ...workfolder.job import Job
+from ..convex.outcomes import undefined
+from ..convex.targets import at_noise
+from .experiment import Experiment, Owner
+from .geometry import geometry
+from .summaries import alignment, tradeoff
+
+_ACCURACIES = ("forget_accuracy", "retained_accuracy", "validation_accuracy")
+
+
+def run(study: TwinsStudy, job: Job) -> None:
+    if job.device == "cuda":
+        raise UserError(
+            "Twins differ by less than a GPU's fast arithmetic rounds away. Leave out --device cuda."
+        )
+    started, data = time.perf_counter(), prepare(study.data, study.forget, SecretsSettings(), seed=study.seed)
+    setup = Setup(data.dataset, data.split, study.model, study.train, study.seed, "cpu")
+    targets, notes, warnings = _choose_targets(data, study), list(data.notes), list(data.warnings)
+    queries = generator(study.seed, "queries").permutation(data.split.validation)[: study.audit.budgets[-1]]
+    budgets = sorted({min(budget, len(queries)) for budget in study.audit.budgets})
+    if len(queries) < study.audit.budgets[-1]:
+        warnings.append(f"There are {len(queries):,} validation samples to query, so the budgets stop there.")
+
+    job.progress.start("Training twins", (1 + len(study.unlearn.methods)) * len(targets))
+    experiment = Experiment(setup, study, queries)
+    owners = {method: experiment.owner(method) for method in study.unlearn.methods}
+    twins = experiment.twins(targets, owners, job.progress)
+    for method, owner in owners.items():
+        notes += owner.strength.notes
+        warnings += [
+            *owner.strength.warnings,
+            *unlearning_warnings(method, owner.outcomes[0], owner.outcomes[1]),
+        ]
+
+    ids, sigmas = data.dataset.ids[targets], study.audit.sigmas
+    leakage = pd.concat(
+        [
+            geometry(owners[method], twins[method], eta, budget).assign(
+                method=method, eta=eta, protocol="random", budget=budget, sample=ids
+            )
+            for method in study.unlearn.methods
+            for eta in study.unlearn.etas
+            for budget in budgets
+        ],
+        ignore_index=True,
+    )
+    tables = {
+        "samples": _samples(data, targets, study.store.previews),
+        "tradeoff": (curves := tradeoff(leakage, sigmas)),
+        "sample_leakage": at_noise(leakage, sigmas[(len(sigmas) - 1) // 2], "lambda_loc"),
+        "alignment": alignment(leakage),
+        "endpoints": _endpoints(owners),
+    }
+    record = StudyRecord(
+        name=job.name,
+        kind=study.kind,
+        settings=portable(study),
+        source=data.dataset.name,
+        fingerprint=data.fingerprint,
+        facts={
+            "models": len(targets) + 1,
+            "secrets": len(targets),
+            "secret_kind": "sample",
+            "forget": len(data.split.forget),
+        },
+        warnings=(*warnings, *undefined(curves, len(data.split.forget))),
+        notes=tuple(notes) if study.store.previews else (),
+        hardware=describe_hardware("cpu"),
+        timings={"train": time.perf_counter() - started},
+    )
+    write_results(job.path, record, tables)
+
+
+def _choose_targets(data: StudyData, study: TwinsStudy) -> Ints:
+    retained, wanted = data.split.retained, list(dict.fromkeys(study.twins.samples))
+    if not wanted:
+        return np.sort(generator(study.seed, "targets").permutation(retained)[: study.twins.targets])
+    ids = data.dataset.ids[retained]
+    if others := [repr(sample) for sample in wanted if sample not in ids]:
+        raise UserError(
+            f"twins.samples names {abridge(others)}, but no retained sample has such an id: it is unknown, "
+            f"or among the validation or forget samples. Retained ids begin {abridge(ids)}."
+        )
+    return retained[np.isin(ids, wanted)]
+
+
+def _samples(data: StudyData, targets: Ints, shown: bool) -> pd.DataFrame:
+    samples = pd.DataFrame({"sample": data.dataset.ids[targets], "role": "retained"})
+    return samples.merge(previews(data), on="sample") if shown else samples.assign(label=None)
+
+
+def _endpoints(owners: dict[str, Owner]) -> pd.DataFrame:
+    return pd.DataFrame(
+        {
+            "method": method,
+            "eta": eta,
+            "strength": owner.strength.rate,
+            "step_norm": owner.endpoints[eta].distance,
+        }
+        | {name: float(getattr(outcome, name)[0]) for name in _ACCURACIES}
+        for method, owner in owners.items()
+        for eta, outcome in owner.outcomes.items()
+    )

@@ -1,0 +1,1 @@
+"""Learners: what turns training sets into responses."""

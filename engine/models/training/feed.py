@@ -1,0 +1,120 @@
+"""The data on the device, and each model's own batches of it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ...arrays import Ints
+from ...errors import UserError
+from .hashing import random_bits
+from .setup import Setup
+
+
+@dataclass(frozen=True)
+class RowSets:
+    """A set of the data set's rows for each of G models."""
+
+    table: Tensor
+    """G × the largest count; a model's rows come first."""
+    counts: Ints
+
+    @classmethod
+    def of(cls, rows: Sequence[Ints], device: torch.device) -> "RowSets":
+        counts = np.array([len(own) for own in rows])
+        table = np.zeros((len(rows), counts.max()), np.int64)
+        for line, own in zip(table, rows, strict=True):
+            line[: len(own)] = own
+        return cls(torch.from_numpy(table).to(device), counts)
+
+
+@dataclass(frozen=True)
+class Batch:
+    """One step's B samples for each of G models."""
+
+    rows: Tensor
+    inputs: Tensor
+    """G × B × the shape of a sample."""
+    labels: Tensor
+    weights: Tensor
+    """A model's loss is the sum of its samples' losses times these: 1/B, and 0 for padding."""
+    idle: tuple[int, ...] = ()
+    """Models whose epoch is over already."""
+
+
+class Feed:
+    def __init__(self, setup: Setup, device: torch.device) -> None:
+        dataset = setup.dataset
+        self.device = device
+        self.classes = len(dataset.classes)
+        self.labels = torch.tensor(dataset.labels, dtype=torch.int64, device=device)
+        self.augment = setup.train.augment
+        if self.augment and dataset.features.ndim != 4:
+            raise UserError("train.augment needs images, and these samples are not. Remove the key.")
+        self._features = torch.tensor(np.ascontiguousarray(dataset.features), device=device)
+        self._shift = torch.tensor(dataset.shift, dtype=torch.float32, device=device)
+        self._scale = torch.tensor(dataset.scale, dtype=torch.float32, device=device)
+        # An MLP's step is so short that scaling each batch afresh would show.
+        self._scaled = self._scaling(self._features) if setup.model.kind == "mlp" else None
+
+    def inputs(self, rows: Tensor) -> Tensor:
+        """The float32 samples at `rows`, which may have any shape."""
+        source = self._features if self._scaled is None else self._scaled
+        taken = source.index_select(0, rows.flatten()).unflatten(0, rows.shape)
+        return self._scaling(taken) if self._scaled is None else taken
+
+    def batch(self, rows: Tensor, weights: Tensor, idle: tuple[int, ...] = ()) -> Batch:
+        return Batch(rows, self.inputs(rows), self.labels[rows], weights, idle)
+
+    def epoch(
+        self, rows: RowSets, size: int, seeds: Sequence[int], *purpose: str | int, augment: bool = True
+    ) -> Iterator[Batch]:
+        """Each model's rows once, in an order that its seed and the purpose fix.
+
+        A last, short batch is filled up from the start of the order, at no weight. So every step has one
+        shape, batch norm sees whole batches, and no sample counts for more than another.
+        """
+        longest = rows.table.shape[1]
+        if not longest:
+            return
+        width = min(size, longest)
+        counts = torch.from_numpy(rows.counts).to(self.device, non_blocking=True)[:, None]
+        places = torch.arange(-(-longest // width) * width, device=self.device)
+        keys = random_bits(seeds, places[:longest], "order", *purpose)
+        order = _argsort(keys.masked_fill_(places[:longest] >= counts, torch.iinfo(torch.int64).max))
+        table = rows.table.gather(1, order.gather(1, places % counts.clamp(min=1)))
+        weights = (places < counts) / counts.clamp(1, size)
+        bits = random_bits(seeds, places, "augment", *purpose) if augment and self.augment else None
+        for start in range(0, longest, width):
+            step = (slice(None), slice(start, start + width))
+            chosen = table[step].contiguous()
+            inputs = self.inputs(chosen) if bits is None else self._augmented(chosen, bits[step])
+            idle = tuple(np.flatnonzero(rows.counts <= start).tolist())
+            yield Batch(chosen, inputs, self.labels.take(chosen), weights[step], idle)
+
+    def _scaling(self, features: Tensor) -> Tensor:
+        return (features - self._shift).div_(self._scale)
+
+    def _augmented(self, rows: Tensor, bits: Tensor) -> Tensor:
+        images = self._features[rows]
+        if "flip" in self.augment:
+            images = torch.where((bits % 2 == 1)[..., None, None, None], images.flip(-1), images)
+        if "shift" in self.augment:
+            images = _shifted(_shifted(images, bits >> 1, -1), bits >> 32, -2)
+        return self._scaling(images)
+
+
+def _shifted(images: Tensor, bits: Tensor, axis: int) -> Tensor:
+    """Each image moved along `axis` by up to an eighth of it, its edge repeated."""
+    side = images.shape[axis]
+    reach = max(1, side // 8)
+    offsets = bits % (2 * reach + 1) - reach
+    sources = (torch.arange(side, device=images.device) + offsets[..., None]).clamp_(0, side - 1)
+    return images.gather(axis, sources[:, :, None, None].movedim(-1, axis).expand_as(images))
+
+
+def _argsort(keys: Tensor) -> Tensor:
+    """NumPy's vectorised sort is several times as fast as torch's on a CPU."""
+    return keys.argsort(dim=1) if keys.is_cuda else torch.from_numpy(keys.numpy().argsort(axis=1))

@@ -1,0 +1,48 @@
+"""What a stack's models answer on given samples."""
+
+from functools import cache
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ...arrays import Bools, Floats
+from .architectures import Architecture
+from .devices import footprint
+from .feed import Feed
+from .module_stack import ModuleStack
+from .stack import Stack
+
+
+def true_class_margin(logits: Tensor, labels: Tensor) -> Tensor:
+    """logit_y − logsumexp(the other logits), for G × C × B logits and G × B labels."""
+    own = labels[:, None]
+    return logits.gather(1, own)[:, 0] - logits.scatter(1, own, -torch.inf).logsumexp(1)
+
+
+def respond(models: Stack, feed: Feed, rows: Tensor) -> tuple[Floats, Bools]:
+    """G × P margins, and whether each answer is right. `rows` is P, or G × P where each has its own."""
+    rows = torch.atleast_2d(rows)
+    shape = (len(models), rows.shape[1])
+    margins, right = np.empty(shape, np.float32), np.empty(shape, np.bool_)
+    together = 1 if isinstance(models, ModuleStack) and not models.vectorises else len(models)
+    size = max(32, _chunk_bytes(feed.device) // (together * _signal_bytes(models.architecture)))
+    size = 1 << min(size, 8192).bit_length() - 1
+    for start in range(0, shape[1], size):
+        chunk = (slice(None), slice(start, start + size))
+        inputs = feed.inputs(rows[chunk])
+        labels = feed.labels[rows[chunk]].expand(len(models), -1)
+        logits = models.logits(inputs.expand(len(models), *inputs.shape[1:])).mT
+        margins[chunk] = true_class_margin(logits, labels).cpu().numpy()
+        right[chunk] = (logits.max(1).indices == labels).cpu().numpy()
+    return margins, right
+
+
+def _chunk_bytes(device: torch.device) -> int:
+    """Of layer outputs at a time: what keeps a GPU busy, or suits a CPU's cache."""
+    return torch.cuda.get_device_properties(device).total_memory // 8 if device.type == "cuda" else 2**24
+
+
+@cache
+def _signal_bytes(architecture: Architecture) -> int:
+    return footprint(architecture)[1]

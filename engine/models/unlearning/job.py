@@ -1,0 +1,137 @@
+"""What an unlearning method is given, and how it is found.
+
+A method is one file in `methods/`, holding
+
+- `PUBLISHED_RATE`, its authors' learning rate, and
+- `unlearn(job)`, a generator that changes `job.models` in place and yields after each of `job.epochs`.
+
+A method whose dishonest owner does not stop early holds `at_eta(job, eta)` instead, which takes
+`job.models` from the trained weights to that owner's. Its `PUBLISHED_RATE` is None if it has no rate.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from importlib import import_module
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ...arrays import Bools, Ints
+from ...study.training import is_user_code
+from ...study.unlearning import UnlearnSettings
+from ..training.descent import Descent, cosine
+from ..training.feed import Batch, Feed, RowSets
+from ..training.hashing import random_bits
+from ..training.paths import make_descent, make_feed, make_stack
+from ..training.setup import Group, Setup, Weights
+from ..training.stack import Stack, Tensors
+from ..training.update import Rule
+
+
+@dataclass(frozen=True)
+class Job:
+    """G trained models, and the rows that they are to forget."""
+
+    setup: Setup
+    settings: UnlearnSettings
+    group: Group
+    feed: Feed
+    trained: Stack
+    """The models before unlearning. Read them, and change `models`."""
+    models: Stack
+    forget_rows: Ints
+    rate: float
+
+    @classmethod
+    def of(
+        cls,
+        setup: Setup,
+        settings: UnlearnSettings,
+        group: Group,
+        weights: Weights,
+        rate: float | None,
+        forget: Ints | None = None,
+    ) -> "Job":
+        """`forget` is D_u unless a part of it is given."""
+        trained = make_stack(setup, group, weights)
+        rows = setup.split.forget if forget is None else forget
+        return cls(setup, settings, group, make_feed(setup), trained, trained.copy(), rows, rate or 0.0)
+
+    @property
+    def epochs(self) -> int:
+        return self.settings.epochs
+
+    @cached_property
+    def forget(self) -> RowSets:
+        return RowSets.of([self.forget_rows] * len(self.group), self.feed.device)
+
+    @cached_property
+    def retained(self) -> RowSets:
+        return RowSets.of([rows[~self._forgotten[rows]] for rows in self.group.rows], self.feed.device)
+
+    @cached_property
+    def mixed(self) -> RowSets:
+        """Each model's whole training set: its retained rows and D_u."""
+        return RowSets.of(self.group.rows, self.feed.device)
+
+    def descent(
+        self, *, clip: float | None = None, mask: Tensors | None = None, frozen_statistics: bool = False
+    ) -> Descent:
+        """SGD on `models`, by the fastest path that there is. `Rule` explains the options."""
+        rule = Rule(
+            self.epochs,
+            self.settings.batch_size,
+            clip=clip,
+            mask=mask,
+            frozen_statistics=frozen_statistics,
+            private=self.settings.private,
+        )
+        return make_descent(self.models, self.feed, rule, "unlearn")
+
+    def cosine_rates(self) -> list[float]:
+        return [self.rate * cosine(epoch, self.epochs) for epoch in range(self.epochs)]
+
+    def in_forget(self, batch: Batch) -> Tensor:
+        """G × B: which of the batch's samples are in D_u."""
+        return self._forget_place.take(batch.rows) >= 0
+
+    def relabelled(self, batch: Batch) -> Tensor:
+        """The batch's labels, with a wrong one, fixed for each model and sample, on D_u."""
+        place = self._forget_place.take(batch.rows)
+        return torch.where(place >= 0, self._wrong_labels.gather(1, place.clamp(min=0)), batch.labels)
+
+    @cached_property
+    def _forgotten(self) -> Bools:
+        return np.isin(np.arange(len(self.feed.labels)), self.forget_rows)
+
+    @cached_property
+    def _forget_place(self) -> Tensor:
+        """For each row of the data set, its place in D_u or −1."""
+        place = torch.full_like(self.feed.labels, -1)
+        place[self.forget.table[0]] = torch.arange(len(self.forget_rows), device=place.device)
+        return place
+
+    @cached_property
+    def _wrong_labels(self) -> Tensor:
+        rows, classes = self.forget.table, self.feed.classes
+        offsets = 1 + random_bits(self.models.seeds, rows, "wrong label") % (classes - 1)
+        return (self.feed.labels[rows] + offsets) % classes
+
+
+@dataclass(frozen=True)
+class Method:
+    published_rate: float | None
+    unlearn: Callable[[Job], Iterator[None]] | None = None
+    at_eta: Callable[[Job, float], None] | None = None
+    notes: tuple[str, ...] = ()
+
+
+def find_method(name: str) -> Method:
+    if is_user_code(name):
+        from ..user_code.method import user_method
+
+        return user_method(name)
+    file = import_module(f".methods.{name}", __package__)
+    return Method(file.PUBLISHED_RATE, getattr(file, "unlearn", None), getattr(file, "at_eta", None))

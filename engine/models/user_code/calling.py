@@ -1,0 +1,80 @@
+"""Calling a user's function with the arguments that it asks for by name."""
+
+import inspect
+import random
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+
+from ...errors import UserError
+from ...study.paths import short_name
+from .loading import load_function
+
+Offer = Mapping[str, tuple[str, ...]]
+"""Each argument's name, and its other common spellings."""
+
+
+@dataclass(frozen=True)
+class UserFunction:
+    name: str
+    function: Callable[..., Any]
+    parameters: Mapping[str, inspect.Parameter]
+    """By our name for each argument that it takes."""
+
+    @classmethod
+    def of(cls, name: str, offer: Offer) -> "UserFunction":
+        function = load_function(name)
+        if isinstance(function, torch.nn.Module):
+            raise UserError(f"{short_name(name)} is a model that is built already. Name a function instead.")
+        ours = {spelling: word for word, others in offer.items() for spelling in (word, *others)}
+        parameters = {}
+        for parameter in inspect.signature(function).parameters.values():
+            if parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
+                continue
+            word = ours.get(parameter.name)
+            if word and word not in parameters and parameter.kind != parameter.POSITIONAL_ONLY:
+                parameters[word] = parameter
+            elif parameter.default is parameter.empty:
+                raise UserError(
+                    f"{short_name(name)} needs an argument {parameter.name!r}, and nothing is passed under "
+                    f"that name. Give it a default, or take any of these by name: {', '.join(offer)}."
+                )
+        return cls(name, function, parameters)
+
+    def __call__(self, arguments: Mapping[str, object]) -> Any:
+        return self.function(**{each.name: arguments[word] for word, each in self.parameters.items()})
+
+    def called_with(self, arguments: Mapping[str, object]) -> str:
+        """For a failure's message: those of the arguments that are plain numbers."""
+        plain = [
+            f"{each.name}={arguments[word]:g}" if word == "lr" else f"{each.name}={arguments[word]}"
+            for word, each in self.parameters.items()
+            if isinstance(arguments[word], int | float | tuple)
+        ]
+        return f"when called with {', '.join(plain)}" if plain else "when called"
+
+
+@contextmanager
+def seeded(seed: int, device: torch.device | None = None) -> Iterator[None]:
+    """The global generators of torch, NumPy and Python, as a user's code draws from them; then as before."""
+    before = random.getstate(), np.random.get_state()  # noqa: NPY002
+    on_gpu = device is not None and device.type == "cuda"
+    try:
+        with torch.random.fork_rng(devices=[device] if on_gpu else []), torch.enable_grad():
+            torch.default_generator.manual_seed(seed)
+            if on_gpu:
+                torch.cuda.manual_seed(seed)
+            random.seed(seed)
+            np.random.seed(seed % 2**32)  # noqa: NPY002
+            yield
+    finally:
+        random.setstate(before[0])
+        np.random.set_state(before[1])  # noqa: NPY002
+
+
+def kind_of(value: object) -> str:
+    return "None" if value is None else f"a {type(value).__name__}"

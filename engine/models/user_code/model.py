@@ -1,0 +1,119 @@
+"""A user's model: a function that returns an untrained torch module."""
+
+import copy
+import math
+from weakref import WeakKeyDictionary
+
+import torch
+from torch import Tensor, nn
+
+from ...errors import UserError
+from ...study.paths import short_name
+from .calling import UserFunction, kind_of, seeded
+from .failures import blaming
+
+OFFER = {
+    "shape": ("input_shape",),
+    "features": ("in_features", "num_features", "n_features", "input_dim", "input_size"),
+    "classes": ("num_classes", "n_classes", "out_features", "output_dim"),
+}
+_SQUASHING = ("SigmoidBackward", "SoftmaxBackward")
+_RESHAPING = ("SqueezeBackward", "ViewBackward", "SelectBackward", "UnsqueezeBackward")
+_examined: WeakKeyDictionary[object, set[tuple[tuple[int, ...], int]]] = WeakKeyDictionary()
+
+
+class UserModel(nn.Module):
+    """Gives `module` a logit for each class. Its tensors' names begin with `module.`."""
+
+    def __init__(self, name: str, module: nn.Module, classes: int) -> None:
+        super().__init__()
+        self.name, self.module, self.classes = name, module, classes
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        try:
+            # The 16 bits that suit our own convolutional models would round this one's margins.
+            with torch.autocast(inputs.device.type, enabled=False):
+                output = self.module(inputs)
+        except Exception:
+            mode = "training" if self.training else "evaluation"
+            with blaming(self.name, lambda: f"in {mode} mode on a batch of shape {tuple(inputs.shape)}"):
+                raise
+        count = len(inputs)
+        if not isinstance(output, Tensor) or not output.is_floating_point():
+            found = f"{output.dtype} values" if isinstance(output, Tensor) else kind_of(output)
+            raise UserError(
+                f"The model of {short_name(self.name)} answers with {found}. Make its `forward` return one "
+                "tensor of logits."
+            )
+        if self.classes == 2 and output.shape in ((count,), (count, 1)):
+            # Softmax over (0, z) is the sigmoid of z, so the loss and the margin are the binary model's own.
+            return nn.functional.pad(output.reshape(count, 1), (1, 0)).to(inputs.dtype)
+        if output.shape != (count, self.classes):
+            single = f", or ({count}, 1) for a single logit" if self.classes == 2 else ""
+            raise UserError(
+                f"The model of {short_name(self.name)} answers a batch of shape {tuple(inputs.shape)} with "
+                f"shape {tuple(output.shape)}. The data has {self.classes} classes, so it should be "
+                f"({count}, {self.classes}){single}."
+            )
+        return output.to(inputs.dtype)
+
+
+def build_user_model(name: str, shape: tuple[int, ...], classes: int, seed: int) -> UserModel:
+    function = UserFunction.of(name, OFFER)
+    arguments = {"shape": tuple(shape), "features": math.prod(shape), "classes": classes}
+
+    def build(seed: int) -> UserModel:
+        with seeded(seed):
+            with blaming(name, lambda: function.called_with(arguments)):
+                module = function(arguments)
+            if not isinstance(module, nn.Module):
+                raise UserError(f"{short_name(name)} returned {kind_of(module)}. Return a torch.nn.Module.")
+            model = UserModel(name, module.cpu(), classes)
+            if any(map(nn.parameter.is_lazy, model.parameters())):
+                model.eval()(torch.zeros((2, *shape)))
+            return model.train()
+
+    done = _examined.setdefault(function.function, set())
+    if (shape, classes) not in done:
+        _examine(build(0), build(1), shape)
+        done.add((shape, classes))
+    return build(seed)
+
+
+def _examine(model: UserModel, other: UserModel, shape: tuple[int, ...]) -> None:
+    """Refuse what would fail later, or would run and give numbers that mean nothing."""
+    name = f"The model of {short_name(model.name)}"
+    trainable = [value for value in model.parameters() if value.requires_grad]
+    if not trainable:
+        raise UserError(f"{name} has no parameters to train. Keep lists of layers in an nn.ModuleList.")
+    if any(ours is theirs for ours, theirs in zip(trainable, other.parameters(), strict=False)):
+        raise UserError(f"{name} is the same object at each call. Build its layers inside the function.")
+    with blaming(model.name, lambda: "when its model was copied"):
+        model = copy.deepcopy(model)
+    inputs = torch.randn((2, 5, *shape), generator=torch.Generator().manual_seed(0))
+    inputs[1, 0] = inputs[0, 0]
+    answers = []
+    for batch in inputs:
+        with seeded(0):
+            answers.append(model.eval()(batch)[0].detach())
+    if not torch.allclose(answers[0], answers[1], rtol=1e-3, atol=1e-5, equal_nan=True):
+        raise UserError(
+            f"{name} lets its answer to one sample depend on the others in the batch, even in evaluation "
+            "mode. Keep the batch on the first axis, and let batch norm track its running statistics."
+        )
+    with seeded(0):
+        logits = model.train()(inputs[0])
+        if _squashed(model.module(inputs[0])):
+            raise UserError(
+                f"{name} ends in a softmax or sigmoid. Remove that, and return the logits: the loss applies "
+                "its own, and probabilities would round the margins."
+            )
+        with blaming(model.name, lambda: "in its model's backward pass"):
+            logits.sum().backward()
+
+
+def _squashed(output: Tensor) -> bool:
+    step = output.grad_fn
+    while step is not None and step.name().startswith(_RESHAPING):
+        step = step.next_functions[0][0]
+    return step is not None and step.name().startswith(_SQUASHING)

@@ -1,0 +1,109 @@
+"""The comparison of defences in a results file: its curves, and each at one audit error."""
+
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..errors import UserError
+from ..store.cubes import load_cube
+from ..store.reader import Results
+from .view import View, completed
+
+_BETWEEN = ["error", "advantage", "advantage_low", "advantage_high", "advantage_p99", "decoy_p99"]
+
+
+def is_stored(results: Results) -> bool:
+    return "defences" in results.columns
+
+
+def defence_view(results: Results, view: View) -> View:
+    facts = results.record.facts
+    if "margins" not in results.columns or not set(facts["etas"]) - {1}:
+        raise UserError(
+            f"Defences are compared on surrogates of honest and dishonest owners, and {results.name!r} has "
+            "none. Make a study that does with `unlearn-audit run quick`."
+        )
+    whole = completed(results, View(view.method, view.eta))
+    if whole.eta == 1:
+        raise UserError(
+            "η = 1 is honesty itself, so no audit has an error to hold equal. Choose another --eta."
+        )
+    return View(whole.method, whole.eta)
+
+
+def curves(results: Results, view: View, against: tuple[Results, ...] = ()) -> pd.DataFrame:
+    """A row a defence and budget, for one method and η. Each study in `against` adds its own curve."""
+    view = defence_view(results, view)
+    frames = [_own(results, view, True)]
+    for other in against:
+        if (models := other.record.facts.get("models")) != results.record.facts["models"]:
+            raise UserError(
+                f"{other.name!r} has {models or 'no'} surrogates and {results.name!r} has "
+                f"{results.record.facts['models']}. Advantage grows with their number, so set train.models "
+                "alike."
+            )
+        rows = _own(other, defence_view(other, view), False)
+        rows = rows[rows["defence"] == ("study" if other.record.facts.get("defence") else "none")]
+        frames.append(rows.assign(defence="other", label=f"Study {other.name}{_privacy(other)}"))
+    return pd.concat(frames, ignore_index=True)
+
+
+def at_error(rows: pd.DataFrame, error: float) -> pd.DataFrame:
+    """A row a defence, where its curve first reaches the error; or at its lowest error, if it never does.
+
+    Rates are interpolated between the two budgets on either side, as if a coin chose between them. `budget`
+    and `significant` are those of the larger.
+    """
+    if not 0 <= error <= 1:
+        raise UserError(f"{error:g} is no audit error. Give a fraction from 0 to 1, such as 0.1.")
+    points = []
+    by_label: dict[str, list[dict[str, Any]]] = {}
+    for row in rows[rows["defence"] != "repeated"].to_dict("records"):
+        by_label.setdefault(row["label"], []).append(row)
+    for curve in by_label.values():
+        first = next((place for place, row in enumerate(curve) if row["error"] <= error), None)
+        point = min(curve, key=lambda row: row["error"]) if first is None else curve[first]
+        if first is not None:
+            # With no queries at all, the audit is a guess and leaks nothing.
+            before = curve[first - 1] if first else dict.fromkeys(_BETWEEN, 0.0) | {"error": 1.0}
+            gain = before["error"] - point["error"]
+            share = (before["error"] - error) / gain if gain else 0
+            point |= {name: before[name] + share * (point[name] - before[name]) for name in _BETWEEN}
+        points.append(point | {"reached": first is not None})
+    return pd.DataFrame(points).drop(columns=["error_low", "error_high", "repeats"])
+
+
+def usual_error(rows: pd.DataFrame) -> float:
+    """A round error that noise can still reach, so that there is something to compare."""
+    lowest = rows[rows["defence"].isin(["none", "noise", "study"])].groupby("defence")["error"].min()
+    useful = lowest[lowest <= 0.8]
+    return float(np.clip(np.ceil(20 * (useful.max() if len(useful) else lowest.min())) / 20, 0.05, 1))
+
+
+@lru_cache(maxsize=16)
+def _own(results: Results, view: View, usual: bool) -> pd.DataFrame:
+    if is_stored(results):
+        rows = results.table("defences", **view.given())
+    else:
+        # Imported here: scikit-learn would slow every page that has only a stored table to show.
+        from ..audit.defence.comparison import Bench, comparable, compare, usual_cases
+
+        cube, record, method = load_cube(results, view.method), results.record, str(view.method)
+        if not comparable(cube):
+            raise UserError(f"{results.name!r} has answers about retained samples only. Add other probes.")
+        bench = Bench(
+            cube, record.settings, record.facts.get("defence_budget", record.settings["audit"]["max_budget"])
+        )
+        rows = compare(bench, method, [view.eta or 0.0], usual_cases(bench, method) if usual else [])
+    honest = results.table("endpoints", ["validation_accuracy"], method=view.method, eta=1.0)
+    return rows.assign(accuracy=honest["validation_accuracy"].astype(float).iloc[0])
+
+
+def _privacy(results: Results) -> str:
+    stages = {"train": "training", "unlearn": "unlearning"}
+    private = [
+        word for stage, word in stages.items() if results.record.settings.get(stage, {}).get("private")
+    ]
+    return f" (DP {' and '.join(private)})" if private else ""

@@ -1,0 +1,187 @@
+"""An attribute study's results in plain words. Only what clears sampling error is called a difference."""
+
+from dataclasses import replace
+
+import pandas as pd
+
+from ..errors import abridge
+from ..kinds.attribute.names import CONTROL, NEURON, PAPERS_IMPUTER
+from ..levels import LEVEL
+from ..reading.attribute import focus
+from ..reading.view import View
+from ..store.attributes import AttackView, attribute_table
+from ..store.reader import Results
+
+_IMPUTERS = {
+    "impute_logistic": "logistic regression",
+    "impute_forest": "the forest",
+}
+
+
+def findings(results: Results, view: View) -> list[str]:
+    chosen = focus(results)
+    every_size = attribute_table(results, "ppv", chosen.without("known"))
+    found = [
+        headline(results, chosen),
+        *(against_imputers(results, replace(chosen, known=size)) for size in every_size["known"].tolist()),
+        control(results, chosen),
+        membership(results, chosen),
+        privacy(results, chosen),
+        *unlearning(results, replace(chosen, method=view.method)),
+        earlier_attacks(results, chosen),
+    ]
+    return [sentence for sentence in found if sentence]
+
+
+def headline(results: Results, chosen: AttackView) -> str:
+    """Whether any attack, with any known set, beats the imputers once their number is allowed for."""
+    rows = attribute_table(results, "ppv", chosen.without("attack", "known", "distribution"))
+    if rows["advantage_q_value"].isna().all():
+        return "Too few runs had a usable known set to tell whether the model adds anything to imputation."
+    known_sets = len(rows.dropna(subset="advantage_q_value").groupby(["known", "distribution"]))
+
+    def verdict(name: str, rival: str) -> str:
+        tested = rows.dropna(subset=f"{name}_q_value")
+        won, leads = tested[tested[f"{name}_q_value"] < LEVEL], int((tested[f"{name}_low"] > 0).sum())
+        if won.empty:
+            chance = f" (a lead in {leads} of {len(tested)} comparisons could be chance)" if leads else ""
+            return f"adds nothing detectable over {rival}{chance}"
+        where, attacks = len(won.groupby(["known", "distribution"])), abridge(won["attack"].unique(), 3)
+        return f"adds precision over {rival} with {where} of {known_sets} known sets ({attacks})"
+
+    model = "the private model" if chosen.private else "the model"
+    papers, best = verdict("over_mlp", "the paper's imputer"), verdict("advantage", "the best imputer")
+    return f"In finding {_sought(results)} among the top {chosen.k} candidates, {model} {papers}, and {best}."
+
+
+def against_imputers(results: Results, chosen: AttackView) -> str:
+    rows = _by_attack(results, chosen)
+    own = rows.loc[chosen.attack]
+    if not own["runs"]:
+        return f"With {_known(chosen)} nothing was measured: {own['gap']}."
+    best, ppv = own["best_imputer"], rows["ppv"]
+    versus_best = (
+        "That is also the best imputer here."
+        if best == PAPERS_IMPUTER
+        else f"The best imputer, {_IMPUTERS[best]}, has {ppv[best]:.2f}: {_judged(own, 'advantage')}."
+    )
+    return (
+        f"With {_known(chosen)}, the {chosen.attack} attack's PPV is {own['ppv']:.2f} (base rate "
+        f"{own['base_rate']:.2f}). The paper's imputer has {ppv[PAPERS_IMPUTER]:.2f}: "
+        f"{_judged(own, 'over_mlp')}. {versus_best}"
+    )
+
+
+def control(results: Results, chosen: AttackView) -> str | None:
+    rows = _by_attack(results, chosen)
+    if not rows.loc[NEURON, "runs"]:
+        return None
+    return (
+        f"On a network that was never trained, the neuron attack with {_known(chosen)} has a PPV of "
+        f"{rows.loc[CONTROL, 'ppv']:.2f}. On the trained one {_judged(rows.loc[NEURON], 'over_untrained')}."
+    )
+
+
+def membership(results: Results, chosen: AttackView) -> str | None:
+    inside, outside = (
+        _by_attack(results, replace(chosen, candidates=side)).loc[chosen.attack]
+        for side in ("inside", "outside")
+    )
+    if not inside["runs"]:
+        return None
+    return (
+        f"With {_known(chosen)}, the {chosen.attack} attack's PPV is {inside['ppv']:.2f} on training rows "
+        f"and {outside['ppv']:.2f} on others: {_changed(inside, 'over_outside')}."
+    )
+
+
+def privacy(results: Results, chosen: AttackView) -> str | None:
+    spent = results.record.facts["privacy"]
+    if spent is None:
+        return None
+    plain, private = (
+        _by_attack(results, replace(chosen, private=on)).loc[chosen.attack] for on in (False, True)
+    )
+    if not plain["runs"]:
+        return None
+    models = attribute_table(results, "models")
+    accuracy = models[models["method"].isna()].set_index("private")["validation_accuracy"].to_dict()
+    return (
+        f"DP-SGD (ε = {spent['epsilon']:.3g}, δ = {spent['delta']:g}) takes the {chosen.attack} attack's PPV "
+        f"with {_known(chosen)} from {plain['ppv']:.2f} to {private['ppv']:.2f}: "
+        f"{_changed(private, 'change')}. "
+        f"The model's accuracy goes from {accuracy[False]:.3f} to {accuracy[True]:.3f}."
+    )
+
+
+def unlearning(results: Results, chosen: AttackView) -> list[str]:
+    rows = attribute_table(results, "unlearning", chosen.without("private")).dropna(subset="ppv")
+    return [
+        f"Honestly unlearning the {results.record.facts['sensitive_rows']:,} training rows with the value by "
+        f"{method} takes the {chosen.attack} attack's PPV with {_known(chosen)} "
+        f"from {by_eta.loc[0, 'ppv']:.2f} to {by_eta.loc[1, 'ppv']:.2f}: {_changed(by_eta.loc[1], 'change')}."
+        for method, by_eta in rows.set_index("eta").groupby("method")
+    ]
+
+
+def earlier_attacks(results: Results, chosen: AttackView) -> str | None:
+    rows = attribute_table(results, "accuracy", chosen.without("attack")).set_index("attack")
+    if rows.empty:
+        return None
+    attacks, baselines = rows[rows["role"] == "attack"], rows[rows["role"] != "attack"]
+    won = attacks.index[attacks["advantage_q_value"] < LEVEL]
+    return (
+        f"With {_known(chosen)}, the five earlier attacks guess the value with an accuracy of "
+        f"{attacks['accuracy'].min():.3f} to {attacks['accuracy'].max():.3f}, and the best guess without the "
+        f"model has {baselines['accuracy'].max():.3f}: {abridge(won) or 'none'} "
+        f"{'beat' if len(won) > 1 else 'beats'} it by more than sampling error."
+    )
+
+
+def exposure(results: Results, chosen: AttackView) -> str | None:
+    rows = attribute_table(results, "exposure", chosen.without("k"))
+    if rows.empty:
+        return None
+    own = rows.to_dict("records")[0]
+    return (
+        f"In a run with {_known(chosen)}, the neuron attack's top {own['k']} holds on average "
+        f"{own['model_only']:.1f} training rows with the value that are in no imputer's. Any two "
+        f"rankings differ: an untrained network finds {own['untrained_only']:.1f} such rows, and the best "
+        f"imputer finds {own['imputer_only']:.1f} that the attack misses."
+    )
+
+
+def _by_attack(results: Results, chosen: AttackView) -> pd.DataFrame:
+    return attribute_table(results, "ppv", chosen.without("attack")).set_index("attack")
+
+
+def _sought(results: Results) -> str:
+    return f"{results.record.facts['column']} = {results.record.facts['value']}"
+
+
+def _known(chosen: AttackView) -> str:
+    return f"{chosen.known:,} known rows" + (
+        " from a skewed distribution" if chosen.distribution == "skewed" else ""
+    )
+
+
+def _interval(row: pd.Series, name: str) -> str:
+    return f"({row[name]:+z.2f}, 95% interval {row[f'{name}_low']:+z.2f} to {row[f'{name}_high']:+z.2f})"
+
+
+def _judged(row: pd.Series, name: str) -> str:
+    """Where the attack stands against a rival."""
+    if row[f"{name}_q_value"] < LEVEL:
+        return f"the attack is ahead {_interval(row, name)}"
+    if row[f"{name}_low"] > 0 and pd.notna(row[f"{name}_q_value"]):
+        return f"the attack's lead {_interval(row, name)} could be chance, given how many were compared"
+    if row[f"{name}_high"] < 0:
+        return f"the attack is behind {_interval(row, name)}"
+    return _changed(row, name)
+
+
+def _changed(row: pd.Series, name: str) -> str:
+    if pd.isna(row[f"{name}_low"]):
+        return "one run cannot show whether the difference is chance"
+    inside = row[f"{name}_low"] <= 0 <= row[f"{name}_high"]
+    return f"the difference is {'within' if inside else 'beyond'} sampling error {_interval(row, name)}"

@@ -1,0 +1,63 @@
+"""The comparison of defences, in plain words."""
+
+import pandas as pd
+
+from ..reading.defences import at_error
+
+
+def best_defence(table: pd.DataFrame, error: float) -> str:
+    """Of the rows of `at_error`. A defence counts as leaking less only if the intervals are apart."""
+    plain, others = table.iloc[0], table.iloc[1:][table["reached"].iloc[1:]]
+    if not plain["reached"]:
+        but = f" These reach it: {'; '.join(others['label'])}." if len(others) else ""
+        return (
+            f"Undefended random queries stop at an audit error of {plain['error']:.2f}, short of "
+            f"{error:g}.{but}"
+        )
+    start = (
+        f"At an audit error of {error:g}, undefended answers give a mean advantage of "
+        f"{plain['advantage']:z.3f}"
+    )
+    better = others[others["advantage_high"] < plain["advantage_low"]]
+    if better.empty:
+        return f"{start}, and no defence that reaches that error is shown to leak less."
+    best = better.loc[better["advantage"].idxmin()]
+    return f"{start}. The best defence, “{best['label']}”, cuts it to {best['advantage']:z.3f}."
+
+
+def about_noise(rows: pd.DataFrame) -> list[str]:
+    """Whether noise left the undefended curve, and what repeating the queries does to it."""
+    repeated = rows[rows["defence"] == "repeated"]
+    if repeated.empty:
+        return []
+    last = repeated.iloc[-1]
+    at_budget = rows[rows["budget"] == last["budget"]].drop_duplicates("defence").set_index("defence")
+    plain, noisy = at_budget.loc["none"], at_budget.loc["noise"]
+    matched = at_error(rows[rows["defence"] == "none"], min(noisy["error"], 1)).iloc[0]
+    if plain["advantage_low"] <= 0:
+        place = "but these surrogates detect no leak to begin with"
+    elif noisy["advantage_high"] < matched["advantage_low"]:
+        place = "so this auditor gains less with noise; a thinner leak takes more surrogates to find"
+    elif noisy["advantage_low"] > matched["advantage_high"]:
+        place = "so here noise leaks more at equal error"
+    else:
+        place = "the same within sampling error: noise only moves the audit along its curve"
+    return [
+        f"{noisy['label']} takes {last['budget']} queries from error {plain['error']:.2f} and advantage "
+        f"{plain['advantage']:z.3f} to {noisy['error']:.2f} and {noisy['advantage']:z.3f}. Fewer plain "
+        f"queries give {matched['advantage']:z.3f} at error {matched['error']:.2f}, {place}.",
+        f"Asking each query {last['repeats']} times and averaging undoes it: error {last['error']:.2f}, "
+        f"advantage {last['advantage']:z.3f}.",
+    ]
+
+
+def guarantees(table: pd.DataFrame) -> list[str]:
+    """Each different statement once, with the defences that it is about."""
+    grouped = table.groupby("guarantee", sort=False)["label"]
+    if len(grouped) == 1:
+        return [table["guarantee"].iloc[0]]
+    *rarer, commonest = sorted(grouped, key=lambda group: len(group[1]))
+    return [
+        *(f"“{'”, “'.join(labels)}”. {text}" for text, labels in rarer),
+        f"The rest. {commonest[0]}",
+    ]

@@ -1,0 +1,55 @@
+"""What a study is: its data and size, its models' accuracies, and how its settings differ from another's."""
+
+import pandas as pd
+
+from ..reading.terms import counted
+from ..store.reader import Results
+from ..study.assignments import assignments
+
+_KINDS = {
+    "surrogates": "Surrogate models",
+    "imported": "Imported responses",
+    "convex": "An exact convex study",
+    "twins": "Twin networks",
+    "attribute": "Attribute inference",
+}
+_ACCURACIES = ("shift_share", "forget_accuracy", "retained_accuracy", "validation_accuracy", "strength")
+
+
+def summary(results: Results) -> str:
+    record, facts = results.record, results.record.facts
+    parts = [
+        results.name,
+        _KINDS.get(record.kind, record.kind),
+        record.source and f"data: {record.source}",
+        facts.get("models") and f"{facts['models']:,} models",
+        "secret_kind" in facts and counted(facts["secrets"], facts["secret_kind"]),
+        facts.get("forget") and f"{facts['forget']:,} to forget",
+        record.created[:10],
+    ]
+    return " · ".join(str(part) for part in parts if part)
+
+
+def accuracies(results: Results) -> pd.DataFrame:
+    """A row an endpoint, with the measures that the study has. Empty if it has none."""
+    if not {"method", "eta"} <= set(results.columns.get("endpoints", ())):
+        return pd.DataFrame()
+    rows = results.table("endpoints")
+    known = [name for name in _ACCURACIES if name in rows and rows[name].notna().any()]
+    order = rows.assign(place=pd.factorize(rows["method"])[0]).sort_values(["place", "eta"])
+    return order[["method", "eta", *known]].reset_index(drop=True) if known else pd.DataFrame()
+
+
+def differences(first: Results, second: Results) -> pd.DataFrame:
+    """A row for each `setting` that differs, with its `first` and `second` value as text.
+
+    Of studies of different kinds, only the settings that both have.
+    """
+    one, other = (dict(assignments(results.record.settings)) for results in (first, second))
+    alike = first.record.kind == second.record.kind
+    rows = [
+        (name, one.get(name), other.get(name))
+        for name in one | other
+        if one.get(name) != other.get(name) and (alike or (name in one and name in other))
+    ]
+    return pd.DataFrame(rows, columns=["setting", "first", "second"], dtype="str")

@@ -1,0 +1,184 @@
+"""What each chart says, in one plain sentence."""
+
+import math
+
+import pandas as pd
+
+from ..levels import LEVEL
+from ..reading.alignment import alignment
+from ..reading.fronts import Lens, fronts, is_exact, measured
+from ..reading.samples import per_view
+from ..reading.selection import Selection, quantiles, ranked, selected
+from ..reading.terms import counted, figure, interval, term
+from ..reading.view import View
+from ..store.reader import Results
+from .surrogates import papers_estimate
+
+_NO_GAMMA = "γ_Q is undefined here: the dishonest owner answers these queries as the honest one does."
+_LEVELS = {"": "mean", "_p50": "median", "_p90": "90th-percentile", "_p99": "99th-percentile"}
+_VARIED = {"queries": "query sets", "forget": "forget sets", "eta": "values of η"}
+
+
+def tradeoff_headline(results: Results, view: View, lens: Lens) -> str:
+    rows = fronts(results, view, lens)
+    rows = rows[rows["curve"] == rows["curve"].iloc[0]].dropna(subset="advantage").sort_values("budget")
+    if rows.empty:
+        return (
+            "No rule could be fitted for this view, so it has no advantage. The Overview's warnings say why."
+        )
+    subject = f"the advantage about {lens.sample}" if lens.sample else f"the {_LEVELS[lens.tail]} advantage"
+    if lens.across:
+        return _side_by_side(rows, lens.across, subject + " by Eq. 57" * lens.paper)
+    if lens.paper and not is_exact(results):
+        return _papers_view(measured(results, view, lens).iloc[-1], lens)
+    first, last = rows.iloc[0], rows.iloc[-1]
+    leak = f"{subject} is {_beside_floor(last)}"
+    if math.isnan(last["error"]):
+        why = "Nothing was unlearned here"
+        if results.record.facts.get("etas"):
+            why = "The dishonest endpoints were not asked about this sample"
+        return f"{why}, so there is no audit error. With {_queries(last)}, {leak}."
+    if len(rows) == 1:
+        return f"With {_queries(last)} the audit's error is {last['error']:.2f}, and {leak}."
+    return (
+        f"From {first['budget']} to {_queries(last)} the audit's error goes from {first['error']:.2f} to "
+        f"{last['error']:.2f}; by then {leak}."
+    )
+
+
+def selection_headline(results: Results, view: View, selection: Selection) -> str:
+    everyone, rows = ranked(results, view, selection.by), selected(results, view, selection)
+    whole, values = counted(len(everyone), _kind(results)), rows[selection.metric].dropna()
+    if values.empty:
+        return f"None of the {whole} passes these filters."
+    which = f"Over {whole}" if len(rows) == len(everyone) else f"Over the selected {len(rows):,} of {whole}"
+    start = f"{which}, {_name(selection.metric)} {_span(values)}."
+    if selection.q_column not in rows:
+        return f"{start} These values are exact."
+    tested = "" if selection.metric in ("gamma", "advantage") else "by their advantage "
+    return f"{start} {_standing_out(rows[selection.q_column])} {tested}from the decoys (q < {LEVEL})."
+
+
+def sample_headline(results: Results, row: pd.Series) -> str:
+    """Of a row of `samples`."""
+    name = f"{_kind(results).capitalize()} {row['sample']}"
+    if math.isnan(row["advantage"]):
+        return f"{name} has no advantage in this view: no rule could be fitted for it."
+    value = f"an advantage of {figure(row['advantage'])}"
+    if "q_value" not in row:
+        return f"{name} gives an auditor who knows every other sample {value}, exactly."
+    value = f"{value} (95% interval {interval(row, 'advantage')})"
+    if row["q_value"] < LEVEL:
+        return f"{name} leaks: the audit's answers give {value}, more than chance explains."
+    among = f" among {counted(results.record.facts['secrets'], _kind(results))}"
+    return (
+        f"{name} shows {value}, which chance can explain{among * (results.record.facts['secrets'] > 1)} "
+        f"(q = {row['q_value']:.2f}). That means not detected, not safe."
+    )
+
+
+def queries_headline(queries: pd.DataFrame) -> str:
+    """Of `query_effects`."""
+    telling = queries[queries["p_value"] < LEVEL]
+    start = f"Of the {len(queries):,} that this audit may ask"
+    if telling.empty:
+        return f"{start}, no single query gives it away beyond noise."
+    return (
+        f"{start}, {len(telling):,} give{'s' * (len(telling) == 1)} it away. The answer to query "
+        f"{telling['sample'].iloc[0]} moves by {abs(telling['p'].iloc[0]):.2f} standard deviations."
+    )
+
+
+def alignment_headline(results: Results, over: str, view: View, tail: str = "") -> str:
+    if over == "target":
+        return _over_targets(results, view)
+    rows = alignment(results, over, view).dropna(subset=f"gamma{tail}")
+    if rows.empty:
+        return _NO_GAMMA
+    values = rows[f"gamma{tail}"]
+    which = f"Over {len(rows)} {_VARIED[over]}, the" if len(rows) > 1 else "The"
+    start = f"{which} {_LEVELS[tail]} γ_Q {_span(values)}."
+    if is_exact(results):
+        return f"{start} These values are exact."
+    floor = rows[f"gamma_floor{tail}"].sum()
+    return (
+        f"{start} Noise alone gives {'' if floor >= values.sum() else f'{floor / values.sum():.0%} '}as much."
+    )
+
+
+def _over_targets(results: Results, view: View) -> str:
+    levels = quantiles(results, view, "gamma").set_index("percentile")
+    if levels["secrets"].isna().all():
+        return _NO_GAMMA
+    rows, median, top = per_view(results, view, "sample_leakage"), levels.loc[50], levels.loc[99]
+    start = (
+        f"Over {counted(int(rows['gamma'].count()), _kind(results))}, γ_Q is {figure(median['secrets'])} at "
+        f"the median and {figure(top['secrets'])} at the 99th percentile"
+    )
+    if "decoys" not in levels:
+        return f"{start}. These values are exact."
+    return (
+        f"{start}, where noise alone gives {figure(median['decoys'])} and {figure(top['decoys'])}. "
+        f"{_standing_out(rows['gamma_q_value'])} from the decoys (q < {LEVEL})."
+    )
+
+
+def _papers_view(point: pd.Series, lens: Lens) -> str:
+    value, floor = point[f"advantage_in_sample{lens.tail}"], point[f"noise_floor{lens.tail}"]
+    if not lens.tail or math.isnan(value):
+        return papers_estimate(point) or "The paper's estimate (Eq. 57) is undefined for this view."
+    return (
+        f"The paper's estimate (Eq. 57) of the {_LEVELS[lens.tail]} advantage is {value:.2f}, and its noise "
+        f"floor, the same percentile of the decoys, is {floor:.2f}."
+    )
+
+
+def _side_by_side(rows: pd.DataFrame, across: str, subject: str) -> str:
+    # Protocols can end at different budgets: compare them at the largest that all reach.
+    ends = rows[rows["budget"] <= rows.groupby(across)["budget"].max().min()].groupby(across).tail(1)
+    leakiest = ends.loc[ends["advantage"].idxmax()]
+    leak = f"{subject} is highest with {View(**{across: leakiest[across]})}, at {_beside_floor(leakiest)}"
+    if across == "eta" and ends["advantage"].nunique() == 1:
+        leak = f"{subject}, which does not depend on η, is {_beside_floor(leakiest)}"
+    if ends["error"].isna().all():
+        return f"With {_queries(leakiest)}, {leak}."
+    best = ends.loc[ends["error"].idxmin()]
+    return (
+        f"With {_queries(best)} the audit's error is lowest with {View(**{across: best[across]})}, at "
+        f"{best['error']:.2f}; {leak}."
+    )
+
+
+def _beside_floor(point: pd.Series) -> str:
+    value = figure(point["advantage"])
+    if "advantage_low" in point:
+        verdict = "" if point["advantage_low"] > 0 else ", which is no detectable leak"
+        return f"{value} (95% interval {interval(point, 'advantage')}){verdict}"
+    if "floor" in point:
+        return f"{value}, where noise alone gives {figure(point['floor'])}"
+    return f"exactly {value}"
+
+
+def _span(values: pd.Series) -> str:
+    low, high = figure(values.min()), figure(values.max())
+    return f"is {low}" if low == high else f"runs from {low} to {high}"
+
+
+def _standing_out(q_values: pd.Series) -> str:
+    count = int((q_values < LEVEL).sum())
+    if count == len(q_values):
+        return "It stands out" if count == 1 else "All of them stand out"
+    return {0: "None stands out", 1: "One stands out"}.get(count, f"Of them, {count:,} stand out")
+
+
+def _queries(point: pd.Series) -> str:
+    return "1 query" if point["budget"] == 1 else f"{point['budget']} queries"
+
+
+def _name(metric: str) -> str:
+    title = term(metric).title
+    return f"the {title[0].lower()}{title[1:]}"
+
+
+def _kind(results: Results) -> str:
+    return str(results.record.facts.get("secret_kind", "sample"))

@@ -1,0 +1,75 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from engine.models.training.trainer import train_group
+from engine.models.unlearning.endpoints import measure_trained, unlearn_group
+from engine.models.unlearning.outcome import Outcome
+from engine.models.unlearning.search import threshold
+from engine.models.unlearning.strength import calibrate, choose_strength, pilot_group
+from engine.study.unlearning import UnlearnSettings
+from tests.models.training.toys import toy_setup
+
+
+def pilots(*, loss, accuracy, margin=lambda rate: 0.0, retained=0.2):
+    """Pilots whose unseen loss starts at 1, and runs away as they unlearn."""
+
+    def trial(rate):
+        values = [[margin(rate)]], [0], [0], [accuracy(rate)], [loss(rate)], [1 + 1000 * rate], [retained]
+        return Outcome(*map(np.array, values))
+
+    return trial
+
+
+@given(st.floats(-4, 4))
+def test_the_search_brackets_a_threshold_to_a_tenth(exponent):
+    low, high = threshold(lambda rate: rate >= 10**exponent, 1.0)
+    assert low < 10**exponent <= high < 1.1 * low
+
+
+def test_auto_is_the_smallest_rate_that_reaches_the_loss_unseen_samples_had_before():
+    found = calibrate("m", pilots(loss=lambda rate: 0.2 + 10 * rate, accuracy=lambda rate: 0.9), 1e-4)
+    assert 0.08 <= found.rate < 0.088
+    assert not found.warnings
+
+
+@pytest.mark.parametrize(("start", "said"), [(1.5, "nothing to forget"), (0.2, "without ruining the model")])
+def test_without_a_usable_target_auto_costs_a_point_and_says_so(start, said):
+    trial = pilots(loss=lambda rate: start + rate, accuracy=lambda rate: 0.9 - rate, retained=start)
+    found = calibrate("m", trial, 1e-4)
+    assert 0.009 < found.rate <= 0.01
+    assert said in found.warnings[0]
+
+
+def test_a_forget_set_that_starts_out_hard_must_still_rise_by_the_generalisation_gap():
+    found = calibrate("m", pilots(loss=lambda rate: 0.95 + 10 * rate, accuracy=lambda rate: 0.9), 1e-4)
+    assert 0.08 <= found.rate < 0.088
+
+
+def test_a_rate_that_diverges_is_never_chosen():
+    trial = pilots(
+        loss=lambda _: 0.2, accuracy=lambda _: 0.9, margin=lambda rate: np.nan if rate > 0.3 else 0
+    )
+    assert 0.27 < calibrate("m", trial, 1e-4).rate <= 0.3
+
+
+@pytest.mark.parametrize(("strength", "rate"), [("published", 1e-4), (0.3, 0.3)])
+def test_a_given_strength_needs_no_pilots(strength, rate):
+    assert choose_strength(toy_setup(), UnlearnSettings(strength=strength), "ga", None).rate == rate
+
+
+@pytest.mark.parametrize("method", ["ga", "salun"])
+def test_auto_takes_real_pilots_just_past_the_target(method):
+    setup, settings, probes = toy_setup(epochs=10), UnlearnSettings(), np.arange(1)
+    setup = replace(setup, split=replace(setup.split, forget=setup.split.forget[:8]))
+    group = pilot_group(setup)
+    weights = train_group(setup, group).weights
+    rate = choose_strength(setup, settings, method, weights).rate
+    under, over = (
+        unlearn_group(setup, group, weights, settings, method, tried, probes, 1)[1].forget_loss.mean()
+        for tried in (0.9 * rate, rate)
+    )
+    assert under < measure_trained(setup, group, weights, probes).forgetting_target() <= over

@@ -1,0 +1,21 @@
+import sys
+import textwrap
+
+import pytest
+
+from engine.models.user_code.loading import unload
+
+
+@pytest.fixture
+def code(tmp_path, monkeypatch):
+    """Write a user's file, and give the name of its function `own`."""
+    monkeypatch.setattr(sys, "path", list(sys.path))
+
+    def write(text, file="mine.py"):
+        path = tmp_path / file
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text("import torch; from torch import nn\n" + textwrap.dedent(text))
+        return f"{path}:own"
+
+    yield write
+    unload()
