@@ -11,6 +11,7 @@ from ..arrays import Bools, Floats, Ints
 from ..errors import UserError, abridge
 from .dataset import Column
 from .encoding import MOST_CATEGORIES
+from .messages import Message
 from .numerals import date_readings, parse_numbers
 from .tables import Table
 
@@ -115,9 +116,11 @@ def spelling_warning(name: str, values: tuple[str, ...]) -> str | None:
     for value in values:
         twin = seen.setdefault(unicodedata.normalize("NFKC", value).casefold().rstrip("."), value)
         if twin != value:
-            return (
-                f"The column {name!r} has both {twin!r} and {value!r}, which count as different values. If "
-                "they are the same, spell them alike."
+            pair = f"{twin!r} and {value!r}"
+            return Message(
+                f"The column {name!r} has both {pair}, which count as different values. If they are the "
+                "same, spell them alike.",
+                [pair],
             )
     return None
 
@@ -143,7 +146,8 @@ def _numbers(cells: Cells, *, guess: bool) -> Reading:
     counter = len(known) == len(values) > FEW and np.ptp(known) < 2 * len(known) and not (known % 1).any()
     if guess and counter:
         return _left_out(name, "it numbers the rows", "data.numeric")
-    note = f"{name}: numbers from {known[0]:.10g} to {known[-1]:.10g}{_gaps(cells)}."
+    span = f"{known[0]:.10g} to {known[-1]:.10g}"
+    note = Message(f"{name}: numbers from {span}{_gaps(cells)}.", [span])
     return Reading(Column(name, "number", values), note)
 
 
@@ -159,6 +163,6 @@ def _categories(cells: Cells, *, guess: bool) -> Reading:
         return Reading(None, f"{name}: left out, the same in every row.")
     codes = pd.Index(categories).get_indexer(words)[cells.codes]
     pooled = f"; the commonest {MOST_CATEGORIES} are told apart" * (len(categories) > MOST_CATEGORIES)
-    shown = abridge([word[:30] for word in categories if word], 3)
-    note = f"{name}: {count:,} categories ({shown}){_gaps(cells)}{pooled}."
+    shown = f"({abridge([word[:30] for word in categories if word], 3)})"
+    note = Message(f"{name}: {count:,} categories {shown}{_gaps(cells)}{pooled}.", [shown])
     return Reading(Column(name, "category", codes, categories), note, spelling_warning(name, categories))

@@ -9,6 +9,7 @@ from ..arrays import Ints
 from ..errors import UserError, abridge
 from . import limits
 from .dataset import Source
+from .messages import Message
 
 
 def number_text(value: float) -> str:
@@ -37,14 +38,14 @@ def index_labels(labels: NDArray[Any], what: str) -> tuple[Ints, tuple[str, ...]
 def class_note(source: Source) -> str:
     counts = np.bincount(source.labels, minlength=len(source.classes))
     shown = abridge(f"{name[:30]} ({count:,})" for name, count in zip(source.classes, counts, strict=True))
-    return f"{source.name}: {len(source.ids):,} samples in {len(source.classes):,} classes: {shown}."
+    text = f"{source.name}: {len(source.ids):,} samples in {len(source.classes):,} classes: {shown}."
+    return Message(text, [shown])
 
 
 def class_warnings(source: Source) -> tuple[str, ...]:
-    lone = [repr(source.classes[index]) for index in np.flatnonzero(np.bincount(source.labels) == 1)]
-    if not lone:
-        return ()
-    return (
-        f"Only one sample has the label {abridge(lone)}. Such a sample is kept and may leak far more than "
-        "the others; check that its label is no typing error.",
+    lone = abridge(repr(source.classes[index]) for index in np.flatnonzero(np.bincount(source.labels) == 1))
+    text = (
+        f"Only one sample has the label {lone}. Such a sample is kept and may leak far more than the "
+        "others; check that its label is no typing error."
     )
+    return (Message(text, [lone]),) if lone else ()

@@ -8,7 +8,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from ..charts.catalog import CHARTS, TOP, chart_names
 from ..charts.exhibit import Subject
 from ..charts.export import to_svg
-from ..data.quoting import without_cells
+from ..data.messages import without_private
 from ..errors import UserError
 from ..files import atomic
 from ..reading.fronts import is_exact
@@ -67,7 +67,7 @@ def write_report(
         exposed=tables.most_exposed(results, chosen, top, content) if chosen and listed else None,
         replication=replication(results, chosen, "advantage", TOP) if chosen and listed else None,
         content=content,
-        warnings=results.record.warnings if content else without_cells(results.record.warnings),
+        warnings=results.record.warnings if content else without_private(results.record.warnings),
         details=tables.details(results, chosen),
         recipe=recipe(results.record),
     )

@@ -12,6 +12,7 @@ import duckdb
 import pandas as pd
 import pyarrow as pa
 
+from ..data.messages import unpack_private
 from ..errors import UserError, suggest
 from .record import FORMAT_VERSION, JSON_FIELDS, StudyRecord
 from .sql import attach, identifier, interruptible
@@ -127,7 +128,9 @@ class Results:
                     "this release reads "
                     f"up to {FORMAT_VERSION}). Upgrade unlearn-audit to open it."
                 )
-            return StudyRecord.model_validate(row | {field: json.loads(row[field]) for field in JSON_FIELDS})
+            row |= {field: json.loads(row[field]) for field in JSON_FIELDS}
+            row |= unpack_private(row["warnings"], row["notes"], row.get("private"))
+            return StudyRecord.model_validate(row)
         except (ValueError, KeyError, TypeError, duckdb.Error) as error:
             raise self._foreign("its `study` table is not ours") from error
 

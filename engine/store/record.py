@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from importlib.metadata import PackageNotFoundError, version
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, SkipValidation
 
 FORMAT_VERSION = 1
 """Raised when a reader of the previous version would misread the file. New tables and columns don't."""
@@ -38,8 +38,9 @@ class StudyRecord(BaseModel):
     fingerprint: str = ""
     facts: dict[str, Any] = {}
     """Figures about the whole study, such as `models` and `secrets`."""
-    warnings: tuple[str, ...] = ()
-    notes: tuple[str, ...] = ()
+    warnings: tuple[SkipValidation[str], ...] = ()
+    """Not validated, which would turn a `Message` into a string with no private parts."""
+    notes: tuple[SkipValidation[str], ...] = ()
     hardware: str = ""
     timings: dict[str, float] = {}
     versions: dict[str, str] = Field(default_factory=_versions)

@@ -11,7 +11,7 @@ import duckdb
 import pandas as pd
 import pyarrow as pa
 
-from ..data.quoting import without_cells
+from ..data.messages import pack_private, without_private
 from ..files import atomic
 from .record import JSON_FIELDS, StudyRecord
 from .sql import attach, identifier, interruptible
@@ -23,9 +23,10 @@ def write_results(
     path: Path, record: StudyRecord, tables: Mapping[str, Table], views: Mapping[str, str] | None = None
 ) -> None:
     """Each frame becomes a table with its own column types, and NaN becomes NULL."""
-    row = record.model_dump(mode="json")
     if not record.settings.get("store", {}).get("previews", True):
-        row["warnings"] = without_cells(record.warnings)
+        public = {"warnings": without_private(record.warnings), "notes": without_private(record.notes)}
+        record = record.model_copy(update=public)
+    row = record.model_dump(mode="json") | {"private": pack_private(record.warnings + record.notes)}
     row |= {field: json.dumps(row[field], ensure_ascii=False) for field in JSON_FIELDS}
     with interruptible(), atomic(path) as partial:
         try:

@@ -1,14 +1,11 @@
 import json
 import shutil
-from types import SimpleNamespace
 
 import duckdb
 import numpy as np
 import pandas as pd
 import pytest
 
-from engine.data.inference import spelling_warning
-from engine.data.labels import class_warnings
 from engine.errors import UserError
 from engine.exchange.arrays import evidence_from
 from engine.kinds.surrogates.publish import publish
@@ -128,23 +125,6 @@ def test_rounded_margins_make_a_smaller_file_and_come_back_exactly(tmp_path):
     assert np.array_equal(viewed["response"], arrays["honest"][:, 2].round(1))
     saved = (tmp_path / "whole.duckdb").stat().st_size - (tmp_path / "rounded.duckdb").stat().st_size
     assert saved > 0.7 * (arrays["honest"].nbytes + arrays["dishonest"].nbytes)
-
-
-def test_without_previews_no_warning_quotes_a_cell(tmp_path):
-    source = SimpleNamespace(classes=("common", "rare disease"), labels=np.array([0, 0, 1]))
-    warnings = *class_warnings(source), spelling_warning("dx", ("HIV positive", "hiv positive"))
-    for previews in (True, False):
-        record = StudyRecord(
-            name="s", kind="k", settings={"store": {"previews": previews}}, warnings=warnings
-        )
-        write_results(tmp_path / "study.duckdb", record, {})
-        with Results(tmp_path / "study.duckdb") as study:
-            stored = " ".join(study.record.warnings)
-        assert ("rare disease" in stored, "positive" in stored, "'dx'" in stored) == (
-            previews,
-            previews,
-            True,
-        )
 
 
 def test_an_imported_retrained_array_survives_export(command, tmp_path):

@@ -67,7 +67,7 @@ def run(study: AttributeStudy, job: Job) -> None:
         fingerprint=population.fingerprint,
         facts=facts,
         warnings=tuple(dict.fromkeys(warnings)),
-        notes=(population.dataset.notes if study.store.previews else ()) + population.notes,
+        notes=population.dataset.notes + population.notes,
         hardware=made[0].hardware,
         timings=timings | {"Attacking": time.perf_counter() - began},
     )

@@ -64,7 +64,7 @@ def run(study: ConvexStudy, job: Job) -> None:
         fingerprint=prepared.fingerprint,
         facts=facts,
         warnings=(*prepared.warnings, *undefined(tables["tradeoff"], problem.forget.sum())),
-        notes=prepared.notes if study.store.previews else (),
+        notes=prepared.notes,
         hardware=f"CPU ({platform.machine()})",
         timings={
             "train": fitted - started,

@@ -52,7 +52,7 @@ def gather(plan: Plan, data: Callable[[], StudyData]) -> Evidence:
     study, roster, models = plan.study, plan.roster, range(plan.study.train.models)
     trained = read_outcomes(plan.answered().series, models)[0.0]
     outcomes, rates = {TRAINED: trained}, {}
-    warnings, notes = roster.warnings.tolist(), roster.notes.tolist()
+    warnings, notes = list(roster.warnings), list(roster.notes)
     for method in study.unlearn.methods:
         name, strength = short_name(method), _strength(plan, method)
         by_eta = read_outcomes(plan.unlearned(method).series, models)

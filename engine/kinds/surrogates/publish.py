@@ -63,7 +63,7 @@ def publish(
         | defence_facts(study)
         | {"protocols": list(orders), "train_size": evidence.train_size, "designed_on": designed_on},
         warnings=tuple(dict.fromkeys((*evidence.warnings, *cuts, *audited.warnings))),
-        notes=evidence.notes if study.store.previews else (),
+        notes=evidence.notes,
         hardware=evidence.hardware,
         timings={**evidence.timings, "audit": time.perf_counter() - started},
     )

@@ -2,7 +2,7 @@
 
 import zipfile
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -11,6 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ...arrays import Ints, Strings
+from ...data.messages import pack_private, unpack_private
 from ...files import atomic
 from ...workfolder.checkpoints import Arrays
 
@@ -33,8 +34,8 @@ class Roster:
     own_rows: Ints
     """For each secret, the row that a curious auditor would ask about, or −1."""
     train_size: int
-    notes: Strings
-    warnings: Strings
+    notes: tuple[str, ...]
+    warnings: tuple[str, ...]
     copies: Ints = field(default_factory=lambda: np.empty(0, np.int64))
 
     @classmethod
@@ -50,19 +51,21 @@ class Roster:
             secret_ids=secrets.ids,
             own_rows=secrets.own_rows,
             train_size=data.train_size,
-            notes=np.array(data.notes, dtype=str),
-            warnings=np.array(data.warnings, dtype=str),
+            notes=data.notes,
+            warnings=data.warnings,
             copies=split.copies,
         )
 
     def packed(self) -> Arrays:
-        return {each.name: np.asarray(getattr(self, each.name)) for each in fields(self)}
+        values = vars(self) | {"private": pack_private(self.warnings + self.notes)}
+        return {name: np.asarray(value) for name, value in values.items()}
 
     @classmethod
     def unpacked(cls, arrays: Arrays) -> Self:
         values: dict[str, Any] = {
             name: array if array.ndim else array.item() for name, array in arrays.items()
         }
+        values |= unpack_private(values["warnings"], values["notes"], values.pop("private", None))
         return cls(**values)
 
 

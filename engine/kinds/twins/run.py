@@ -84,7 +84,7 @@ def run(study: TwinsStudy, job: Job) -> None:
             "forget": len(data.split.forget),
         },
         warnings=(*warnings, *undefined(curves, len(data.split.forget))),
-        notes=tuple(notes) if study.store.previews else (),
+        notes=tuple(notes),
         hardware=describe_hardware("cpu"),
         timings={"train": time.perf_counter() - started},
     )

@@ -235,7 +235,7 @@ def test_without_previews_no_feature_label_or_weight_is_stored(run, read, comman
     with Results(results / "s.duckdb") as study:
         assert not {"inputs", "weights", "classes"} & set(study.columns)
         assert study.columns["samples"] == ("sample", "role", "label")
-        assert not study.record.notes
+        assert all("[not stored]" in note for note in study.record.notes if "classes" in note)
     assert read("samples", "s", "--sigma", 0.3)["label"].isna().all()
     assert "store.previews = true" in command("samples", "s", "--eta", 0.2, code=2).output
 
