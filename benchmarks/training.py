@@ -14,8 +14,8 @@ from scipy.stats import sem
 from engine.arrays import Floats
 from engine.data.preparation import prepare
 from engine.models.training.devices import describe_hardware, group_size
+from engine.models.training.factory import make_feed, make_stack
 from engine.models.training.feed import RowSets
-from engine.models.training.paths import make_feed, make_stack
 from engine.models.training.responses import respond
 from engine.models.training.setup import Group, Setup
 from engine.models.training.trainer import fit

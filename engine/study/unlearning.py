@@ -1,7 +1,6 @@
 """The [unlearn] section."""
 
 import math
-from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
@@ -12,12 +11,7 @@ from .section import Section
 from .training import is_user_code
 
 MOST_EPOCHS = 10_000
-
-
-def built_in_methods() -> list[str]:
-    """A method is a file in `engine/models/unlearning/methods`. Listing them needs no torch."""
-    folder = Path(__file__).parents[1] / "models" / "unlearning" / "methods"
-    return sorted(path.stem for path in folder.glob("[!_]*.py"))
+METHODS = ("bad_teacher", "finetune", "ga", "neggrad_plus", "random_labels", "retrain", "salun", "scrub")
 
 
 def snapshot_epoch(eta: float, epochs: int) -> int:
@@ -55,11 +49,10 @@ class UnlearnSettings(Section):
     @field_validator("methods")
     @classmethod
     def _known(cls, methods: tuple[str, ...]) -> tuple[str, ...]:
-        known = built_in_methods()
         for method in methods:
-            if method not in known and not is_user_code(method):
+            if method not in METHODS and not is_user_code(method):
                 raise ValueError(
-                    f"there is no method {method!r}. {suggest(method, known)} "
+                    f"there is no method {method!r}. {suggest(method, METHODS)} "
                     "Name a method of your own as file.py:function."
                 )
         return tuple(dict.fromkeys(methods))

@@ -11,12 +11,13 @@ import torch
 from ...arrays import Floats
 from ...errors import UserError
 from ...models.training.devices import choose_device, describe_hardware, group_size
+from ...models.training.factory import make_feed, make_stack
 from ...models.training.mlp_stack import MlpStack
-from ...models.training.paths import make_feed, make_stack
 from ...models.training.setup import Group, Setup, Weights
 from ...models.training.trainer import train_group
 from ...models.unlearning.endpoints import measure_trained, visit_endpoints
-from ...models.unlearning.job import Job, find_method
+from ...models.unlearning.method import Context
+from ...models.unlearning.methods import find_method
 from ...models.unlearning.outcome import Outcome
 from ...models.unlearning.strength import choose_strength
 from ...progress import Progress
@@ -75,12 +76,12 @@ class Targets:
             group, rate = self._group(runs), strength.rate
             start = make_stack(self.setup, group, _of(trained, runs))
             feed, forget = make_feed(self.setup), self.setup.split.forget
-            job = Job(self.setup, settings, group, feed, start, start.copy(), forget, rate or 0.0)
+            context = Context(self.setup, settings, group, feed, start, start.copy(), forget, rate or 0.0)
             arrays = {"rate": np.full(len(runs), rate or np.nan)}
             for eta in visit_endpoints(
-                job, find_method(method), lambda share: self.progress.advance(share * len(runs))
+                context, find_method(method), lambda share: self.progress.advance(share * len(runs))
             ):
-                arrays |= {f"{eta!r}/{part}": value for part, value in job.models.weights().items()}
+                arrays |= {f"{eta!r}/{part}": value for part, value in context.models.weights().items()}
             if not all(np.isfinite(value).all() for part, value in arrays.items() if part != "rate"):
                 raise UserError(f"{name} diverged: some weights are not finite. Lower unlearn.strength.")
             return arrays, strength.warnings

@@ -8,8 +8,7 @@ from ...models.training.setup import Group, Setup, Weights
 from ...models.training.trainer import train_group
 from ...models.unlearning.endpoints import measure_trained, unlearn_group
 from ...models.unlearning.outcome import Strength
-from ...models.unlearning.strength import choose_strength, pilot_group
-from ...models.user_code.trial import try_methods
+from ...models.unlearning.strength import choose_strength, pilot_group, try_user_methods
 from ...progress import Progress
 from ...study.paths import short_name
 from ...workfolder.checkpoints import Arrays, Checkpoint, Facts
@@ -20,7 +19,7 @@ from .probes import ProbeOrder
 
 def check(context: Context, _progress: Progress) -> int:
     """Fail if the device, the model or a method is unusable; else say how many models fit at once."""
-    try_methods(setup_of(context), context.study.unlearn)
+    try_user_methods(setup_of(context), context.study.unlearn)
     return devices.group_size(setup_of(context))
 
 

@@ -8,12 +8,13 @@ import numpy as np
 import torch
 
 from ...arrays import Ints
+from ...models.training.factory import make_stack
 from ...models.training.feed import Batch, Feed, RowSets
-from ...models.training.paths import make_stack
 from ...models.training.setup import Group, Setup, Weights
 from ...models.training.trainer import fit
 from ...models.unlearning.endpoints import visit_endpoints
-from ...models.unlearning.job import Job, find_method
+from ...models.unlearning.method import Context
+from ...models.unlearning.methods import find_method
 from ...progress import SILENT, Progress
 from ...study.unlearning import UnlearnSettings
 
@@ -56,6 +57,8 @@ def unlearn_twins(
     setup: Setup, settings: UnlearnSettings, method: str, rate: float | None, targets: Ints, trained: Weights
 ) -> dict[float, Weights]:
     """The twins' weights at η = 0, 1 and each of the settings'."""
-    job = Job.of(setup, settings, twins_of(setup, len(targets)), trained, rate)
-    job = replace(job, feed=BlindFeed(setup, targets))
-    return {0.0: trained} | {eta: job.models.weights() for eta in visit_endpoints(job, find_method(method))}
+    context = Context.of(setup, settings, twins_of(setup, len(targets)), trained, rate)
+    context = replace(context, feed=BlindFeed(setup, targets))
+    return {0.0: trained} | {
+        eta: context.models.weights() for eta in visit_endpoints(context, find_method(method))
+    }

@@ -8,8 +8,8 @@ from torch import Tensor
 
 from ...seeds import derive_seed
 from .feed import Batch, Feed, RowSets
+from .optimizer import Optimizer, Rule
 from .stack import Loss, Stack, Tensors
-from .update import Rule, Update
 
 
 def cosine(epoch: int, epochs: int) -> float:
@@ -28,8 +28,8 @@ class Descent:
         """Of the current pass."""
 
     @cached_property
-    def update(self) -> Update:
-        return Update(self.models.parameters, self.rule)
+    def optimizer(self) -> Optimizer:
+        return Optimizer(self.models.parameters, self.rule)
 
     def epoch(self, rows: RowSets, loss: Loss, rate: float) -> None:
         self.run(self.batches(rows), loss, rate)
@@ -52,7 +52,7 @@ class Descent:
                 value[idle] = before
 
     def step(self, batch: Batch, loss: Loss, rate: float) -> None:
-        self.update.apply(list(self.gradients(batch, loss).values()), rate)
+        self.optimizer.apply(list(self.gradients(batch, loss).values()), rate)
 
     def gradients(self, batch: Batch, loss: Loss) -> Tensors:
         """In the order of the stack's parameters."""
@@ -61,4 +61,4 @@ class Descent:
 
     def state(self) -> list[Tensor]:
         """What steps change besides the stack, each with a leading axis over models. It starts at zero."""
-        return self.update.state()
+        return self.optimizer.state()

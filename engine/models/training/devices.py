@@ -11,6 +11,7 @@ import torch
 from torch import Tensor
 
 from ...errors import UserError
+from ..user_code.failures import out_of_memory
 from .architectures import Architecture
 from .setup import Setup
 
@@ -105,8 +106,3 @@ def fall_back(attempt: str, instead: str, warnings: list[str]) -> Iterator[None]
             raise
         cause = (str(error).strip() or type(error).__name__).splitlines()[0][:200].rstrip(".")
         warnings.append(f"{attempt} failed, so {instead}, more slowly: {cause}.")
-
-
-def out_of_memory(error: Exception) -> bool:
-    kinds = (torch.cuda.OutOfMemoryError, MemoryError)
-    return isinstance(error, kinds) or "DefaultCPUAllocator" in str(error)

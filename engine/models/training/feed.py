@@ -9,7 +9,7 @@ from torch import Tensor
 
 from ...arrays import Ints
 from ...errors import UserError
-from .hashing import random_bits
+from .random_bits import random_bits
 from .setup import Setup
 
 

@@ -17,8 +17,8 @@ from .descent import Descent
 from .devices import fall_back
 from .feed import Batch, Feed
 from .module_stack import ModuleStack
+from .optimizer import Optimizer, Rule
 from .stack import Loss, logit_gradient, named_tensors
-from .update import Rule, Update
 
 Result = TypeVar("Result")
 Forward = Callable[[nn.Module, Tensor], Tensor]
@@ -56,7 +56,7 @@ class Lane:
         self.leaves = [tensors[name] for name in models.trainable]
         mask = {name: value[index][None] for name, value in rule.mask.items()} if rule.mask else None
         parameters = {name: tensors[name].data[None] for name in models.trainable}
-        self.update, self.rate = Update(parameters, replace(rule, mask=mask)), rate
+        self.optimizer, self.rate = Optimizer(parameters, replace(rule, mask=mask)), rate
         self.layout = torch.channels_last if models.architecture.any_layout else torch.contiguous_format
         self.stream = _stream(models.device, index)
         self.graphs: dict[int, Graphs] = {}
@@ -81,7 +81,7 @@ class Graphs:
                 self.logits = logits.detach()
                 _captured(
                     self.backward,
-                    lambda: lane.update.apply(self._gradients(lane, logits), lane.rate),
+                    lambda: lane.optimizer.apply(self._gradients(lane, logits), lane.rate),
                     self.forward.pool(),
                 )
         finally:
@@ -136,7 +136,7 @@ class GraphDescent(Descent):
             torch._foreach_copy_(lane.stacked, lane.own)
 
     def state(self) -> list[Tensor]:
-        return [value for lane in self.lanes for value in lane.update.state()]
+        return [value for lane in self.lanes for value in lane.optimizer.state()]
 
     def _replay(self, batch: Batch, loss: Loss) -> None:
         size = batch.rows.shape[1]

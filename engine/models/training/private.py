@@ -1,23 +1,22 @@
 """DP-SGD (Abadi et al., arXiv:1607.00133) for a stack of MLPs."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from ...arrays import Ints
 from ...errors import UserError
-from ...seeds import derive_seed
+from ...seeds import derive_seed, generator
 from .descent import Descent
 from .feed import Batch, Feed, RowSets
 from .mlp_stack import MlpStack
+from .optimizer import Rule, per_model
 from .private_budget import budget, steps_per_epoch
-from .private_gradients import add_clipped
-from .private_sampling import poisson_epoch
 from .stack import Loss, Stack, Tensors
-from .update import Rule, per_model
 
 _NOT_PRIVATE = "Remove unlearn.private, or choose another method."
 
@@ -97,3 +96,49 @@ class PrivateDescent(Descent):
             idle = tuple(np.flatnonzero(steps <= step).tolist())
             batch = self.feed.batch(chosen, weights, idle)
             yield PoissonBatch(**vars(batch), unit=unit, deviation=deviation)
+
+
+def poisson_epoch(counts: Ints, steps: Ints, seeds: Sequence[int], *purpose: str | int) -> tuple[Ints, Ints]:
+    """Batches for G models with `counts` samples each, at the rate 1 / `steps`.
+
+    Each sample joins each batch on a coin of its own, as the accountant assumes. Returns the places of
+    each batch's samples, most steps × G × the largest batch and padded with zeros, and each batch's size,
+    most steps × G.
+    """
+    sizes = np.zeros((steps.max(), len(seeds)), np.int64)
+    drawn = []
+    for model, (count, own, seed) in enumerate(zip(counts.tolist(), steps.tolist(), seeds, strict=True)):
+        # Choosing how many coins fall heads, and then which, costs the epoch's size and not steps times it.
+        random, coins = generator(seed, "poisson", *purpose), count * own
+        heads = random.choice(coins, random.binomial(coins, 1 / max(own, 1)), replace=False, shuffle=False)
+        step, place = np.divmod(np.sort(heads), max(count, 1))
+        sizes[:, model] = np.bincount(step, minlength=len(sizes))
+        drawn.append(place)
+    taken = np.arange(sizes.max(initial=1)) < sizes.T[..., None]
+    places = np.zeros(taken.shape, np.int64)
+    places[taken] = np.concatenate(drawn)
+    return places.swapaxes(0, 1), sizes
+
+
+def add_clipped(
+    total: Tensors, models: MlpStack, batch: Batch, loss: Loss, clip: float, unit: Tensor
+) -> None:
+    """Add each model's clipped gradients to `total`, times `unit`: G × 1, the weight of one sample.
+
+    A linear layer's gradient for one sample is the outer product of its input a and its output's gradient
+    d, so with the bias its squared norm is ‖d‖²(‖a‖² + 1) (Goodfellow, arXiv:1510.01799). The batch's
+    weights apply before clipping, so that no reweighting can lift a sample above `clip` × `unit`.
+    """
+    first_bias = models.layers[0][1]
+    tensors = models.tensors | {first_bias: models.tensors[first_bias].detach().requires_grad_()}
+    inputs, outputs = zip(*models.trace(tensors, batch.inputs), strict=True)
+    slopes = torch.autograd.grad(loss(outputs[-1], batch), outputs, batch.weights / unit)
+    with torch.no_grad():
+        squares = torch.zeros_like(batch.weights)
+        for signal, slope in zip(inputs, slopes, strict=True):
+            squares.addcmul_(slope.square().sum(dim=2), signal.square().sum(dim=2).add_(1))
+        factors = (clip / squares.sqrt_().add_(1e-6)).clamp_(max=1).mul_(unit)[..., None]
+        for (weight, bias), signal, slope in zip(models.layers, inputs, slopes, strict=True):
+            scaled = slope * factors
+            total[weight].baddbmm_(scaled.mT, signal)
+            total[bias] += scaled.sum(dim=1)

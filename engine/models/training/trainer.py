@@ -10,12 +10,12 @@ from ...progress import SILENT, Progress
 from ...study.training import TrainSettings
 from .descent import cosine
 from .devices import in_parts
+from .factory import make_descent, make_feed, make_stack
 from .feed import Feed, RowSets
-from .paths import make_descent, make_feed, make_stack
+from .optimizer import Rule
 from .responses import respond
 from .setup import Group, Setup, Trained
 from .stack import Stack, label_loss
-from .update import Rule
 
 
 def train_group(setup: Setup, group: Group, progress: Progress = SILENT) -> Trained:

@@ -9,11 +9,12 @@ from ...errors import UserError
 from ...progress import SILENT, Progress
 from ...study.unlearning import UnlearnSettings, snapshot_epoch
 from ..training.devices import in_parts
-from ..training.paths import make_feed, make_stack
+from ..training.factory import make_feed, make_stack
 from ..training.setup import Group, Setup, Weights, weights_of
 from ..training.stack import Stack, Tensors
-from .job import Job, Method, find_method
 from .measuring import Meter
+from .method import Context, Method
+from .methods import find_method
 from .outcome import Outcome
 
 
@@ -51,13 +52,13 @@ def unlearn_group(
 
     def work(part: slice) -> dict[float, Outcome]:
         members = group.part(part)
-        job = Job.of(setup, unlearn, members, weights_of(weights, part), rate, forget)
-        meter = Meter(setup, members, job.feed, job.forget_rows)
+        context = Context.of(setup, unlearn, members, weights_of(weights, part), rate, forget)
+        meter = Meter(setup, members, context.feed, context.forget_rows)
         outcomes = {
-            eta: meter.read(job.models, probes if eta == 1 else probes[:prefix])
-            for eta in visit_endpoints(job, recipe, lambda share: progress.advance(share * len(members)))
+            eta: meter.read(context.models, probes if eta == 1 else probes[:prefix])
+            for eta in visit_endpoints(context, recipe, lambda share: progress.advance(share * len(members)))
         }
-        for warning in job.models.warnings:
+        for warning in context.models.warnings:
             progress.note(warning)
         return outcomes
 
@@ -74,29 +75,29 @@ def unlearn_group(
 
 
 def visit_endpoints(
-    job: Job, method: Method, advance: Callable[[float], None] = SILENT.advance
+    context: Context, method: Method, advance: Callable[[float], None] = SILENT.advance
 ) -> Iterator[float]:
-    """Yields each η while `job.models` is at its endpoint. `advance` is told shares of the work."""
-    etas = [eta for eta in job.settings.etas if eta not in (0, 1)]
-    stopped = [eta for eta in etas if eta < 1 and job.settings.dishonesty == "epochs"]
+    """Yields each η while `context.models` is at its endpoint. `advance` is told shares of the work."""
+    etas = [eta for eta in context.settings.etas if eta not in (0, 1)]
+    stopped = [eta for eta in etas if eta < 1 and context.settings.dishonesty == "epochs"]
     if method.unlearn:
-        due = {snapshot_epoch(eta, job.epochs): eta for eta in stopped}
-        for epoch, _ in enumerate(method.unlearn(job), start=1):
-            advance(1 / job.epochs)
+        due = {snapshot_epoch(eta, context.epochs): eta for eta in stopped}
+        for epoch, _ in enumerate(method.unlearn(context), start=1):
+            advance(1 / context.epochs)
             if epoch in due:
                 yield due[epoch]
     elif method.at_eta:
         for eta in [*stopped, 1.0]:
-            job.models.load(job.trained.tensors)
-            method.at_eta(job, eta)
+            context.models.load(context.trained.tensors)
+            method.at_eta(context, eta)
             advance(1 / (len(stopped) + 1))
             if eta < 1:
                 yield eta
     yield 1.0
     if scaled := [eta for eta in etas if eta not in stopped]:
-        honest = job.models.copy()
+        honest = context.models.copy()
         for eta in scaled:
-            job.models.load(_interpolated(job.trained, honest, eta))
+            context.models.load(_interpolated(context.trained, honest, eta))
             yield eta
 
 

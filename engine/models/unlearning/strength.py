@@ -1,5 +1,6 @@
 """Choosing a method's learning rate on pilot models, which are not among the surrogates."""
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cache
@@ -8,16 +9,22 @@ import numpy as np
 
 from ...seeds import generator
 from ...study.paths import short_name
+from ...study.training import is_user_code
 from ...study.unlearning import UnlearnSettings
 from ..training.architectures import Architecture
 from ..training.devices import footprint, in_parts
+from ..training.factory import make_stack
 from ..training.setup import Group, Setup, Weights, weights_of
 from .endpoints import visit_endpoints
-from .job import Job, find_method
 from .measuring import Meter
+from .method import Context
+from .methods import find_method
 from .outcome import RUINOUS_DROP, Outcome, Strength
-from .search import threshold
 
+STRIDE = 4.0
+MOST_STRIDES = 9
+BISECTIONS = 4
+"""They narrow one stride to 9%."""
 HARMLESS_DROP = 0.01
 SMALL_MODEL_BYTES = 2**16
 """Of layer outputs for one sample. Up to here eight pilots cost little; above it two must do."""
@@ -47,37 +54,37 @@ def choose_strength(
     honest = unlearn.model_copy(update={"etas": (1.0,)})
 
     @cache
-    def trial(rate: float) -> Outcome:
+    def unlearned(rate: float) -> Outcome:
         def work(part: slice) -> Outcome:
-            job = Job.of(setup, honest, group.part(part), weights_of(weights, part), rate)
+            context = Context.of(setup, honest, group.part(part), weights_of(weights, part), rate)
             if rate:
-                list(visit_endpoints(job, recipe))
-            return Meter(setup, job.group, job.feed, forget).read(job.models, forget)
+                list(visit_endpoints(context, recipe))
+            return Meter(setup, context.group, context.feed, forget).read(context.models, forget)
 
         return Outcome.joined(in_parts(len(group), work))
 
-    found = calibrate(short_name(method), trial, recipe.published_rate)
+    found = calibrate(short_name(method), unlearned, recipe.published_rate)
     return replace(found, notes=recipe.notes + found.notes)
 
 
-def calibrate(method: str, trial: Callable[[float], Outcome], start: float) -> Strength:
+def calibrate(method: str, unlearned: Callable[[float], Outcome], start: float) -> Strength:
     """The smallest rate that makes D_u look unseen, else the largest that does little harm.
 
-    `trial` gives the pilots after unlearning at a rate, and before it at 0. The target is taken before
+    `unlearned` gives the pilots after unlearning at a rate, and before it at 0. The target is taken before
     unlearning: measured afterwards, it would run away as the model gets worse.
     """
-    before = trial(0.0)
+    before = unlearned(0.0)
     target, accuracy = before.forgetting_target(), before.validation_accuracy.mean()
 
     def costs(rate: float, most: float) -> bool:
-        after = trial(rate)
+        after = unlearned(rate)
         return not np.isfinite(after.margins).all() or accuracy - after.validation_accuracy.mean() > most
 
     def reaches(rate: float) -> bool:
-        return bool(trial(rate).forget_loss.mean() >= target)
+        return bool(unlearned(rate).forget_loss.mean() >= target)
 
     def report(rate: float) -> str:
-        after = trial(rate)
+        after = unlearned(rate)
         return (
             f"On {len(after.margins)} pilot models, the rate {rate:.3g} took the loss on the forget set from "
             f"{before.forget_loss.mean():.3g} to {after.forget_loss.mean():.3g} (target: "
@@ -101,3 +108,34 @@ def calibrate(method: str, trial: Callable[[float], Outcome], start: float) -> S
         choice = "the smallest rate tried, though even that costs more than a point of accuracy"
     rate = low or high or start
     return Strength(rate, warnings=(f"{method} {reason}. It uses {choice}. {report(rate)}",))
+
+
+def threshold(holds: Callable[[float], bool], start: float) -> tuple[float | None, float | None]:
+    """A rate at which `holds` is false, and one just above at which it is true.
+
+    Either is None if there is no such rate within reach of `start`; the other is then the last one tried.
+    """
+    downward = holds(start)
+    near = start
+    for _ in range(MOST_STRIDES):
+        far = near / STRIDE if downward else near * STRIDE
+        if holds(far) != downward:
+            break
+        near = far
+    else:
+        return (None, near) if downward else (near, None)
+    low, high = sorted((near, far))
+    for _ in range(BISECTIONS):
+        middle = math.sqrt(low * high)
+        low, high = (low, middle) if holds(middle) else (middle, high)
+    return low, high
+
+
+def try_user_methods(setup: Setup, unlearn: UnlearnSettings) -> None:
+    """Each of the user's methods on one untrained model, so that a slip costs seconds, not the training."""
+    honest = unlearn.model_copy(update={"etas": (1.0,)})
+    for name in filter(is_user_code, unlearn.methods):
+        method, group = find_method(name), pilot_group(setup).part(slice(1))
+        rate = method.published_rate if isinstance(unlearn.strength, str) else unlearn.strength
+        context = Context.of(setup, honest, group, make_stack(setup, group).weights(), rate)
+        list(visit_endpoints(context, method))

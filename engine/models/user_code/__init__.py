@@ -1,1 +1,1 @@
-"""Models and unlearning methods that a study names as `file.py:function`."""
+"""Loading and calling what a study names as `file.py:function`. Only `model` needs torch."""

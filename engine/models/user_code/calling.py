@@ -1,14 +1,9 @@
 """Calling a user's function with the arguments that it asks for by name."""
 
 import inspect
-import random
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
-
-import numpy as np
-import torch
 
 from ...errors import UserError
 from ...study.paths import short_name
@@ -28,7 +23,7 @@ class UserFunction:
     @classmethod
     def of(cls, name: str, offer: Offer) -> "UserFunction":
         function = load_function(name)
-        if isinstance(function, torch.nn.Module):
+        if hasattr(function, "state_dict") and not isinstance(function, type):
             raise UserError(f"{short_name(name)} is a model that is built already. Name a function instead.")
         ours = {spelling: word for word, others in offer.items() for spelling in (word, *others)}
         parameters = {}
@@ -56,24 +51,6 @@ class UserFunction:
             if isinstance(arguments[word], int | float | tuple)
         ]
         return f"when called with {', '.join(plain)}" if plain else "when called"
-
-
-@contextmanager
-def seeded(seed: int, device: torch.device | None = None) -> Iterator[None]:
-    """The global generators of torch, NumPy and Python, as a user's code draws from them; then as before."""
-    before = random.getstate(), np.random.get_state()  # noqa: NPY002
-    on_gpu = device is not None and device.type == "cuda"
-    try:
-        with torch.random.fork_rng(devices=[device] if on_gpu else []), torch.enable_grad():
-            torch.default_generator.manual_seed(seed)
-            if on_gpu:
-                torch.cuda.manual_seed(seed)
-            random.seed(seed)
-            np.random.seed(seed % 2**32)  # noqa: NPY002
-            yield
-    finally:
-        random.setstate(before[0])
-        np.random.set_state(before[1])  # noqa: NPY002
 
 
 def kind_of(value: object) -> str:

@@ -21,14 +21,18 @@ def blaming(name: str, doing: Callable[[], str]) -> Iterator[None]:
     except UserError:
         raise
     except (Exception, SystemExit) as error:
-        from ..training.devices import out_of_memory
-
-        if isinstance(error, Exception) and out_of_memory(error):
+        if out_of_memory(error):
             raise
-        raise UserError(f"{short_name(name)} failed {doing()}.\n\n{_told(error)}") from error
+        raise UserError(f"{short_name(name)} failed {doing()}.\n\n{_users_traceback(error)}") from error
 
 
-def _told(error: BaseException) -> str:
+def out_of_memory(error: BaseException) -> bool:
+    """torch's own error is known by its name, so that this needs no torch."""
+    on_gpu = type(error).__name__ == "OutOfMemoryError"
+    return on_gpu or isinstance(error, MemoryError) or "DefaultCPUAllocator" in str(error)
+
+
+def _users_traceback(error: BaseException) -> str:
     report = traceback.TracebackException.from_exception(error)
     modules = [frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_tb(error.__traceback__)]
     first = next((place for place, module in enumerate(modules) if module.startswith(PACKAGE)), len(modules))

@@ -2,14 +2,18 @@
 
 import copy
 import math
+import random
+from collections.abc import Iterator
+from contextlib import contextmanager
 from weakref import WeakKeyDictionary
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
 from ...errors import UserError
 from ...study.paths import short_name
-from .calling import UserFunction, kind_of, seeded
+from .calling import UserFunction, kind_of
 from .failures import blaming
 
 OFFER = {
@@ -20,6 +24,24 @@ OFFER = {
 _SQUASHING = ("SigmoidBackward", "SoftmaxBackward")
 _RESHAPING = ("SqueezeBackward", "ViewBackward", "SelectBackward", "UnsqueezeBackward")
 _examined: WeakKeyDictionary[object, set[tuple[tuple[int, ...], int]]] = WeakKeyDictionary()
+
+
+@contextmanager
+def seeded(seed: int, device: torch.device | None = None) -> Iterator[None]:
+    """The global generators of torch, NumPy and Python, as a user's code draws from them; then as before."""
+    before = random.getstate(), np.random.get_state()  # noqa: NPY002
+    on_gpu = device is not None and device.type == "cuda"
+    try:
+        with torch.random.fork_rng(devices=[device] if on_gpu else []), torch.enable_grad():
+            torch.default_generator.manual_seed(seed)
+            if on_gpu:
+                torch.cuda.manual_seed(seed)
+            random.seed(seed)
+            np.random.seed(seed % 2**32)  # noqa: NPY002
+            yield
+    finally:
+        random.setstate(before[0])
+        np.random.set_state(before[1])  # noqa: NPY002
 
 
 class UserModel(nn.Module):

@@ -11,11 +11,10 @@ from pydantic import ValidationError
 
 from engine.data.dataset import Dataset, Split
 from engine.errors import UserError
+from engine.models.training.factory import make_descent, make_feed, make_stack
 from engine.models.training.feed import RowSets
-from engine.models.training.paths import make_descent, make_feed, make_stack
-from engine.models.training.private import PrivateDescent
+from engine.models.training.private import PrivateDescent, poisson_epoch
 from engine.models.training.private_budget import budget
-from engine.models.training.private_sampling import poisson_epoch
 from engine.models.training.setup import Group, Setup
 from engine.models.training.stack import label_loss
 from engine.models.training.trainer import train_group, training_rule

@@ -10,13 +10,13 @@ from triton.runtime.interpreter import InterpreterBuilder, TensorHandle
 
 from engine.data.dataset import Dataset, Split
 from engine.models.training.descent import Descent
+from engine.models.training.factory import make_feed, make_stack
 from engine.models.training.feed import RowSets
 from engine.models.training.fused_descent import FusedDescent
-from engine.models.training.paths import make_feed, make_stack
-from engine.models.training.proving import prove
+from engine.models.training.optimizer import Rule
+from engine.models.training.self_check import self_checked
 from engine.models.training.setup import Group, Setup
 from engine.models.training.stack import label_loss
-from engine.models.training.update import Rule
 from engine.study.training import ModelSettings, TrainSettings
 
 
@@ -43,7 +43,10 @@ mask = {name: torch.rand(value.shape) < 0.5 for name, value in start.parameters.
 report = {}
 for case, rule in {"plain": Rule(2, 100, weight_decay=0.05), "masked": Rule(2, 100, mask=mask)}.items():
     plain, fused = start.copy(), start.copy()
-    for descent in (Descent(plain, feed, rule, "test"), prove(FusedDescent(fused, feed, rule, "test"))):
+    for descent in (
+        Descent(plain, feed, rule, "test"),
+        self_checked(FusedDescent(fused, feed, rule, "test")),
+    ):
         for rate in (0.1, 0.05):
             descent.epoch(RowSets.of(group.rows, feed.device), label_loss, rate)
     report[case] = max(

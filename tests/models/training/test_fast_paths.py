@@ -9,16 +9,16 @@ import pytest
 import torch
 
 from engine.errors import UserError
-from engine.models.training import graph_descent, paths
+from engine.models.training import factory, graph_descent
 from engine.models.training.descent import Descent
 from engine.models.training.devices import choose_device
+from engine.models.training.factory import make_descent, make_feed, make_stack
 from engine.models.training.feed import RowSets
 from engine.models.training.graph_descent import GraphDescent
-from engine.models.training.paths import make_descent, make_feed, make_stack
-from engine.models.training.proving import prove
+from engine.models.training.optimizer import Rule
+from engine.models.training.self_check import self_checked
 from engine.models.training.stack import label_loss
 from engine.models.training.trainer import train_group
-from engine.models.training.update import Rule
 from engine.models.unlearning.endpoints import measure_trained
 from tests.models.training.imitation import imitate_cuda
 from tests.models.training.toys import needs_gpu, toy_group, toy_setup
@@ -48,7 +48,7 @@ def test_a_fast_path_that_cannot_start_says_so_and_the_plain_one_runs(monkeypatc
     setup = toy_setup()
     models = make_stack(setup, toy_group(setup))
     models.device = torch.device("cuda")
-    monkeypatch.setattr(paths, "_fused_descent", broken)
+    monkeypatch.setattr(factory, "_fused_descent", broken)
     monkeypatch.setattr(torch.cuda, "get_device_capability", lambda _: capability)
     assert type(make_descent(models, make_feed(setup), Rule(1), "test")) is Descent
     (warning,) = models.warnings
@@ -72,14 +72,14 @@ def test_a_fast_path_that_takes_another_step_is_refused_and_leaves_the_models_al
     models = make_stack(setup, toy_group(setup))
     before = models.copy()
     with pytest.raises(ArithmeticError, match="differs from the plain one by 200%"):
-        prove(Uphill(models, make_feed(setup), Rule(1), "test"))
+        self_checked(Uphill(models, make_feed(setup), Rule(1), "test"))
     assert all(torch.equal(value, before.tensors[name]) for name, value in models.tensors.items())
 
 
 @pytest.mark.parametrize("variant", ["plain", "masked", "clipped", "adam"])
 def test_the_graph_path_takes_the_plain_steps_on_imitated_graphs(variant, monkeypatch):
     imitate_cuda(monkeypatch)
-    assert_plain_steps(toy_setup("cnn"), variant, lambda *given: prove(GraphDescent(*given)))
+    assert_plain_steps(toy_setup("cnn"), variant, lambda *given: self_checked(GraphDescent(*given)))
 
 
 def test_graphs_run_uncompiled_when_compiling_fails(monkeypatch):
@@ -92,7 +92,7 @@ def test_graphs_run_uncompiled_when_compiling_fails(monkeypatch):
     models = make_stack(setup, toy_group(setup))
     descent = GraphDescent(models, make_feed(setup), Rule(1, 16), "test")
     descent.compiles = True
-    prove(descent)
+    self_checked(descent)
     assert models.warnings == [
         "Compiling the model failed, so it runs uncompiled, more slowly: no C compiler."
     ]

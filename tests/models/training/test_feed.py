@@ -5,9 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import chisquare
 
+from engine.models.training.factory import make_feed
 from engine.models.training.feed import RowSets
-from engine.models.training.hashing import random_bits
-from engine.models.training.paths import make_feed
+from engine.models.training.random_bits import random_bits
 from engine.models.training.responses import true_class_margin
 from tests.models.training.toys import toy_setup
 
@@ -35,7 +35,7 @@ def test_every_order_is_as_likely_as_another():
 
 
 def test_the_bits_are_splitmix64s(monkeypatch):
-    monkeypatch.setattr("engine.models.training.hashing.derive_seed", lambda *_: 0)
+    monkeypatch.setattr("engine.models.training.random_bits.derive_seed", lambda *_: 0)
     from_seed_zero = [0xE220A8397B1DCDAF, 0x6E789E6AA1B965F4, 0x06C45D188009454F]
     assert random_bits([0], torch.arange(1, 4))[0].tolist() == [word >> 1 for word in from_seed_zero]
 

@@ -7,8 +7,8 @@ from torch.nn.functional import cross_entropy
 
 from engine.data.dataset import Dataset, Split
 from engine.models.training.architectures import Architecture
+from engine.models.training.factory import make_feed
 from engine.models.training.feed import RowSets
-from engine.models.training.paths import make_feed
 from engine.models.training.setup import Group, Setup
 from engine.study.training import ModelSettings, TrainSettings
 

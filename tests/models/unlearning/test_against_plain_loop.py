@@ -9,7 +9,8 @@ from torch.nn.functional import cross_entropy
 
 from engine.models.training.trainer import train_group
 from engine.models.unlearning.endpoints import visit_endpoints
-from engine.models.unlearning.job import Job, find_method
+from engine.models.unlearning.method import Context
+from engine.models.unlearning.methods import find_method
 from engine.study.unlearning import UnlearnSettings
 from tests.models.training.toys import assert_same_weights, plain_losses, plain_module, toy_group, toy_setup
 
@@ -27,8 +28,8 @@ def trained(request):
 
 def unlearned(trained, method):
     setup, group, weights = trained
-    job = Job.of(setup, SETTINGS, group, weights, RATE)
-    return job, {eta: job.models.weights() for eta in visit_endpoints(job, find_method(method))}
+    context = Context.of(setup, SETTINGS, group, weights, RATE)
+    return context, {eta: context.models.weights() for eta in visit_endpoints(context, find_method(method))}
 
 
 def test_ga_agrees_with_the_plain_loop(trained):
@@ -49,11 +50,11 @@ def test_ga_agrees_with_the_plain_loop(trained):
 
 def test_salun_agrees_with_the_plain_loop_and_moves_only_a_fifth_of_the_weights(trained):
     setup, group, weights = trained
-    job, snapshots = unlearned(trained, "salun")
+    context, snapshots = unlearned(trained, "salun")
     forget, truth = setup.split.forget, torch.tensor(setup.dataset.labels)
-    everything = job.feed.batch(torch.arange(400).expand(3, -1), torch.ones(3, 400))
+    everything = context.feed.batch(torch.arange(400).expand(3, -1), torch.ones(3, 400))
     for index, seed in enumerate(group.seeds(setup.seed)):
-        labels = job.relabelled(everything)[index]
+        labels = context.relabelled(everything)[index]
         assert np.flatnonzero(labels != truth).tolist() == forget.tolist()
 
         module = plain_module(setup, group, index, weights).eval()

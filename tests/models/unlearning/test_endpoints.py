@@ -7,10 +7,11 @@ from pydantic import ValidationError
 from engine.errors import UserError
 from engine.models.training.trainer import train_group
 from engine.models.unlearning.endpoints import measure_trained, unlearn_group, visit_endpoints
-from engine.models.unlearning.job import Job, find_method
+from engine.models.unlearning.method import Context
+from engine.models.unlearning.methods import BUILT_IN, find_method
 from engine.models.unlearning.outcome import unlearning_warnings
 from engine.study.training import TrainSettings
-from engine.study.unlearning import UnlearnSettings, snapshot_epoch
+from engine.study.unlearning import METHODS, UnlearnSettings, snapshot_epoch
 from tests.models.training.toys import toy_group, toy_setup
 
 PROBES = np.arange(400)
@@ -38,8 +39,10 @@ def test_interpolation_and_over_unlearning_scale_the_honest_change(dishonesty):
     setup = toy_setup("cnn", epochs=1)
     group = toy_group(setup, (20,))
     weights = train_group(setup, group).weights
-    job = Job.of(setup, UnlearnSettings(etas=(0.5, 3), epochs=2, dishonesty=dishonesty), group, weights, 0.05)
-    found = {eta: job.models.weights() for eta in visit_endpoints(job, find_method("salun"))}
+    context = Context.of(
+        setup, UnlearnSettings(etas=(0.5, 3), epochs=2, dishonesty=dishonesty), group, weights, 0.05
+    )
+    found = {eta: context.models.weights() for eta in visit_endpoints(context, find_method("salun"))}
     change = {eta: at["0.weight"] - weights["0.weight"] for eta, at in found.items()}
     np.testing.assert_allclose(change[3], 3 * change[1], atol=1e-6)
     assert np.allclose(change[0.5], change[1] / 2, atol=1e-6) == (dishonesty == "interpolate")
@@ -105,3 +108,7 @@ def test_an_eta_means_the_decimal_that_was_written():
 def test_models_come_in_at_least_two_whole_blocks(models, message):
     with pytest.raises(ValidationError, match=message):
         TrainSettings(models=models)
+
+
+def test_the_study_file_knows_the_methods_that_there_are():
+    assert tuple(BUILT_IN) == METHODS

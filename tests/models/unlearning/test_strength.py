@@ -8,8 +8,7 @@ from hypothesis import strategies as st
 from engine.models.training.trainer import train_group
 from engine.models.unlearning.endpoints import measure_trained, unlearn_group
 from engine.models.unlearning.outcome import Outcome
-from engine.models.unlearning.search import threshold
-from engine.models.unlearning.strength import calibrate, choose_strength, pilot_group
+from engine.models.unlearning.strength import calibrate, choose_strength, pilot_group, threshold
 from engine.study.unlearning import UnlearnSettings
 from tests.models.training.toys import toy_setup
 

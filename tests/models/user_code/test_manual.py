@@ -1,6 +1,7 @@
 import pytest
 
-from engine.models.user_code import method, model
+from engine.models.unlearning import user_method as method
+from engine.models.user_code import model
 from engine.store.reader import Results
 from tests.manual import DOCS, blocks, follow
 

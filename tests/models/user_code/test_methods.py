@@ -2,11 +2,10 @@ import numpy as np
 import pytest
 
 from engine.errors import UserError
-from engine.models.training.paths import make_stack
+from engine.models.training.factory import make_stack
 from engine.models.training.setup import weights_of
-from engine.models.unlearning.job import find_method
-from engine.models.unlearning.strength import choose_strength
-from engine.models.user_code.trial import try_methods
+from engine.models.unlearning.methods import find_method
+from engine.models.unlearning.strength import choose_strength, try_user_methods
 from engine.study.unlearning import UnlearnSettings
 from tests.models.unlearning.methods.toy import endpoints, gap, group, toy
 
@@ -94,7 +93,7 @@ def test_the_published_rate_is_the_default_of_lr(code):
     assert find_method(code("def own(model, lr=0.3): pass")).published_rate == 0.3
     unlearn = UnlearnSettings(methods=(code(ASCENT, "other.py"),), strength="published")
     with pytest.raises(UserError, match="default of `lr`"):
-        try_methods(SETUP, unlearn)
+        try_user_methods(SETUP, unlearn)
 
 
 @pytest.mark.parametrize(
@@ -111,4 +110,4 @@ def test_the_published_rate_is_the_default_of_lr(code):
 )
 def test_a_faulty_method_is_refused_in_its_trial(code, text, message):
     with pytest.raises(UserError, match=message):
-        try_methods(SETUP, UnlearnSettings(methods=(code(text),)))
+        try_user_methods(SETUP, UnlearnSettings(methods=(code(text),)))

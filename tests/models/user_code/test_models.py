@@ -3,7 +3,7 @@ import pytest
 import torch
 
 from engine.errors import UserError
-from engine.models.training.paths import make_stack
+from engine.models.training.factory import make_stack
 from engine.models.training.setup import weights_of
 from engine.models.training.trainer import train_group
 from engine.models.unlearning.endpoints import measure_trained

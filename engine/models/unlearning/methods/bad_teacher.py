@@ -6,21 +6,20 @@ import torch
 from torch import Tensor
 
 from ...training.feed import Batch
-from ..divergence import divergence
-from ..job import Job
+from ..method import Context, divergence
 
 PUBLISHED_RATE = 0.02
 
 
-def unlearn(job: Job) -> Iterator[None]:
-    untrained = job.trained.copy()
-    untrained.initialise(job.group.seeds(job.setup.seed, "bad teacher"))
+def unlearn(context: Context) -> Iterator[None]:
+    untrained = context.trained.copy()
+    untrained.initialise(context.group.seeds(context.setup.seed, "bad teacher"))
 
     def loss(logits: Tensor, batch: Batch) -> Tensor:
-        bad, good = untrained.logits(batch.inputs), job.trained.logits(batch.inputs)
-        return divergence(logits, torch.where(job.in_forget(batch)[..., None], bad, good))
+        bad, good = untrained.logits(batch.inputs), context.trained.logits(batch.inputs)
+        return divergence(logits, torch.where(context.in_forget(batch)[..., None], bad, good))
 
-    descent = job.descent()
-    for rate in job.cosine_rates():
-        descent.epoch(job.mixed, loss, rate)
+    descent = context.descent()
+    for rate in context.cosine_rates():
+        descent.epoch(context.mixed, loss, rate)
         yield

@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 
 from ...training.stack import label_loss
-from ..job import Job
+from ..method import Context
 
 PUBLISHED_RATE = 0.01
 
 
-def unlearn(job: Job) -> Iterator[None]:
-    descent = job.descent()
-    for rate in job.cosine_rates():
-        descent.epoch(job.retained, label_loss, rate)
+def unlearn(context: Context) -> Iterator[None]:
+    descent = context.descent()
+    for rate in context.cosine_rates():
+        descent.epoch(context.retained, label_loss, rate)
         yield

@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 
 from ...training.stack import label_loss
-from ..job import Job
+from ..method import Context
 
 PUBLISHED_RATE = 1e-4
 CLIP = 0.1
 
 
-def unlearn(job: Job) -> Iterator[None]:
-    descent = job.descent(clip=CLIP, frozen_statistics=True)
-    for _ in range(job.epochs):
-        descent.epoch(job.forget, lambda logits, batch: -label_loss(logits, batch), job.rate)
+def unlearn(context: Context) -> Iterator[None]:
+    descent = context.descent(clip=CLIP, frozen_statistics=True)
+    for _ in range(context.epochs):
+        descent.epoch(context.forget, lambda logits, batch: -label_loss(logits, batch), context.rate)
         yield

@@ -8,24 +8,28 @@ import torch
 
 from ...training.feed import Batch
 from ...training.stack import label_loss
-from ..job import Job
+from ..method import Context
 
 PUBLISHED_RATE = 0.01
 RETAINED_WEIGHT = 0.95
 """β in β · loss(retained) − (1 − β) · loss(D_u)."""
 
 
-def unlearn(job: Job) -> Iterator[None]:
-    descent = job.descent()
-    for epoch, rate in enumerate(job.cosine_rates()):
-        descent.run(map(_paired, descent.batches(job.retained), _endless(job, epoch)), label_loss, rate)
+def unlearn(context: Context) -> Iterator[None]:
+    descent = context.descent()
+    for epoch, rate in enumerate(context.cosine_rates()):
+        descent.run(
+            map(_paired, descent.batches(context.retained), _endless(context, epoch)), label_loss, rate
+        )
         yield
 
 
-def _endless(job: Job, epoch: int) -> Iterator[Batch]:
+def _endless(context: Context, epoch: int) -> Iterator[Batch]:
     """D_u over and over, afresh in each epoch: an epoch is as long as the stack's largest model needs."""
     for lap in count():
-        yield from job.feed.epoch(job.forget, job.settings.batch_size, job.models.seeds, "ascent", epoch, lap)
+        yield from context.feed.epoch(
+            context.forget, context.settings.batch_size, context.models.seeds, "ascent", epoch, lap
+        )
 
 
 def _paired(retained: Batch, forget: Batch) -> Batch:

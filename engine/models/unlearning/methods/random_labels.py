@@ -3,13 +3,15 @@
 from collections.abc import Iterator
 
 from ...training.stack import cross_entropy
-from ..job import Job
+from ..method import Context
 
 PUBLISHED_RATE = 0.003
 
 
-def unlearn(job: Job) -> Iterator[None]:
-    descent = job.descent()
-    for rate in job.cosine_rates():
-        descent.epoch(job.mixed, lambda logits, batch: cross_entropy(logits, job.relabelled(batch)), rate)
+def unlearn(context: Context) -> Iterator[None]:
+    descent = context.descent()
+    for rate in context.cosine_rates():
+        descent.epoch(
+            context.mixed, lambda logits, batch: cross_entropy(logits, context.relabelled(batch)), rate
+        )
         yield

@@ -4,26 +4,28 @@ from collections.abc import Iterator
 
 import torch
 
+from ...training.optimizer import per_model
 from ...training.stack import Tensors, cross_entropy, label_loss
-from ...training.update import per_model
-from ..job import Job
+from ..method import Context
 
 PUBLISHED_RATE = 0.007
 SALIENT_SHARE = 0.2
 
 
-def unlearn(job: Job) -> Iterator[None]:
-    descent = job.descent(mask=salient(job))
-    for rate in job.cosine_rates():
-        descent.epoch(job.mixed, lambda logits, batch: cross_entropy(logits, job.relabelled(batch)), rate)
+def unlearn(context: Context) -> Iterator[None]:
+    descent = context.descent(mask=salient(context))
+    for rate in context.cosine_rates():
+        descent.epoch(
+            context.mixed, lambda logits, batch: cross_entropy(logits, context.relabelled(batch)), rate
+        )
         yield
 
 
-def salient(job: Job) -> Tensors:
+def salient(context: Context) -> Tensors:
     """For each model, the parameters with the largest gradient summed over D_u."""
-    models = job.trained
+    models = context.trained
     total = {name: torch.zeros_like(value) for name, value in models.parameters.items()}
-    for batch in job.feed.epoch(job.forget, job.settings.batch_size, models.seeds, augment=False):
+    for batch in context.feed.epoch(context.forget, context.settings.batch_size, models.seeds, augment=False):
         for name, gradient in models.gradients(batch, label_loss).items():
             total[name] += gradient
     sizes = torch.cat([value.abs_().reshape(len(models), -1) for value in total.values()], dim=1)

@@ -6,8 +6,7 @@ from torch import Tensor
 
 from ...training.feed import Batch
 from ...training.stack import label_loss
-from ..divergence import divergence
-from ..job import Job
+from ..method import Context, divergence
 
 PUBLISHED_RATE = 8e-5
 ASCENT_EPOCHS = 2
@@ -16,16 +15,16 @@ DIVERGENCE_WEIGHT = 0.001
 LABEL_WEIGHT = 0.99
 
 
-def unlearn(job: Job) -> Iterator[None]:
+def unlearn(context: Context) -> Iterator[None]:
     def distance(logits: Tensor, batch: Batch) -> Tensor:
-        return divergence(logits, job.trained.logits(batch.inputs), TEMPERATURE)
+        return divergence(logits, context.trained.logits(batch.inputs), TEMPERATURE)
 
     def repair(logits: Tensor, batch: Batch) -> Tensor:
         return DIVERGENCE_WEIGHT * distance(logits, batch) + LABEL_WEIGHT * label_loss(logits, batch)
 
-    descent = job.descent()
-    for epoch, rate in enumerate(job.cosine_rates()):
+    descent = context.descent()
+    for epoch, rate in enumerate(context.cosine_rates()):
         if epoch < ASCENT_EPOCHS:
-            descent.epoch(job.forget, lambda logits, batch: -distance(logits, batch), rate)
-        descent.epoch(job.retained, repair, rate)
+            descent.epoch(context.forget, lambda logits, batch: -distance(logits, batch), rate)
+        descent.epoch(context.retained, repair, rate)
         yield

@@ -8,7 +8,7 @@ import torch
 from torch.nn.functional import cross_entropy, kl_div
 
 from engine.models.training.descent import cosine
-from engine.models.training.paths import make_stack
+from engine.models.training.factory import make_stack
 from engine.models.training.setup import weights_of
 from engine.models.training.trainer import train_group
 from engine.models.unlearning.endpoints import measure_trained

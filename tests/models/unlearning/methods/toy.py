@@ -7,7 +7,8 @@ import numpy as np
 from engine.data.dataset import Dataset, Split
 from engine.models.training.setup import Group, Setup
 from engine.models.unlearning.endpoints import visit_endpoints
-from engine.models.unlearning.job import Job, find_method
+from engine.models.unlearning.method import Context
+from engine.models.unlearning.methods import find_method
 from engine.study.training import ModelSettings, TrainSettings
 from engine.study.unlearning import UnlearnSettings
 
@@ -42,8 +43,8 @@ def with_other(setup, field, rows):
 def endpoints(setup, members, weights, method, rate=0.05, **settings):
     """The weights at each η."""
     unlearn = UnlearnSettings(**{"epochs": 4, "etas": (0.5,), "batch_size": 16} | settings)
-    job = Job.of(setup, unlearn, members, weights, rate)
-    return {eta: job.models.weights() for eta in visit_endpoints(job, find_method(method))}
+    context = Context.of(setup, unlearn, members, weights, rate)
+    return {eta: context.models.weights() for eta in visit_endpoints(context, find_method(method))}
 
 
 def gap(first, second):

@@ -32,7 +32,7 @@ class Rule:
     private: PrivateSettings | None = None
 
 
-class Update:
+class Optimizer:
     """The state of SGD or Adam for stacked parameters, which `apply` changes as `torch.optim` would."""
 
     def __init__(self, parameters: Tensors, rule: Rule) -> None:

@@ -1,37 +1,35 @@
-"""What an unlearning method is given, and how it is found.
+"""What an unlearning method is, and what it is given.
 
-A method is one file in `methods/`, holding
+A built-in method is one file in `methods/`, listed in `methods/__init__.py`, that holds
 
 - `PUBLISHED_RATE`, its authors' learning rate, and
-- `unlearn(job)`, a generator that changes `job.models` in place and yields after each of `job.epochs`.
+- `unlearn(context)`, a generator that changes `context.models` in place and yields after each epoch.
 
-A method whose dishonest owner does not stop early holds `at_eta(job, eta)` instead, which takes
-`job.models` from the trained weights to that owner's. Its `PUBLISHED_RATE` is None if it has no rate.
+A method whose dishonest owner does not stop early holds `at_eta(context, eta)` instead, which takes
+`context.models` from the trained weights to that owner's. Its `PUBLISHED_RATE` is None if it has no rate.
 """
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from importlib import import_module
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from ...arrays import Bools, Ints
-from ...study.training import is_user_code
 from ...study.unlearning import UnlearnSettings
 from ..training.descent import Descent, cosine
+from ..training.factory import make_descent, make_feed, make_stack
 from ..training.feed import Batch, Feed, RowSets
-from ..training.hashing import random_bits
-from ..training.paths import make_descent, make_feed, make_stack
+from ..training.optimizer import Rule
+from ..training.random_bits import random_bits
 from ..training.setup import Group, Setup, Weights
 from ..training.stack import Stack, Tensors
-from ..training.update import Rule
 
 
 @dataclass(frozen=True)
-class Job:
+class Context:
     """G trained models, and the rows that they are to forget."""
 
     setup: Setup
@@ -53,7 +51,7 @@ class Job:
         weights: Weights,
         rate: float | None,
         forget: Ints | None = None,
-    ) -> "Job":
+    ) -> "Context":
         """`forget` is D_u unless a part of it is given."""
         trained = make_stack(setup, group, weights)
         rows = setup.split.forget if forget is None else forget
@@ -123,15 +121,15 @@ class Job:
 @dataclass(frozen=True)
 class Method:
     published_rate: float | None
-    unlearn: Callable[[Job], Iterator[None]] | None = None
-    at_eta: Callable[[Job, float], None] | None = None
+    unlearn: Callable[[Context], Iterator[None]] | None = None
+    at_eta: Callable[[Context, float], None] | None = None
     notes: tuple[str, ...] = ()
 
 
-def find_method(name: str) -> Method:
-    if is_user_code(name):
-        from ..user_code.method import user_method
+def divergence(student: Tensor, teacher: Tensor, temperature: float = 1.0) -> Tensor:
+    """KL(teacher ‖ student) for each sample, G × B, from G × B × C logits.
 
-        return user_method(name)
-    file = import_module(f".methods.{name}", __package__)
-    return Method(file.PUBLISHED_RATE, getattr(file, "unlearn", None), getattr(file, "at_eta", None))
+    It is scaled by temperature², which keeps its gradient's size (Hinton et al., arXiv:1503.02531).
+    """
+    taught, learnt = ((logits.float() / temperature).log_softmax(2) for logits in (teacher, student))
+    return (taught.exp() * (taught - learnt)).sum(2) * temperature**2

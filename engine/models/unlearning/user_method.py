@@ -4,18 +4,19 @@ import inspect
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from torch import nn
+from torch import Tensor, nn
+from torch.utils.data import DataLoader, TensorDataset
 
 from ...errors import UserError, abridge
 from ...seeds import derive_seed
 from ...study.paths import short_name
 from ...study.unlearning import snapshot_epoch
+from ..training.feed import Feed, RowSets
 from ..training.stack import Tensors, named_tensors
-from ..unlearning.job import Job, Method
-from .calling import UserFunction, kind_of, seeded
-from .failures import blaming
-from .loaders import Loader
-from .model import UserModel
+from ..user_code.calling import UserFunction, kind_of
+from ..user_code.failures import blaming
+from ..user_code.model import UserModel, seeded
+from .method import Context, Method
 
 OFFER = {
     "model": ("net",),
@@ -45,7 +46,7 @@ def user_method(name: str) -> Method:
     if "lr" not in function.parameters:
         notes.append(f"{short} takes no `lr`, so it runs as written, whatever unlearn.strength is.")
     rate = (_default_rate(function) or FIRST_RATE) if "lr" in function.parameters else None
-    return Method(rate, unlearn=lambda job: _unlearn(function, job), notes=tuple(notes))
+    return Method(rate, unlearn=lambda context: _unlearn(function, context), notes=tuple(notes))
 
 
 def _default_rate(function: UserFunction) -> float | None:
@@ -53,26 +54,30 @@ def _default_rate(function: UserFunction) -> float | None:
     return float(default) if isinstance(default, int | float) and default > 0 else None
 
 
-def _unlearn(function: UserFunction, job: Job) -> Iterator[None]:
+def _unlearn(function: UserFunction, context: Context) -> Iterator[None]:
     """Each model runs to its end before the next starts, so that no state of theirs can interleave."""
-    if job.settings.strength == "published" and "lr" in function.parameters and not _default_rate(function):
+    if (
+        context.settings.strength == "published"
+        and "lr" in function.parameters
+        and not _default_rate(function)
+    ):
         raise UserError(
             f'unlearn.strength = "published" takes the default of `lr`, and {short_name(function.name)} has '
             'none. Give it one, or set the strength to "auto" or a rate.'
         )
-    early = [eta for eta in job.settings.etas if 0 < eta < 1 and job.settings.dishonesty == "epochs"]
-    due = {snapshot_epoch(eta, job.epochs): eta for eta in early}
+    early = [eta for eta in context.settings.etas if 0 < eta < 1 and context.settings.dishonesty == "epochs"]
+    due = {snapshot_epoch(eta, context.epochs): eta for eta in early}
     snapshots = {
-        epoch: {name: value.to("cpu", copy=True) for name, value in job.trained.tensors.items()}
-        for epoch in (*due, job.epochs)
+        epoch: {name: value.to("cpu", copy=True) for name, value in context.trained.tensors.items()}
+        for epoch in (*due, context.epochs)
     }
-    for index in range(len(job.models)):
-        for epoch, tensors in _Run(function, job, index).snapshots(due):
+    for index in range(len(context.models)):
+        for epoch, tensors in _Run(function, context, index).snapshots(due):
             for name, value in tensors.items():
                 snapshots[epoch][name][index] = value.detach()
-    for epoch in range(1, job.epochs + 1):
+    for epoch in range(1, context.epochs + 1):
         if epoch in snapshots:
-            job.models.load(snapshots[epoch])
+            context.models.load(snapshots[epoch])
         yield
 
 
@@ -81,25 +86,25 @@ class _Run:
     """The function on one model."""
 
     function: UserFunction
-    job: Job
+    context: Context
     index: int
 
     def snapshots(self, due: dict[int, float]) -> list[tuple[int, Tensors]]:
         """The weights after each epoch that is `due` for an η, and after the last."""
-        found = self._call(self.job.epochs, set(due))
+        found = self._call(self.context.epochs, set(due))
         for epoch in due.keys() - found.keys():
             if "epochs" in self.function.parameters:
                 found[epoch] = self._call(epoch, set())[epoch]
             else:
-                found[epoch] = self._scaled(found[self.job.epochs], due[epoch])
+                found[epoch] = self._scaled(found[self.context.epochs], due[epoch])
         return list(found.items())
 
     def _call(self, epochs: int, wanted: set[int]) -> dict[int, Tensors]:
-        job, found, name = self.job, {}, short_name(self.function.name)
-        seed = derive_seed(job.models.seeds[self.index], "user's method")
-        model = self._plain(job.trained.module(self.index))
+        context, found, name = self.context, {}, short_name(self.function.name)
+        seed = derive_seed(context.models.seeds[self.index], "user's method")
+        model = self._plain(context.trained.module(self.index))
         arguments = self._arguments(model, epochs, seed)
-        with seeded(seed, job.feed.device), blaming(name, lambda: self.function.called_with(arguments)):
+        with seeded(seed, context.feed.device), blaming(name, lambda: self.function.called_with(arguments)):
             result = self.function(arguments)
             if inspect.isgenerator(result):
                 steps, done = result, 0
@@ -126,26 +131,37 @@ class _Run:
         return found | {epochs: self._read(model if result is None else result)}
 
     def _arguments(self, model: nn.Module, epochs: int, seed: int) -> dict[str, object]:
-        job, size = self.job, self.job.settings.batch_size
+        context, size = self.context, self.context.settings.batch_size
         costly: dict[str, Callable[[], object]] = {
-            "retain": lambda: Loader(job.feed, job.retained, self.index, size, derive_seed(seed, "retain")),
-            "forget": lambda: Loader(job.feed, job.forget, self.index, size, derive_seed(seed, "forget")),
-            "untrained": lambda: self._plain(job.models.architecture.build(derive_seed(seed, "untrained"))),
+            "retain": lambda: Loader(
+                context.feed, context.retained, self.index, size, derive_seed(seed, "retain")
+            ),
+            "forget": lambda: Loader(
+                context.feed, context.forget, self.index, size, derive_seed(seed, "forget")
+            ),
+            "untrained": lambda: self._plain(
+                context.models.architecture.build(derive_seed(seed, "untrained"))
+            ),
         }
-        cheap = {"lr": job.rate, "epochs": epochs, "classes": job.feed.classes, "device": job.feed.device}
+        cheap = {
+            "lr": context.rate,
+            "epochs": epochs,
+            "classes": context.feed.classes,
+            "device": context.feed.device,
+        }
         asked = {word: make() for word, make in costly.items() if word in self.function.parameters}
         return {"model": model} | cheap | asked
 
     def _plain(self, module: nn.Module) -> nn.Module:
         """The module as its author wrote it, in memory of its own."""
         for value in named_tensors(module).values():
-            value.data = value.data.to(self.job.feed.device, copy=True)
+            value.data = value.data.to(self.context.feed.device, copy=True)
         return (module.module if isinstance(module, UserModel) else module).train()
 
     def _read(self, model: nn.Module) -> Tensors:
-        prefix = "module." if isinstance(self.job.models.template, UserModel) else ""
+        prefix = "module." if isinstance(self.context.models.template, UserModel) else ""
         found = {prefix + name: value.detach().clone() for name, value in named_tensors(model).items()}
-        shapes = {(name, value.shape[1:]) for name, value in self.job.models.tensors.items()}
+        shapes = {(name, value.shape[1:]) for name, value in self.context.models.tensors.items()}
         if changed := shapes ^ {(name, value.shape) for name, value in found.items()}:
             names = sorted({name.removeprefix(prefix) for name, _ in changed})
             raise UserError(
@@ -156,7 +172,27 @@ class _Run:
 
     def _scaled(self, honest: Tensors, eta: float) -> Tensors:
         """Eq. 36."""
-        start = {name: value[self.index] for name, value in self.job.trained.tensors.items()}
+        start = {name: value[self.index] for name, value in self.context.trained.tensors.items()}
         return {
             name: at.lerp(honest[name].to(at), eta) for name, at in start.items() if at.is_floating_point()
         }
+
+
+class Loader(DataLoader[tuple[Tensor, ...]]):
+    """Batches of (inputs, labels) on the device, shuffled and augmented as the built-in methods' are."""
+
+    def __init__(self, feed: Feed, sets: RowSets, index: int, size: int, seed: int) -> None:
+        count = int(sets.counts[index])
+        rows = sets.table[index, :count]
+        super().__init__(TensorDataset(feed.inputs(rows), feed.labels[rows]), size)
+        self._feed, self._size, self._seed = feed, size, seed
+        self._rows = RowSets(rows[None], sets.counts[index : index + 1])
+        self._passes = 0
+
+    def __iter__(self) -> Iterator[tuple[Tensor, Tensor]]:  # type: ignore[override]
+        self._passes += 1
+        left = int(self._rows.counts[0])
+        for batch in self._feed.epoch(self._rows, self._size, [self._seed], "loader", self._passes):
+            # Batch norm cannot train on a last batch of one, so that one keeps a sample of its padding.
+            yield batch.inputs[0, : max(left, 2)], batch.labels[0, : max(left, 2)]
+            left -= self._size

@@ -11,11 +11,11 @@ from .feed import Feed
 from .graph_descent import GraphDescent
 from .mlp_stack import MlpStack
 from .module_stack import ModuleStack
+from .optimizer import Rule
 from .private import PrivateDescent
-from .proving import prove
+from .self_check import self_checked
 from .setup import Group, Setup, Weights
 from .stack import Stack
-from .update import Rule
 
 FUSED_MOMENTUM = 0.95
 """The fused step keeps its velocity in bfloat16, which would round a slower decay away."""
@@ -40,7 +40,7 @@ def make_descent(models: Stack, feed: Feed, rule: Rule, purpose: str) -> Descent
         with fall_back("Starting the GPU's fast path", "the plain one is used", models.warnings):
             if torch.cuda.get_device_capability(models.device) < (8, 0):
                 raise RuntimeError("this GPU has no bfloat16")
-            return prove(fast(models, feed, rule, purpose))
+            return self_checked(fast(models, feed, rule, purpose))
     return Descent(models, feed, rule, purpose)
 
 

@@ -12,7 +12,7 @@ TOLERANCE = 0.7
 RATE = 0.01
 
 
-def prove(fast: Descent) -> Descent:
+def self_checked(fast: Descent) -> Descent:
     """Raise unless `fast` takes the plain path's step. It and its models are left as they were."""
     models, feed = fast.models, fast.feed
     size = min(fast.rule.batch_size, len(feed.labels))
