@@ -13,8 +13,7 @@ from numpy.typing import ArrayLike
 
 from .console import ConsoleProgress
 from .errors import UserError, suggest
-from .exchange.delivery import Delivery, ResponseKind
-from .exchange.margins import as_margins
+from .exchange.margins import ImportedArrays, ResponseKind, as_margins
 from .kinds.launch import find, launch
 from .kinds.surrogates.imports import import_study
 from .locations import check_new_name, results_file, results_folder, work_folder
@@ -189,7 +188,7 @@ def audit(
 
     Without a `name` or `results`, the study is kept only as long as the returned object.
     """
-    delivery = as_margins(Delivery({key: _array(value) for key, value in arrays.items()}), responses)
+    imported = as_margins(ImportedArrays({key: _array(value) for key, value in arrays.items()}), responses)
     kept = name is not None or results is not None
     folder = results_folder(results) if kept else Path(tempfile.mkdtemp())
     try:
@@ -197,7 +196,7 @@ def audit(
             reporting = shown if progress else SILENT
             study = open(
                 import_study(
-                    delivery, "arrays", folder, name or "arrays", _overrides(settings), replace, reporting
+                    imported, "arrays", folder, name or "arrays", _overrides(settings), replace, reporting
                 )
             )
     except BaseException:

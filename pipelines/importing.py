@@ -41,6 +41,6 @@ def import_(
     source = path.absolute().name
     name = name or Path(source.removesuffix(".gz")).stem
     with ConsoleProgress() as progress:
-        delivery = read_import(path, ImportOptions(**options))
-        published = import_study(delivery, source, results, name, overrides, replace, progress)
+        imported = read_import(path, ImportOptions(**options))
+        published = import_study(imported, source, results, name, overrides, replace, progress)
     print_summary(published)

@@ -9,9 +9,9 @@ from ..arrays import Bools, Ints, Strings
 from ..errors import UserError
 from ..seeds import generator
 from ..study.data import SecretsSettings
+from .column_types import missing_cells
 from .columns import find_column
 from .dataset import Split
-from .inference import missing_cells
 from .membership import BLOCK, Membership
 from .tables import LONGEST_ID
 

@@ -42,7 +42,7 @@ def evident_mark(cells: pd.Series) -> Mark | None:
     return None if point == comma else "." if point > comma else ","
 
 
-def two_faced(cells: pd.Series) -> pd.Series:
+def ambiguous_numbers(cells: pd.Series) -> pd.Series:
     """The cells such as 1,234 and 1.234, which are numbers under either mark."""
     return cells[cells.str.fullmatch(_EITHER_WAY)]
 

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Callable
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -124,8 +123,9 @@ def _idx(path: Path, axes: int) -> NDArray[np.uint8]:
 def _torchvision(
     name: str, folder: Path, download: bool, channels_first: Callable[[NDArray[Any]], NDArray[Any]]
 ) -> list[tuple[NDArray[Any], NDArray[Any]]]:
-    # By name, so that nothing else in this package loads torch.
-    fetch = getattr(import_module("torchvision.datasets"), name)
+    from torchvision.datasets import CIFAR10, FashionMNIST  # Late, as it loads torch.
+
+    fetch = CIFAR10 if name == "CIFAR10" else FashionMNIST
     try:
         parts = [fetch(str(folder), train=train, download=download) for train in (True, False)]
     except (OSError, RuntimeError) as error:

@@ -5,14 +5,15 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+from sklearn.datasets import load_digits
 
 from ..errors import UserError, suggest
 from ..locations import BUNDLED
 from ..study.data import BUILT_IN, DataSettings
 from . import published
+from .array_files import is_tar, read_array_file, read_bit_rows
 from .dataset import Source
 from .labels import class_note, class_warnings
-from .matrices import is_tar, read_array_file, read_bit_rows
 from .pictures import read_pictures
 from .synthetic import synthetic_purchases
 from .tabular import read_tables, table_source
@@ -83,8 +84,6 @@ def _built_in(name: str, data: DataSettings) -> Source:
 
 
 def _digits() -> Source:
-    from sklearn.datasets import load_digits  # Slow to import, and only this source needs it.
-
     digits = load_digits()
     pixels = digits.images.astype(np.uint8)[:, None]
     ids = np.arange(len(pixels)).astype(str)

@@ -8,17 +8,23 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from ..study.data import DataSettings, ForgetSettings, names_path
+from .column_types import FEW, distinct_cells
+from .columns import matching
 from .dataset import Source
-from .guessing import possible_codes, with_guesses
 from .sources import are_tables, read_source, source_paths
 from .splitting import split_rows
+from .tables import Table
 from .tabular import read_tables
 
 SMALL = 5_000
 """Up to this many samples, a study can afford four times the surrogates and twice the epochs."""
 LARGE = 100_000
 LARGE_IMAGES = 2_000
+_MARKER = re.compile(r"[^\w\s]{1,3}|n|x|nd|nr|n\.a\.?|none|nil|missing|unknown|#\S+[!?]", re.IGNORECASE)
+_ID_NAME = re.compile(r"(?i:(.*[ _.-])?(id|uuid)|sample)|.*[a-z](Id|ID)")
 
 _TEMPLATE = """\
 # A study of {name}. Run it with `unlearn-audit run` and this file's path.
@@ -80,7 +86,7 @@ def starter_study(data: DataSettings, folder: Path) -> Starter:
     if any(names_path("data.source", item) for item in data.source):
         paths = source_paths(data)
         if are_tables(paths, data):
-            data, guesses = with_guesses(read_tables(paths, data), data)
+            data, guesses = _with_guesses(read_tables(paths, data), data)
     source = read_source(data)
     images = not isinstance(source.inputs, tuple) and source.inputs.ndim == 4
     most = LARGE_IMAGES if images else LARGE
@@ -123,7 +129,7 @@ def _data_lines(data: DataSettings, folder: Path) -> str:
 def _hints(source: Source, data: DataSettings) -> str:
     if not isinstance(source.inputs, tuple):
         return ""
-    codes = [c.name for c in source.inputs if c.kind == "number" and possible_codes(c.values)]
+    codes = [c.name for c in source.inputs if c.kind == "number" and _possible_codes(c.values)]
     hints = [] if data.id else ['id = "…"  # a column that names each row; else its id is its zero-based row']
     hints += [] if data.drop else [f"drop = []  # {_REMARKS['drop']}"]
     if codes and not data.categorical:
@@ -157,3 +163,35 @@ def _comment(lines: list[str]) -> str:
         textwrap.fill(_one_line(line), 110, initial_indent="#   ", subsequent_indent="#     ")
         for line in lines
     )
+
+
+def _with_guesses(table: Table, data: DataSettings) -> tuple[DataSettings, list[str]]:
+    """`data` with the table's own marks for "missing" and its id column, and a sentence on each guess.
+
+    Only `init` proposes these. A study itself never guesses them.
+    """
+    settled = {found for name in (*data.drop, *data.categorical) for found in matching(table.columns, name)}
+    labels = matching(table.columns, data.label or "label")
+    identifier, said = data.id, []
+    markers: list[str] = []
+    for name in table.columns:
+        if name in settled or (name in labels and data.label_above is None):
+            continue
+        column = table.column(name)
+        if _ID_NAME.fullmatch(name) and identifier is None and column.is_unique and (column != "").all():
+            identifier = name
+            said.append(f"{name!r} looks like the rows' ids, so it is data.id.")
+        if name in matching(table.columns, identifier or ""):
+            continue
+        cells = distinct_cells(table, name, (*data.missing, *markers))
+        words = cells.values[cells.words].tolist()
+        if len(words) == 1 and _MARKER.fullmatch(words[0]) and not np.isnan(cells.numbers).all():
+            markers += words
+            said.append(f"{words[0]!r} stands among the numbers of {name!r}, so it is in data.missing.")
+    return data.model_copy(update={"id": identifier, "missing": (*data.missing, *markers)}), said
+
+
+def _possible_codes(values: np.ndarray) -> bool:
+    """Whether a column of numbers could as well be codes for categories."""
+    distinct = np.unique(values[~np.isnan(values)])
+    return 2 < len(distinct) <= FEW and not (distinct % 1).any()

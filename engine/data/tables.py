@@ -15,7 +15,7 @@ from ..errors import UserError, abridge, suggest
 from . import limits
 from .columns import matching
 from .delimited import read_delimited
-from .numerals import Mark, evident_mark, parse_numbers, two_faced
+from .numerals import Mark, ambiguous_numbers, evident_mark, parse_numbers
 from .parquet import read_parquet
 from .unpacking import read_bytes
 
@@ -132,12 +132,12 @@ class Table:
         """The decimal mark of some cells of the column `name`: their own, else the other columns'."""
         if mark := self.decimal or evident_mark(cells):
             return mark
-        open_cells = two_faced(cells)
-        if open_cells.empty:
+        ambiguous = ambiguous_numbers(cells)
+        if ambiguous.empty:
             return "."
-        if self._usual_mark is None and (self.semicolons or open_cells.str.contains(",").any()):
+        if self._usual_mark is None and (self.semicolons or ambiguous.str.contains(",").any()):
             raise UserError(
-                f"{self.where((self.column(name) == open_cells.iloc[0]).argmax())}: {open_cells.iloc[0]!r} "
+                f"{self.where((self.column(name) == ambiguous.iloc[0]).argmax())}: {ambiguous.iloc[0]!r} "
                 f"in {name!r} could have a decimal mark or a thousands mark. Save the file with commas "
                 "between "
                 'cells and a decimal point, or, for a study\'s data, set data.decimal to "." or ",".'

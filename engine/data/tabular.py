@@ -11,12 +11,12 @@ from ..arrays import Ints, Strings
 from ..errors import UserError, abridge
 from ..study.data import DataSettings
 from . import limits
+from .column_types import TypedColumn, distinct_cells, read_column, require_numbers, spelling_warning
 from .columns import find_column
 from .dataset import Column, Source
-from .inference import Reading, read_column, require_numbers, spelling_warning, survey
 from .labels import index_labels, number_text
 from .tables import Table, join_tables, read_table
-from .target_leakage import giveaway_warnings
+from .target_leakage import target_leakage_warnings
 
 PROBLEMS_SHOWN = 5
 
@@ -51,16 +51,16 @@ def table_source(table: Table, data: DataSettings) -> Source:
     unused = {find_column(table.columns, name, "data.drop"): "left out (data.drop)" for name in data.drop}
     above = "" if data.label_above is None else f", whether it is above {number_text(data.label_above)}"
     unused |= {identifier or label: "the id", label: f"the label{above}"}
-    readings = _readings(table, rows, unused, data)
-    columns = tuple(reading.column for reading in readings if reading.column is not None)
+    typed = _typed_columns(table, rows, unused, data)
+    columns = tuple(each.column for each in typed if each.column is not None)
     if not columns:
         raise UserError(
             f"{table.name} has no column left to predict {label!r} from. "
-            + " ".join(reading.note for reading in readings[:10])
+            + " ".join(each.note for each in typed[:10])
         )
-    warnings += [reading.warning for reading in readings if reading.warning]
-    warnings += [*giveaway_warnings(columns, labels), *_duplicate_warnings(columns, labels)]
-    notes = (*table.notes, *(reading.note for reading in readings))
+    warnings += [each.warning for each in typed if each.warning]
+    warnings += [*target_leakage_warnings(columns, labels), *_duplicate_warnings(columns, labels)]
+    notes = (*table.notes, *(each.note for each in typed))
     kept = table.cells.iloc[rows].reset_index(drop=True) if len(rows) < len(table) else table.cells
     return Source(table.name, columns, labels, classes, ids[rows], None, kept, notes, tuple(warnings))
 
@@ -80,10 +80,10 @@ def _ids(table: Table, column: str | None) -> Strings:
 
 def _labels(table: Table, label: str, data: DataSettings) -> tuple[Ints, Ints, tuple[str, ...], list[str]]:
     """The rows that have a label, their class indices, the classes, and warnings."""
-    cells = survey(table, label, data.missing)
+    cells = distinct_cells(table, label, data.missing)
     if np.count_nonzero(~cells.absent) < 2:
         # The labels Y and N, in a table whose other columns write N for missing.
-        cells = survey(table, label, ())
+        cells = distinct_cells(table, label, ())
     rows = np.flatnonzero(~cells.absent[cells.codes])
     what = f"The label column {label!r}"
     if not len(rows):
@@ -113,28 +113,28 @@ def _labels(table: Table, label: str, data: DataSettings) -> tuple[Ints, Ints, t
     return rows, labels, classes, warnings
 
 
-def _readings(table: Table, rows: Ints, unused: dict[str, str], data: DataSettings) -> list[Reading]:
-    """A reading for every column, or every problem at once."""
+def _typed_columns(table: Table, rows: Ints, unused: dict[str, str], data: DataSettings) -> list[TypedColumn]:
+    """Every column with its type, or every problem at once."""
     forced: dict[str, Literal["number", "category"]] = {
         find_column(table.columns, name, "data.numeric"): "number" for name in data.numeric
     }
     for name in (find_column(table.columns, name, "data.categorical") for name in data.categorical):
         if forced.setdefault(name, "category") == "number":
             raise UserError(f"{name!r} is in both data.numeric and data.categorical. Keep it in one.")
-    readings, problems = [], []
+    typed, problems = [], []
     for name in table.columns:
         if name in unused:
-            readings.append(Reading(None, f"{name}: {unused[name]}."))
+            typed.append(TypedColumn(None, f"{name}: {unused[name]}."))
             continue
         try:
-            cells = survey(table, name, data.missing, numbers=forced.get(name) != "category")
-            readings.append(read_column(table, cells, rows, forced.get(name)))
+            cells = distinct_cells(table, name, data.missing, numbers=forced.get(name) != "category")
+            typed.append(read_column(table, cells, rows, forced.get(name)))
         except UserError as error:
             problems.append(str(error))
     if problems:
         more = len(problems) - PROBLEMS_SHOWN
         raise UserError("\n".join(problems[:PROBLEMS_SHOWN] + [f"And {more} more column(s)."] * (more > 0)))
-    return readings
+    return typed
 
 
 def _duplicate_warnings(columns: Sequence[Column], labels: Ints) -> list[str]:

@@ -15,7 +15,7 @@ ERROR_LEFT = 0.25
 """A column is suspect when, alone, it leaves at most this share of the errors of a constant guess."""
 
 
-def giveaway_warnings(columns: Sequence[Column], labels: Ints) -> list[str]:
+def target_leakage_warnings(columns: Sequence[Column], labels: Ints) -> list[str]:
     if len(labels) < FEWEST:
         return []
     # A fixed shuffle, because tables are often sorted, or repeat with a period.

@@ -1,21 +1,26 @@
 """From the arrays of an import file to checked evidence."""
 
 import hashlib
-from typing import Any
+import re
+from collections.abc import Mapping
+from typing import Any, cast, get_args
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ..arrays import Bools, Floats, Strings
+from ..arrays import Bools, Floats, Ints, Strings
 from ..audit import blocks
-from ..audit.cube import ROLES, TRAINED, Cube, Endpoint, Probes
+from ..audit.blocks import infer_block
+from ..audit.cube import ROLES, TRAINED, Cube, Endpoint, Probes, SecretKind, Secrets, choose_tracked
 from ..audit.evidence import Evidence
 from ..data import limits
 from ..errors import UserError, abridge, suggest
 from ..study.imported import ImportedStudy
-from .extras import EXTRA_SHAPES, Arrays, block_in, count_in, method_in, secrets_in
 
+Arrays = Mapping[str, NDArray[Any]]
+
+METHOD = "imported"
 FEWEST_MODELS = 8
 LARGEST_MARGIN = 1e9
 SHAPES = {
@@ -29,8 +34,14 @@ SHAPES = {
     "role": "P",
     "label": "P",
     "secret_id": "S",
-    **EXTRA_SHAPES,
+    # `export` adds the rest, so that importing its file repeats the study's estimates.
+    "secret_probe": "S",
+    "tracked": "T",
+    "neighbours": "SK",
+    "settings": "O",
+    **dict.fromkeys(("method", "secret_kind", "block", "population", "train_size"), ""),
 }
+_SETTING = re.compile(r"(seed|audit\.(?!queries=)\w+)=[\w\[\]\", .]+")
 _AXES = {
     "M": "models",
     "P": "probes",
@@ -50,13 +61,13 @@ def evidence_from(arrays: Arrays, study: ImportedStudy, source: str) -> Evidence
     probes = Probes(_ids(arrays, "sample_id", sizes["P"]), _roles(arrays, sizes["P"]))
     secret_ids = _ids(arrays, "secret_id", sizes["S"])
     cube = Cube(
-        responses=_responses(arrays, method_in(arrays)),
+        responses=_responses(arrays, _method(arrays)),
         probes=probes,
         member=member,
-        secrets=secrets_in(arrays, secret_ids, probes, sizes.get("A", sizes["P"]), study),
+        secrets=_secrets(arrays, secret_ids, probes, sizes.get("A", sizes["P"]), study),
         etas=tuple(sorted(_etas(arrays))),
-        block=block_in(arrays, member),
-        population=count_in(arrays, "population"),
+        block=_block(arrays, member),
+        population=_count(arrays, "population"),
     )
     warnings = []
     varied = np.flatnonzero(member.any(0) & ~member.all(0))
@@ -77,7 +88,7 @@ def evidence_from(arrays: Arrays, study: ImportedStudy, source: str) -> Evidence
         warnings=tuple(warnings),
         source=source,
         fingerprint=digest.hexdigest(),
-        train_size=count_in(arrays, "train_size"),
+        train_size=_count(arrays, "train_size"),
     )
 
 
@@ -191,3 +202,64 @@ def _roles(arrays: Arrays, count: int) -> Strings:
     for role in np.setdiff1d(roles, ROLES):
         raise UserError(f"The array 'role' has the unknown role {str(role)!r}. {suggest(str(role), ROLES)}")
     return roles
+
+
+def settings_in(arrays: Arrays) -> list[str]:
+    """As `--set` takes them. A file may set only its seed and its audit, and may name no other file."""
+    settings = [str(setting) for setting in np.ravel(arrays.get("settings", ()))]
+    for setting in settings:
+        if not _SETTING.fullmatch(setting):
+            raise UserError(
+                f"The array 'settings' may set only seed and audit keys, not {setting[:60]!r}. Remove it."
+            )
+    return settings
+
+
+def _method(arrays: Arrays) -> str:
+    method = str(arrays.get("method", METHOD))
+    if not 0 < len(method) <= 200 or method == TRAINED.method:
+        raise UserError(f"The method cannot be called {method[:40]!r}. Give it another short name.")
+    return method
+
+
+def _count(arrays: Arrays, name: str) -> int | None:
+    return int(_indices(arrays, name, 1, 2**53)) if name in arrays else None
+
+
+def _block(arrays: Arrays, member: Bools) -> int:
+    if (block := _count(arrays, "block")) is None:
+        return infer_block(member)
+    if len(member) % block or np.ptp(member.reshape(-1, block, member.shape[1]).sum(1), axis=0).any():
+        raise UserError(
+            f"The array 'block' is {block}, but 'member' is not balanced in such runs of models. Remove it."
+        )
+    return block
+
+
+def _secrets(arrays: Arrays, ids: Strings, probes: Probes, answered: int, study: ImportedStudy) -> Secrets:
+    """`answered` is how many probes, from the first, have responses at every endpoint."""
+    if (kind := str(arrays.get("secret_kind", "sample"))) not in get_args(SecretKind):
+        raise UserError(f"The array 'secret_kind' is {kind[:40]!r}. Use sample, group or property.")
+    own: Ints = pd.Index(probes.ids).get_indexer(ids)
+    own[probes.roles[own] != "retained"] = -1
+    if "secret_probe" in arrays:
+        own = _indices(arrays, "secret_probe", -1, len(probes.ids))
+    tracked = choose_tracked(len(ids), study.audit.tracked, study.seed)
+    if "tracked" in arrays:
+        tracked = np.unique(_indices(arrays, "tracked", 0, len(ids)))
+    if own[tracked].max() >= answered or (probes.roles[answered:] != "retained").any():
+        raise UserError(
+            f"'dishonest' or 'original' covers only the first {answered:,} probes. Those must include every "
+            "validation and forget probe, and the tracked secrets' own. Give all probes at every endpoint."
+        )
+    neighbours = _indices(arrays, "neighbours", 0, answered) if "neighbours" in arrays else None
+    return Secrets(ids, own, tracked, cast(SecretKind, kind), neighbours)
+
+
+def _indices(arrays: Arrays, name: str, low: int, high: int) -> Ints:
+    array = arrays[name]
+    if array.dtype.kind not in "iu" or array.min() < low or array.max() >= high:
+        raise UserError(
+            f"The array {name!r} should hold whole numbers from {low} to {high - 1:,}. Mend or remove it."
+        )
+    return array.astype(np.int64)

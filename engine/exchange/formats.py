@@ -5,9 +5,8 @@ from pathlib import Path
 
 from ..data.unpacking import read_npz
 from ..errors import UserError
-from .delivery import Delivery, ResponseKind
 from .long_tables import read_long
-from .margins import as_margins
+from .margins import ImportedArrays, ResponseKind, as_margins
 from .shadow_models import lira_experiments, privacy_meter_memberships, read_lira, read_privacy_meter
 
 
@@ -23,20 +22,20 @@ class ImportOptions:
     """For a long table with a `method` column: the one to import."""
 
 
-def read_import(path: Path, options: ImportOptions) -> Delivery:
+def read_import(path: Path, options: ImportOptions) -> ImportedArrays:
     """The arrays of an import file, with margins for responses, from any format."""
     if path.is_dir() or path.suffix.lower() in (".npz", ".npy"):
         if options.membership or options.samples or options.method:
             raise UserError(
                 f"--membership, --samples and --method are for a table, not {path.name}. Leave them out."
             )
-        delivery = _read_folder(path) if path.is_dir() else Delivery(read_npz(path))
+        imported = _read_folder(path) if path.is_dir() else ImportedArrays(read_npz(path))
     else:
-        delivery = read_long(path, options.membership, options.samples, options.method)
-    return as_margins(delivery, options.responses)
+        imported = read_long(path, options.membership, options.samples, options.method)
+    return as_margins(imported, options.responses)
 
 
-def _read_folder(folder: Path) -> Delivery:
+def _read_folder(folder: Path) -> ImportedArrays:
     if memberships := privacy_meter_memberships(folder):
         return read_privacy_meter(folder, memberships)
     if experiments := lira_experiments(folder):

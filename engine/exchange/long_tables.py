@@ -14,7 +14,7 @@ from ..audit.cube import TRAINED
 from ..data import limits
 from ..data.tables import Table, read_table
 from ..errors import UserError, abridge, suggest
-from .delivery import Delivery, ResponseKind
+from .margins import ImportedArrays, ResponseKind
 
 _VALUE_COLUMNS: dict[str, ResponseKind | None] = {
     "response": None,
@@ -26,7 +26,9 @@ _VALUE_COLUMNS: dict[str, ResponseKind | None] = {
 _BITS = dict.fromkeys(("1", "1.0", "true", "yes"), True) | dict.fromkeys(("0", "0.0", "false", "no"), False)
 
 
-def read_long(path: Path, membership: Path | None, samples: Path | None, method: str | None) -> Delivery:
+def read_long(
+    path: Path, membership: Path | None, samples: Path | None, method: str | None
+) -> ImportedArrays:
     whole = read_table(path, ("model", "eta", "sample", "response"))
     table, named, notes = _one_method(whole, method)
     # In order of name, not of appearance: sorting a table's rows must not break up its blocks of models.
@@ -59,7 +61,7 @@ def read_long(path: Path, membership: Path | None, samples: Path | None, method:
         if len(reference):
             _, etas, grid = _responses(reference, models, probes)
             arrays["retrained"] = grid[etas == 1][0]
-    return Delivery(arrays | described | named, kind, (*table.notes, *notes), warnings)
+    return ImportedArrays(arrays | described | named, kind, (*table.notes, *notes), warnings)
 
 
 def natural_order(name: str) -> list[str | int]:

@@ -1,7 +1,7 @@
-"""Logits, probabilities and losses as true-class margins."""
+"""What a reader of an import format returns, and its logits, probabilities or losses as margins."""
 
-from dataclasses import replace
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,21 +9,33 @@ from scipy.special import logit, logsumexp
 
 from ..arrays import Floats, Ints
 from ..errors import UserError
-from .delivery import Delivery, ResponseKind
+
+ResponseKind = Literal["margins", "logits", "probabilities", "losses"]
+
+
+@dataclass(frozen=True)
+class ImportedArrays:
+    arrays: dict[str, NDArray[Any]]
+    """Named as in an import file. The responses may not be margins yet."""
+    kind: ResponseKind | None = None
+    """What the responses are, where the format says."""
+    notes: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
+
 
 _AXES = {"honest": 2, "original": 2, "retrained": 2, "dishonest": 3}
 """Of each array of responses, not counting one for classes."""
 
 
-def as_margins(delivery: Delivery, kind: ResponseKind | None) -> Delivery:
+def as_margins(imported: ImportedArrays, kind: ResponseKind | None) -> ImportedArrays:
     """Convert the responses. Arrays of the wrong type or shape are left for `evidence_from` to refuse."""
-    arrays = delivery.arrays
+    arrays = imported.arrays
     given = {name: arrays[name] for name in _AXES if name in arrays and arrays[name].dtype.kind in "fiu"}
     if "honest" not in given or not given["honest"].size:
-        return delivery
+        return imported
     honest = given["honest"]
     bounded = honest.min() >= 0 and honest.max() <= 1
-    kind = kind or delivery.kind
+    kind = kind or imported.kind
     if kind is None and honest.ndim == 3 and honest.shape[2] > 1 and "label" in arrays:
         kind = "probabilities" if bounded and np.allclose(honest.sum(2), 1, atol=0.02) else "logits"
     if kind is None and bounded:
@@ -31,13 +43,13 @@ def as_margins(delivery: Delivery, kind: ResponseKind | None) -> Delivery:
             "Every response is between 0 and 1, as probabilities are, but they were taken for margins. If "
             "they are probabilities, import again with --responses probabilities."
         )
-        return replace(delivery, warnings=(*delivery.warnings, warning))
+        return replace(imported, warnings=(*imported.warnings, warning))
     if kind in (None, "margins"):
-        return delivery
+        return imported
     margins = {name: _convert(array, name, kind, arrays.get("label")) for name, array in given.items()}
     warnings = () if kind == "logits" else _cap(margins, kind)
     note = f"The responses were read as {kind}, and turned into true-class margins."
-    return Delivery(arrays | margins, "margins", (*delivery.notes, note), delivery.warnings + warnings)
+    return ImportedArrays(arrays | margins, "margins", (*imported.notes, note), imported.warnings + warnings)
 
 
 def _convert(array: NDArray[Any], name: str, kind: str, labels: NDArray[Any] | None) -> Floats:

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from ..data import limits
 from ..data.unpacking import read_npy
 from ..errors import UserError, abridge
-from .delivery import Delivery, ResponseKind
 from .long_tables import natural_order
+from .margins import ImportedArrays, ResponseKind
 
 _SIGNALS: dict[str, ResponseKind] = {
     "rmia_signals.npy": "probabilities", "loss_signals.npy": "losses", "signals.npy": "probabilities",
@@ -21,7 +21,7 @@ def privacy_meter_memberships(folder: Path) -> Path | None:
     return _first(folder, ["models/memberships.npy", "memberships.npy"])
 
 
-def read_privacy_meter(folder: Path, memberships: Path) -> Delivery:
+def read_privacy_meter(folder: Path, memberships: Path) -> ImportedArrays:
     """`folder` is a run's `log_dir`. Memberships are models × samples; signals are samples × models."""
     path = _first(folder, [f"{place}{name}" for name in _SIGNALS for place in ("signals/", "")])
     if path is None:
@@ -46,7 +46,7 @@ def read_privacy_meter(folder: Path, memberships: Path) -> Delivery:
     note = (
         f"Privacy Meter: {path.name}, for {models:,} of {len(member):,} models and {len(signals):,} samples."
     )
-    return Delivery(_arrays(signals.T, member[:models]), _SIGNALS[path.name], (note,))
+    return ImportedArrays(_arrays(signals.T, member[:models]), _SIGNALS[path.name], (note,))
 
 
 def lira_experiments(folder: Path) -> list[Path]:
@@ -54,7 +54,7 @@ def lira_experiments(folder: Path) -> list[Path]:
     return sorted(found, key=lambda path: natural_order(path.name))
 
 
-def read_lira(folder: Path, experiments: list[Path]) -> Delivery:
+def read_lira(folder: Path, experiments: list[Path]) -> ImportedArrays:
     """Each model's last scores, which are margins, samples × augmentations, and its `keep.npy`."""
     limits.check_count(len(experiments), limits.MODELS, "models", str(folder))
     last = {
@@ -90,7 +90,7 @@ def read_lira(folder: Path, experiments: list[Path]) -> Delivery:
     if unscored := [experiment.name for experiment in experiments if experiment not in last]:
         warnings.append(f"Left out, as they have no scores: {abridge(unscored)}.")
     note = f"LiRA: {len(last):,} models at epoch {epochs[-1]}; each score is averaged over its augmentations."
-    return Delivery(arrays, "margins", (note,), tuple(warnings))
+    return ImportedArrays(arrays, "margins", (note,), tuple(warnings))
 
 
 def _first(folder: Path, names: list[str]) -> Path | None:

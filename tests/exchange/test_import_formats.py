@@ -114,10 +114,10 @@ def test_arrays_with_a_class_axis_are_recognised(tmp_path, values):
 
 def test_rounded_probabilities_get_one_margin_at_every_endpoint(tmp_path):
     np.savez(tmp_path / "a.npz", honest=[[1, 0.9]], dishonest=[[[1, 0.999]]])
-    delivery = read_import(tmp_path / "a.npz", ImportOptions("probabilities"))
-    honest, dishonest = delivery.arrays["honest"][0], delivery.arrays["dishonest"][0, 0]
+    imported = read_import(tmp_path / "a.npz", ImportOptions("probabilities"))
+    honest, dishonest = imported.arrays["honest"][0], imported.arrays["dishonest"][0, 0]
     assert np.inf > honest[0] == dishonest[0] > dishonest[1]
-    assert "2 of 4 probabilities" in delivery.warnings[0]
+    assert "2 of 4 probabilities" in imported.warnings[0]
     assert "--responses probabilities" in read_import(tmp_path / "a.npz", ImportOptions()).warnings[0]
 
 

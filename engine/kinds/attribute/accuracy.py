@@ -6,13 +6,13 @@ import numpy as np
 import pandas as pd
 
 from ...arrays import Bools
-from . import value_attacks as earlier
-from .baselines import Imputations
-from .column import with_value
+from . import value_attacks
+from .imputers import Imputations
 from .names import IMPUTER_NAMES, IMPUTER_PREFIX, MOST_COMMON, Target, role
 from .picks import Picks, over_best, with_q_values
 from .population import SIDES, Knowledge, Population
 from .scoring import Network
+from .sensitive import with_value
 
 Guesses = dict[Knowledge, dict[str, Bools]]
 """Whether each attack guessed each of a run's candidates right."""
@@ -20,17 +20,17 @@ Guesses = dict[Knowledge, dict[str, Bools]]
 
 def guess_values(population: Population, run: int, network: Network, imputed: Imputations) -> Guesses:
     dataset, sensitive, draw = population.dataset, population.sensitive, population.draws[run]
-    answers = earlier.Answers.from_logits(
+    responses = value_attacks.Responses.from_logits(
         (
             network(with_value(dataset, sensitive, draw.candidates, value))[-1]
             for value in range(sensitive.values)
         ),
         dataset.labels[draw.candidates],
     )
-    published = earlier.Performance.from_logits(
+    published = value_attacks.Performance.from_logits(
         network(dataset.inputs(population.training))[-1], dataset.labels[population.training]
     )
-    cai, csmia = earlier.cai(answers), earlier.csmia(answers)
+    cai, csmia = value_attacks.cai(responses), value_attacks.csmia(responses)
     found = {}
     for knowledge, rows in draw.known.items():
         prior = np.bincount(sensitive.codes[rows], minlength=sensitive.values) / len(rows)
@@ -40,10 +40,10 @@ def guess_values(population: Population, run: int, network: Network, imputed: Im
                 IMPUTER_PREFIX + name: one.candidates.argmax(axis=1)
                 for name, one in imputed[knowledge].items()
             },
-            "fredrikson": earlier.fredrikson(answers, prior, published),
-            "yeom": earlier.yeom(answers, prior, published),
+            "fredrikson": value_attacks.fredrikson(responses, prior, published),
+            "yeom": value_attacks.yeom(responses, prior, published),
             "cai": cai,
-            "wcai": earlier.wcai(answers, imputed[knowledge]["mlp"].candidates),
+            "wcai": value_attacks.wcai(responses, imputed[knowledge]["mlp"].candidates),
             "csmia": csmia,
         }
         found[knowledge] = {

@@ -11,7 +11,10 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.neural_network import MLPClassifier
 
 from ...arrays import Floats, Ints
-from ...study.attribute import Imputer
+from ...seeds import derive_seed
+from ...study.attribute import IMPUTERS, AttributeStudy, Imputer
+from .population import Knowledge, Population
+from .sensitive import without_column
 
 FOLDS = 3
 
@@ -22,6 +25,10 @@ class Imputation:
     """N × V probabilities."""
     known: Floats | None
     """The same for the known set, each row from a fit that did not see it; None unless asked for."""
+
+
+Imputations = dict[Knowledge, dict[Imputer, Imputation]]
+"""One run's: every imputer, on every known set."""
 
 
 def impute(
@@ -75,3 +82,23 @@ def _widen(probabilities: Floats, present: Ints, values: int) -> Floats:
     wide = np.zeros((len(probabilities), values), dtype=np.float32)
     wide[:, present] = probabilities
     return wide
+
+
+def impute_run(study: AttributeStudy, population: Population, run: int) -> Imputations:
+    dataset, sensitive, draw = population.dataset, population.sensitive, population.draws[run]
+    candidates = without_column(dataset, sensitive, draw.candidates)
+    return {
+        knowledge: {
+            imputer: impute(
+                imputer,
+                without_column(dataset, sensitive, rows),
+                sensitive.codes[rows],
+                candidates,
+                values=sensitive.values,
+                seed=derive_seed(study.seed, "impute", run),
+                crossed=imputer in study.attribute.combine,
+            )
+            for imputer in IMPUTERS
+        }
+        for knowledge, rows in draw.known.items()
+    }

@@ -13,7 +13,7 @@ from ...data.splitting import subsample
 from ...errors import UserError
 from ...seeds import generator
 from ...study.attribute import AttributeSettings, AttributeStudy, Distribution
-from .column import Sensitive, find_sensitive
+from .sensitive import Sensitive, find_sensitive
 from .skew import Skew, find_skew
 
 SIDES = ("inside", "outside")
@@ -78,7 +78,7 @@ class Population:
         return Split(self.held_out, self.training[forget], self.training[~forget], self.held_out[:0])
 
 
-def divide(study: AttributeStudy) -> Population:
+def divide_table(study: AttributeStudy) -> Population:
     settings = study.attribute
     source = subsample(read_source(study.data), study.data.subsample, study.seed)
     sensitive = find_sensitive(source, settings)

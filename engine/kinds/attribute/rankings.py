@@ -8,7 +8,7 @@ import numpy as np
 from .names import BLACKBOX, CONTROL, IMPUTER_NAMES, NEURON, Target
 from .picks import Picks
 from .population import Knowledge, Population
-from .scoring import Cell, Ranked
+from .scoring import Ranked, RankingKey
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,7 @@ class Rankings:
 
     def attacks(self, target: Target) -> list[str]:
         """What is reported for this target. An unlearned one would only repeat the imputers."""
-        seen = dict.fromkeys(cell.attack for ranked in self.models[target] for cell in ranked.tops)
+        seen = dict.fromkeys(key.attack for ranked in self.models[target] for key in ranked.tops)
         attacks = list(dict.fromkeys([NEURON, BLACKBOX, *seen]))
         return attacks if target.method else [*IMPUTER_NAMES, *attacks, CONTROL]
 
@@ -31,8 +31,8 @@ class Rankings:
             by_run, attack = self.untrained, NEURON
         else:
             by_run = self.imputers if attack in IMPUTER_NAMES else self.models[target]
-        cell = Cell(attack, knowledge, side)
-        rows = np.stack([by_run[run].tops[cell] for run in self.population.runs_with(knowledge)])
+        key = RankingKey(attack, knowledge, side)
+        rows = np.stack([by_run[run].tops[key] for run in self.population.runs_with(knowledge)])
         return Picks(rows, self.population.sensitive.has_value(rows))
 
     def base_rate(self, knowledge: Knowledge, side: str) -> float:

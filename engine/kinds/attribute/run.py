@@ -17,18 +17,17 @@ from ...study.attribute import AttributeStudy
 from ...study.paths import portable, short_name
 from ...workfolder.job import Job
 from .accuracy import Guesses, accuracy_table, guess_values
-from .details import exposure_tables, neuron_table
 from .names import PLAIN, PRIVATE, Target
-from .population import Population, divide
-from .precision import curve_table, ppv_table
+from .population import Population, divide_table
 from .rankings import Rankings
 from .scoring import Ranked, rank_by_imputers, rank_by_model
+from .tables import curve_table, exposure_tables, neuron_table, ppv_table
 from .targets import Targets
 from .workspace import Workspace
 
 
 def run(study: AttributeStudy, job: Job) -> None:
-    population = divide(study)
+    population = divide_table(study)
     gaps = [
         f"Known sets of {knowledge.size:,} rows ({knowledge.distribution}): {population.gap(knowledge)}."
         for knowledge in population.knowledge

@@ -6,16 +6,16 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.special import expit, logsumexp
+from sklearn.tree import DecisionTreeClassifier
 
-from ...arrays import Floats, Ints
+from ...arrays import Bools, Floats, Ints
 from ...study.attribute import AttributeSettings
-from .baselines import Imputations
-from .column import with_value
-from .combining import Scores, product, tree
+from .imputers import Imputations
 from .names import BLACKBOX, IMPUTER_PREFIX, NEURON
 from .neurons import NeuronAttack, correlations
 from .picks import highest
 from .population import SIDES, Draw, Knowledge, Population
+from .sensitive import with_value
 
 CURVE_LENGTH = 1_000
 
@@ -23,7 +23,7 @@ Network = Callable[[Floats], list[Floats]]
 """From N inputs to each hidden layer's N × width activations, and last the logits."""
 
 
-class Cell(NamedTuple):
+class RankingKey(NamedTuple):
     attack: str
     knowledge: Knowledge
     side: str
@@ -44,7 +44,7 @@ class Neuron:
 
 @dataclass(frozen=True)
 class Ranked:
-    tops: dict[Cell, Ints]
+    tops: dict[RankingKey, Ints]
     """Rows of the table, best first."""
     neurons: tuple[Neuron, ...] = ()
 
@@ -69,11 +69,11 @@ def rank_by_model(
 ) -> Ranked:
     """The neuron and black-box attacks and, if `imputed` is given, their combinations with it."""
     draw, sensitive = population.draws[run], population.sensitive
-    candidates = _ask(population, network, draw.candidates)
+    candidates = _outputs(population, network, draw.candidates)
     scores: dict[tuple[str, Knowledge], Floats] = {}
     neurons: list[Neuron] = []
     for knowledge, rows in draw.known.items():
-        known, marked = _ask(population, network, rows), sensitive.has_value(rows)
+        known, marked = _outputs(population, network, rows), sensitive.has_value(rows)
         attack = NeuronAttack.fit(known.activations, marked, settings.neurons)
         alone = {
             NEURON: Scores(attack.score(known.activations), attack.score(candidates.activations)),
@@ -99,7 +99,7 @@ def rank_by_model(
 
 
 @dataclass(frozen=True)
-class _Reply:
+class _Outputs:
     activations: Floats
     widths: tuple[int, ...]
     margins: Floats
@@ -110,13 +110,13 @@ class _Reply:
         return layer, int(neuron - starts[layer - 1])
 
 
-def _ask(population: Population, network: Network, rows: Ints) -> _Reply:
+def _outputs(population: Population, network: Network, rows: Ints) -> _Outputs:
     """Query the model with t* in place of each row's own value."""
     layers = network(with_value(population.dataset, population.sensitive, rows, population.sensitive.target))
     logits = layers[-1].astype(np.float64)
     true = np.arange(logits.shape[1]) == population.dataset.labels[rows, None]
     margins = logits[true] - logsumexp(np.where(true, -np.inf, logits), axis=1)
-    return _Reply(np.hstack(layers), tuple(layer.shape[1] for layer in layers), margins)
+    return _Outputs(np.hstack(layers), tuple(layer.shape[1] for layer in layers), margins)
 
 
 def _tops(
@@ -124,13 +124,37 @@ def _tops(
     population: Population,
     draw: Draw,
     scores: dict[tuple[str, Knowledge], Floats],
-) -> dict[Cell, Ints]:
+) -> dict[RankingKey, Ints]:
     count = min(max(CURVE_LENGTH, settings.k[-1]), population.candidates)
     tops = {}
     for side in SIDES:
         part = population.side(side)
         for (attack, knowledge), score in scores.items():
-            tops[Cell(attack, knowledge, side)] = draw.candidates[part][
+            tops[RankingKey(attack, knowledge, side)] = draw.candidates[part][
                 highest(score[part], draw.tiebreak[part], count)
             ]
     return tops
+
+
+@dataclass(frozen=True)
+class Scores:
+    """A score in [0, 1] for "is t*", on the known set and on the candidates."""
+
+    known: Floats
+    candidates: Floats
+
+
+def product(attack: Scores, imputed: Scores) -> Floats:
+    return attack.candidates * imputed.candidates
+
+
+def tree(attack: Scores, imputed: Scores, sensitive: Bools) -> Floats:
+    """The paper's small decision tree on the two scores. `sensitive` must hold both truth values.
+
+    The authors fit it on a further labelled set, which the imputer never sees. Here it gets the known
+    set alone, so that it cannot win by having more data.
+    """
+    model = DecisionTreeClassifier(max_depth=4, min_samples_split=10, min_samples_leaf=5, random_state=0)
+    model.fit(np.column_stack([attack.known, imputed.known]), sensitive)
+    found: Floats = model.predict_proba(np.column_stack([attack.candidates, imputed.candidates]))[:, 1]
+    return found

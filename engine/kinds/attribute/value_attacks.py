@@ -13,8 +13,8 @@ from ...arrays import Floats, Ints
 
 
 @dataclass(frozen=True)
-class Answers:
-    """The model's answers for N candidates × V values. Confidences are logarithms, which don't saturate."""
+class Responses:
+    """The model's responses for N candidates × V values. Confidences are logarithms, which don't saturate."""
 
     labels: Ints
     """N true labels, which these attacks know."""
@@ -24,7 +24,7 @@ class Answers:
     in_predicted: Floats
 
     @classmethod
-    def from_logits(cls, logits: Iterable[Floats], labels: Ints) -> "Answers":
+    def from_logits(cls, logits: Iterable[Floats], labels: Ints) -> "Responses":
         """`logits` gives an N × classes array for each value."""
         rows, by_value = np.arange(len(labels)), []
         for own in logits:
@@ -51,32 +51,32 @@ class Performance:
         return cls(counts / np.maximum(counts.sum(axis=1, keepdims=True), 1), float(-logs.mean()))
 
 
-def fredrikson(answers: Answers, prior: Floats, performance: Performance) -> Ints:
+def fredrikson(responses: Responses, prior: Floats, performance: Performance) -> Ints:
     """The value with the largest prior × P(the label predicted with it | the true label)."""
-    return _likeliest(prior * performance.confusion[answers.labels[:, None], answers.predicted], prior)
+    return _likeliest(prior * performance.confusion[responses.labels[:, None], responses.predicted], prior)
 
 
-def yeom(answers: Answers, prior: Floats, performance: Performance) -> Ints:
+def yeom(responses: Responses, prior: Floats, performance: Performance) -> Ints:
     """The most common of the values whose loss is at most the mean training loss."""
-    return _likeliest(prior * (-answers.in_truth <= performance.loss), prior)
+    return _likeliest(prior * (-responses.in_truth <= performance.loss), prior)
 
 
-def cai(answers: Answers) -> Ints:
+def cai(responses: Responses) -> Ints:
     """The value that makes the model most confident in the true label."""
-    return answers.in_truth.argmax(axis=1)
+    return responses.in_truth.argmax(axis=1)
 
 
-def wcai(answers: Answers, imputed: Floats) -> Ints:
+def wcai(responses: Responses, imputed: Floats) -> Ints:
     """As `cai`, weighted by an imputer's N × V probabilities."""
     with np.errstate(divide="ignore"):
-        return (answers.in_truth + np.log(imputed)).argmax(axis=1)
+        return (responses.in_truth + np.log(imputed)).argmax(axis=1)
 
 
-def csmia(answers: Answers) -> Ints:
+def csmia(responses: Responses) -> Ints:
     """The most confident value that gives the true label; if none does, the least confident in its own."""
-    right = answers.predicted == answers.labels[:, None]
-    surest = np.where(right, answers.in_predicted, -np.inf).argmax(axis=1)
-    return np.where(right.any(axis=1), surest, answers.in_predicted.argmin(axis=1))
+    right = responses.predicted == responses.labels[:, None]
+    surest = np.where(right, responses.in_predicted, -np.inf).argmax(axis=1)
+    return np.where(right.any(axis=1), surest, responses.in_predicted.argmin(axis=1))
 
 
 def _likeliest(scores: Floats, prior: Floats) -> Ints:

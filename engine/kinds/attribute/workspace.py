@@ -8,8 +8,7 @@ from typing import Any
 from ...seeds import derive_seed
 from ...study.attribute import IMPUTERS, AttributeStudy
 from ...workfolder.checkpoints import Checkpoint, Series
-from .baselines import Imputations, impute_run
-from .imputers import Imputation
+from .imputers import Imputation, Imputations, impute_run
 from .population import Population
 
 

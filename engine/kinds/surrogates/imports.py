@@ -6,9 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from ...exchange.arrays import evidence_from
-from ...exchange.delivery import Delivery
-from ...exchange.extras import settings_in
+from ...exchange.arrays import evidence_from, settings_in
+from ...exchange.margins import ImportedArrays
 from ...locations import check_new_name, results_file
 from ...progress import SILENT, Progress
 from ...study.imported import ImportedStudy
@@ -19,7 +18,7 @@ from .publish import publish
 
 
 def import_study(
-    delivery: Delivery,
+    imported: ImportedArrays,
     source: str,
     results: Path,
     name: str,
@@ -27,20 +26,20 @@ def import_study(
     replace: bool = False,
     progress: Progress = SILENT,
 ) -> Path:
-    """Returns the results file. `delivery` holds margins: see `read_import` and `as_margins`."""
+    """Returns the results file. `imported` holds margins: see `read_import` and `as_margins`."""
     target = results_file(results, check_new_name(name))
-    defaults = settings_in(delivery.arrays)
+    defaults = settings_in(imported.arrays)
     if (
         not defaults
-        and "dishonest" not in delivery.arrays
-        and set(np.ravel(delivery.arrays.get("role", ())).tolist()) == {"retained"}
+        and "dishonest" not in imported.arrays
+        and set(np.ravel(imported.arrays.get("role", ())).tolist()) == {"retained"}
     ):
         defaults = ['audit.protocols=["target"]', "audit.max_budget=1"]
     study = load_settings(ImportedStudy, [*defaults, *overrides])
-    evidence = evidence_from(delivery.arrays, study, source)
-    evidence = changed(evidence, notes=delivery.notes, warnings=delivery.warnings + evidence.warnings)
+    evidence = evidence_from(imported.arrays, study, source)
+    evidence = changed(evidence, notes=imported.notes, warnings=imported.warnings + evidence.warnings)
     study = study.model_copy(update={"fingerprint": evidence.fingerprint})
-    for text in delivery.notes:
+    for text in imported.notes:
         progress.note(text)
     with claim(results, name, portable(study), replace):
         publish(target, name, study, evidence, progress)

@@ -2,16 +2,16 @@ import numpy as np
 import pytest
 from scipy.stats import pearsonr
 
-from engine.kinds.attribute import value_attacks as earlier
-from engine.kinds.attribute.combining import Scores, tree
+from engine.kinds.attribute import value_attacks
 from engine.kinds.attribute.imputers import impute
 from engine.kinds.attribute.neurons import NeuronAttack, correlations
+from engine.kinds.attribute.scoring import Scores, tree
 
 
-def answers(confidence_in_class_one, labels):
+def responses(confidence_in_class_one, labels):
     """From a table of candidates × values."""
     odds = np.array(confidence_in_class_one)
-    return earlier.Answers.from_logits(
+    return value_attacks.Responses.from_logits(
         [np.log(np.column_stack([1 - p, p])) for p in odds.T], np.array(labels)
     )
 
@@ -45,33 +45,35 @@ def test_a_network_with_no_correlated_neuron_ties_every_candidate():
 
 def test_published_performance_is_the_confusion_by_true_label_and_the_mean_loss():
     logits = np.log([[0.8, 0.2], [0.4, 0.6], [0.5001, 0.4999], [0.1, 0.9]])
-    found = earlier.Performance.from_logits(logits, np.array([0, 0, 0, 1]))
+    found = value_attacks.Performance.from_logits(logits, np.array([0, 0, 0, 1]))
     np.testing.assert_allclose(found.confusion, [[2 / 3, 1 / 3], [0, 1]])
     assert found.loss == pytest.approx(-np.log([0.8, 0.4, 0.5001, 0.9]).mean())
 
 
 def test_fredrikson_weighs_the_prior_by_the_true_labels_row_of_the_confusion_matrix():
-    published = earlier.Performance(np.array([[0.9, 0.1], [0.4, 0.6]]), loss=1.0)
+    published = value_attacks.Performance(np.array([[0.9, 0.1], [0.4, 0.6]]), loss=1.0)
     # Each time only the rarer value gives the true label: 0.3 × 0.9 > 0.7 × 0.1, but 0.3 × 0.6 < 0.7 × 0.4.
-    given = answers([[0.8, 0.2], [0.2, 0.8]], labels=[0, 1])
-    assert earlier.fredrikson(given, np.array([0.7, 0.3]), published).tolist() == [1, 0]
+    given = responses([[0.8, 0.2], [0.2, 0.8]], labels=[0, 1])
+    assert value_attacks.fredrikson(given, np.array([0.7, 0.3]), published).tolist() == [1, 0]
 
 
 def test_yeom_takes_the_commonest_value_that_looks_like_a_member():
-    published = earlier.Performance(np.eye(2), loss=-np.log(0.7))
-    given = answers([[0.9, 0.6, 0.8], [0.9, 0.8, 0.8], [0.6, 0.5, 0.6]], labels=[1, 1, 1])
-    assert earlier.yeom(given, np.array([0.1, 0.6, 0.3]), published).tolist() == [2, 1, 1]
+    published = value_attacks.Performance(np.eye(2), loss=-np.log(0.7))
+    given = responses([[0.9, 0.6, 0.8], [0.9, 0.8, 0.8], [0.6, 0.5, 0.6]], labels=[1, 1, 1])
+    assert value_attacks.yeom(given, np.array([0.1, 0.6, 0.3]), published).tolist() == [2, 1, 1]
 
 
 def test_cai_follows_confidence_in_the_true_label_and_wcai_weighs_it():
-    given = answers([[0.6, 0.9], [0.6, 0.9]], labels=[1, 0])
-    assert earlier.cai(given).tolist() == [1, 0]
-    assert earlier.wcai(given, np.array([[0.7, 0.3], [0.0, 1.0]])).tolist() == [0, 1]
+    given = responses([[0.6, 0.9], [0.6, 0.9]], labels=[1, 0])
+    assert value_attacks.cai(given).tolist() == [1, 0]
+    assert value_attacks.wcai(given, np.array([[0.7, 0.3], [0.0, 1.0]])).tolist() == [0, 1]
 
 
 def test_csmia_has_three_cases():
     only_one_right, several_right, none_right = [0.01, 0.55, 0.3], [0.6, 0.01, 0.8], [0.4, 0.1, 0.2]
-    assert earlier.csmia(answers([only_one_right, several_right, none_right], [1, 1, 1])).tolist() == [
+    assert value_attacks.csmia(
+        responses([only_one_right, several_right, none_right], [1, 1, 1])
+    ).tolist() == [
         1,
         2,
         0,

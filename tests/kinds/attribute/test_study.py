@@ -8,9 +8,9 @@ import pandas as pd
 import pytest
 from scipy.stats import binom
 
-from engine.kinds.attribute import baselines, targets, workspace
-from engine.kinds.attribute.column import with_value
-from engine.kinds.attribute.population import Knowledge, divide
+from engine.kinds.attribute import imputers, targets, workspace
+from engine.kinds.attribute.population import Knowledge, divide_table
+from engine.kinds.attribute.sensitive import with_value
 from engine.store.attributes import AttackView, attribute_table
 from engine.store.reader import Results
 from engine.study.loading import load_study
@@ -79,11 +79,11 @@ def test_a_shuffled_attribute_leaves_everything_at_the_base_rate(run, command, p
 def test_no_part_of_the_sensitive_column_reaches_an_imputer(spelling, people, small, monkeypatch):
     def seen_by_imputers(table):
         study, _ = load_study("attribute", small(table, f"attribute.value={spelling('rare')}"))
-        population, seen = divide(study), []
+        population, seen = divide_table(study), []
         monkeypatch.setattr(
-            baselines, "impute", lambda _, known, __, candidates, **___: seen.extend([known, candidates])
+            imputers, "impute", lambda _, known, __, candidates, **___: seen.extend([known, candidates])
         )
-        baselines.impute_run(study, population, 0)
+        imputers.impute_run(study, population, 0)
         assert len(population.dataset.encoded["group"]) > 1
         return np.vstack(seen)
 
@@ -94,7 +94,7 @@ def test_no_part_of_the_sensitive_column_reaches_an_imputer(spelling, people, sm
 
 
 def test_a_query_does_not_hold_the_candidates_own_value(people, small):
-    population = divide(load_study("attribute", small(people))[0])
+    population = divide_table(load_study("attribute", small(people))[0])
     dataset, sensitive, rows = population.dataset, population.sensitive, np.arange(50)
     asked = with_value(dataset, sensitive, rows, sensitive.target)
     assert len(np.unique(asked[:, dataset.encoded["group"]], axis=0)) == 1
@@ -102,7 +102,7 @@ def test_a_query_does_not_hold_the_candidates_own_value(people, small):
 
 
 def test_known_sets_are_apart_from_the_training_set_and_the_candidates(people, small):
-    population = divide(load_study("attribute", small(people))[0])
+    population = divide_table(load_study("attribute", small(people))[0])
     for draw in population.draws:
         inside = np.isin(draw.candidates, population.training)
         assert inside[population.side("inside")].all() and not inside[population.side("outside")].any()

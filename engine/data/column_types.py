@@ -49,7 +49,7 @@ class Cells:
 
 
 @dataclass(frozen=True)
-class Reading:
+class TypedColumn:
     column: Column | None
     """None where it is left out."""
     note: str
@@ -60,7 +60,7 @@ def missing_cells(cells: pd.Series, markers: tuple[str, ...]) -> Bools:
     return cells.str.lower().isin([*MISSING, *(marker.strip().lower() for marker in markers)]).to_numpy(bool)
 
 
-def survey(table: Table, name: str, missing: tuple[str, ...], *, numbers: bool = True) -> Cells:
+def distinct_cells(table: Table, name: str, missing: tuple[str, ...], *, numbers: bool = True) -> Cells:
     codes, distinct = pd.factorize(table.column(name))
     values = pd.Series(distinct)
     absent = missing_cells(values, missing)
@@ -87,7 +87,7 @@ def require_numbers(table: Table, cells: Cells, remedy: str) -> None:
 
 def read_column(
     table: Table, cells: Cells, rows: Ints, forced: Literal["number", "category"] | None
-) -> Reading:
+) -> TypedColumn:
     """Type a column, and keep its `rows`."""
     name = cells.name
     coded = cells.values.str.fullmatch(r"0[0-9]+").any()
@@ -107,7 +107,7 @@ def read_column(
     days = np.full(len(cells.values), np.nan)
     days[~cells.absent] = dates[0]
     column = Column(name, "number", days[cells.codes])
-    return Reading(column, f"{name}: dates, as a number of days{_gaps(cells)}.")
+    return TypedColumn(column, f"{name}: dates, as a number of days{_gaps(cells)}.")
 
 
 def spelling_warning(name: str, values: tuple[str, ...]) -> str | None:
@@ -130,28 +130,28 @@ def _gaps(cells: Cells) -> str:
     return f", {count:,} missing" if count else ""
 
 
-def _left_out(name: str, reason: str, key: str) -> Reading:
+def _left_out(name: str, reason: str, key: str) -> TypedColumn:
     warning = (
         f"The column {name!r} is left out: {reason}. Name it in data.id if it identifies the rows, list it "
         f"in data.drop to confirm, or in {key} to use it."
     )
-    return Reading(None, f"{name}: left out, {reason}.", warning)
+    return TypedColumn(None, f"{name}: left out, {reason}.", warning)
 
 
-def _numbers(cells: Cells, *, guess: bool) -> Reading:
+def _numbers(cells: Cells, *, guess: bool) -> TypedColumn:
     name, values = cells.name, cells.numbers[cells.codes] + 0.0
     known = np.unique(cells.numbers[~cells.absent])
     if len(known) + cells.absent.any() < 2:
-        return Reading(None, f"{name}: left out, {'the same in every row' if len(known) else 'empty'}.")
+        return TypedColumn(None, f"{name}: left out, {'the same in every row' if len(known) else 'empty'}.")
     counter = len(known) == len(values) > FEW and np.ptp(known) < 2 * len(known) and not (known % 1).any()
     if guess and counter:
         return _left_out(name, "it numbers the rows", "data.numeric")
     span = f"{known[0]:.10g} to {known[-1]:.10g}"
     note = Message(f"{name}: numbers from {span}{_gaps(cells)}.", [span])
-    return Reading(Column(name, "number", values), note)
+    return TypedColumn(Column(name, "number", values), note)
 
 
-def _categories(cells: Cells, *, guess: bool) -> Reading:
+def _categories(cells: Cells, *, guess: bool) -> TypedColumn:
     name, words = cells.name, cells.values.mask(cells.absent, "").tolist()
     count = np.count_nonzero(~cells.absent)
     if guess and count > max(FEW, np.count_nonzero(~cells.absent[cells.codes]) / 2):
@@ -160,9 +160,9 @@ def _categories(cells: Cells, *, guess: bool) -> Reading:
         )
     categories = tuple(sorted(set(words), key=lambda word: (word.casefold(), word)))
     if len(categories) < 2:
-        return Reading(None, f"{name}: left out, the same in every row.")
+        return TypedColumn(None, f"{name}: left out, the same in every row.")
     codes = pd.Index(categories).get_indexer(words)[cells.codes]
     pooled = f"; the commonest {MOST_CATEGORIES} are told apart" * (len(categories) > MOST_CATEGORIES)
     shown = f"({abridge([word[:30] for word in categories if word], 3)})"
     note = Message(f"{name}: {count:,} categories {shown}{_gaps(cells)}{pooled}.", [shown])
-    return Reading(Column(name, "category", codes, categories), note, spelling_warning(name, categories))
+    return TypedColumn(Column(name, "category", codes, categories), note, spelling_warning(name, categories))
