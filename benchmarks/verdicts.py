@@ -22,9 +22,8 @@ from engine.models.unlearning.endpoints import unlearn_group
 from engine.store.reader import Results
 from engine.study.loading import load_study
 from engine.study.surrogates import SurrogateStudy
-from engine.verdict.decisions import decide, estimate_eta
-from engine.verdict.seating import seat
-from engine.verdict.terms import Hearing, Terms, open_hearing, widening
+from engine.verdict.ranking import decide, estimate_eta
+from engine.verdict.setup import AuditSetup, Terms, open_setup, widening
 from engine.workfolder.job import Job
 
 OWNERS, QUERY_SETS, BUDGET, SPLITS = 256, 20, 30, 12
@@ -40,7 +39,7 @@ SETTINGS = (
 class Bench:
     study: SurrogateStudy
     data: StudyData
-    hearing: Hearing
+    setup: AuditSetup
     rate: float
 
     @classmethod
@@ -50,21 +49,21 @@ class Bench:
         launch(study, Job(name, folder / f"{name}.duckdb", folder / f"{name}.work", device="cpu"))
         with Results(folder / f"{name}.duckdb") as results:
             rate = results.table("endpoints", ["strength"], eta=1.0)["strength"].iloc[0]
-            return cls(study, data_loader(study)(), open_hearing(results, Terms(eta=ETA)), rate)
+            return cls(study, data_loader(study)(), open_setup(results, Terms(eta=ETA)), rate)
 
     def owners(self, pool: Ints, size: int, count: int = OWNERS) -> dict[float, Floats]:
         """By η, the answers of models that each trained on `size` rows of `pool`, and on D_u."""
         study, data, random = self.study, self.data, np.random.default_rng(0)
-        setup = Setup(data.dataset, data.split, study.model, study.train, study.seed)
+        training = Setup(data.dataset, data.split, study.model, study.train, study.seed)
         rows = [np.concatenate([random.permutation(pool)[:size], data.split.forget]) for _ in range(count)]
         group = Group(range(count), rows, "owner")
         asked = np.concatenate([data.split.validation, data.split.forget, data.split.copies])
-        weights = train_group(setup, group).weights
-        outcomes = unlearn_group(setup, group, weights, study.unlearn, "ga", self.rate, asked, len(asked))
+        weights = train_group(training, group).weights
+        outcomes = unlearn_group(training, group, weights, study.unlearn, "ga", self.rate, asked, len(asked))
         return {eta: outcome.margins.astype(float) for eta, outcome in outcomes.items()}
 
     def query_sets(self, protocol: str) -> Iterator[tuple[Ints, int]]:
-        cube = self.hearing.cube
+        cube = self.setup.cube
         if protocol == "designed":
             seen = designing_models(cube.models)
             yield Designer(cube, "ga", ETA, 10)(np.arange(seen))[0], seen
@@ -75,9 +74,9 @@ class Bench:
     def rates(self, protocol: str, honest: Floats, dishonest: Floats, eta: float) -> pd.Series:
         rows = []
         for probes, seen in self.query_sets(protocol):
-            panel, level = seat(self.hearing, probes, seen), self.hearing.level
-            good, bad = (decide(panel, answers[:, probes], eta, level) for answers in (honest, dishonest))
-            _, low, high = estimate_eta(panel, dishonest[:, probes], level).T
+            ranking, level = self.setup.ranking(probes, seen), self.setup.level
+            good, bad = (decide(ranking, answers[:, probes], eta, level) for answers in (honest, dishonest))
+            _, low, high = estimate_eta(ranking, dishonest[:, probes], level).T
             rows.append(
                 {
                     "honest accused": (good.verdicts == "dishonest").mean(),
@@ -86,7 +85,7 @@ class Bench:
                     "dishonest caught": (bad.verdicts == "dishonest").mean(),
                     "p_honest ≤ level": (good.p_honest <= level).mean(),
                     "p_dishonest ≤ level": (bad.p_etas[eta] <= level).mean(),
-                    "unlike": good.strange.mean(),
+                    "unlike": good.unlike.mean(),
                     "η covered": ((low <= eta) & (high >= eta)).mean(),
                 }
             )
@@ -94,7 +93,7 @@ class Bench:
 
     def altered(self, owners: dict[float, Floats], matches_copies: bool) -> Floats:
         """Dishonest owners who move D_u's answers by the mean gap to honesty, and perhaps its copies'."""
-        probes, gap = self.hearing.cube.probes, (owners[1.0] - owners[ETA]).mean(0)
+        probes, gap = self.setup.cube.probes, (owners[1.0] - owners[ETA]).mean(0)
         shift, forget = np.zeros_like(gap), probes.having("forget")
         shift[forget] = gap[forget]
         if matches_copies:
@@ -142,7 +141,7 @@ def _other_data(folder: Path, whole: Bench, split: int) -> pd.DataFrame:
     listed.write_text("\n".join(["sample", *whole.data.dataset.ids[theirs]]))
     bench = Bench.run(folder, f"apart{split}", f"data.exclude={listed}", "train.models=128")
     owners = bench.owners(theirs, bench.data.membership.size, 64)
-    declared = replace(bench, hearing=replace(bench.hearing, widening=widening(bench.study.train.share)))
+    declared = replace(bench, setup=replace(bench.setup, widening=widening(bench.study.train.share)))
     rates = {
         (name, protocol): each.rates(protocol, owners[1.0], owners[ETA], ETA)
         for name, each in (("not declared", bench), ("--other-data", declared))

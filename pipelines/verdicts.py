@@ -1,11 +1,22 @@
 """`plan` and `verify`."""
 
+import json
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 import click
+import pandas as pd
 
+from engine.errors import UserError
+from engine.verdict.plan import Choice, make_plan, read_plan
+from engine.verdict.setup import Terms
+from engine.verdict.verify import verify_responses
+from engine.wording.verdict import explain
+
+from .opening import open_study
 from .options import Command, format_option, name_argument, results_option
+from .printing import note, show
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
@@ -62,14 +73,6 @@ def plan(
     **terms: Any,
 ) -> None:
     """Fix an audit's queries and test beforehand."""
-    import pandas as pd
-
-    from engine.verdict.planning import Choice, make_plan
-    from engine.verdict.terms import Terms
-
-    from .opening import open_study
-    from .printing import note, show
-
     with open_study(results, name) as study:
         made, remarks = make_plan(study, Terms(**terms), Choice(queries, protocol, budget, seed), study_file)
     made.write(out)
@@ -120,20 +123,6 @@ def verify(
     **terms: Any,
 ) -> None:
     """Give the verdict on a deployed model."""
-    import json
-    from dataclasses import asdict
-
-    import pandas as pd
-
-    from engine.errors import UserError
-    from engine.verdict.plan import read_plan
-    from engine.verdict.terms import Terms
-    from engine.verdict.verdict import verify_responses
-    from engine.wording.verdict import explain
-
-    from .opening import open_study
-    from .printing import note, show
-
     if committed is not None and plan_file is None:
         raise UserError("--hash is checked against a plan. Name that with --plan.")
     agreed = read_plan(plan_file, committed) if plan_file else None

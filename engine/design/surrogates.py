@@ -19,7 +19,7 @@ from ..audit.scoring import as_scored
 from ..errors import UserError
 from ..reading.surrogates import audit_settings
 from ..store.reader import Results
-from ..verdict.terms import audited_endpoint
+from ..verdict.setup import audited_endpoint
 from .design import Design, Request, unreachable
 
 FEWEST_MODELS = 16

@@ -1,16 +1,28 @@
-"""The audit plan: a file that fixes the queries and the test, and the hash that commits to it."""
+"""The audit plan: its queries, its power, and the file whose hash commits both sides to it."""
 
 import hashlib
 import json
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, Literal
 
+import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from ..errors import UserError
+from ..arrays import Floats, Ints
+from ..audit.greedy import Designer, designing_models
+from ..data.tables import read_table
+from ..errors import UserError, abridge
 from ..files import atomic
-from .terms import Terms
+from ..seeds import generator
+from ..store.reader import Results
+from .ranking import Ranking, power
+from .setup import A_PROBE, AuditSetup, Terms, caveats, listed_probes, open_setup
+from .study_data import read_study_data
+
+ROLES = {"copies": "copy", "forget": "forget", "random": "validation"}
+"""The pool of each protocol that is drawn at random, the best first."""
+BUDGET = 30
 
 
 class _Record(BaseModel):
@@ -39,7 +51,7 @@ class AuditPlan(_Record):
     format: Literal[1] = 1
     study: str
     surrogates: str
-    """`Hearing.digest`. The owner cannot guess it, so the plan's hash gives no query away."""
+    """`AuditSetup.digest`. The owner cannot guess it, so the plan's hash gives no query away."""
     method: str
     eta: float
     level: float
@@ -101,3 +113,98 @@ def read_plan(path: Path, committed: str | None = None) -> AuditPlan:
             f"{committed}. Use the agreed plan."
         )
     return plan
+
+
+@dataclass(frozen=True)
+class Choice:
+    """Where a plan's queries come from: a table, or a protocol. By default the best that the study has."""
+
+    queries: Path | None = None
+    protocol: str | None = None
+    budget: int | None = None
+    seed: int = 0
+
+
+def make_plan(
+    results: Results, terms: Terms, choice: Choice, study_file: str | None = None
+) -> tuple[AuditPlan, list[str]]:
+    """The plan, and what its author should know."""
+    setup = open_setup(results, terms)
+    probes, designed_on = _choose(results, setup, choice)
+    ids, roles = setup.cube.probes.ids[probes].tolist(), setup.cube.probes.roles[probes].tolist()
+    if retained := [sample for sample, role in zip(ids, roles, strict=True) if role == "retained"]:
+        raise UserError(
+            f"The queries include retained samples ({abridge(retained)}). Asking about one exposes it, and "
+            "adds nothing to a verdict. Remove them."
+        )
+    remarks = caveats(results, setup, probes)
+    try:
+        about = read_study_data(results, study_file).features(ids)
+    except UserError as error:
+        if study_file is not None:
+            raise
+        about = [{} for _ in ids]
+        remarks.append(f"The plan gives the queries' ids only. {error}")
+    plan = AuditPlan(
+        study=results.name,
+        surrogates=setup.digest,
+        method=setup.method,
+        eta=setup.eta,
+        level=setup.level,
+        train_size=setup.train_size,
+        other_data=bool(terms.other_data),
+        designed_on=designed_on,
+        power=_power(setup, probes[setup.deciding(probes)], designed_on),
+        queries=[Query(sample=s, role=role, **more) for s, role, more in zip(ids, roles, about, strict=True)],
+    )
+    return plan, remarks
+
+
+def _choose(results: Results, setup: AuditSetup, choice: Choice) -> tuple[Ints, int]:
+    cube, budget = setup.cube, BUDGET if choice.budget is None else choice.budget
+    drawn = choice.protocol is not None or choice.budget is not None
+    if choice.queries is not None:
+        if drawn:
+            raise UserError("--queries is the whole list. Leave out --protocol and --budget.")
+        table = read_table(choice.queries, ("sample",))
+        probes = table.positions("sample", cube.probes.ids, what=A_PROBE)
+        return probes, setup.designed_on(probes, table)
+    if not drawn and (listed := listed_probes(results, setup)) is not None:
+        return listed, setup.designed_on(listed)
+    if choice.protocol == "designed":
+        seen = designing_models(cube.models)
+        return Designer(cube, setup.method, setup.eta, budget)(np.arange(seen))[0], seen
+    protocol = choice.protocol or next(name for name, role in ROLES.items() if role in cube.probes.roles)
+    pool = cube.probes.having(ROLES[protocol])
+    if not len(pool) or (choice.budget or 0) > len(pool):
+        remedy = (
+            "Run the study with forget.copies=2 or more"
+            if protocol == "copies"
+            else "Choose another --protocol"
+        )
+        raise UserError(
+            f"The study {results.name!r} has {len(pool):,} samples for the {protocol} protocol. {remedy}"
+            + (", or lower --budget." if len(pool) else ".")
+        )
+    # With the digest, so that an owner who knows the study's seed still cannot tell which were drawn.
+    return generator(choice.seed, "plan", setup.digest).permutation(pool)[:budget], 0
+
+
+def _power(setup: AuditSetup, probes: Ints, designed_on: int) -> list[Power]:
+    ranking, test = setup.ranking(probes, designed_on), (setup.eta, setup.level)
+    return [
+        Power(
+            eta=eta,
+            **power(ranking, answers, *test),
+            consistent_if_altered=None
+            if eta == 1
+            else power(ranking, altered(setup, ranking, probes, eta), *test)["consistent"],
+        )
+        for eta, answers in ranking.responses.items()
+    ]
+
+
+def altered(setup: AuditSetup, ranking: Ranking, probes: Ints, eta: float) -> Floats:
+    """The answers of owners who stop at η, and move those on D_u by what finishing would have on average."""
+    shift = ranking.responses[1].mean(0) - ranking.responses[eta].mean(0)
+    return np.asarray(ranking.responses[eta] + shift * (setup.cube.probes.roles[probes] == "forget"))

@@ -16,12 +16,11 @@ from ..seeds import generator
 from ..store.reader import Results
 from ..study.defence import DefenceSettings
 from ..study.training import is_user_code
-from .features import Material, read_material
-from .plan import AuditPlan
-from .planning import Choice, make_plan
-from .terms import Terms
-from .transcript import Transcript
-from .verdict import Verdict, agreed_hearing, judge
+from .plan import AuditPlan, Choice, make_plan
+from .responses import Responses
+from .setup import Terms
+from .study_data import StudyRows, read_study_data
+from .verify import Verdict, agreed_setup, judge
 
 _BATCH = 256
 
@@ -30,32 +29,32 @@ def verify_weights(
     results: Results, path: Path, terms: Terms, plan: AuditPlan | None = None, study_file: str | None = None
 ) -> Verdict:
     """Asks the plan's queries, or else those that a plan would hold by default."""
-    hearing, material = agreed_hearing(results, terms, plan), read_material(results, study_file)
-    if is_user_code(material.study.model.kind) and study_file is None:
+    setup, data = agreed_setup(results, terms, plan), read_study_data(results, study_file)
+    if is_user_code(data.study.model.kind) and study_file is None:
         raise UserError(
             "The study's model is your own code, which a results file may not start. Name the study's file "
             "with --study."
         )
     asked = plan or make_plan(results, terms, Choice(), study_file)[0]
-    margins = _ask(path, material, asked.ids)
+    margins = _ask(path, data, asked.ids)
     # The surrogates' stored answers went through the study's defence, so these must too.
     defence = DefenceSettings.model_validate(results.record.settings.get("defence", {}))
     budget = results.record.facts.get("defence_budget", len(margins))
-    margins = release(margins, defence, budget, generator(0, hearing.digest, margins.tobytes().hex()))
-    transcript = Transcript(hearing.find(asked.ids), margins.astype(np.float64), None, asked.designed_on)
-    return judge(results, hearing, transcript, plan)
+    margins = release(margins, defence, budget, generator(0, setup.digest, margins.tobytes().hex()))
+    responses = Responses(setup.find(asked.ids), margins.astype(np.float64))
+    return judge(results, setup, responses, asked.designed_on, plan)
 
 
-def _ask(path: Path, material: Material, ids: list[str]) -> Floats:
+def _ask(path: Path, data: StudyRows, ids: list[str]) -> Floats:
     """The true-class margins of the study's model, with the `state_dict` in a safetensors file."""
-    module = Architecture.of(material.study.model, material.dataset).build().eval()
+    module = Architecture.of(data.study.model, data.dataset).build().eval()
     module.load_state_dict(_matched(_read(path), module.state_dict(), path.name))
-    rows, margins = material.rows(ids), []
+    rows, margins = data.rows(ids), []
     for start in range(0, len(rows), _BATCH):
         batch = rows[start : start + _BATCH]
         with torch.no_grad():
-            logits = module(torch.from_numpy(material.dataset.inputs(batch))).float()
-        labels = torch.from_numpy(material.dataset.labels[batch]).long()
+            logits = module(torch.from_numpy(data.dataset.inputs(batch))).float()
+        labels = torch.from_numpy(data.dataset.labels[batch]).long()
         margins.append(true_class_margin(logits.T[None], labels[None])[0].numpy())
     found = np.concatenate(margins).astype(np.float64)
     if not np.isfinite(found).all():

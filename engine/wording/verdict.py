@@ -2,8 +2,7 @@
 
 from ..errors import abridge
 from ..levels import LEVEL
-from ..verdict.leak import Leak
-from ..verdict.verdict import Verdict
+from ..verdict.verify import Leak, Verdict
 
 
 def explain(verdict: Verdict) -> list[str]:

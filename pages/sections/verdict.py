@@ -10,7 +10,10 @@ import streamlit as st
 from engine.errors import UserError
 from engine.reading.view import View
 from engine.store.reader import Results
-from engine.verdict.terms import Terms
+from engine.verdict.plan import read_plan
+from engine.verdict.setup import Terms
+from engine.verdict.verify import verify_responses
+from engine.wording.verdict import explain
 
 from ..widgets import text
 from ..widgets.address import row
@@ -63,11 +66,6 @@ def show(study: Results, view: View) -> None:
 def _judged(
     study: Results, terms: Terms, responses: bytes, plan: bytes | None, scale: str | None
 ) -> tuple[list[str], list[str], str]:
-    # Imported here: scikit-learn would slow the page for everyone who uploads nothing.
-    from engine.verdict.plan import read_plan
-    from engine.verdict.verdict import verify_responses
-    from engine.wording.verdict import explain
-
     # In the session, not in the shared memory: an upload is its reader's own.
     question = study, terms, responses, plan, scale
     if st.session_state.get("verdict", (None,))[0] != question:

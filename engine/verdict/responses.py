@@ -1,4 +1,4 @@
-"""A deployed model's answers, from the table that the auditor wrote them in."""
+"""The one reader of responses files: what a deployed model answered. It needs no study."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -6,49 +6,54 @@ from pathlib import Path
 import numpy as np
 from scipy.special import expit
 
-from ..arrays import Floats, Ints
+from ..arrays import Floats, Ints, Strings
 from ..audit.defence.outputs import rounded
 from ..data.tables import Table, read_table
 from ..errors import UserError
 from ..study.defence import MOST_DECIMALS
-from .terms import Hearing
 
 SCALES = ("margin", "probability")
 _LARGEST_MARGIN = 1e30
 
 
 @dataclass(frozen=True)
-class Transcript:
-    probes: Ints
+class Responses:
+    queries: Ints
+    """Each row's place among the ids that could be asked about."""
     margins: Floats
     decimals: int | None = None
     """For probabilities, the precision that they came in."""
-    designed_on: int = 0
     notes: tuple[str, ...] = ()
 
-    def alike(self, surrogates: Floats) -> Floats:
-        """The surrogates' margins after the same rounding. Without it a probability of 1 has no margin."""
-        margins = surrogates.astype(np.float64)
+    def rounded_alike(self, margins: Floats) -> Floats:
+        """Other models' margins after the same rounding. Without it a probability of 1 has no margin."""
         return margins if self.decimals is None else rounded(expit(margins), self.decimals).astype(np.float64)
 
 
-def read_transcript(path: Path, hearing: Hearing, scale: str | None = None) -> Transcript:
-    """The columns `sample` and `response`; or `margin` or `probability`, which also says which it is."""
-    table = read_table(path, ("sample", "response", *SCALES))
+def responses_table(path: Path, *other_columns: str) -> Table:
+    return read_table(path, ("sample", "response", *SCALES, *other_columns))
+
+
+def read_responses(
+    table: Table, ids: Strings, what: str, scale: str | None = None, typical: Floats | None = None
+) -> Responses:
+    """The columns `sample` and `response`; or `margin` or `probability`, which also says which it is.
+
+    `what` completes "… is not", for an unknown id. `typical` holds like models' margins, a column an id.
+    """
     column = next((name for name in (scale, "response", *SCALES) if name and table.has(name)), "response")
-    probes, values = hearing.probes(table), table.numbers(column)
+    queries, values = table.positions("sample", ids, what=what), table.numbers(column)
     notes: tuple[str, ...] = ()
     if column in SCALES and scale not in (None, column):
         raise UserError(f"--scale is {scale}, but {table.name} has a column called {column!r}. Change one.")
     if column in SCALES:
         scale = column
     elif scale is None:
-        scale = _evident_scale(table, values, hearing.cube.at(hearing.method, 1)[:, probes])
+        scale = _evident_scale(table, values, None if typical is None else typical[:, queries])
         notes = (f"The responses were read as true-class {scale} values; --scale says otherwise.",)
-    seen = hearing.designed_on(probes, table)
     if scale == "margin":
         _refuse(table, values, np.abs(values) > _LARGEST_MARGIN, "is too large for a margin. Correct it")
-        return Transcript(probes, values, None, seen, notes)
+        return Responses(queries, values, None, notes)
     _refuse(
         table,
         values,
@@ -58,16 +63,16 @@ def read_transcript(path: Path, hearing: Hearing, scale: str | None = None) -> T
     )
     exact = (places for places in range(MOST_DECIMALS) if np.abs(values.round(places) - values).max() < 1e-12)
     decimals = next(exact, MOST_DECIMALS)
-    return Transcript(probes, rounded(values, decimals).astype(np.float64), decimals, seen, notes)
+    return Responses(queries, rounded(values, decimals).astype(np.float64), decimals, notes)
 
 
-def _evident_scale(table: Table, values: Floats, surrogates: Floats) -> str:
-    """Probabilities if most values could be, and no surrogate has as many margins from 0 to 1."""
+def _evident_scale(table: Table, values: Floats, typical: Floats | None) -> str:
+    """Probabilities if most values could be, and no typical model has as many margins from 0 to 1."""
 
     def share(answers: Floats) -> Floats:
         return np.asarray(((answers >= 0) & (answers <= 1)).mean(-1))
 
-    if share(values) > max(0.5, share(surrogates).max()):
+    if share(values) > max(0.5, 0 if typical is None else share(typical).max()):
         return "probability"
     if share(values) == 1:
         raise UserError(

@@ -2,13 +2,14 @@
 
 import hashlib
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
-from ..arrays import Ints
+from ..arrays import Floats, Ints
 from ..audit.blocks import unseen_folds
 from ..audit.cube import TRAINED, Cube
 from ..audit.greedy import Designer, candidates, designing_models
@@ -17,13 +18,14 @@ from ..audit.scoring import as_scored
 from ..data.tables import Table
 from ..errors import UserError, suggest
 from ..reading.view import View, completed
-from ..store.cubes import load_cube
+from ..store.cubes import load_cube, load_orders
 from ..store.reader import Results
 from ..study.audit import AuditSettings
+from .ranking import Ranking
 
 LEVEL = 0.05
 SIZE_TOLERANCE = 0.1
-"""The column of a table of queries that says how many surrogates, the first ones, they were chosen on."""
+A_PROBE = "a sample that the surrogates answered"
 _LONGEST_DESIGN = 200
 
 
@@ -41,7 +43,7 @@ class Terms:
 
 
 @dataclass(frozen=True)
-class Hearing:
+class AuditSetup:
     """The surrogates of one method, and the terms on which a model is compared with them."""
 
     cube: Cube
@@ -73,9 +75,6 @@ class Hearing:
             digest.update(self.cube.at(self.method, eta)[:, np.flatnonzero(shared)].astype("<f4").tobytes())
         return digest.hexdigest()
 
-    def probes(self, table: Table) -> Ints:
-        return table.positions("sample", self.cube.probes.ids, what="a sample that the surrogates answered")
-
     def find(self, ids: list[str]) -> Ints:
         return np.asarray(pd.Index(self.cube.probes.ids).get_indexer(ids))
 
@@ -93,8 +92,31 @@ class Hearing:
                     return seen
         return 0
 
-    def check_level(self, designed_on: int) -> None:
-        ranked = sum(len(fold.test) for fold in unseen_folds(self.cube, designed_on))
+    def deciding(self, probes: Ints) -> Ints:
+        """Places in a transcript, in the study's order of probes, so that the order of the rows is no choice.
+
+        An answer about a retained sample depends on whether the owner holds it, and is never used. Where
+        there are near copies, neither are the answers on D_u, which the owner may have altered.
+        """
+        roles = self.cube.probes.roles[probes]
+        used = np.flatnonzero((roles != "retained") & ((roles != "forget") | ("copy" not in roles)))
+        if not len(used):
+            raise UserError(
+                "These are all retained samples, which a verdict cannot rest on. Ask about forget or "
+                "validation samples; `unlearn-audit plan` chooses some."
+            )
+        return used[np.argsort(probes[used])]
+
+    def ranking(
+        self, probes: Ints, designed_on: int, rounding: Callable[[Floats], Floats] = np.asarray
+    ) -> Ranking:
+        """The surrogates' responses to `probes`, rounded as the model's were."""
+        responses: dict[float, Floats] = {}
+        for eta in self.etas:
+            own = self.cube.at(self.method, eta)[:, probes].astype(np.float64)
+            responses[eta] = rounding(own + (self.widening - 1) * (own - own.mean(0)))
+        ranking = Ranking(responses, unseen_folds(self.cube, designed_on))
+        ranked = ranking.size
         if self.level < 1 / (ranked + 1):
             which = " that these queries were not chosen on" if designed_on else ""
             raise UserError(
@@ -102,9 +124,10 @@ class Hearing:
                 f"surrogates{which} allow. Raise --level to {math.ceil(1e4 / (ranked + 1)) / 1e4:g}, or use "
                 f"at least {math.ceil(1 / self.level) - 1 + designed_on:,} surrogates."
             )
+        return ranking
 
 
-def open_hearing(results: Results, terms: Terms) -> Hearing:
+def open_setup(results: Results, terms: Terms) -> AuditSetup:
     level = LEVEL if terms.level is None else terms.level
     if not 0 < level <= 0.5:
         raise UserError(f"--level {level:g} is no error rate to accept. Give one above 0 and up to 0.5.")
@@ -114,7 +137,7 @@ def open_hearing(results: Results, terms: Terms) -> Hearing:
     record = results.record
     share = record.settings.get("train", {}).get("share") or float(cube.member.mean())
     wider = widening(share) if terms.other_data else 1.0
-    return Hearing(cube, method, eta, level, terms.train_size, record.facts.get("train_size"), wider)
+    return AuditSetup(cube, method, eta, level, terms.train_size, record.facts.get("train_size"), wider)
 
 
 def widening(share: float) -> float:
@@ -145,3 +168,61 @@ def audited_endpoint(results: Results, method: str | None, eta: float | None) ->
             f"The study {results.name!r} has answers about retained samples only. Add other probes."
         )
     return cube, str(view.method), 0.0 if lazy else float(view.eta or 0)
+
+
+def listed_probes(results: Results, setup: AuditSetup) -> Ints | None:
+    """The study's own `audit.queries`, each once, if it has them."""
+    if "fixed" not in results.record.facts["protocols"]:
+        return None
+    return np.array(list(dict.fromkeys(load_orders(results, setup.cube)["fixed"][0])))
+
+
+def calibration_problem(setup: AuditSetup) -> str | None:
+    """Why the level cannot be relied on, if it cannot."""
+    risk = (
+        "Surrogates of another size accuse honest owners, or clear dishonest ones, more often than the level."
+    )
+    if setup.widening > 1 and not setup.sizes_differ:
+        return (
+            "Uncalibrated: the owner has other data than the surrogates. That is allowed for, but honest "
+            "owners are still accused more often than the level. Do not accuse anyone on this verdict "
+            "alone."
+        )
+    if setup.surrogate_size is None:
+        return (
+            "Uncalibrated: the study does not say how many samples its surrogates were trained on (the "
+            f"import file's `train_size`). {risk}"
+        )
+    if setup.train_size is None:
+        return (
+            f"Uncalibrated: --train-size was not given, so the owner's may differ from the surrogates' "
+            f"{setup.surrogate_size:,} samples. {risk}"
+        )
+    if setup.sizes_differ:
+        return (
+            f"Uncalibrated, so no verdict is given: the owner trained on {setup.train_size:,} samples and "
+            f"the surrogates on {setup.surrogate_size:,}, over {SIZE_TOLERANCE:.0%} apart. {risk} Run the "
+            "study with a train.share that matches; 0.99 does for an owner who trained on all of its data."
+        )
+    return None
+
+
+def caveats(results: Results, setup: AuditSetup, probes: Ints) -> list[str]:
+    roles, found = setup.cube.probes.roles[probes], [calibration_problem(setup)]
+    if setup.widening == 1:
+        found.append(
+            "This assumes that the owner trained on the study's own samples. If it has others, give "
+            "--other-data: without that, honest owners are accused far more often than the level."
+        )
+    if results.record.facts.get("defence"):
+        found.append("The surrogates answered through the study's defence. The owner must use the same.")
+    if "forget" in roles and "copy" in roles:
+        found.append("There are near copies among the queries, so the answers on D_u itself do not count.")
+    elif "forget" in roles:
+        found.append(
+            "The owner knows D_u, and can pass by altering the answers on it. Near copies (forget.copies) "
+            "make that harder."
+        )
+    if retained := int((roles == "retained").sum()):
+        found.append(f"{retained:,} answers about retained samples do not count, though they leak the most.")
+    return [sentence for sentence in found if sentence]

@@ -18,7 +18,7 @@ from ..study.surrogates import SurrogateStudy
 
 
 @dataclass(frozen=True)
-class Material:
+class StudyRows:
     study: SurrogateStudy
     dataset: Dataset
 
@@ -38,7 +38,7 @@ class Material:
         ]
 
 
-def read_material(results: Results, study_file: str | None = None) -> Material:
+def read_study_data(results: Results, study_file: str | None = None) -> StudyRows:
     """By the stored settings. Files are in the working folder, or where `study_file` says."""
     record = results.record
     if record.kind != "surrogates":
@@ -55,7 +55,7 @@ def read_material(results: Results, study_file: str | None = None) -> Material:
         raise UserError(f"The study's data could not be read. {error} {remedy}") from error
     if data.fingerprint != record.fingerprint:
         raise UserError(f"The data found is not what the surrogates were trained on. {remedy}")
-    return Material(study, data.dataset)
+    return StudyRows(study, data.dataset)
 
 
 def _relocated(study: SurrogateStudy, study_file: str) -> SurrogateStudy:
