@@ -13,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 
-from engine.kinds.surrogates.contents import pack_trained, read_weights
+from engine.kinds.surrogates.checkpoint_format import pack_trained, read_weights
 from engine.workfolder.checkpoints import Checkpoint, Series
 
 WIDTHS, SECRETS = (600, 1024, 1024, 1024, 1024, 100), 196_000

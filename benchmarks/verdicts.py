@@ -15,7 +15,7 @@ from engine.arrays import Floats, Ints
 from engine.audit.greedy import Designer, designing_models
 from engine.data.preparation import StudyData
 from engine.kinds.launch import launch
-from engine.kinds.surrogates.opening import data_loader
+from engine.kinds.surrogates.samples import load_data
 from engine.models.training.setup import Group, Setup
 from engine.models.training.trainer import train_group
 from engine.models.unlearning.endpoints import unlearn_group
@@ -49,7 +49,7 @@ class Bench:
         launch(study, Job(name, folder / f"{name}.duckdb", folder / f"{name}.work", device="cpu"))
         with Results(folder / f"{name}.duckdb") as results:
             rate = results.table("endpoints", ["strength"], eta=1.0)["strength"].iloc[0]
-            return cls(study, data_loader(study)(), open_setup(results, Terms(eta=ETA)), rate)
+            return cls(study, load_data(study), open_setup(results, Terms(eta=ETA)), rate)
 
     def owners(self, pool: Ints, size: int, count: int = OWNERS) -> dict[float, Floats]:
         """By η, the answers of models that each trained on `size` rows of `pool`, and on D_u."""

@@ -7,11 +7,11 @@ import torch
 from safetensors.torch import save_file
 from torch import nn
 
-from engine.kinds.surrogates.opening import data_loader
+from engine.kinds.surrogates.samples import load_data
 from engine.study.loading import load_study
 
 torch.manual_seed(0)
-data = data_loader(load_study("quick")[0])()
+data = load_data(load_study("quick")[0])
 rows = data.training_rows(range(1), pilot=True)[0]
 inputs, labels = torch.from_numpy(data.dataset.inputs(rows)), torch.from_numpy(data.dataset.labels[rows])
 

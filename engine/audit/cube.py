@@ -8,6 +8,7 @@ import numpy as np
 
 from ..arrays import Bools, Floats, Ints, Strings
 from ..seeds import generator
+from ..study.scale import MARGIN, Scale
 
 ROLES = ("validation", "forget", "copy", "retained")
 SecretKind = Literal["sample", "group", "property"]
@@ -65,6 +66,7 @@ class Cube:
     """Every secret is balanced in each run of this many models; M where there is no such design."""
     population: int | None = None
     """How many independent secrets the training sets hold in all, where that is known."""
+    scale: Scale = MARGIN
 
     @property
     def models(self) -> int:

@@ -6,16 +6,21 @@ from pathlib import Path
 
 from ..errors import UserError
 from ..locations import work_folder
+from ..models.learners import check_methods
 from ..models.user_code.loading import unload
-from ..study.kinds import DEFAULT_KIND, KINDS
+from ..study.attribute import AttributeStudy
+from ..study.convex import ConvexStudy
+from ..study.kinds import DEFAULT_KIND
 from ..study.loading import build_study, find_study, load_study
 from ..study.paths import portable
 from ..study.section import Section
+from ..study.surrogates import SurrogateStudy
+from ..study.twins import TwinsStudy
 from ..workfolder.claim import claim
 from ..workfolder.job import STAGES, Job
-from ..workfolder.manifest import read_manifest
+from ..workfolder.manifest import read_manifest, stored_settings
 from ..workfolder.status import RecordedProgress
-from .surrogates.inputs import stored_settings
+from .surrogates.run import run as run_surrogates
 
 _AFTER = {"train": "Trained; not yet unlearned", "unlearn": "Unlearned; not yet audited", "audit": "Finished"}
 
@@ -41,5 +46,26 @@ def launch(study: Section, job: Job) -> None:
         )
     with claim(job.path.parent, job.name, settings, job.replace):
         progress = RecordedProgress(job.progress, job.work, kind)
-        KINDS[kind].runner()(study, replace(job, progress=progress))
+        _run(study, replace(job, progress=progress))
         progress.finish(_AFTER[job.stages[-1]], published="audit" in job.stages)
+
+
+def _run(study: Section, job: Job) -> None:
+    """The other kinds load torch or DuckDB, each of which some stage of a study of surrogates may lack."""
+    match study:
+        case SurrogateStudy():
+            run_surrogates(study, job)
+        case ConvexStudy():
+            from .convex.run import run as run_convex
+
+            run_convex(study, job)
+        case TwinsStudy():
+            from .twins.run import run as run_twins
+
+            check_methods(study.model.kind, study.unlearn.methods)
+            run_twins(study, job)
+        case AttributeStudy():
+            from .attribute.run import run as run_attribute
+
+            check_methods(study.model.kind, study.unlearn.methods)
+            run_attribute(study, job)

@@ -10,6 +10,7 @@ from ..arrays import Floats, Ints
 from ..audit.cube import TRAINED, Cube, Endpoint, Probes, Secrets
 from ..audit.protocols import Orders, Plan
 from ..errors import UserError
+from ..study.scale import Scale
 from .lists import lists, matrix
 from .margins import load_margins, stored_endpoints
 from .reader import Results
@@ -67,6 +68,7 @@ def cube_facts(cube: Cube) -> dict[str, object]:
         "etas": list(cube.etas),
         "validation": len(cube.probes.having("validation")),
         "forget": len(cube.probes.having("forget")),
+        "scale": vars(cube.scale),
     }
 
 
@@ -107,6 +109,7 @@ def load_cube(results: Results, method: str | None = None, secret: str | None = 
         etas=tuple(facts["etas"]),
         block=facts["block"],
         population=facts["population"],
+        scale=Scale(**facts.get("scale", {})),
     )
 
 

@@ -45,7 +45,7 @@ def build_study(given: Mapping[str, Any], overrides: Iterable[str] = ()) -> Sect
     kind = merged.setdefault("kind", DEFAULT_KIND)
     if not isinstance(kind, str) or kind not in KINDS:
         raise UserError(f"kind = {kind!r} is not a kind of study. {suggest(str(kind), KINDS)}")
-    return _validate(KINDS[kind].settings_class(), merged)
+    return _validate(KINDS[kind], merged)
 
 
 def load_settings(

@@ -4,12 +4,10 @@ from typing import Annotated, Literal
 
 from pydantic import Field, field_validator
 
-from ..errors import suggest
 from .privacy import PrivateSettings
 from .section import Section
 
 BLOCK = 8
-MODEL_KINDS = ("mlp", "cnn", "resnet18")
 
 Activation = Literal["relu", "tanh", "gelu", "softplus"]
 Augmentation = Literal["flip", "shift"]
@@ -27,16 +25,6 @@ class ModelSettings(Section):
     """The widths of an MLP's hidden layers. With none it is a linear model."""
     activation: Activation = "relu"
     """What follows each of an MLP's hidden layers."""
-
-    @field_validator("kind")
-    @classmethod
-    def _known(cls, kind: str) -> str:
-        if kind not in MODEL_KINDS and not is_user_code(kind):
-            raise ValueError(
-                f"there is no model {kind!r}. {suggest(kind, MODEL_KINDS)} "
-                "Name a model of your own as file.py:function."
-            )
-        return kind
 
 
 class TrainSettings(Section):

@@ -5,13 +5,10 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from ..errors import suggest
 from .privacy import PrivateSettings
 from .section import Section
-from .training import is_user_code
 
 MOST_EPOCHS = 10_000
-METHODS = ("bad_teacher", "finetune", "ga", "neggrad_plus", "random_labels", "retrain", "salun", "scrub")
 
 
 def snapshot_epoch(eta: float, epochs: int) -> int:
@@ -48,13 +45,7 @@ class UnlearnSettings(Section):
 
     @field_validator("methods")
     @classmethod
-    def _known(cls, methods: tuple[str, ...]) -> tuple[str, ...]:
-        for method in methods:
-            if method not in METHODS and not is_user_code(method):
-                raise ValueError(
-                    f"there is no method {method!r}. {suggest(method, METHODS)} "
-                    "Name a method of your own as file.py:function."
-                )
+    def _distinct(cls, methods: tuple[str, ...]) -> tuple[str, ...]:
         return tuple(dict.fromkeys(methods))
 
     @field_validator("etas")

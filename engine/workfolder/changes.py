@@ -57,7 +57,7 @@ def _with_defaults(settings: Mapping[str, Any]) -> Mapping[str, Any]:
     """Settings that an earlier version stored lack the keys that were added since."""
     bare = {key: value for key, value in settings.items() if key != FILES}
     with suppress(KeyError, ValidationError):
-        return KINDS[bare["kind"]].settings_class().model_validate(bare).model_dump(mode="json")
+        return KINDS[bare["kind"]].model_validate(bare).model_dump(mode="json")
     return bare
 
 

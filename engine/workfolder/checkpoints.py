@@ -2,8 +2,10 @@
 
 import json
 import re
-from collections.abc import Callable, Iterator
+import zipfile
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +15,8 @@ from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save_file
 
 from ..files import atomic
+from ..progress import Progress
+from ..study.scale import MARGIN, Scale
 
 Arrays = dict[str, NDArray[Any]]
 
@@ -26,6 +30,8 @@ class Facts:
     seconds: float = 0.0
     hardware: str = ""
     warnings: tuple[str, ...] = ()
+    scale: Scale = MARGIN
+    """Of its responses, if it holds any."""
 
 
 @dataclass(frozen=True)
@@ -50,15 +56,6 @@ class Series:
             # safetensors ignores the umask, which would hide the file from colleagues who share the folder.
             partial.chmod(self.folder.stat().st_mode & 0o666)
 
-    def missing(self, models: int) -> list[range]:
-        """The runs of the first `models` models that no checkpoint holds."""
-        gaps, done = [], 0
-        for held in [*self._held(), range(models, models)]:
-            if done < min(held.start, models):
-                gaps.append(range(done, min(held.start, models)))
-            done = max(done, held.stop)
-        return gaps
-
     def read(self, models: range, wanted: Callable[[str], bool] = lambda _: True) -> Arrays:
         """The rows of these models, from however many files hold them."""
         parts: dict[str, list[NDArray[Any]]] = {}
@@ -73,12 +70,13 @@ class Series:
         for held, _ in self._covering(range(models)):
             with safe_open(self._file(held), "np") as file:
                 saved = json.loads(file.metadata()["facts"])
-            found.append(Facts(saved["seconds"], saved["hardware"], tuple(saved["warnings"])))
+            scale = Scale(**saved.get("scale", {}))
+            found.append(Facts(saved["seconds"], saved["hardware"], tuple(saved["warnings"]), scale))
         return found
 
     def _covering(self, models: range) -> Iterator[tuple[range, slice]]:
         done = models.start
-        for held in self._held():
+        for held in self.held():
             stop = min(held.stop, models.stop)
             if held.start <= done < stop:
                 yield held, slice(done - held.start, stop - held.start)
@@ -86,7 +84,7 @@ class Series:
         if done < models.stop:
             raise FileNotFoundError(f"{self.folder} has no checkpoint of model {done}")
 
-    def _held(self) -> list[range]:
+    def held(self) -> list[range]:
         """A file that was cut short, as by an interrupted copy, counts as missing and is made again."""
         names = (_NAME.fullmatch(path.name) for path in self.folder.glob("*.safetensors"))
         spans = sorted((int(name[1]), int(name[2])) for name in names if name)
@@ -94,6 +92,63 @@ class Series:
 
     def _file(self, models: range) -> Path:
         return self.folder / f"{models.start:05}-{models.stop:05}.safetensors"
+
+
+@dataclass(frozen=True)
+class Part:
+    """A series that must hold the first `models` models."""
+
+    series: Series
+    models: int
+
+    def missing(self) -> set[int]:
+        return set(range(self.models)).difference(*self.series.held())
+
+    def left(self) -> int:
+        return len(self.missing())
+
+
+@dataclass(frozen=True)
+class Gap:
+    """A group of models, and the parts that lack them."""
+
+    models: range
+    parts: tuple[Part, ...]
+
+
+def fill(
+    stage: str,
+    parts: Sequence[Part],
+    size: int,
+    compute: Callable[[Iterator[Gap]], Iterable[tuple[Gap, Sequence[Checkpoint]]]],
+    progress: Progress,
+) -> None:
+    """Save what the parts lack, at most `size` models at a time. `compute` may finish gaps in any order."""
+    missing, total = {part: part.missing() for part in parts}, sum(part.models for part in parts)
+    progress.start(stage, total, total - sum(map(len, missing.values())))
+
+    def gaps() -> Iterator[Gap]:
+        every = range(max(part.models for part in parts))
+        for lacking, run in groupby(every, lambda model: tuple(p for p in parts if model in missing[p])):
+            models = list(run) if lacking else []
+            for start in models[::size]:
+                yield Gap(range(start, min(start + size, models[-1] + 1)), lacking)
+
+    for gap, checkpoints in compute(gaps()):
+        for part, checkpoint in zip(gap.parts, checkpoints, strict=True):
+            part.series.save(gap.models, checkpoint)
+
+
+def cached_arrays(path: Path, make: Callable[[], Mapping[str, NDArray[Any]]]) -> Arrays:
+    """The arrays in the npz file `path`, which is made first if it is absent or damaged."""
+    try:
+        with np.load(path, allow_pickle=False) as file:
+            return dict(file)
+    except (OSError, ValueError, EOFError, zipfile.BadZipFile):
+        arrays: dict[str, Any] = dict(make())
+    with atomic(path) as partial, partial.open("wb") as target:
+        np.savez(target, **arrays)
+    return arrays
 
 
 def _is_whole(path: Path) -> bool:

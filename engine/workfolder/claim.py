@@ -11,7 +11,7 @@ from ..errors import UserError
 from ..files import PARTIAL_SUFFIX
 from ..locations import check_new_name, results_file, work_folder
 from .changes import Change, changes
-from .layout import TRAINED, UNLEARNED, holds
+from .layout import TRAINED, UNLEARNED, has_checkpoints
 from .lock import locked
 from .manifest import Manifest, read_manifest
 from .status import STATUS_FILE
@@ -56,7 +56,7 @@ def require_same_data(results: Path, name: str, source: str, fingerprint: str) -
     """The settings cannot show that a folder of data, or a built-in set, has changed."""
     work = work_folder(results, name)
     manifest = read_manifest(work)
-    earlier: Manifest | StudyRecord | None = manifest if holds(work, TRAINED) else None
+    earlier: Manifest | StudyRecord | None = manifest if has_checkpoints(work, TRAINED) else None
     if earlier is None and not (manifest and manifest.replaces):
         earlier = _published(results_file(results, name))
     if earlier is not None and earlier.fingerprint != fingerprint:
@@ -87,9 +87,9 @@ def clear_leftovers(results: Path, name: str) -> None:
 
 def _lost_work(work: Path, manifest: Manifest, settings: Mapping[str, Any]) -> list[Change]:
     """The changes that would orphan checkpoints. Those of models or methods left out stay valid."""
-    if not holds(work, TRAINED):
+    if not has_checkpoints(work, TRAINED):
         return []
-    unlearned = holds(work, UNLEARNED)
+    unlearned = has_checkpoints(work, UNLEARNED)
     return [
         change
         for change in changes(manifest.settings, settings)

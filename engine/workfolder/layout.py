@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from ..models.learners import revised
 from ..study.paths import short_name
 from ..study.section import Section
 from ..study.surrogates import SurrogateStudy
@@ -22,7 +23,7 @@ class Layout:
     fingerprint: str
     code: Mapping[str, str]
 
-    def roster(self) -> Path:
+    def samples(self) -> Path:
         return self._data_file("roster")
 
     def previews(self) -> Path:
@@ -37,8 +38,7 @@ class Layout:
     def pilots(self) -> Path:
         return self.folder / f"pilots-{_hash(self._training())}.npz"
 
-    def answered(self, probes: str) -> Series:
-        """The responses of the trained models."""
+    def trained_responses(self, probes: str) -> Series:
         return self._series("answered", self._training(), probes, *self._copies())
 
     def strength(self, method: str) -> Path:
@@ -59,10 +59,12 @@ class Layout:
     def _data(self) -> list[Any]:
         study = self.study
         forget = (
-            {} if study.forget.file else _chosen(study.forget, "sizes", "repeats", "copies", "copy_change")
+            {}
+            if study.forget.file
+            else _not_default(study.forget, "sizes", "repeats", "copies", "copy_change")
         )
-        data = _chosen(study.data, "source", "folder", "download", "exclude")
-        return [self.fingerprint, study.seed, data, forget, _chosen(study.secrets), study.train.share]
+        data = _not_default(study.data, "source", "folder", "download", "exclude")
+        return [self.fingerprint, study.seed, data, forget, _not_default(study.secrets), study.train.share]
 
     def _copies(self) -> list[Any]:
         """Near copies are only asked about, so no weights depend on them."""
@@ -71,10 +73,16 @@ class Layout:
 
     def _training(self) -> list[Any]:
         model, train = self.study.model, self.study.train
-        return [self._data(), self._identity(model.kind), _chosen(model, "kind"), _chosen(train, "models")]
+        return [
+            self._data(),
+            self._identity(model.kind),
+            _not_default(model, "kind"),
+            _not_default(train, "models"),
+        ]
 
     def _unlearning(self, method: str) -> list[Any]:
-        return [self._training(), self._identity(method), _chosen(self.study.unlearn, "methods")]
+        identity = self._identity(revised(self.study.model.kind, method))
+        return [self._training(), identity, _not_default(self.study.unlearn, "methods")]
 
     def _identity(self, name: str) -> str:
         """A user's code is known by its content and its function, whatever its file is called."""
@@ -82,7 +90,7 @@ class Layout:
         return f"{content}:{name.rpartition(':')[2]}" if content else name
 
 
-def _chosen(section: Section, *without: str) -> dict[str, Any]:
+def _not_default(section: Section, *without: str) -> dict[str, Any]:
     # Defaults are left out so that a key which a later version adds does not orphan the checkpoints.
     return section.model_dump(mode="json", exclude=set(without), exclude_defaults=True)
 
@@ -91,6 +99,6 @@ def _hash(inputs: Any) -> str:
     return hashlib.sha256(json.dumps(inputs, sort_keys=True).encode()).hexdigest()[:16]
 
 
-def holds(folder: Path, what: str) -> bool:
+def has_checkpoints(folder: Path, what: str) -> bool:
     """Whether the work folder has any `TRAINED` or `UNLEARNED` models, of whichever settings."""
     return any(folder.glob(f"{what}-*/*.safetensors"))

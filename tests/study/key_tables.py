@@ -19,7 +19,7 @@ from engine.study.problems import keys
 
 PAGE = Path(__file__).parents[2] / "docs" / "reference/study-file.md"
 MARKED = re.compile(r"(?<=<!-- keys )(?P<what>\w+) -->\n(?P<text>.*?)(?=<!-- end -->)", re.DOTALL)
-CLASSES = {name: kind.settings_class() for name, kind in KINDS.items()} | {"imported": ImportedStudy}
+CLASSES = KINDS | {"imported": ImportedStudy}
 _USUAL = dict(keys(CLASSES[DEFAULT_KIND]))
 
 

@@ -10,6 +10,7 @@ import torch
 
 from ...arrays import Floats
 from ...errors import UserError
+from ...models.learners import revised
 from ...models.training.devices import choose_device, describe_hardware, group_size
 from ...models.training.factory import make_feed, make_stack
 from ...models.training.mlp_stack import MlpStack
@@ -22,7 +23,7 @@ from ...models.unlearning.outcome import Outcome
 from ...models.unlearning.strength import choose_strength
 from ...progress import Progress
 from ...study.paths import code_hash
-from ...workfolder.checkpoints import Arrays, Checkpoint, Facts, Series
+from ...workfolder.checkpoints import Arrays, Checkpoint, Facts, Gap, Part, Series, fill
 from ...workfolder.layout import TRAINED, UNLEARNED
 from .scoring import Network
 from .workspace import Workspace
@@ -60,12 +61,13 @@ class Targets:
     def unlearned(self, method: str, name: str, trained: Weights) -> tuple[dict[float, Weights], float]:
         """The weights at each η, and the method's rate (NaN if it has none)."""
         settings, sought = self.study.unlearn, self.study.attribute
-        key = [_training(self.setup), name, code_hash(method), sought.column, sought.value]
+        identity = revised(self.study.model.kind, name)
+        key = [_training(self.setup), identity, code_hash(method), sought.column, sought.value]
         series = self.workspace.series(
             UNLEARNED, key, settings.model_dump(mode="json", exclude={"methods"}, exclude_defaults=True)
         )
         stage = f"Unlearning by {name}"
-        if series.missing(len(self.runs)):
+        if Part(series, len(self.runs)).left():
             if settings.strength == "auto" and find_method(method).published_rate is not None:
                 self.progress.note(f"Choosing the strength of {name}.")
             strength = choose_strength(
@@ -115,13 +117,15 @@ class Targets:
         self, series: Series, stage: str, work: Callable[[range], tuple[Arrays, tuple[str, ...]]]
     ) -> Arrays:
         """Every run's arrays, after doing the `work` that no checkpoint holds, a stack at a time."""
-        gaps, size = series.missing(len(self.runs)), group_size(self.setup)
-        self.progress.start(stage, len(self.runs), len(self.runs) - sum(map(len, gaps)))
-        for runs in (gap[start : start + size] for gap in gaps for start in range(0, len(gap), size)):
+
+        def timed(gap: Gap) -> tuple[Gap, list[Checkpoint]]:
             began = time.perf_counter()
-            arrays, warnings = work(runs)
+            arrays, warnings = work(gap.models)
             facts = Facts(time.perf_counter() - began, describe_hardware(self.setup.device), warnings)
-            series.save(runs, Checkpoint(arrays, facts))
+            return gap, [Checkpoint(arrays, facts)]
+
+        parts = [Part(series, len(self.runs))]
+        fill(stage, parts, group_size(self.setup), lambda gaps: map(timed, gaps), self.progress)
         self.facts[stage] = series.facts(len(self.runs))
         return series.read(self.runs)
 

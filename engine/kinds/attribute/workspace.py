@@ -35,7 +35,7 @@ class Workspace:
             for knowledge in known
             for imputer in IMPUTERS
         }
-        if series.missing(1):
+        if not series.held():
             made = impute_run(self.study, self.population, run)
             arrays = {
                 f"{name}/{part}": array[None]

@@ -1,37 +1,38 @@
-"""The checkpoints that a study consists of."""
+"""The checkpoints that a study consists of, and all that can be checked before any of them is made."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
-from ...audit.cube import Secrets
+import numpy as np
+
+from ...audit.cube import Cube, Endpoint, Secrets
+from ...audit.defence.restriction import allowed_probes, restricted
+from ...audit.protocols import draw_orders
+from ...data.preparation import StudyData
 from ...data.splitting import Subset, draw_subsets
+from ...errors import UserError
+from ...models.learners import check_methods
+from ...study.paths import code_hash, portable, short_name
 from ...study.surrogates import SurrogateStudy
-from ...study.training import BLOCK
-from ...workfolder.checkpoints import Series
+from ...study.training import BLOCK, is_user_code
+from ...workfolder.changes import changes
+from ...workfolder.checkpoints import Part, cached_arrays
+from ...workfolder.claim import require_same_data
+from ...workfolder.job import Job
 from ...workfolder.layout import Layout
-from .contents import read_strength
-from .probes import ProbeOrder
-from .roster import Roster
+from ...workfolder.manifest import Manifest, read_manifest
+from .checkpoint_format import read_strength
+from .samples import ProbeOrder, Samples, order_probes
 
-
-@dataclass(frozen=True)
-class Part:
-    """A series that must hold the first `models` models."""
-
-    series: Series
-    models: int
-
-    def missing(self) -> list[range]:
-        return self.series.missing(self.models)
-
-    def left(self) -> int:
-        return sum(map(len, self.missing()))
+_DATA_KEYS = ("kind", "seed", "data.", "secrets.", "forget.size", "forget.select", "train.share")
 
 
 @dataclass(frozen=True)
 class Plan:
     layout: Layout
-    roster: Roster
+    samples: Samples
     order: ProbeOrder
 
     @property
@@ -39,14 +40,14 @@ class Plan:
         return self.layout.study
 
     def secrets(self) -> Secrets:
-        roster, order = self.roster, self.order
-        return Secrets(roster.secret_ids, order.own_probes(roster), order.tracked, roster.secret_kind)
+        samples, order = self.samples, self.order
+        return Secrets(samples.secret_ids, order.own_probes(samples), order.tracked, samples.secret_kind)
 
     def trained(self) -> Part:
         return Part(self.layout.trained(), self.study.train.models)
 
-    def answered(self) -> Part:
-        return Part(self.layout.answered(self.order.key), self.study.train.models)
+    def trained_responses(self) -> Part:
+        return Part(self.layout.trained_responses(self.order.key), self.study.train.models)
 
     def unlearned(self, method: str) -> Part:
         return Part(self.layout.unlearned(method, self.order.key), self.study.train.models)
@@ -57,26 +58,23 @@ class Plan:
         unlearn = self.study.unlearn
         return unlearn.methods[0], unlearn.etas[(len(unlearn.etas) - 1) // 2]
 
-    @property
-    def subset_order(self) -> ProbeOrder:
-        return replace(self.order, rows=self.order.rows[: self.order.prefix])
-
     def subsets(self) -> list[tuple[Subset, Part]]:
         """They use a quarter of the blocks, and at least two."""
         models = BLOCK * max(2, self.study.train.models // BLOCK // 4)
-        method, probes = self.subset_endpoint[0], self.subset_order.key
+        method, probes = self.subset_endpoint[0], self.order.shortened().key
         return [
             (subset, Part(self.layout.subset(method, probes, subset.size, subset.repeat), models))
-            for subset in draw_subsets(self.roster.forget, self.study.forget, self.study.seed)
+            for subset in draw_subsets(self.samples.forget, self.study.forget, self.study.seed)
         ]
 
     def responses(self) -> list[Part]:
         """All that the `unlearn` stage records."""
         methods = map(self.unlearned, self.study.unlearn.methods)
-        return [self.answered(), *methods, *(part for _, part in self.subsets())]
+        return [self.trained_responses(), *methods, *(part for _, part in self.subsets())]
 
-    def calibrated(self) -> bool:
-        return all(read_strength(self.layout.strength(method)) for method in self.study.unlearn.methods)
+    def complete(self) -> bool:
+        calibrated = all(read_strength(self.layout.strength(method)) for method in self.study.unlearn.methods)
+        return calibrated and not any(part.left() for part in (self.trained(), *self.responses()))
 
     def paths(self) -> set[Path]:
         """Every file or folder of checkpoints that the study can use."""
@@ -84,5 +82,69 @@ class Plan:
         return {
             *(part.series.folder for part in (self.trained(), *self.responses())),
             *map(layout.strength, self.study.unlearn.methods),
-            *(layout.pilots(), layout.roster(), layout.previews(), layout.neighbours()),
+            *(layout.pilots(), layout.samples(), layout.previews(), layout.neighbours()),
         }
+
+
+def plan_study(study: SurrogateStudy, job: Job, data: Callable[[], StudyData]) -> Plan:
+    """Writes nothing. The `audit` stage reads neither the data nor the user's code unless it must."""
+    check_methods(study.model.kind, study.unlearn.methods)
+    manifest, audit_only = read_manifest(job.work), job.stages == ("audit",)
+    code = _code_hashes(study, manifest.code if manifest and audit_only else {})
+    if manifest and audit_only and not _changes_data(manifest, study):
+        layout = Layout(job.work, study, manifest.fingerprint, code)
+        again = partial(same_data, data, layout, "because the work folder has lost its list of samples")
+        samples = Samples.unpacked(cached_arrays(layout.samples(), lambda: Samples.of(again()).packed()))
+    else:
+        layout, samples = Layout(job.work, study, data().fingerprint, code), Samples.of(data())
+        if not job.replace:
+            require_same_data(job.work.parent, job.name, samples.source, layout.fingerprint)
+    plan = Plan(layout, samples, order_probes(samples, study))
+    _check_protocols(plan)
+    return plan
+
+
+def same_data(data: Callable[[], StudyData], layout: Layout, purpose: str) -> StudyData:
+    """The data, for what an `audit` needs and the work folder lacks."""
+    try:
+        data()
+    except UserError as error:
+        raise UserError(f"The data is needed {purpose}. {error}") from error
+    if data().fingerprint != layout.fingerprint:
+        raise UserError(
+            "data.source no longer holds the data that the surrogates were trained on. Restore it, or use "
+            "`run --replace` to train them anew."
+        )
+    return data()
+
+
+def _changes_data(manifest: Manifest, study: SurrogateStudy) -> bool:
+    found = changes(manifest.settings, portable(study))
+    return any(change.key.startswith(_DATA_KEYS) and change.key != "forget.sizes" for change in found)
+
+
+def _code_hashes(study: SurrogateStudy, known: dict[str, str]) -> dict[str, str]:
+    hashes = {}
+    for name in filter(is_user_code, (study.model.kind, *study.unlearn.methods)):
+        content = code_hash(name) or known.get(short_name(name))
+        if content is None:
+            raise UserError(
+                f"Could not read {name.rpartition(':')[0]}, which the study names as {short_name(name)}. A "
+                "path in a study file is relative to that file; one in --set, to the working folder."
+            )
+        hashes[short_name(name)] = content
+    return hashes
+
+
+def _check_protocols(plan: Plan) -> None:
+    """Draw the audit's queries from a cube with no models, which fails just as the real one would."""
+    study, secrets = plan.study, plan.secrets()
+    if (secrets.probe >= 0).all():
+        secrets = replace(secrets, neighbours=np.zeros((len(secrets.ids), 1), np.intp))
+    responses = {Endpoint(study.unlearn.methods[0], 1.0): np.empty((0, len(plan.order.rows)), np.float32)}
+    member = np.empty((0, len(secrets.ids)), bool)
+    cube = Cube(responses, plan.order.probes(plan.samples), member, secrets, study.unlearn.etas, block=0)
+    if study.defence.allowed is not None:
+        cube = restricted(cube, allowed_probes(cube, study.defence.allowed, study.audit))
+    if study.audit.queries is None:
+        draw_orders(cube, study.audit, study.seed)

@@ -1,80 +1,85 @@
-"""The three stages of a study of surrogates: train, unlearn, audit."""
+"""The `train` and `unlearn` stages: run the tasks for whichever checkpoints are missing."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 
-from ...data.preparation import StudyData
-from ...errors import UserError
-from ...study.surrogates import SurrogateStudy
-from ...workfolder.job import Job
-from . import gathering
-from .executor import Context, Executor
-from .opening import adopt, close, data_loader, plan_study
+from ...models.learner import Request, Strength
+from ...progress import Progress
+from ...study.paths import short_name
+from ...workfolder.checkpoints import Checkpoint, Gap, Part, cached_arrays, fill
+from . import tasks
+from .checkpoint_format import read_strength, read_weights, write_strength
+from .executor import Executor, Task
 from .plan import Plan
-from .ray.start import ray_session
+
+Questions = Mapping[Part, tasks.Question]
 
 
-def run(study: SurrogateStudy, job: Job) -> None:
-    data = data_loader(study)
-    plan = plan_study(study, job, data)
-    _require_earlier_stages(plan, job)
-    if "audit" in job.stages:
-        # Imported first, so that a missing library shows before the training and not after it.
-        from .publish import publish
-    if job.stages != ("audit",):
-        _compute(plan, job, data)
-    if "audit" in job.stages:
-        evidence = gathering.gather(plan, data)
-        publish(job.path, job.name, study, evidence, job.progress)
-        adopt(plan, job)
-        close(plan, job)
+@dataclass(frozen=True)
+class Stages:
+    plan: Plan
+    executor: Executor
+    progress: Progress
+    group_size: int
 
+    def train(self) -> None:
+        """Models that cannot be saved must do all their unlearning now."""
+        steps = () if self.executor.learner.checkpointed else self._unlearning()
+        questions = {part: question for _, step in steps for part, question in step.items()}
+        self._fill("Training surrogates", [self.plan.trained(), *questions], questions)
 
-def _compute(plan: Plan, job: Job, data: Callable[[], StudyData]) -> None:
-    for line in (*data().notes, *data().warnings):
-        job.progress.note(line)
-    wanted = ([plan.trained()] if "train" in job.stages else []) + (
-        plan.responses() if "unlearn" in job.stages else []
-    )
-    if "audit" in job.stages and plan.calibrated() and not any(part.left() for part in wanted):
-        return
-    from . import tasks
-    from .computing import Computation
+    def unlearn(self) -> None:
+        if self.executor.learner.checkpointed:
+            for stage, questions in self._unlearning():
+                self._fill(stage, list(questions), questions)
+        else:
+            self.train()
 
-    with open_executor(Context(plan.study, data(), job.device), job) as executor:
-        fitting = executor.call(tasks.check)
-        computation = Computation(plan, executor, job.progress, job.group_size or fitting)
-        adopt(plan, job)
-        # Kept now, so that the work folder can be audited where the data is not at hand.
-        gathering.previews(plan, data)
-        gathering.neighbours(plan, data)
-        if "train" in job.stages:
-            computation.train()
-        if "unlearn" in job.stages:
-            computation.unlearn()
+    def _unlearning(self) -> Iterator[tuple[str, Questions]]:
+        plan, order, etas = self.plan, self.plan.order, self.plan.study.unlearn.etas
+        yield "Recording responses", {plan.trained_responses(): order.shortened().rows}
+        for method in plan.study.unlearn.methods:
+            rate = self._strength(method).rate
+            request = Request(method, etas, rate, plan.samples.forget, order.rows, order.prefix)
+            yield f"Unlearning with {short_name(method)}", {plan.unlearned(method): request}
+        method, eta = plan.subset_endpoint
+        rate, probes = self._strength(method).rate, order.shortened().rows
+        subsets = {
+            part: Request(method, (eta,), rate, subset.rows, probes, order.prefix)
+            for subset, part in plan.subsets()
+        }
+        yield "Unlearning subsets of the forget set", subsets
 
+    def _strength(self, method: str) -> Strength:
+        layout, call = self.plan.layout, self.executor.call
+        strength = read_strength(layout.strength(method))
+        if strength is None:
+            pilots = None
+            if self.plan.study.unlearn.strength == "auto" and self.executor.learner.pilots():
+                self.progress.start(f"Calibrating {short_name(method)}", 1)
+                pilots = cached_arrays(layout.pilots(), lambda: call(tasks.train_pilots))
+            strength = call(tasks.calibrate, method, pilots)
+            if pilots is not None:
+                self.progress.advance()
+            write_strength(layout.strength(method), strength)
+        return strength
 
-@contextmanager
-def open_executor(context: Context, job: Job) -> Iterator[Executor]:
-    if job.executor == "local":
-        yield Executor(context)
-        return
-    with ray_session(job.ray_address):
-        from .ray.executor import RayExecutor
+    def _fill(self, stage: str, parts: Sequence[Part], questions: Questions) -> None:
+        trained = self.plan.trained()
 
-        yield RayExecutor(context)
+        def task(gap: Gap) -> Task:
+            asked = [questions[part] for part in gap.parts if part != trained]
+            units = len(gap.models) * len(gap.parts)
+            if trained in parts:
+                return Task(tasks.train, (gap.models, asked), units)
+            return Task(tasks.respond, (gap.models, read_weights(trained.series, gap.models), asked), units)
 
+        def compute(gaps: Iterator[Gap]) -> Iterator[tuple[Gap, list[Checkpoint]]]:
+            for gap, checkpoints in self.executor.run(((gap, task(gap)) for gap in gaps), self.progress):
+                # Models that were trained anew, only to be asked more, have their first checkpoint already.
+                yield gap, checkpoints[-len(gap.parts) :]
 
-def _require_earlier_stages(plan: Plan, job: Job) -> None:
-    models = plan.study.train.models
-    if "train" not in job.stages and (left := plan.trained().left()):
-        raise UserError(
-            f"{job.work} lacks {left} of the {models} surrogates of this study. Run `train` first with the "
-            "same options, or `run` for all three stages."
-        )
-    if job.stages == ("audit",) and any(part.left() for part in plan.responses()):
-        raise UserError(
-            f"{job.work} lacks some responses of this study. Run `unlearn` first with the same options, or "
-            "`run` for all three stages. Other methods, subsets of the forget set, another audit.tracked and "
-            "retained samples in audit.queries all need responses of their own."
-        )
+        if left := max((part.left() for part in parts), default=0):
+            size = min(self.group_size, math.ceil(left / self.executor.workers))
+            fill(stage, parts, size, compute, self.progress)

@@ -1,87 +1,65 @@
-"""The pieces of work that an executor runs: all of the runner that needs torch."""
+"""The pieces of work that an executor runs: each asks the learner, and packs what it gives."""
 
 import time
+from collections.abc import Sequence
+from dataclasses import replace
 
 from ...arrays import Ints
-from ...models.training import devices
-from ...models.training.setup import Group, Setup, Weights
-from ...models.training.trainer import train_group
-from ...models.unlearning.endpoints import measure_trained, unlearn_group
-from ...models.unlearning.outcome import Strength
-from ...models.unlearning.strength import choose_strength, pilot_group, try_user_methods
-from ...progress import Progress
+from ...models.learner import Learner, Request, Strength, Weights
+from ...progress import SILENT, Progress
 from ...study.paths import short_name
-from ...workfolder.checkpoints import Arrays, Checkpoint, Facts
-from .contents import pack_outcomes, pack_trained
-from .executor import Context
-from .probes import ProbeOrder
+from ...workfolder.checkpoints import Checkpoint, Facts
+from .checkpoint_format import pack_outcomes, pack_trained
+
+Question = Request | Ints
+"""Something to unlearn, or else just the probes to put to the trained models."""
 
 
-def check(context: Context, _progress: Progress) -> int:
-    """Fail if the device, the model or a method is unusable; else say how many models fit at once."""
-    try_user_methods(setup_of(context), context.study.unlearn)
-    return devices.group_size(setup_of(context))
+def check(learner: Learner, _progress: Progress) -> int:
+    return learner.check()
 
 
-def train(context: Context, progress: Progress, models: range) -> Checkpoint:
+def train(
+    learner: Learner, progress: Progress, models: range, questions: Sequence[Question] = ()
+) -> list[Checkpoint]:
+    """The trained models' checkpoint, then one for each question that they answer at once."""
     started = time.perf_counter()
-    trained = train_group(setup_of(context), _group(context, models), progress)
-    arrays = pack_trained(trained.weights, context.data.membership.bits(models))
-    return _checkpoint(context, arrays, started, trained.warnings)
-
-
-def train_pilots(context: Context, _progress: Progress) -> Weights:
-    setup = setup_of(context)
-    return train_group(setup, pilot_group(setup)).weights
-
-
-def calibrate(context: Context, _progress: Progress, method: str, pilots: Weights | None) -> Strength:
-    return choose_strength(setup_of(context), context.study.unlearn, _located(context, method), pilots)
-
-
-def answer(context: Context, progress: Progress, models: range, weights: Weights, rows: Ints) -> Checkpoint:
-    started = time.perf_counter()
-    outcomes = {0.0: measure_trained(setup_of(context), _group(context, models), weights, rows)}
-    progress.advance(len(models))
-    return _checkpoint(context, pack_outcomes(outcomes), started)
-
-
-def unlearn(
-    context: Context,
-    progress: Progress,
-    models: range,
-    weights: Weights,
-    method: str,
-    etas: tuple[float, ...],
-    rate: float | None,
-    order: ProbeOrder,
-    forget: Ints | None = None,
-) -> Checkpoint:
-    started = time.perf_counter()
-    setup, group = setup_of(context), _group(context, models)
-    settings, method = context.study.unlearn.model_copy(update={"etas": etas}), _located(context, method)
-    outcomes = unlearn_group(
-        setup, group, weights, settings, method, rate, order.rows, order.prefix, forget, progress=progress
+    trained = learner.train(learner.surrogates(models), progress)
+    arrays = pack_trained(
+        trained.weights if learner.checkpointed else {}, learner.data.membership.bits(models)
     )
-    return _checkpoint(context, pack_outcomes(outcomes), started)
+    checkpoint = Checkpoint(
+        arrays, Facts(time.perf_counter() - started, learner.hardware(), trained.warnings)
+    )
+    return [checkpoint, *respond(learner, progress, models, trained.weights, questions)]
 
 
-def _located(context: Context, method: str) -> str:
+def respond(
+    learner: Learner, progress: Progress, models: range, weights: Weights, questions: Sequence[Question]
+) -> list[Checkpoint]:
+    checkpoints = []
+    for question in questions:
+        started, group = time.perf_counter(), learner.surrogates(models)
+        if isinstance(question, Request):
+            request = replace(question, method=_located(learner, question.method))
+            outcomes = learner.unlearn(group, weights, request, progress)
+        else:
+            outcomes = {0.0: learner.respond(group, weights, question)}
+            progress.advance(len(models))
+        facts = Facts(time.perf_counter() - started, learner.hardware(), scale=learner.scale)
+        checkpoints.append(Checkpoint(pack_outcomes(outcomes), facts))
+    return checkpoints
+
+
+def train_pilots(learner: Learner, _progress: Progress) -> Weights:
+    pilots = learner.pilots()
+    return learner.train(pilots, SILENT).weights if pilots else {}
+
+
+def calibrate(learner: Learner, _progress: Progress, method: str, pilots: Weights | None) -> Strength:
+    return learner.calibrate(_located(learner, method), pilots)
+
+
+def _located(learner: Learner, method: str) -> str:
     """A user's method may lie elsewhere on the machine that does the work."""
-    return next(name for name in context.study.unlearn.methods if short_name(name) == short_name(method))
-
-
-def setup_of(context: Context) -> Setup:
-    study, data = context.study, context.data
-    return Setup(data.dataset, data.split, study.model, study.train, study.seed, context.device)
-
-
-def _group(context: Context, models: range) -> Group:
-    return Group(models, list(context.data.training_rows(models)))
-
-
-def _checkpoint(
-    context: Context, arrays: Arrays, started: float, warnings: tuple[str, ...] = ()
-) -> Checkpoint:
-    hardware = devices.describe_hardware(devices.choose_device(context.device))
-    return Checkpoint(arrays, Facts(time.perf_counter() - started, hardware, warnings))
+    return next(name for name in learner.study.unlearn.methods if short_name(name) == short_name(method))

@@ -15,9 +15,9 @@ from pipelines.main import cli
 # Forked from a server that has loaded these, a process costs a fraction of a second.
 _PRELOADED = [
     __name__,
-    "engine.kinds.surrogates.computing",
     "engine.kinds.surrogates.publish",
-    "engine.kinds.surrogates.stages",
+    "engine.kinds.surrogates.run",
+    "engine.models.networks",
     "pipelines.summary",
     "sklearn.datasets",
 ]
@@ -81,8 +81,8 @@ class _Dying(Progress):
             os.kill(os.getpid(), signal.SIGKILL)
 
 
-def train_and_die_once(marker, context, progress, models):
+def train_and_die_once(marker, learner, progress, models, questions):
     """The training task; but the first worker to get the second group is killed after an epoch of it."""
     from engine.kinds.surrogates.tasks import train
 
-    return train(context, _Dying(marker) if models.start else progress, models)
+    return train(learner, _Dying(marker) if models.start else progress, models, questions)

@@ -10,10 +10,10 @@ import pytest
 
 from engine.errors import UserError
 from engine.kinds.surrogates import tasks
-from engine.kinds.surrogates.executor import Context
-from engine.kinds.surrogates.opening import data_loader
 from engine.kinds.surrogates.ray.executor import RayExecutor
 from engine.kinds.surrogates.ray.start import ray_session
+from engine.kinds.surrogates.samples import load_data
+from engine.models.networks import NetworkLearner
 from engine.study.loading import load_study
 from tests.kinds.surrogates.mishaps import train_and_die_once
 from tests.kinds.surrogates.studies import TINY, published, sets
@@ -48,7 +48,7 @@ def assert_code_travels(folder):
     code.write_text("import engine\n\ndef build():\n    engine.fail()\n")
     sibling.write_text("def fail():\n    raise ValueError('the worker ran this')\n")
     study, _ = load_study(TINY, [f"model.kind={code}:build"])
-    executor = RayExecutor(Context(study, data_loader(study)(), "cpu"))
+    executor = RayExecutor(NetworkLearner(study, load_data(study), "cpu"))
     code.unlink()
     sibling.unlink()
     with pytest.raises(UserError, match="the worker ran this"):

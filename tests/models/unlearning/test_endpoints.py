@@ -5,13 +5,14 @@ import pytest
 from pydantic import ValidationError
 
 from engine.errors import UserError
+from engine.models.learners import NETWORKS
 from engine.models.training.trainer import train_group
 from engine.models.unlearning.endpoints import measure_trained, unlearn_group, visit_endpoints
 from engine.models.unlearning.method import Context
 from engine.models.unlearning.methods import BUILT_IN, find_method
 from engine.models.unlearning.outcome import unlearning_warnings
 from engine.study.training import TrainSettings
-from engine.study.unlearning import METHODS, UnlearnSettings, snapshot_epoch
+from engine.study.unlearning import UnlearnSettings, snapshot_epoch
 from tests.models.training.toys import toy_group, toy_setup
 
 PROBES = np.arange(400)
@@ -111,4 +112,4 @@ def test_models_come_in_at_least_two_whole_blocks(models, message):
 
 
 def test_the_study_file_knows_the_methods_that_there_are():
-    assert tuple(BUILT_IN) == METHODS
+    assert tuple(BUILT_IN) == tuple(NETWORKS.methods)

@@ -56,7 +56,7 @@ def audit_seconds(plan: Plan) -> float:
     decoys, columns = Columns.decoys(cube, CHUNK, study.seed), len(cube.secrets.ids)
     tracked = (len(plan.order.tracked) + CURVE_DECOYS) / (columns + CHUNK)
     # Each secret is scored on all the models and on both halves; a decoy, once.
-    every = (2 * len(plan.roster.secret_ids) + study.audit.decoys) / (2 * columns + CHUNK)
+    every = (2 * len(plan.samples.secret_ids) + study.audit.decoys) / (2 * columns + CHUNK)
 
     def trial(_thread: int) -> float:
         seconds = 0.0
@@ -76,9 +76,9 @@ def audit_seconds(plan: Plan) -> float:
 
 
 def _made_up(plan: Plan) -> Cube:
-    study, roster, random = plan.study, plan.roster, generator(0, "trial")
-    models, shared = study.train.models, len(roster.validation) + len(roster.forget)
-    counts = [len(roster.validation), len(roster.forget), CHUNK]
+    study, samples, random = plan.study, plan.samples, generator(0, "trial")
+    models, shared = study.train.models, len(samples.validation) + len(samples.forget)
+    counts = [len(samples.validation), len(samples.forget), CHUNK]
     probes = Probes(
         np.arange(shared + CHUNK).astype(str), np.repeat(["validation", "forget", "retained"], counts)
     )

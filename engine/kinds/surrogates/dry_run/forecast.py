@@ -3,6 +3,7 @@
 import math
 import shutil
 from dataclasses import dataclass
+from functools import cache, partial
 
 import psutil
 
@@ -13,13 +14,12 @@ from ....study.surrogates import SurrogateStudy
 from ....workfolder.claim import require_same_study
 from ....workfolder.job import Job
 from .. import tasks
-from ..contents import read_strength
-from ..executor import Context
-from ..opening import data_loader, plan_study
-from ..plan import Plan
-from ..stages import open_executor
+from ..checkpoint_format import read_strength
+from ..plan import Plan, plan_study
+from ..run import open_executor
+from ..samples import load_data
 from .audit_time import Detectable, audit_seconds, detectable
-from .training_time import Rehearsal, rehearse
+from .training_time import Costs, measure_costs
 
 _CALIBRATION_TRIALS = 10
 """A typical search for a method's rate."""
@@ -62,67 +62,66 @@ def forecast(study: Section, job: Job) -> Forecast:
         )
     if not job.replace:
         require_same_study(job.path.parent, job.name, settings)
-    data, memory_free = data_loader(study), psutil.virtual_memory().available
+    data, memory_free = cache(partial(load_data, study)), psutil.virtual_memory().available
     plan = plan_study(study, job, data)
     job.progress.start("Timing a little of each stage", 2)
-    with open_executor(Context(study, data(), job.device), job) as executor:
+    with open_executor(study, data(), job) as executor:
         workers, fitting = executor.workers, executor.call(tasks.check)
         size = min(job.group_size or fitting, math.ceil(study.train.models / workers))
-        rehearsal: Rehearsal = executor.call(rehearse, size, plan.order)
+        costs: Costs = executor.call(measure_costs, size, plan.order)
     job.progress.advance()
     seconds = {
-        "train": plan.trained().left() * rehearsal.train / workers,
-        "unlearn": _calibrating(plan, rehearsal) + _unlearning(plan, rehearsal) / workers,
+        "train": plan.trained().left() * costs.train / workers,
+        "unlearn": _calibrating(plan, costs) + _unlearning(plan, costs) / workers,
         "audit": audit_seconds(plan),
     }
     job.progress.advance()
     cube, estimates = _cube_bytes(plan), _estimate_bytes(plan)
-    on_gpu = rehearsal.device == "cuda"
-    computing = 2 * size * rehearsal.weights if on_gpu else rehearsal.working
+    computing = 2 * size * costs.weights if costs.on_gpu else costs.working
     folder = next(folder for folder in job.path.absolute().parents if folder.exists())
     return Forecast(
         models=study.train.models,
         models_left=plan.trained().left(),
-        secrets=len(plan.roster.secret_ids),
+        secrets=len(plan.samples.secret_ids),
         group_size=size,
         workers=workers,
-        hardware=rehearsal.hardware,
+        hardware=costs.hardware,
         seconds=seconds,
         # The audit holds the cube as it was read and as a table, and the estimates in parts and joined.
-        memory=rehearsal.process + max(computing, _WRITER + 3 * cube + 2 * estimates),
+        memory=costs.process + max(computing, _WRITER + 3 * cube + 2 * estimates),
         memory_free=memory_free,
-        gpu_memory=rehearsal.working if on_gpu else 0,
-        work_bytes=_work_bytes(plan, rehearsal),
+        gpu_memory=costs.working if costs.on_gpu else 0,
+        work_bytes=_work_bytes(plan, costs),
         results_bytes=round(_STORED_SHARE * (cube + estimates)),
         disk_free=shutil.disk_usage(folder).free,
-        detectable=detectable(study.train.models, _share(plan), len(plan.roster.secret_ids)),
+        detectable=detectable(study.train.models, _share(plan), len(plan.samples.secret_ids)),
     )
 
 
 def _share(plan: Plan) -> float:
     """Of the models, those whose secret bit is 1."""
-    return 0.5 if plan.roster.secret_kind == "property" else plan.study.train.share
+    return 0.5 if plan.samples.secret_kind == "property" else plan.study.train.share
 
 
 def _dishonest(plan: Plan) -> int:
     return len(set(plan.study.unlearn.etas) - {0.0, 1.0})
 
 
-def _calibrating(plan: Plan, rehearsal: Rehearsal) -> float:
+def _calibrating(plan: Plan, costs: Costs) -> float:
     unlearn, layout = plan.study.unlearn, plan.layout
     waiting = [method for method in unlearn.methods if read_strength(layout.strength(method)) is None]
     if unlearn.strength != "auto" or not waiting:
         return 0.0
-    trial = sum(rehearsal.unlearn[short_name(method)] + rehearsal.answer_prefix for method in waiting)
-    return rehearsal.pilots * (_CALIBRATION_TRIALS * trial + (not layout.pilots().exists()) * rehearsal.train)
+    trial = sum(costs.unlearn[short_name(method)] + costs.answer_prefix for method in waiting)
+    return costs.pilots * (_CALIBRATION_TRIALS * trial + (not layout.pilots().exists()) * costs.train)
 
 
-def _unlearning(plan: Plan, rehearsal: Rehearsal) -> float:
-    answering = rehearsal.answer_all + _dishonest(plan) * rehearsal.answer_prefix
-    seconds = plan.answered().left() * rehearsal.answer_prefix
+def _unlearning(plan: Plan, costs: Costs) -> float:
+    answering = costs.answer_all + _dishonest(plan) * costs.answer_prefix
+    seconds = plan.trained_responses().left() * costs.answer_prefix
     for method in plan.study.unlearn.methods:
-        seconds += plan.unlearned(method).left() * (rehearsal.unlearn[short_name(method)] + answering)
-    one_subset = rehearsal.unlearn[short_name(plan.subset_endpoint[0])] + 2 * rehearsal.answer_prefix
+        seconds += plan.unlearned(method).left() * (costs.unlearn[short_name(method)] + answering)
+    one_subset = costs.unlearn[short_name(plan.subset_endpoint[0])] + 2 * costs.answer_prefix
     return seconds + one_subset * sum(part.left() for _, part in plan.subsets())
 
 
@@ -133,24 +132,24 @@ def _method_bytes(plan: Plan) -> int:
 
 def _cube_bytes(plan: Plan) -> int:
     margins = _FLOAT * plan.order.prefix + len(plan.study.unlearn.methods) * _method_bytes(plan)
-    return plan.study.train.models * (margins + len(plan.roster.secret_ids))
+    return plan.study.train.models * (margins + len(plan.samples.secret_ids))
 
 
 def _estimate_bytes(plan: Plan) -> int:
     study = plan.study
     protocols = 1 if study.audit.queries else len(study.audit.protocols)
     return (
-        _ROW * len(plan.roster.secret_ids) * len(study.unlearn.methods) * len(study.unlearn.etas) * protocols
+        _ROW * len(plan.samples.secret_ids) * len(study.unlearn.methods) * len(study.unlearn.etas) * protocols
     )
 
 
-def _work_bytes(plan: Plan, rehearsal: Rehearsal) -> int:
+def _work_bytes(plan: Plan, costs: Costs) -> int:
     prefix = _FLOAT * plan.order.prefix
-    pilots = rehearsal.pilots if plan.study.unlearn.strength == "auto" else 0
+    pilots = costs.pilots if plan.study.unlearn.strength == "auto" else 0
     return (
-        plan.trained().left() * (rehearsal.weights + len(plan.roster.secret_ids) // 8)
-        + (not plan.layout.pilots().exists()) * pilots * rehearsal.weights
-        + plan.answered().left() * prefix
+        plan.trained().left() * (costs.weights + len(plan.samples.secret_ids) // 8)
+        + (not plan.layout.pilots().exists()) * pilots * costs.weights
+        + plan.trained_responses().left() * prefix
         + sum(plan.unlearned(method).left() for method in plan.study.unlearn.methods) * _method_bytes(plan)
         + sum(part.left() for _, part in plan.subsets()) * 2 * prefix
     )

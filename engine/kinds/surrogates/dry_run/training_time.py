@@ -8,16 +8,10 @@ import numpy as np
 import psutil
 
 from ....arrays import Ints
-from ....models.training import devices
-from ....models.training.setup import Group, Setup, Weights
-from ....models.training.trainer import train_group
-from ....models.unlearning.endpoints import measure_trained, unlearn_group
-from ....models.unlearning.strength import pilot_group
-from ....progress import Progress
+from ....models.learner import Group, Learner, Request, Weights
+from ....progress import SILENT, Progress
 from ....study.paths import short_name
-from ..executor import Context
-from ..probes import ProbeOrder
-from ..tasks import setup_of
+from ..samples import ProbeOrder
 
 ENOUGH_SECONDS = 0.5
 """A trial this long is extrapolated. The next would take about `STRIDE` times as long."""
@@ -26,7 +20,7 @@ _HARMLESS_RATE = 1e-9
 
 
 @dataclass(frozen=True)
-class Rehearsal:
+class Costs:
     """Times are in seconds for one model; sizes, in bytes."""
 
     train: float
@@ -41,54 +35,56 @@ class Rehearsal:
     """What a group takes on the device."""
     process: int
     """What this process holds with the libraries and the data loaded."""
-    device: str
+    on_gpu: bool
     hardware: str
 
 
-def rehearse(context: Context, _progress: Progress, size: int, order: ProbeOrder) -> Rehearsal:
-    study, whole = context.study, setup_of(context)
-    device = devices.choose_device(context.device)
-    # Stacking gains a convolutional model nothing on a CPU, and a whole group of them would take minutes.
-    models = range(1 if device == "cpu" and study.model.kind != "mlp" else size)
-    rows, forget = context.data.membership.retained_rows(models), whole.split.forget
-    few = replace(whole, split=replace(whole.split, validation=whole.split.validation[:1]))
-    kept: Weights = {}
+def measure_costs(learner: Learner, _progress: Progress, size: int, order: ProbeOrder) -> Costs:
+    study, data = learner.study, learner.data
+    models = range(size if learner.stacks() else 1)
+    rows, forget = data.membership.retained_rows(models), data.split.forget
+    few = replace(
+        learner, data=replace(data, split=replace(data.split, validation=data.split.validation[:1]))
+    )
+    weights: Weights = {}
 
     def group(share: float) -> Group:
         return Group(models, [np.concatenate([_part(own, share), _part(forget, share)]) for own in rows])
 
     def train(epochs: int, share: float) -> None:
-        kept.update(train_group(_trained_for(whole, epochs), group(share)).weights)
+        warmup = min(study.train.warmup_epochs, epochs)
+        short = _with(learner, "train", epochs=epochs, warmup_epochs=warmup, target_accuracy=None)
+        weights.update(short.train(group(share), SILENT).weights)
 
     def unlearn(method: str) -> Callable[[int, float], object]:
         def trial(epochs: int, share: float) -> object:
-            settings = study.unlearn.model_copy(update={"epochs": epochs, "etas": (1.0,)})
             part = _part(forget, share)
-            return unlearn_group(few, group(share), kept, settings, method, _HARMLESS_RATE, part[:1], 1, part)
+            request = Request(method, (1.0,), _HARMLESS_RATE, part, part[:1], 1)
+            return _with(few, "unlearn", epochs=epochs).unlearn(group(share), weights, request, SILENT)
 
         return trial
 
     def answer(probes: Ints) -> Callable[[int, float], object]:
-        return lambda _, share: measure_trained(few, group(share), kept, _part(probes, share))
+        return lambda _, share: few.respond(group(share), weights, _part(probes, share))
 
     def timed(trial: Callable[[int, float], object], epochs: int = 1) -> float:
-        return extrapolate(trial, epochs, study.train.batch_size / context.data.train_size) / len(models)
+        return extrapolate(trial, epochs, study.train.batch_size / data.train_size) / len(models)
 
     train(1, 0)
     process = psutil.Process().memory_info().rss
-    return Rehearsal(
+    return Costs(
         train=timed(train, study.train.epochs),
         unlearn={
             short_name(name): timed(unlearn(name), study.unlearn.epochs) for name in study.unlearn.methods
         },
-        answer_prefix=timed(answer(order.rows[: order.prefix])),
+        answer_prefix=timed(answer(order.shortened().rows)),
         answer_all=timed(answer(order.rows)),
-        pilots=len(pilot_group(whole)),
-        weights=sum(array[0].nbytes for array in kept.values()),
-        working=size * devices.model_bytes(whole),
+        pilots=len(learner.pilots() or ()),
+        weights=sum(array[0].nbytes for array in weights.values()),
+        working=size * learner.model_bytes(),
         process=process,
-        device=device,
-        hardware=devices.describe_hardware(device),
+        on_gpu=learner.on_gpu(),
+        hardware=learner.hardware(),
     )
 
 
@@ -116,10 +112,6 @@ def _part(rows: Ints, share: float) -> Ints:
     return rows[: max(2, round(share * len(rows)))]
 
 
-def _trained_for(setup: Setup, epochs: int) -> Setup:
-    changes = {
-        "epochs": epochs,
-        "warmup_epochs": min(setup.train.warmup_epochs, epochs),
-        "target_accuracy": None,
-    }
-    return replace(setup, train=setup.train.model_copy(update=changes))
+def _with(learner: Learner, section: str, **keys: object) -> Learner:
+    changed = getattr(learner.study, section).model_copy(update=keys)
+    return replace(learner, study=learner.study.model_copy(update={section: changed}))

@@ -10,8 +10,9 @@ from typing import Any
 import ray
 
 from ....errors import UserError
+from ....models.learner import Learner
 from ....progress import Progress
-from ..executor import Context, Executor, Label, Task
+from ..executor import Executor, Label, Task
 from . import worker as ray_worker
 
 RETRIES = 3
@@ -20,29 +21,25 @@ RETRIES = 3
 class RayExecutor(Executor):
     """One task to a GPU or, where there are none, to a CPU. Ray must be running."""
 
-    def __init__(self, context: Context) -> None:
+    def __init__(self, learner: Learner) -> None:
         resources = ray.cluster_resources()
-        gpus = 0 if context.device == "cpu" else int(resources.get("GPU", 0))
-        self._workers = gpus or int(resources.get("CPU", 0))
-        if not self._workers or (context.device == "cuda" and not gpus):
-            lack = "GPU" if context.device == "cuda" else "CPU"
+        gpus = 0 if learner.device == "cpu" else int(resources.get("GPU", 0))
+        workers = gpus or int(resources.get("CPU", 0))
+        if not workers or (learner.device == "cuda" and not gpus):
+            lack = "GPU" if learner.device == "cuda" else "CPU"
             raise UserError(f"Ray has no {lack} to work on. Add a worker that has one, or change --device.")
-        super().__init__(replace(context, device="cuda" if gpus else "cpu"))
-        self._shared = ray.put(ray_worker.pack(self.context))
+        super().__init__(replace(learner, device="cuda" if gpus else "cpu"), workers)
+        self._shared = ray.put(ray_worker.pack(self.learner))
         # Ray would start a new process for each task on a GPU, and compile its kernels again.
         remote = ray.remote(num_cpus=1, num_gpus=min(gpus, 1), max_retries=RETRIES, max_calls=0)
         self._remote = remote(_entry(version("unlearn-audit"), ray_worker.__name__))
-
-    @property
-    def workers(self) -> int:
-        return self._workers
 
     def run(self, tasks: Iterable[tuple[Label, Task]], progress: Progress) -> Iterator[tuple[Label, Any]]:
         waiting = iter(tasks)
         running: dict[Any, tuple[Label, float]] = {}
         while True:
             for label, task in islice(waiting, self.workers + 1 - len(running)):
-                # In a list, a reference is not fetched again by a worker that already has the context.
+                # In a list, a reference is not fetched again by a worker that already has the learner.
                 running[self._remote.remote([self._shared], pickle.dumps(task))] = label, task.units
             if not running:
                 return

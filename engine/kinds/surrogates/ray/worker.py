@@ -10,11 +10,12 @@ from typing import Any
 import ray
 
 from ....errors import UserError
+from ....models.learner import Learner
 from ....models.user_code.loading import unload
 from ....progress import Progress
 from ....study.code_files import sources
 from ....study.training import is_user_code
-from ..executor import Context, Task
+from ..executor import Task
 
 
 class _Notes(Progress):
@@ -25,11 +26,11 @@ class _Notes(Progress):
         self.notes.append(text)
 
 
-def pack(context: Context) -> bytes:
-    """The context with the user's code. Ray's own serialiser would hand torch read-only arrays."""
-    names = filter(is_user_code, (context.study.model.kind, *context.study.unlearn.methods))
+def pack(learner: Learner) -> bytes:
+    """The learner with the user's code. Ray's own serialiser would hand torch read-only arrays."""
+    names = filter(is_user_code, (learner.study.model.kind, *learner.study.unlearn.methods))
     files = {name.rpartition(":")[0] for name in names}
-    return pickle.dumps((context, {file: sources(Path(file)) for file in files}))
+    return pickle.dumps((learner, {file: sources(Path(file)) for file in files}))
 
 
 def perform(shared: Any, packed: bytes) -> tuple[str | None, Any, list[str]]:
@@ -44,10 +45,10 @@ def perform(shared: Any, packed: bytes) -> tuple[str | None, Any, list[str]]:
 
 
 @lru_cache(maxsize=1)
-def _unpack(shared: Any) -> tuple[Context, TemporaryDirectory[str]]:
+def _unpack(shared: Any) -> tuple[Learner, TemporaryDirectory[str]]:
     """The folder holds copies of the user's code, and lasts as long as this cache does."""
     unload()
-    context, sent = pickle.loads(ray.get(shared))
+    learner, sent = pickle.loads(ray.get(shared))
     folder = TemporaryDirectory(prefix="unlearn-audit-")
 
     def local(name: str) -> str:
@@ -61,7 +62,7 @@ def _unpack(shared: Any) -> tuple[Context, TemporaryDirectory[str]]:
             (home / relative).write_bytes(content)
         return f"{home / Path(file).name}:{function}"
 
-    study = context.study
+    study = learner.study
     model = study.model.model_copy(update={"kind": local(study.model.kind)})
     unlearn = study.unlearn.model_copy(update={"methods": tuple(map(local, study.unlearn.methods))})
-    return replace(context, study=study.model_copy(update={"model": model, "unlearn": unlearn})), folder
+    return replace(learner, study=study.model_copy(update={"model": model, "unlearn": unlearn})), folder

@@ -2,14 +2,16 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import fields
+from dataclasses import asdict, fields
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from ...arrays import Bools
-from ...models.training.setup import Weights
-from ...models.unlearning.outcome import Outcome, Strength
+from ...files import atomic
+from ...models.learner import Outcome, Strength, Weights
 from ...workfolder.checkpoints import Arrays, Series
 
 _WEIGHTS, _MEMBER = "weights/", "member"
@@ -48,9 +50,35 @@ def read_outcomes(series: Series, models: range) -> dict[float, Outcome]:
     return {eta: Outcome(**grouped[eta]) for eta in sorted(grouped)}
 
 
+def write_strength(path: Path, strength: Strength) -> None:
+    with atomic(path) as partial:
+        partial.write_text(json.dumps(asdict(strength)), encoding="utf-8")
+
+
 def read_strength(path: Path) -> Strength | None:
     try:
         saved = json.loads(path.read_text(encoding="utf-8"))
         return Strength(saved["rate"], tuple(saved["warnings"]), tuple(saved["notes"]))
     except (OSError, ValueError, KeyError, TypeError):
         return None
+
+
+def pack_previews(previews: pd.DataFrame) -> Arrays:
+    """Each column as its cells' bytes end to end, with their lengths; −1 marks an empty cell."""
+    arrays: Arrays = {}
+    for column in previews:
+        cells = [None if pd.isna(cell) else cell for cell in previews[column]]
+        encoded = [cell if isinstance(cell, bytes | None) else str(cell).encode() for cell in cells]
+        arrays[column] = np.frombuffer(b"".join(cell or b"" for cell in encoded), np.uint8)
+        arrays[f"{column}.lengths"] = np.array([-1 if cell is None else len(cell) for cell in encoded])
+    return arrays
+
+
+def unpack_previews(arrays: Arrays) -> pd.DataFrame:
+    columns: dict[str, list[Any]] = {}
+    for column in (name for name in arrays if "." not in name):
+        content, lengths = arrays[column].tobytes(), arrays[f"{column}.lengths"]
+        spans = zip(lengths.clip(0).cumsum().tolist(), lengths.tolist(), strict=True)
+        cells = [None if length < 0 else content[end - length : end] for end, length in spans]
+        columns[column] = cells if column == "image" else [None if c is None else c.decode() for c in cells]
+    return pd.DataFrame(columns)

@@ -10,16 +10,16 @@ from ...arrays import Ints
 from ...audit.cube import TRAINED, Cube, Endpoint
 from ...audit.evidence import Evidence, ForgetSubset
 from ...audit.intervals import Interval
+from ...data.neighbours import nearest_validation
 from ...data.preparation import StudyData
+from ...data.previews import previews as make_previews
 from ...errors import UserError
-from ...models.unlearning.outcome import Outcome, Strength, unlearning_warnings
+from ...models.learner import Outcome, Strength, unlearning_warnings
 from ...study.paths import short_name
 from ...study.training import BLOCK
-from ...workfolder.checkpoints import Facts
-from .contents import read_member, read_outcomes, read_strength
-from .opening import same_data
-from .plan import Part, Plan
-from .roster import kept, pack_previews, unpack_previews
+from ...workfolder.checkpoints import Facts, Part, cached_arrays
+from .checkpoint_format import pack_previews, read_member, read_outcomes, read_strength, unpack_previews
+from .plan import Plan, same_data
 
 _ACCURACIES = ("forget_accuracy", "retained_accuracy", "validation_accuracy")
 
@@ -27,32 +27,31 @@ _ACCURACIES = ("forget_accuracy", "retained_accuracy", "validation_accuracy")
 def previews(plan: Plan, data: Callable[[], StudyData]) -> pd.DataFrame | None:
     if not plan.study.store.previews:
         return None
-    from ...data.previews import previews as make
-
     source = partial(same_data, data, plan.layout, "for the previews, unless store.previews is false")
-    return unpack_previews(kept(plan.layout.previews(), lambda: pack_previews(make(source()))))
+    return unpack_previews(
+        cached_arrays(plan.layout.previews(), lambda: pack_previews(make_previews(source())))
+    )
 
 
 def neighbours(plan: Plan, data: Callable[[], StudyData]) -> Ints | None:
     """Validation samples come first among the probes, so a place among them is a probe's index."""
     audit = plan.study.audit
-    if "neighbours" not in audit.protocols or audit.queries or (plan.roster.own_rows < 0).any():
+    if "neighbours" not in audit.protocols or audit.queries or (plan.samples.own_rows < 0).any():
         return None
-    from ...data.neighbours import nearest_validation
 
     def make() -> dict[str, Ints]:
         source = same_data(data, plan.layout, f"to find {audit.max_budget} neighbours of each sample")
         nearest = nearest_validation(source, audit.max_budget)
         return {} if nearest is None else {"nearest": nearest}
 
-    return kept(plan.layout.neighbours(), make).get("nearest")
+    return cached_arrays(plan.layout.neighbours(), make).get("nearest")
 
 
-def gather(plan: Plan, data: Callable[[], StudyData]) -> Evidence:
-    study, roster, models = plan.study, plan.roster, range(plan.study.train.models)
-    trained = read_outcomes(plan.answered().series, models)[0.0]
+def read_evidence(plan: Plan, data: Callable[[], StudyData]) -> Evidence:
+    study, samples, models = plan.study, plan.samples, range(plan.study.train.models)
+    trained = read_outcomes(plan.trained_responses().series, models)[0.0]
     outcomes, rates = {TRAINED: trained}, {}
-    warnings, notes = list(roster.warnings), list(roster.notes)
+    warnings, notes = list(samples.warnings), list(samples.notes)
     for method in study.unlearn.methods:
         name, strength = short_name(method), _strength(plan, method)
         by_eta = read_outcomes(plan.unlearned(method).series, models)
@@ -60,16 +59,17 @@ def gather(plan: Plan, data: Callable[[], StudyData]) -> Evidence:
         rates[name] = strength.rate
         warnings += [*strength.warnings, *unlearning_warnings(name, trained, by_eta[1.0])]
         notes += strength.notes
+    facts = {"train": _facts([plan.trained()]), "unlearn": _facts(plan.responses())}
     cube = Cube(
         responses={endpoint: outcome.margins for endpoint, outcome in outcomes.items()},
-        probes=plan.order.probes(roster),
-        member=read_member(plan.trained().series, models, len(roster.secret_ids)),
+        probes=plan.order.probes(samples),
+        member=read_member(plan.trained().series, models, len(samples.secret_ids)),
         secrets=replace(plan.secrets(), neighbours=neighbours(plan, data)),
         etas=study.unlearn.etas,
         block=BLOCK,
-        population=len(roster.secret_ids) if roster.secret_kind != "property" else None,
+        population=len(samples.secret_ids) if samples.secret_kind != "property" else None,
+        scale=facts["unlearn"][0].scale,
     )
-    facts = {"train": _facts([plan.trained()]), "unlearn": _facts(plan.responses())}
     every = facts["train"] + facts["unlearn"]
     return Evidence(
         cube=cube,
@@ -78,9 +78,9 @@ def gather(plan: Plan, data: Callable[[], StudyData]) -> Evidence:
         subsets=_subsets(plan, trained),
         warnings=tuple(dict.fromkeys(warnings + [warning for fact in every for warning in fact.warnings])),
         notes=tuple(notes),
-        source=roster.source,
+        source=samples.source,
         fingerprint=plan.layout.fingerprint,
-        train_size=roster.train_size,
+        train_size=samples.train_size,
         hardware="; ".join(dict.fromkeys(fact.hardware for fact in every)),
         timings={stage: sum(fact.seconds for fact in found) for stage, found in facts.items()},
     )

@@ -9,7 +9,7 @@ from safetensors.numpy import load_file
 
 from tests.kinds.surrogates.studies import checkpoints, published, record, sets
 
-FIXTURE = Path(__file__).parents[2] / "fixtures" / "work-format-1" / "first.work"
+FIXTURE = Path(__file__).parents[1] / "fixtures" / "work-format-1" / "first.work"
 
 
 @pytest.fixture

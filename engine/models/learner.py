@@ -1,0 +1,94 @@
+"""A learner turns training sets into responses. Importing this needs no torch.
+
+To add one, subclass `Learner` in a file of its own and register it in `learners.py`. The runner, Ray,
+resuming, growth and `--dry-run` then serve it like any other.
+"""
+
+import platform
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import ClassVar
+
+from ..arrays import Ints
+from ..data.preparation import StudyData
+from ..progress import Progress
+from ..study.scale import MARGIN, Scale
+from ..study.surrogates import SurrogateStudy
+from ..study.training import BLOCK
+from .training.setup import Group, Trained, Weights
+from .unlearning.outcome import Outcome, Strength, unlearning_warnings
+
+__all__ = ["Group", "Learner", "Outcome", "Request", "Strength", "Trained", "Weights", "unlearning_warnings"]
+
+
+@dataclass(frozen=True)
+class Request:
+    """What to unlearn, how, and what to ask afterwards. Samples are given as rows of the data set."""
+
+    method: str
+    etas: tuple[float, ...]
+    rate: float | None
+    forget: Ints
+    """D_u, or a part of it."""
+    probes: Ints
+    prefix: int
+    """The honest endpoint (η = 1) answers all `probes`; each other η above 0, only this many."""
+
+
+@dataclass(frozen=True)
+class Learner(ABC):
+    """It is copied to each worker, and touches no disk, so its work can be done anywhere, and twice.
+
+    A model's result depends on its seeds (`Group.seeds`) and rows alone, never on its companions.
+    `progress` advances by one for each model.
+    """
+
+    scale: ClassVar[Scale] = MARGIN
+    checkpointed: ClassVar[bool] = True
+    """If not, its weights may hold any objects: they never leave the task that trained them."""
+
+    study: SurrogateStudy
+    data: StudyData
+    device: str = "auto"
+    """`auto` is settled on the machine that does the work."""
+
+    @abstractmethod
+    def train(self, group: Group, progress: Progress) -> Trained: ...
+
+    @abstractmethod
+    def respond(self, group: Group, weights: Weights, probes: Ints) -> Outcome:
+        """The trained models as they are."""
+
+    @abstractmethod
+    def unlearn(
+        self, group: Group, weights: Weights, request: Request, progress: Progress
+    ) -> dict[float, Outcome]:
+        """By η: 1, and each other of the request's above 0."""
+
+    def check(self) -> int:
+        """Fail now if the device, the model or a method is unusable; else say how many models suit a task."""
+        return BLOCK
+
+    def pilots(self) -> Group | None:
+        """The models that `calibrate` needs for `unlearn.strength = "auto"`, if it needs any."""
+        return None
+
+    def calibrate(self, method: str, pilots: Weights | None) -> Strength:
+        return Strength(None)
+
+    def hardware(self) -> str:
+        return platform.machine()
+
+    def on_gpu(self) -> bool:
+        return False
+
+    def stacks(self) -> bool:
+        """Whether a group takes less time than its models would in turn, so a dry run must time it whole."""
+        return False
+
+    def model_bytes(self) -> int:
+        """About the most memory that one model of a group takes, where that matters."""
+        return 0
+
+    def surrogates(self, models: range) -> Group:
+        return Group(models, list(self.data.training_rows(models)))

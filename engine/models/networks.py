@@ -1,0 +1,52 @@
+"""The learner for torch classifiers, built in or the user's, which trains a group of them as one stack."""
+
+from ..arrays import Ints
+from ..progress import Progress
+from .learner import Group, Learner, Outcome, Request, Strength, Trained, Weights
+from .training import devices
+from .training.setup import Setup
+from .training.trainer import train_group
+from .unlearning.endpoints import measure_trained, unlearn_group
+from .unlearning.strength import choose_strength, pilot_group, try_user_methods
+
+
+class NetworkLearner(Learner):
+    @property
+    def setup(self) -> Setup:
+        study, data = self.study, self.data
+        return Setup(data.dataset, data.split, study.model, study.train, study.seed, self.device)
+
+    def train(self, group: Group, progress: Progress) -> Trained:
+        return train_group(self.setup, group, progress)
+
+    def respond(self, group: Group, weights: Weights, probes: Ints) -> Outcome:
+        return measure_trained(self.setup, group, weights, probes)
+
+    def unlearn(
+        self, group: Group, weights: Weights, request: Request, progress: Progress
+    ) -> dict[float, Outcome]:
+        settings = self.study.unlearn.model_copy(update={"etas": request.etas})
+        asked = request.method, request.rate, request.probes, request.prefix, request.forget
+        return unlearn_group(self.setup, group, weights, settings, *asked, progress)
+
+    def check(self) -> int:
+        try_user_methods(self.setup, self.study.unlearn)
+        return devices.group_size(self.setup)
+
+    def pilots(self) -> Group:
+        return pilot_group(self.setup)
+
+    def calibrate(self, method: str, pilots: Weights | None) -> Strength:
+        return choose_strength(self.setup, self.study.unlearn, method, pilots)
+
+    def hardware(self) -> str:
+        return devices.describe_hardware(self.device)
+
+    def on_gpu(self) -> bool:
+        return devices.choose_device(self.device) == "cuda"
+
+    def stacks(self) -> bool:
+        return self.on_gpu() or self.study.model.kind == "mlp"
+
+    def model_bytes(self) -> int:
+        return devices.model_bytes(self.setup)
