@@ -2,8 +2,8 @@
 
 import streamlit as st
 
+from pages.frame import navigate
 from pages.widgets.downloads import keep_downloads
-from pages.widgets.frame import navigate
 from pages.widgets.offline import forbid_address_lookups
 
 

@@ -17,11 +17,11 @@ from engine.audit.cube import TRAINED, Cube, Endpoint, Probes, Secrets, choose_t
 from engine.audit.evidence import Evidence
 from engine.data.membership import BLOCK, balanced_columns
 from engine.kinds.surrogates.publish import publish
-from engine.reading.replication import against_decoys, replication
 from engine.reading.samples import Band, samples
 from engine.reading.view import View
 from engine.store.reader import Results
 from engine.study.imported import ImportedStudy
+from engine.wording.headlines import against_decoys, on_other_models
 
 MODELS, VALIDATION, FORGET, TRACKED = 128, 1_000, 1_000, 1_000
 ETAS = (0.1, 0.5, 0.9)
@@ -63,7 +63,7 @@ def filter_seconds(path: Path) -> float:
     with Results(path) as study:
         samples(study, View(), "advantage", Band(99))
         against_decoys(study, View(), "advantage", Band(99))
-        replication(study, View(), "advantage", Band(99))
+        on_other_models(study, View(), "advantage", Band(99))
     return time.perf_counter() - started
 
 

@@ -40,11 +40,9 @@ _SURROGATE_PAGES = ("overview", "tradeoff", "alignment", "samples", "sample", "c
 
 def script_seconds(path: Path, address: str) -> list[float]:
     """CPU time on the server: with the study not yet open, after a move to another η, and once more."""
-    test = AppTest.from_string(
-        f"from pages.widgets.frame import draw\ndraw({address!r})", default_timeout=300
-    )
+    test = AppTest.from_string(f"from pages.frame import draw\ndraw({address!r})", default_timeout=300)
     with Results(path) as study:
-        etas = choices(study)["eta"] if "tradeoff" in study.columns else [0.5]
+        etas = choices(study)["eta"] if study.kind.audits else [0.5]
     trials = []
     for _ in range(TRIALS + 1):
         # A file with another time stamp is opened afresh.

@@ -39,7 +39,7 @@ def lone_threshold(results: Results, ahead: Forecast) -> float:
 
 def _first_view(results: Results) -> dict[str, str]:
     facts = results.record.facts
-    return {"method": facts["methods"][0], "protocol": facts["protocols"][0]}
+    return {"method": facts.methods[0], "protocol": facts.protocols[0]}
 
 
 def main() -> None:

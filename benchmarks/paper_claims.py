@@ -66,7 +66,7 @@ def trials(case: Case) -> dict[str, str]:
 
 def equal_error(case: Case) -> dict[str, str]:
     """At the lowest error that every method of the study reaches."""
-    rivals = [Case(case.results, method) for method in case.results.record.facts["methods"]]
+    rivals = [Case(case.results, method) for method in case.results.record.facts.methods]
     goal = max(rival.table("tradeoff").error.min() for rival in rivals)
     curve = case.table("tradeoff").sort_values("budget")
     row = curve[curve.error <= goal].iloc[0]
@@ -120,7 +120,7 @@ def markdown(cases: list[Case], cells: Callable[[Case], dict[str, str]]) -> Iter
 
 def main() -> None:
     studies = [Results(Path(path)) for path in sys.argv[1:]]
-    cases = [Case(results, method) for results in studies for method in results.record.facts["methods"]]
+    cases = [Case(results, method) for results in studies for method in results.record.facts.methods]
     for cells in (tradeoff, trials, equal_error, classes, geometry):
         print(cells.__name__, *markdown(cases, cells), "", sep="\n")
 

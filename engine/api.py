@@ -5,12 +5,15 @@ import tempfile
 import weakref
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from .charts.catalog import chart_names, draw
+from .charts.exhibit import Subject
+from .charts.theme import Chart, config
 from .console import ConsoleProgress
 from .errors import UserError, suggest
 from .exchange.margins import ImportedArrays, ResponseKind, as_margins
@@ -21,15 +24,13 @@ from .progress import SILENT
 from .reading import alignment, listing, samples, tradeoff
 from .reading.comparison import Question, compare
 from .reading.view import AXES, View
+from .report.document import write_report
 from .store.attributes import AttackView, attribute_table, check_selection
 from .store.catalog import open_study
 from .store.reader import Results
 from .study.assignments import assignments
 from .wording.findings import findings
 from .workfolder.job import Job
-
-if TYPE_CHECKING:
-    from .charts.theme import Chart
 
 __all__ = ["Study", "UserError", "audit", "open", "run", "studies"]
 
@@ -85,7 +86,6 @@ class Study:
     @property
     def charts(self) -> list[str]:
         """The names that `chart` knows."""
-        from .charts.catalog import chart_names
 
         return chart_names(self._results)
 
@@ -125,17 +125,13 @@ class Study:
         """A read-only DuckDB query, with `?` for each parameter."""
         return self._results.query(query, parameters)
 
-    def chart(self, name: str, *, secret: str | int | None = None, **view: Any) -> "Chart":
+    def chart(self, name: str, *, secret: str | int | None = None, **view: Any) -> Chart:
         """An Altair chart, to show, restyle or save."""
-        from .charts.catalog import draw
-        from .charts.exhibit import Subject
-        from .charts.theme import config
 
         chart: Chart = draw(name, Subject(self._results, _view(view), _id(secret))).configure(**config())
         return chart
 
     def report(self, out: str | Path, *, content: bool = True, top: int = 20, **view: Any) -> None:
-        from .report.document import write_report
 
         write_report(self._results, Path(out), _view(view), content, top)
 

@@ -6,10 +6,10 @@ from engine.charts.alignment import alignment_chart
 from engine.charts.samples import histogram_chart
 from engine.reading.alignment import OVER, alignment, alignment_view
 from engine.reading.selection import Selection, quantiles
-from engine.reading.terms import DECOYS
 from engine.reading.view import AXES, View
 from engine.store.reader import Results
 from engine.wording.headlines import alignment_headline
+from engine.wording.terms import DECOYS
 
 from .sections import convex_alignment
 from .widgets.address import choice, row
@@ -30,7 +30,7 @@ _GAMMA = (
 
 def show(study: Results) -> None:
     require_audit(study)
-    if study.record.kind == "convex":
+    if study.kind.closed_form:
         convex_alignment.show(study)
         return
     if "alignment" not in study.columns or not study.table("alignment", ["gamma"])["gamma"].count():
@@ -58,7 +58,7 @@ def show(study: Results) -> None:
     else:
         chart(f"alignment-over-{over}", alignment_chart, study, over, view, tail)
     floors = {"Decoys": f"{DECOYS} γ_Q is never negative, so noise alone lifts it to their line."}
-    explain({"γ_Q": _GAMMA} | (floors if "decoy_leakage" in study.columns else {}))
+    explain({"γ_Q": _GAMMA} | (floors if study.kind.estimated else {}))
     numbers = st.expander("The numbers", key="numbers", on_change="rerun")
     if numbers.open:
         with numbers:

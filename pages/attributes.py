@@ -23,7 +23,7 @@ _ADVANTAGE = {
 
 
 def show(study: Results) -> None:
-    if study.record.kind != "attribute":
+    if study.kind.audits:
         does_not_apply("This study did not attack a sensitive column.", "unlearn-audit run attribute")
     opening = st.container()
     chosen = _choose(study)

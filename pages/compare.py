@@ -3,14 +3,15 @@
 import streamlit as st
 
 from engine.charts.tradeoff import paired_chart
-from engine.reading.fronts import LEVELS
-from engine.reading.pairs import Side, caveats, names, paired_headline
-from engine.reading.terms import DECOYS, term
+from engine.reading.pairs import Side, names
+from engine.reading.tradeoff import LEVELS
 from engine.reading.view import View
 from engine.store.reader import Results
 from engine.wording.description import differences, summary
 from engine.wording.findings import findings
 from engine.wording.key_figures import audit_figures
+from engine.wording.pairs import caveats, paired_headline
+from engine.wording.terms import DECOYS, term
 
 from .widgets.address import choice
 from .widgets.cards import cards
@@ -35,7 +36,7 @@ def show(study: Results) -> None:
         first = _side(study, "")
     with right:
         second = _side(opened(choose_other(study.name)), "other_")
-    if all("tradeoff" in results.columns for results, _ in (first, second)):
+    if all(results.kind.audits for results, _ in (first, second)):
         headline(once(paired_headline, first, second), opening)
         _curves(first, second)
     else:
@@ -48,8 +49,8 @@ def show(study: Results) -> None:
         with place:
             section(name)
             caption(summary(results))
-            sentences([results.record.facts.get("defence")])
-            if "tradeoff" in results.columns:
+            sentences([results.record.facts.defence])
+            if results.kind.audits:
                 cards(once(audit_figures, results, view), 2)
             sentences(once(findings, results, view))
             for warning in results.record.warnings:
@@ -60,7 +61,7 @@ def show(study: Results) -> None:
 
 
 def _side(study: Results, prefix: str) -> Side:
-    return study, choose_view(study, prefix=prefix) if "tradeoff" in study.columns else View()
+    return study, choose_view(study, prefix=prefix) if study.kind.audits else View()
 
 
 def _curves(first: Side, second: Side) -> None:

@@ -8,10 +8,10 @@ from streamlit.delta_generator import DeltaGenerator
 
 from engine.charts.defences import defence_curves, noise_and_repeats
 from engine.reading import defences as reading
-from engine.reading.terms import DECOYS
 from engine.reading.view import View
 from engine.store.reader import Results
 from engine.wording import defences as sentences
+from engine.wording.terms import DECOYS
 
 from .sections import designed, exposed_next, verdict
 from .widgets import text
@@ -40,10 +40,10 @@ _COLUMNS = {
 
 def show(study: Results) -> None:
     require_audit(study)
-    if study.record.kind == "convex":
+    if study.kind.closed_form:
         _convex(study)
         return
-    if not set(study.record.facts.get("etas", ())) - {1} or "margins" not in study.columns:
+    if not set(study.record.facts.etas) - {1} or not study.kind.estimated:
         text.does_not_apply(
             f"“{study.name}” has no surrogates of a dishonest owner to audit.", "unlearn-audit run quick"
         )

@@ -4,21 +4,15 @@ from dataclasses import replace
 
 import streamlit as st
 
-from engine.charts import convex_target, convex_targets, convex_tradeoff
+from engine.charts import certificates, convex_target
 from engine.charts.convex_plane import plane_chart
 from engine.reading.convex import recomputable
-from engine.reading.convex_target import (
-    first_order_column,
-    settings_on_offer,
-    target_row,
-    targets,
-    trial_points,
-)
-from engine.reading.terms import term
+from engine.reading.geometry import settings_on_offer, target_row, targets, trial_points
 from engine.reading.view import View, completed
 from engine.store.reader import Results
 from engine.wording import convex as findings
 from engine.wording import convex_captions as captions
+from engine.wording.terms import term
 
 from .sections.target import choose_target, picking_chart
 from .widgets.address import choice, parsed, row, switch
@@ -39,9 +33,9 @@ _KINDS = {"tight": "Tightest", "lipschitz": "From L_Q"}
 
 
 def show(study: Results) -> None:
-    if study.record.kind not in ("convex", "twins"):
+    if not study.kind.exact:
         does_not_apply("It needs exact endpoints, and this study estimates them.", "unlearn-audit run convex")
-    if study.record.kind == "convex" and not recomputable(study):
+    if study.kind.closed_form and not recomputable(study):
         does_not_apply(
             "This study was stored without its samples and weights.",
             "unlearn-audit run convex --set store.previews=true",
@@ -53,7 +47,7 @@ def show(study: Results) -> None:
     _geometry(study, view, secret)
     _tradeoff(study, view, secret)
     _certificates(study, view, secret)
-    if study.record.kind == "convex" and (removal := once(findings.removal, study)):
+    if study.kind.closed_form and (removal := once(findings.removal, study)):
         section("Against retraining")
         sentences(removal)
 
@@ -76,11 +70,11 @@ def _choose(study: Results) -> tuple[View, str]:
 def _geometry(study: Results, view: View, secret: str) -> None:
     left, right = st.columns([11, 9], gap="medium")
     with left:
-        if study.record.facts.get("plane"):
+        if study.record.facts.plane:
             picking_chart("decision-surface", plane_chart, study, view, secret)
             about = "The shading is stronger where the unlearned model is less sure."
         else:
-            picking_chart("first-order", convex_targets.first_order_chart, study, view, secret)
+            picking_chart("first-order", certificates.first_order_chart, study, view, secret)
             about = "On the dashed line its first-order value equals its exact γ_Q."
         explain({"Click a retained sample": f"to make it the target z\\*. {about}"})
     with right:
@@ -109,11 +103,9 @@ def _tradeoff(study: Results, view: View, secret: str) -> None:
     fitted = played and switch("fitted", "Show trials of a rule fitted on other transcripts")
     left, right = st.columns(2, gap="medium")
     with left:
-        chart("pareto", convex_tradeoff.pareto_chart, study, view, secret, "fitted" if fitted else "trial")
+        chart("pareto", convex_target.pareto_chart, study, view, secret, "fitted" if fitted else "trial")
     with right:
-        chart(
-            "collapse", convex_tradeoff.collapse_chart, study, view, secret, "fitted" if fitted else "trial"
-        )
+        chart("collapse", convex_target.collapse_chart, study, view, secret, "fitted" if fitted else "trial")
     rule = (
         "estimates the endpoints' mean answers from noisy ones"
         if fitted
@@ -131,12 +123,12 @@ def _tradeoff(study: Results, view: View, secret: str) -> None:
 
 def _certificates(study: Results, view: View, secret: str) -> None:
     section("Certificates")
-    rows, proxy, convex = targets(study, view), first_order_column(study), study.record.kind == "convex"
+    rows, proxy, convex = targets(study, view), study.kind.first_order, study.kind.closed_form
     if rows["gamma"].isna().all():
         sentences(["With c = 0 the audit's accuracy forces nothing, so every certificate is vacuous."])
         return
     sentences([findings.first_order(rows, proxy), *findings.certificates(rows)])
-    picking_chart("certificates", convex_targets.bounds_chart, study, view, secret)
+    picking_chart("certificates", certificates.bounds_chart, study, view, secret)
     tight = choice("certificate", "Certificate", list(_KINDS), shown=_KINDS.__getitem__) == "tight"
     columns = {name + "_tight" * tight: title for name, title in _CERTIFICATE.items()}
     table("certificates-by-sample", rows, _SAMPLE | columns, height=280)

@@ -34,7 +34,7 @@ _RATES = {
 
 
 def show(study: Results) -> None:
-    if not reading.is_comparable(study):
+    if not study.kind.estimated:
         does_not_apply("This study has no surrogates to compare methods on.", "unlearn-audit run methods")
     usual = once(reading.compare, study, Question())
     first = "forgetting" if usual["forget_advantage"].notna().any() else "retained"

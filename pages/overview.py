@@ -7,14 +7,14 @@ from engine.charts.samples import histogram_chart
 from engine.charts.theme import HEIGHT
 from engine.charts.tradeoff import tradeoff_chart
 from engine.locations import results_folder
-from engine.reading.fronts import Lens, is_exact
 from engine.reading.listing import studies
-from engine.reading.terms import DECOYS
+from engine.reading.tradeoff import Lens
 from engine.reading.view import View
 from engine.store.reader import Results
 from engine.wording.description import accuracies, summary
 from engine.wording.findings import findings
 from engine.wording.key_figures import audit_figures
+from engine.wording.terms import DECOYS
 
 from .widgets.cards import cards
 from .widgets.exhibits import chart, table
@@ -37,7 +37,7 @@ _STUDIES = {
 
 
 def show(study: Results) -> None:
-    audited = "tradeoff" in study.columns
+    audited = study.kind.audits
     caption(summary(study))
     opening = st.container()
     view = choose_view(study) if audited else View()
@@ -88,7 +88,7 @@ def _glimpses(study: Results, view: View) -> None:
     with right:
         link("samples", "**Who is exposed**")
         chart("histogram", histogram_chart, study, view)
-    if not is_exact(study):
+    if study.kind.estimated:
         explain({"Decoys": f"{DECOYS} Only what passes their dashed line is evidence of a leak."})
 
 

@@ -3,10 +3,11 @@
 import pandas as pd
 import streamlit as st
 
-from engine.charts.secret_detail import effects_chart, portrait, responses_chart, roc_chart
+from engine.charts.secret_detail import effects_chart, responses_chart, roc_chart
 from engine.charts.tradeoff import tradeoff_chart
 from engine.errors import UserError
-from engine.reading.fronts import Lens, is_exact
+from engine.reading.secret_detail import secret_detail
+from engine.reading.tradeoff import Lens
 from engine.reading.view import View
 from engine.store.previews import load_previews
 from engine.store.reader import Results
@@ -66,8 +67,8 @@ def show(study: Results) -> None:
     own, lens = view.without("budget"), Lens(sample=secret)
 
     chart("own-tradeoff", tradeoff_chart, study, own, lens, 360)
-    explain(_EXACT if is_exact(study) else _ESTIMATED)
-    if is_exact(study):
+    explain(_EXACT if study.kind.exact else _ESTIMATED)
+    if study.kind.exact:
         link("geometry", "See its p against c, and its certificate", sample=secret)
     else:
         _members(study, view, secret)
@@ -78,7 +79,7 @@ def _identity(study: Results, view: View, found: pd.Series) -> None:
     preview = load_previews(study, [found["sample"]]).iloc[0]
     figures = once(secret_figures, study, view, found["sample"])
     label = "" if preview["label"] is None else f"Label {preview['label']}. "
-    rank = f"{label}Number {found['rank']:,} of {study.record.facts['secrets']:,} by advantage."
+    rank = f"{label}Number {found['rank']:,} of {study.record.facts.secrets:,} by advantage."
     if preview["image"] is None and preview["row"] is None:
         cards(figures)
         caption(f"{rank} The results file keeps no picture or row of it.")
@@ -93,7 +94,7 @@ def _identity(study: Results, view: View, found: pd.Series) -> None:
 
 def _members(study: Results, view: View, secret: str) -> None:
     section("Models trained with it, and without")
-    asked = portrait(study, secret, view).models["response"].notna().any()
+    asked = secret_detail(study, secret, view).models["response"].notna().any()
     column = choice(
         "shown", "Judged by", list(_SHOWN) if asked else ["score"], shown=_SHOWN.__getitem__, form="buttons"
     )
@@ -107,7 +108,7 @@ def _members(study: Results, view: View, secret: str) -> None:
 
 def _queries(study: Results, view: View, secret: str) -> None:
     section("The queries that give it away")
-    queries = portrait(study, secret, view).queries
+    queries = secret_detail(study, secret, view).queries
     caption(queries_headline(queries))
     left, right = st.columns(2, gap="medium")
     with left:

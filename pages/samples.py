@@ -5,14 +5,12 @@ import streamlit as st
 from engine.charts.samples import halves_chart, histogram_chart
 from engine.errors import UserError
 from engine.levels import LEVEL
-from engine.reading.fronts import is_exact
-from engine.reading.replication import against_decoys, replication
 from engine.reading.samples import Band
 from engine.reading.selection import Selection, labels, rankable, selected
-from engine.reading.terms import DECOYS, term
 from engine.reading.view import View
 from engine.store.reader import Results
-from engine.wording.headlines import selection_headline
+from engine.wording.headlines import against_decoys, on_other_models, selection_headline
+from engine.wording.terms import DECOYS, term
 
 from .widgets.address import binding, choice, parsed, row, several, spelled, switch
 from .widgets.exhibits import chart, table
@@ -49,14 +47,14 @@ def _filters(study: Results, view: View, metrics: list[str]) -> Selection:
         band = _percentiles()
         known = once(labels, study, view)
         chosen = several("label", "Labels", known, width=170) if known else []
-        significant = not is_exact(study) and switch("significant", f"Only q < {LEVEL}")
+        significant = study.kind.estimated and switch("significant", f"Only q < {LEVEL}")
     return Selection(by, band, tuple(chosen), significant)
 
 
 def _evidence(study: Results, view: View, selection: Selection) -> None:
     # The head of an unfiltered table is a top list too.
     band = _TOP if selection.band.everything else selection.band
-    again = once(replication, study, view, selection.by, band)
+    again = once(on_other_models, study, view, selection.by, band)
     if again is None:
         sentences([once(against_decoys, study, view, selection.by, selection.band)])
         chart("histogram", histogram_chart, study, view, selection)
@@ -71,7 +69,7 @@ def _evidence(study: Results, view: View, selection: Selection) -> None:
             chart("replication", halves_chart, study, view, selection.metric, band)
     title, meaning = term(selection.metric)
     meanings = {f"{title}.": meaning} if meaning else {}
-    if not is_exact(study):
+    if study.kind.estimated:
         meanings["Decoys"] = DECOYS
     if again is not None:
         meanings["Top lists flatter."] = (
@@ -82,7 +80,7 @@ def _evidence(study: Results, view: View, selection: Selection) -> None:
 
 def _columns(study: Results, selection: Selection) -> list[str]:
     first = ["image", "sample", "label", "percentile", selection.metric]
-    if is_exact(study):
+    if study.kind.exact:
         return list(dict.fromkeys([*first, "advantage", "bound", "gamma", "exposure"]))
     rest = ["advantage", "advantage_low", "advantage_high", "q_value"]
     return list(

@@ -3,11 +3,11 @@
 import streamlit as st
 
 from engine.charts.tradeoff import budget_chart, tradeoff_chart
-from engine.reading.fronts import LEVELS, Lens, is_exact, measured
-from engine.reading.terms import DECOYS, term
+from engine.reading.tradeoff import LEVELS, Lens, measured
 from engine.reading.view import View, choices, completed
 from engine.store.reader import Results
 from engine.wording.headlines import tradeoff_headline
+from engine.wording.terms import DECOYS, term
 
 from .widgets.address import choice, row
 from .widgets.exhibits import chart, table
@@ -60,7 +60,7 @@ def _controls(study: Results) -> tuple[View, Lens]:
     audit, look = row(), row()
     with look:
         paper = (
-            not is_exact(study)
+            study.kind.estimated
             and choice(
                 "estimate",
                 "Estimate",
@@ -71,7 +71,7 @@ def _controls(study: Results) -> tuple[View, Lens]:
             )
             == "paper"
         )
-        many = study.record.facts["secrets"] > 1
+        many = study.record.facts.secrets > 1
         level = choice(
             "level",
             "Over the secrets",
@@ -91,7 +91,7 @@ def _controls(study: Results) -> tuple[View, Lens]:
 
 
 def _meanings(study: Results, lens: Lens, unlearned: bool) -> dict[str, str]:
-    estimated = not is_exact(study)
+    estimated = study.kind.estimated
     applies = {
         "Error": unlearned,
         "Advantage β": True,

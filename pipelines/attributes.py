@@ -6,7 +6,12 @@ from typing import Any
 
 import click
 
+from engine.reading.attribute import focus
+from engine.store.attributes import AttackView, attribute_table, check_selection
+from engine.store.catalog import open_study
+
 from .options import format_option, name_argument, results_option
+from .printing import note, show
 
 _KEY = ("attack", "known", "distribution", "candidates", "private")
 _ADVANTAGE = ("advantage", "advantage_low", "advantage_high")
@@ -52,11 +57,6 @@ _ROWS_IN_A_TABLE = 200
 @results_option
 def attributes(name: str, table: str | None, form: str, results: Path, **axes: Any) -> None:
     """Show attribute attacks beside imputation."""
-    from engine.reading.attribute import focus
-    from engine.store.attributes import AttackView, attribute_table, check_selection
-    from engine.store.catalog import open_study
-
-    from .printing import note, show
 
     asked = AttackView(**axes)
     table = table or ("ppv" if asked.method is None and asked.eta is None else "unlearning")

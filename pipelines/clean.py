@@ -3,6 +3,9 @@
 from pathlib import Path
 
 import click
+from rich.filesize import decimal
+
+from engine.workfolder import cleaning
 
 from .options import name_argument, results_option
 
@@ -12,9 +15,6 @@ from .options import name_argument, results_option
 @results_option
 def clean(name: str, results: Path) -> None:
     """Remove a study's checkpoints. Its results file stays."""
-    from rich.filesize import decimal
-
-    from engine.workfolder import cleaning
 
     freed = cleaning.clean(results, name)
     click.echo(

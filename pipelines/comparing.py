@@ -1,14 +1,18 @@
 """`compare`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
+import pandas as pd
 
+from engine.reading import comparison as reading
+from engine.reading.view import View
+from engine.wording import comparison as sentences
+
+from .opening import announced, open_study
 from .options import format_option, name_argument, results_option, view_options
-
-if TYPE_CHECKING:
-    import pandas as pd
+from .printing import note, say, show
 
 _TABLES = {
     "Utility": ("strength", "validation_accuracy", "retained_accuracy", "forget_accuracy", "validation_loss"),
@@ -44,13 +48,6 @@ def compare(
     name: str, share: float | None, max_error: float | None, form: str, results: Path, **axes: Any
 ) -> None:
     """Compare methods: utility, forgetting, audit and leaks."""
-    from engine.reading import comparison as reading
-    from engine.reading.view import View
-    from engine.wording import comparison as sentences
-
-    from .opening import open_study
-    from .printing import note, say, show
-    from .reading import announced
 
     with open_study(results, name) as study:
         question = reading.settled(study, reading.Question(View(**axes), share, max_error))
@@ -68,7 +65,7 @@ def compare(
     say(findings, "Findings (95% intervals)")
 
 
-def _with_intervals(rows: "pd.DataFrame", columns: tuple[str, ...]) -> "pd.DataFrame":
+def _with_intervals(rows: pd.DataFrame, columns: tuple[str, ...]) -> pd.DataFrame:
     """Each estimate with its interval in one cell, and no row or column that is empty."""
     known = rows.dropna(subset=list(columns), how="all")
     shown = known[["method", *columns]].dropna(axis=1, how="all")

@@ -79,6 +79,7 @@ def _free_port(address: IPv4Address | IPv6Address, port: int | None) -> int:
 
 
 def _serve(flags: list[str], results: Path) -> None:
+    # Late, so that a mistaken option is refused without the wait for Streamlit.
     from streamlit.web.cli import main as streamlit
 
     os.environ[RESULTS_VARIABLE] = str(results.absolute())

@@ -1,11 +1,23 @@
 """`defend`, `defences` and `exposed`."""
 
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
 import click
 
+from engine.kinds.surrogates.defending import defend_study
+from engine.locations import EXAMPLE_PREFIX
+from engine.reading import defences as reading
+from engine.reading.exposed_next import exposed_next
+from engine.reading.view import View
+from engine.store import catalog
+from engine.wording import defences as sentences
+
+from .opening import announced, open_study
 from .options import format_option, name_argument, replace_option, results_option, set_option, view_options
+from .printing import ConsoleProgress, note, show
+from .summary import print_summary
 
 _DEFENCES = (
     "label", "reached", "budget", "error", "advantage", "advantage_low", "advantage_high", "advantage_p99",
@@ -22,14 +34,8 @@ _NEXT_IN_A_TABLE = 20
 @results_option
 def defend(source: str, overrides: tuple[str, ...], name: str | None, replace: bool, results: Path) -> None:
     """Audit a finished study again, behind a defence."""
-    from engine.kinds.surrogates.defending import defend_study
-    from engine.locations import EXAMPLE_PREFIX
-    from engine.store.catalog import open_study
 
-    from .printing import ConsoleProgress
-    from .summary import print_summary
-
-    with open_study(results, source) as study, ConsoleProgress() as progress:
+    with catalog.open_study(results, source) as study, ConsoleProgress() as progress:
         name = f"{study.name.removeprefix(EXAMPLE_PREFIX)}-defended" if name is None else name
         path = defend_study(study, results, name, overrides, replace, progress)
     print_summary(path)
@@ -58,18 +64,9 @@ def defences(
     **axes: Any,
 ) -> None:
     """Compare what each defence leaks at equal audit error."""
-    from contextlib import ExitStack
-
-    from engine.reading import defences as reading
-    from engine.reading.view import View
-    from engine.store.catalog import open_study
-    from engine.wording import defences as sentences
-
-    from .printing import note, show
-    from .reading import announced
 
     with ExitStack() as stack:
-        study, *others = (stack.enter_context(open_study(results, each)) for each in (name, *against))
+        study, *others = (stack.enter_context(catalog.open_study(results, each)) for each in (name, *against))
         rows = reading.curves(
             study, announced(reading.defence_view(study, View(**axes)), axes), tuple(others)
         )
@@ -95,16 +92,10 @@ def exposed(before: str, after: str, form: str, results: Path, **axes: Any) -> N
 
     AFTER is the study BEFORE, run again with data.exclude.
     """
-    from engine.reading.exposed_next import exposed_next
-    from engine.reading.view import View
-
-    from .opening import open_study
-    from .printing import note, show
-    from .reading import announced
 
     with open_study(results, before) as earlier, open_study(results, after) as later:
         found = exposed_next(earlier, later, View(**axes))
     announced(found.view, axes)
     show(found.rows, form, most=_NEXT_IN_A_TABLE)
-    for sentence in found.findings():
+    for sentence in sentences.after_leaving_out(found):
         note(sentence)

@@ -5,7 +5,12 @@ from typing import Any
 
 import click
 
+from engine.design import kinds
+from engine.design.design import Request
+
+from .opening import open_study
 from .options import format_option, name_argument, results_option
+from .printing import note, show
 
 _COLUMNS = (
     "protocol", "budget", "sigma", "error", "as_accurate", "advantage", "advantage_low", "advantage_high",
@@ -31,11 +36,6 @@ _COLUMNS = (
 @results_option
 def design(name: str, out: Path, form: str, results: Path, **request: Any) -> None:
     """Choose accurate queries that leak little."""
-    from engine.design import kinds
-    from engine.design.design import Request
-
-    from .opening import open_study
-    from .printing import note, show
 
     with open_study(results, name) as study:
         made = kinds.design(study, Request(**request))

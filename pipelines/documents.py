@@ -5,7 +5,13 @@ from typing import Any
 
 import click
 
+from engine.reading.view import View
+from engine.report.document import write_report
+from engine.report.figures import write_figures
+
+from .opening import open_study
 from .options import name_argument, results_option, view_options
+from .printing import note
 
 
 @click.command()
@@ -23,11 +29,6 @@ from .options import name_argument, results_option, view_options
 @results_option
 def report(name: str, out: Path | None, content: bool, top: int, results: Path, **axes: Any) -> None:
     """Write one HTML page about a study, to read offline or print."""
-    from engine.reading.view import View
-    from engine.report.document import write_report
-
-    from .opening import open_study
-    from .printing import note
 
     with open_study(results, name) as study:
         out = out or Path(f"{study.name}.html")
@@ -50,11 +51,6 @@ def report(name: str, out: Path | None, content: bool, top: int, results: Path, 
 @results_option
 def figures(name: str, out: Path, form: str, secret: str | None, results: Path, **axes: Any) -> None:
     """Draw the paper's figures from a study, each with a CSV of its data."""
-    from engine.reading.view import View
-    from engine.report.figures import write_figures
-
-    from .opening import open_study
-    from .printing import note
 
     with open_study(results, name) as study:
         for written in write_figures(study, out, form, View(**axes), secret):

@@ -5,8 +5,11 @@ from pathlib import Path
 import click
 
 from engine.errors import UserError, abridge
+from engine.exchange.exports import export_arrays, export_table
 
+from .opening import open_study
 from .options import name_argument, results_option
+from .printing import note
 
 
 @click.command()
@@ -22,10 +25,6 @@ from .options import name_argument, results_option
 @results_option
 def export(name: str, out: Path, table: str | None, method: str | None, results: Path) -> None:
     """Write a study as an import file, or one of its tables."""
-    from engine.exchange.exports import export_arrays, export_table
-
-    from .opening import open_study
-    from .printing import note
 
     suffix = out.suffix.lower()
     with open_study(results, name) as study:

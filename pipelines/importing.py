@@ -5,7 +5,12 @@ from typing import Any
 
 import click
 
+from engine.exchange.formats import ImportOptions, read_import
+from engine.kinds.surrogates.imports import import_study
+
 from .options import replace_option, results_option, set_option
+from .printing import ConsoleProgress
+from .summary import print_summary
 
 _TABLE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
@@ -32,11 +37,6 @@ def import_(
     PATH is an .npz import file, a long table (CSV, TSV or Parquet) of model, eta, sample and response, or
     the log folder of Privacy Meter or of TensorFlow Privacy's LiRA.
     """
-    from engine.exchange.formats import ImportOptions, read_import
-    from engine.kinds.surrogates.imports import import_study
-
-    from .printing import ConsoleProgress
-    from .summary import print_summary
 
     source = path.absolute().name
     name = name or Path(source.removesuffix(".gz")).stem

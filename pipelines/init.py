@@ -5,7 +5,14 @@ from pathlib import Path
 
 import click
 
+from engine.data.starter import starter_study
 from engine.errors import UserError
+from engine.files import atomic
+from engine.study.loading import build_study
+from engine.study.paths import anchored
+from engine.study.surrogates import SurrogateStudy
+
+from .printing import say
 
 
 @click.command()
@@ -40,13 +47,6 @@ def init(
     FILE is a table (CSV, TSV or Parquet; several with the same columns are joined), an .npz file, or a
     folder of pictures.
     """
-    from engine.data.starter import starter_study
-    from engine.files import atomic
-    from engine.study.loading import build_study
-    from engine.study.paths import anchored
-    from engine.study.surrogates import SurrogateStudy
-
-    from .printing import say
 
     if out.suffix.lower() != ".toml":
         raise UserError(f"A study file is TOML. Give --out a name like {out.stem}.toml.")

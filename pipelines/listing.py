@@ -4,7 +4,10 @@ from pathlib import Path
 
 import click
 
+from engine.reading.listing import studies
+
 from .options import format_option, results_option
+from .printing import note, show
 
 
 @click.command("list")
@@ -12,9 +15,6 @@ from .options import format_option, results_option
 @results_option
 def list_(form: str, results: Path) -> None:
     """List the studies, finished or not, and the bundled examples."""
-    from engine.reading.listing import studies
-
-    from .printing import note, show
 
     rows = studies(results)
     show(rows, form, [name for name in rows if name != "problem"])

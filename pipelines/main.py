@@ -4,35 +4,37 @@ from importlib import import_module
 from typing import Any
 
 import click
+from click.shell_completion import CompletionItem
 
 from engine.errors import UserError
 from unlearn_audit import __version__
 
-# Each command's module is imported only when it is asked for, so that training needs no DuckDB.
+# Each command's module is imported only when it is asked for, so that training needs no DuckDB. The
+# summaries stand here so that --help and tab completion load none of them.
 COMMANDS = {
-    "init": "init:init",
-    "run": "stages:run",
-    "train": "stages:train",
-    "unlearn": "stages:unlearn",
-    "audit": "stages:audit",
-    "import": "importing:import_",
-    "export": "export:export",
-    "list": "listing:list_",
-    "pareto": "reading:pareto",
-    "samples": "reading:samples",
-    "alignment": "reading:alignment",
-    "compare": "comparing:compare",
-    "design": "designing:design",
-    "plan": "verdicts:plan",
-    "verify": "verdicts:verify",
-    "defend": "defending:defend",
-    "defences": "defending:defences",
-    "exposed": "defending:exposed",
-    "attributes": "attributes:attributes",
-    "report": "documents:report",
-    "figures": "documents:figures",
-    "clean": "clean:clean",
-    "app": "dashboard:app",
+    "init": ("init:init", "Write a commented study file for your own data."),
+    "run": ("stages:run", "Train, unlearn and audit a study, or resume it."),
+    "train": ("stages:train", "Fit a study's surrogates."),
+    "unlearn": ("stages:unlearn", "Unlearn on trained surrogates, and record their responses."),
+    "audit": ("stages:audit", "Audit recorded responses, and write the results file."),
+    "import": ("importing:import_", "Audit responses that were made elsewhere."),
+    "export": ("export:export", "Write a study as an import file, or one of its tables."),
+    "list": ("listing:list_", "List the studies, finished or not, and the bundled examples."),
+    "pareto": ("reading:pareto", "Show audit error against leakage, for each budget."),
+    "samples": ("reading:samples", "List the secrets, most leaked first."),
+    "alignment": ("reading:alignment", "Show the alignment γ_Q beside its noise floor."),
+    "compare": ("comparing:compare", "Compare methods: utility, forgetting, audit and leaks."),
+    "design": ("designing:design", "Choose accurate queries that leak little."),
+    "plan": ("verdicts:plan", "Fix an audit's queries and test beforehand."),
+    "verify": ("verdicts:verify", "Give the verdict on a deployed model."),
+    "defend": ("defending:defend", "Audit a finished study again, behind a defence."),
+    "defences": ("defending:defences", "Compare what each defence leaks at equal audit error."),
+    "exposed": ("defending:exposed", "Show who is exposed once the most exposed are left out."),
+    "attributes": ("attributes:attributes", "Show attribute attacks beside imputation."),
+    "report": ("documents:report", "Write one HTML page about a study, to read offline or print."),
+    "figures": ("documents:figures", "Draw the paper's figures from a study, each with a CSV of its data."),
+    "clean": ("clean:clean", "Remove a study's checkpoints. Its results file stays."),
+    "app": ("dashboard:app", "Open the dashboard."),
 }
 
 
@@ -47,9 +49,19 @@ class Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
-        module, function = COMMANDS[cmd_name].split(":")
+        module, function = COMMANDS[cmd_name][0].split(":")
         command: click.Command = getattr(import_module(f"{__package__}.{module}"), function)
         return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl([(name, summary) for name, (_, summary) in COMMANDS.items()])
+
+    def shell_complete(self, ctx: click.Context, incomplete: str) -> list[CompletionItem]:
+        names = [
+            CompletionItem(name, help=COMMANDS[name][1]) for name in COMMANDS if name.startswith(incomplete)
+        ]
+        return names + click.Command.shell_complete(self, ctx, incomplete)
 
     def invoke(self, ctx: click.Context) -> Any:
         try:

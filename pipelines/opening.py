@@ -1,7 +1,9 @@
-"""Open a study for a command, and say first if its responses were defended."""
+"""Open a study for a command, and say which of its audits is shown and whether it was defended."""
 
 from pathlib import Path
+from typing import Any
 
+from engine.reading.view import View
 from engine.store import catalog
 from engine.store.reader import Results
 
@@ -10,6 +12,13 @@ from .printing import note
 
 def open_study(results: Path, name: str) -> Results:
     study = catalog.open_study(results, name)
-    if defence := study.record.facts.get("defence"):
+    if defence := study.record.facts.defence:
         note(defence)
     return study
+
+
+def announced(view: View, asked: dict[str, Any]) -> View:
+
+    if defaults := str(view.without(*(axis for axis, value in asked.items() if value is not None))):
+        note(f"Using {defaults}.")
+    return view

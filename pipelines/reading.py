@@ -1,14 +1,19 @@
 """`pareto`, `samples` and `alignment`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
-from .options import format_option, name_argument, results_option, view_options
+from engine.reading import alignment as gamma
+from engine.reading import samples as ranking
+from engine.reading import tradeoff
+from engine.reading.view import View, completed
+from engine.wording.headlines import against_decoys, on_other_models
 
-if TYPE_CHECKING:
-    from engine.reading.view import View
+from .opening import announced, open_study
+from .options import format_option, name_argument, results_option, view_options
+from .printing import note, show
 
 _PARETO = (
     "method", "eta", "protocol", "budget", "sigma", "error", "advantage", "advantage_low", "advantage_high",
@@ -29,11 +34,6 @@ _ROWS_IN_A_TABLE = 200
 @results_option
 def pareto(name: str, secret: str | None, form: str, results: Path, **axes: Any) -> None:
     """Show audit error against leakage, for each budget."""
-    from engine.reading import tradeoff
-    from engine.reading.view import View
-
-    from .opening import open_study
-    from .printing import show
 
     with open_study(results, name) as study:
         show(tradeoff.pareto(study, View(**axes), secret), form, _PARETO)
@@ -50,12 +50,6 @@ def pareto(name: str, secret: str | None, form: str, results: Path, **axes: Any)
 @results_option
 def samples(name: str, by: str, percentile: str | None, form: str, results: Path, **axes: Any) -> None:
     """List the secrets, most leaked first."""
-    from engine.reading import samples as ranking
-    from engine.reading.replication import against_decoys, replication
-    from engine.reading.view import View, completed
-
-    from .opening import open_study
-    from .printing import note, show
 
     band = ranking.Band() if percentile is None else ranking.Band.parse(percentile)
     with open_study(results, name) as study:
@@ -63,13 +57,13 @@ def samples(name: str, by: str, percentile: str | None, form: str, results: Path
         rows = ranking.samples(study, view, by, band)
         floor = {"advantage_in_sample": "noise_floor"}.get(by, by)
         show(rows, form, list(dict.fromkeys([*_SAMPLES, by, floor])), _ROWS_IN_A_TABLE)
-        remarks = against_decoys(study, view, by, band), replication(study, view, by, band)
+        remarks = against_decoys(study, view, by, band), on_other_models(study, view, by, band)
         for remark in (
             *remarks,
             *_reasons_for_gaps(study.record.warnings, rows[by].isna().any() or rows.empty),
         ):
             if remark is not None:
-                note(str(remark))
+                note(remark)
 
 
 @click.command()
@@ -86,11 +80,6 @@ def samples(name: str, by: str, percentile: str | None, form: str, results: Path
 @results_option
 def alignment(name: str, over: str, form: str, results: Path, **axes: Any) -> None:
     """Show the alignment γ_Q beside its noise floor."""
-    from engine.reading import alignment as gamma
-    from engine.reading.view import View
-
-    from .opening import open_study
-    from .printing import note, show
 
     with open_study(results, name) as study:
         view = announced(gamma.alignment_view(study, over, View(**axes)), axes)
@@ -99,14 +88,6 @@ def alignment(name: str, over: str, form: str, results: Path, **axes: Any) -> No
         show(rows, form, [name for name in rows if name not in constant], _ROWS_IN_A_TABLE)
         for reason in _reasons_for_gaps(study.record.warnings, rows["gamma"].isna().any()):
             note(reason)
-
-
-def announced(view: "View", asked: dict[str, Any]) -> "View":
-    from .printing import note
-
-    if defaults := str(view.without(*(axis for axis, value in asked.items() if value is not None))):
-        note(f"Using {defaults}.")
-    return view
 
 
 def _reasons_for_gaps(warnings: tuple[str, ...], gaps: bool) -> list[str]:

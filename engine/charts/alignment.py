@@ -6,11 +6,10 @@ import altair as alt
 import pandas as pd
 
 from ..reading.alignment import alignment
-from ..reading.fronts import is_exact
 from ..reading.selection import quantiles
-from ..reading.terms import term
 from ..reading.view import View
 from ..store.reader import Results
+from ..wording.terms import term
 from . import theme
 from .parts import NOISE, floor_line, key, quantity, tooltips
 
@@ -25,7 +24,7 @@ def alignment_chart(results: Results, over: str, view: View, tail: str = "") -> 
     stored = alignment(results, over, view)
     rows = stored[[name for name in ("eta", "forget_size", "repeat", "models") if name in stored]]
     rows = rows.assign(secrets=stored[f"gamma{tail}"])
-    if not is_exact(results):
+    if results.kind.estimated:
         rows = rows.assign(decoys=stored[f"gamma_floor{tail}"])
     if over == "queries":
         rows = rows.assign(rank=rows["secrets"].rank(method="first"))

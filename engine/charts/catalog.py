@@ -8,16 +8,13 @@ from ..reading.alignment import alignment_view
 from ..reading.attribute import focus
 from ..reading.convex import recomputable
 from ..reading.defences import at_error, curves, defence_view, is_stored, usual_error
-from ..reading.fronts import is_exact
-from ..reading.replication import against_decoys, replication
 from ..reading.samples import Band
 from ..reading.view import View
 from ..store.reader import Results
 from ..wording import attribute as attacks
 from ..wording.defences import about_noise, best_defence
-from ..wording.headlines import alignment_headline, tradeoff_headline
-from . import attributes, convex_alignment, convex_target, convex_targets, convex_tradeoff, methods
-from . import secret_detail as portrait
+from ..wording.headlines import against_decoys, alignment_headline, on_other_models, tradeoff_headline
+from . import attributes, certificates, convex_alignment, convex_target, methods, secret_detail
 from .alignment import alignment_chart
 from .convex_plane import plane_chart
 from .defences import defence_curves, noise_and_repeats
@@ -30,21 +27,15 @@ TOP = Band(99)
 
 
 def _audited(results: Results) -> bool:
-    return "tradeoff" in results.columns
+    return results.kind.audits
 
 
 def _estimated(results: Results) -> bool:
-    return _audited(results) and not is_exact(results)
+    return results.kind.estimated
 
 
 def _exact(results: Results) -> bool:
-    return (
-        _audited(results) and is_exact(results) and (results.record.kind != "convex" or recomputable(results))
-    )
-
-
-def _convex(results: Results) -> bool:
-    return results.record.kind == "convex" and recomputable(results)
+    return recomputable(results) if results.kind.closed_form else results.kind.exact
 
 
 def _unlearned(results: Results) -> bool:
@@ -52,11 +43,11 @@ def _unlearned(results: Results) -> bool:
 
 
 def _comparable(results: Results) -> bool:
-    return compared.is_comparable(results) and _unlearned(results)
+    return results.kind.estimated and _unlearned(results)
 
 
 def _many(results: Results) -> bool:
-    return _audited(results) and results.record.facts["secrets"] > 1
+    return _audited(results) and results.record.facts.secrets > 1
 
 
 def _aligned(results: Results, over: str) -> bool:
@@ -73,8 +64,8 @@ def _alignment(over: str, title: str, exactly: Callable[[Subject], Chart]) -> Ex
     return Exhibit(
         f"Alignment γ_Q over {title}",
         lambda results: _aligned(results, over),
-        lambda of: exactly(of) if _convex(of.results) else alignment_chart(of.results, over, view(of)),
-        lambda of: None if _convex(of.results) else alignment_headline(of.results, over, view(of)),
+        lambda of: exactly(of) if recomputable(of.results) else alignment_chart(of.results, over, view(of)),
+        lambda of: None if recomputable(of.results) else alignment_headline(of.results, over, view(of)),
     )
 
 
@@ -98,7 +89,7 @@ def _of_attack(title: str, draw: Callable[..., Chart], say: Callable[..., object
 
     return Exhibit(
         title,
-        lambda results: results.record.kind == "attribute" and caption(results),
+        lambda results: not results.kind.audits and caption(results),
         lambda of: draw(of.results, focus(of.results)),
         lambda of: caption(of.results),
     )
@@ -107,9 +98,7 @@ def _of_attack(title: str, draw: Callable[..., Chart], say: Callable[..., object
 def _of_methods(name: str) -> Exhibit:
     return Exhibit(
         f"Methods compared: {name}",
-        lambda results: (
-            compared.is_comparable(results) and methods.has_estimates(compared.compare(results), name)
-        ),
+        lambda results: results.kind.estimated and methods.has_estimates(compared.compare(results), name),
         lambda of: methods.estimates_chart(of.results, of.question, name),
     )
 
@@ -117,7 +106,7 @@ def _of_methods(name: str) -> Exhibit:
 def _roc_of_methods(role: str) -> Exhibit:
     return Exhibit(
         f"Each method's ROC curve on {role} samples",
-        lambda results: compared.is_comparable(results) and len(compared.roc(results, role)),
+        lambda results: results.kind.estimated and len(compared.roc(results, role)),
         lambda of: methods.roc_chart(of.results, role),
     )
 
@@ -160,7 +149,7 @@ CHARTS = {
         "The top 1% on two halves of the models",
         lambda results: _estimated(results) and _many(results),
         lambda of: halves_chart(of.results, of.view, "advantage", TOP),
-        lambda of: replication(of.results, of.view, "advantage", TOP),
+        lambda of: on_other_models(of.results, of.view, "advantage", TOP),
     ),
     "alignment-eta": _alignment(
         "eta", "honesty η", lambda of: convex_alignment.eta_chart(of.results, of.view, of.secret)
@@ -174,30 +163,32 @@ CHARTS = {
     "alignment-forget": _alignment(
         "forget", "forget sets", lambda of: convex_alignment.forget_chart(of.results, of.view)
     ),
-    "members": _of_secret("Models trained with a sample, and without", _estimated, portrait.responses_chart),
-    "roc": _of_secret("One sample's ROC curve", _estimated, portrait.roc_chart),
-    "queries": _of_secret("p against c, query by query", _estimated, portrait.effects_chart),
+    "members": _of_secret(
+        "Models trained with a sample, and without", _estimated, secret_detail.responses_chart
+    ),
+    "roc": _of_secret("One sample's ROC curve", _estimated, secret_detail.roc_chart),
+    "queries": _of_secret("p against c, query by query", _estimated, secret_detail.effects_chart),
     "decision-surface": _of_secret(
         "The decision surface",
-        lambda results: _convex(results) and results.record.facts.get("plane"),
+        lambda results: recomputable(results) and results.record.facts.plane,
         plane_chart,
         "Retained samples are coloured by γ_Q; the shading is darker where the model is less sure.",
     ),
     "decomposition": _of_secret("p along and across c", _exact, convex_target.decomposition_chart),
-    "shifts": _of_secret("p against c, query by query", _convex, convex_target.shifts_chart),
+    "shifts": _of_secret("p against c, query by query", recomputable, convex_target.shifts_chart),
     "bounds": _of_secret("One sample's advantage and its bounds", _exact, convex_target.ladder_chart),
     "pareto": _of_secret(
         "The trade-off over σ and T",
         _exact,
-        convex_tradeoff.pareto_chart,
+        convex_target.pareto_chart,
         "Lines are exact as σ varies, the dotted one is Eq. 13, and dots are Monte Carlo trials.",
     ),
-    "collapse": _of_secret("The curves' collapse on √T/σ", _exact, convex_tradeoff.collapse_chart),
-    "first-order": _of_secret("γ_Q against its first-order value", _exact, convex_targets.first_order_chart),
+    "collapse": _of_secret("The curves' collapse on √T/σ", _exact, convex_target.collapse_chart),
+    "first-order": _of_secret("γ_Q against its first-order value", _exact, certificates.first_order_chart),
     "certificates": _of_secret(
         "Lower bounds against the exact advantage",
         _exact,
-        convex_targets.bounds_chart,
+        certificates.bounds_chart,
         "Each dot is a sample. A valid bound never lies above the diagonal.",
     ),
     **{f"methods-{name}": _of_methods(name) for name in methods.ESTIMATES},

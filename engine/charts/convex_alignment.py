@@ -6,12 +6,11 @@ import altair as alt
 import numpy as np
 import pandas as pd
 
-from ..reading.convex_alignment import forget_trend, trend
-from ..reading.convex_target import targets
+from ..reading.geometry import forget_trend, targets, trend
 from ..reading.view import View
 from ..store.reader import Results
 from . import theme
-from .convex_targets import agreement, log_axis
+from .certificates import agreement, log_axis
 from .parts import field, key, quantity, tooltips
 
 _COEFFICIENTS = {"gamma": "Exact γ_Q", "lambda_conv": "λ_conv", "kappa": "κ"}

@@ -12,12 +12,12 @@ from PIL import Image, ImageColor
 from ..arrays import Floats
 from ..kinds.convex.surface import point_table, surface
 from ..reading.convex import solution
-from ..reading.convex_target import targets
-from ..reading.terms import term
+from ..reading.geometry import targets
 from ..reading.view import View
 from ..store.reader import Results
+from ..wording.terms import term
 from . import theme
-from .convex_targets import pickable, ring
+from .certificates import pickable, ring
 from .parts import field, quantity, tooltips
 
 _RAMPS = {

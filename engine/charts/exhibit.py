@@ -4,9 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from ..reading.comparison import Question
-from ..reading.convex_target import usual_target
-from ..reading.fronts import Lens, is_exact
+from ..reading.geometry import usual_target
 from ..reading.selection import ranked
+from ..reading.tradeoff import Lens
 from ..reading.view import View, completed
 from ..store.reader import Results
 from .theme import Chart
@@ -33,7 +33,7 @@ class Subject:
         """The named sample; else the target of an exact study, or the most leaked one."""
         if self.sample is not None:
             return self.sample
-        if is_exact(self.results):
+        if self.results.kind.exact:
             return usual_target(self.results)
         return str(ranked(self.results, self.view, "advantage")["sample"].iloc[0])
 

@@ -5,6 +5,7 @@ from typing import Any
 
 import altair as alt
 import pandas as pd
+import vl_convert
 
 from .theme import Chart, config
 
@@ -25,19 +26,16 @@ def styled(chart: Chart, dark: bool = False) -> dict[str, Any]:
 
 
 def to_svg(chart: Chart, dark: bool = False) -> str:
-    import vl_convert
 
     return vl_convert.vegalite_to_svg(styled(chart, dark), allowed_base_urls=[])
 
 
 def to_png(chart: Chart, dark: bool = False) -> bytes:
-    import vl_convert
 
     return vl_convert.vegalite_to_png(styled(chart, dark), scale=2, allowed_base_urls=[])
 
 
 def to_pdf(chart: Chart) -> bytes:
-    import vl_convert
 
     return vl_convert.vegalite_to_pdf(styled(chart), allowed_base_urls=[])
 

@@ -6,7 +6,7 @@ from typing import Any
 import altair as alt
 import pandas as pd
 
-from ..reading.terms import term
+from ..wording.terms import term
 from .theme import FLOOR, FLOOR_DASH
 
 ERROR_TITLE = "Audit error α + α′ (1 is guessing)"

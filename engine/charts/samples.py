@@ -7,9 +7,9 @@ import pandas as pd
 
 from ..reading.samples import Band
 from ..reading.selection import Selection, halves, histogram
-from ..reading.terms import term
 from ..reading.view import View
 from ..store.reader import Results
+from ..wording.terms import term
 from . import theme
 from .parts import NOISE, diagonal, either, field, floor_line, key, quantity, tooltips
 

@@ -1,6 +1,5 @@
 """One secret: how members and non-members answer, how well that tells them apart, and which queries do."""
 
-from functools import lru_cache
 from typing import Any
 
 import altair as alt
@@ -10,14 +9,11 @@ from scipy.special import stdtrit
 
 from ..arrays import Floats
 from ..levels import LEVEL
-from ..reading.sample import sample_portrait
+from ..reading.secret_detail import secret_detail
 from ..reading.view import View
 from ..store.reader import Results
 from . import theme
 from .parts import diagonal, either, field, key, quantity, tooltips
-
-portrait = lru_cache(maxsize=8)(sample_portrait)
-"""The three charts of one secret share one reading of the cube."""
 
 _GROUPS = {"Trained with it": theme.ADVANTAGE, "Trained without it": theme.ERROR}
 _TITLES = {
@@ -30,16 +26,16 @@ _MOST_BINS = 30
 
 def responses_chart(results: Results, view: View, secret: str, column: str = "score") -> theme.Chart:
     """`column` is "score" or "response"."""
-    found = portrait(results, secret, view)
+    found = secret_detail(results, secret, view)
     return member_histograms(found.scores if column == "score" else found.models, column)
 
 
 def roc_chart(results: Results, view: View, secret: str) -> theme.Chart:
-    return roc_curves(portrait(results, secret, view).roc)
+    return roc_curves(secret_detail(results, secret, view).roc)
 
 
 def effects_chart(results: Results, view: View, secret: str) -> theme.Chart:
-    found = portrait(results, secret, view)
+    found = secret_detail(results, secret, view)
     member = found.models["member"]
     # The |p| at which the corrected t-test of `query_effects` reaches the level.
     critical = -stdtrit(len(member) - 2, LEVEL / 2 / len(found.queries))

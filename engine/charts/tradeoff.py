@@ -6,12 +6,12 @@ from typing import Any
 import altair as alt
 import pandas as pd
 
-from ..reading import fronts as curves
-from ..reading.fronts import Lens, ellipses, fronts, query_sets
+from ..reading import tradeoff as curves
 from ..reading.pairs import Side, paired_fronts
-from ..reading.terms import term
+from ..reading.tradeoff import Lens, ellipses, fronts, query_sets
 from ..reading.view import View
 from ..store.reader import Results
+from ..wording.terms import term
 from . import theme
 from .parts import BUDGET_TITLE, ERROR_TITLE, NOISE, either, field, floor_line, key, quantity, tooltips
 

@@ -9,13 +9,12 @@ from ..errors import UserError, abridge
 from ..kinds.convex.endpoints import Endpoints
 from ..kinds.convex.plane import quadrants
 from ..kinds.convex.problem import Problem, Rows
-from ..kinds.convex.queries import read_queries
+from ..kinds.convex.sources import read_queries
 from ..reading.convex import solution
 from ..reading.view import View, completed
 from ..seeds import generator
 from ..store.reader import Results
 from ..study.convex import MOST_ETA, SIGMA_RANGE, ConvexStudy
-from ..study.paths import FILES
 from ..theory import transfer
 from .design import Design, Request
 from .search import LEAST_NOISE, search
@@ -33,7 +32,7 @@ def design(results: Results, request: Request) -> Design:
             f"At η = {eta:g}, with {problem.forget.sum()} samples to forget, there is no dishonest owner to "
             f"catch. Choose an --eta from 0 to {MOST_ETA:g} other than 1, in a study with a forget set."
         )
-    settings = {key: value for key, value in results.record.settings.items() if key != FILES}
+    settings = results.record.settings.given
     knowledge = auditors_knowledge(problem, ConvexStudy.model_validate(settings), method, request)
     candidates = knowledge.candidates()
     worlds, asked = solve_worlds(knowledge), problem.space.samples(candidates.inputs, candidates.labels)

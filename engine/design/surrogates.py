@@ -17,7 +17,6 @@ from ..audit.queries import Queries
 from ..audit.rule import fit_rule
 from ..audit.scoring import as_scored
 from ..errors import UserError
-from ..reading.surrogates import audit_settings
 from ..store.reader import Results
 from ..verdict.setup import audited_endpoint
 from .design import Design, Request, unreachable
@@ -37,9 +36,9 @@ def design(results: Results, request: Request) -> Design:
         raise UserError(
             f"A design is made on half of the surrogates, and needs {FEWEST_MODELS} in all. Use more."
         )
-    cube, seen = as_scored(cube, audit_settings(results)), designing_models(cube.models)
+    cube, seen = as_scored(cube, results.record.settings.audit), designing_models(cube.models)
     chosen = choose(cube, method, eta, request)
-    comparison = _compare(cube, method, eta, chosen, seen, results.record.settings["seed"])
+    comparison = _compare(cube, method, eta, chosen, seen, results.record.settings.seed)
     queries = pd.DataFrame(
         {"sample": cube.probes.ids[chosen], "role": cube.probes.roles[chosen], DESIGNED_ON: seen}
     )

@@ -23,7 +23,7 @@ from ..store.reader import Results
 
 def export_arrays(results: Results, method: str | None, out: Path) -> list[str]:
     """Write one method's import file, and return what the user should know about it."""
-    methods = results.record.facts.get("methods", [])
+    methods = results.record.facts.methods
     if method is not None and methods and method not in methods:
         raise UserError(f"The study {results.name!r} has no method {method!r}. {suggest(method, methods)}")
     notes = []
@@ -32,7 +32,7 @@ def export_arrays(results: Results, method: str | None, out: Path) -> list[str]:
     arrays = _arrays(results, method or next(iter(methods), None))
     with atomic(out) as partial, partial.open("wb") as file:
         np.savez_compressed(file, **arrays)  # type: ignore[arg-type]
-    if results.record.settings.get("audit", {}).get("queries"):
+    if results.record.settings.audit.queries:
         notes.append(
             "The study used a fixed list of queries. To repeat it, import with --set audit.queries=FILE."
         )
@@ -62,8 +62,8 @@ def export_table(results: Results, name: str, out: Path) -> int:
 def _arrays(results: Results, method: str | None) -> dict[str, NDArray[Any]]:
     cube = load_cube(results, method)
     (method,), secrets = cube.methods, cube.secrets
-    compared = method != REFERENCE and REFERENCE in results.record.facts["methods"]
-    settings = results.record.settings
+    compared = method != REFERENCE and REFERENCE in results.record.facts.methods
+    settings = results.record.settings.given
     audit = {f"audit.{key}": value for key, value in settings["audit"].items() if key != "queries"}
     if "fixed" in audit["audit.protocols"]:
         del audit["audit.protocols"]
@@ -89,7 +89,7 @@ def _arrays(results: Results, method: str | None) -> dict[str, NDArray[Any]]:
         "neighbours": secrets.neighbours,
         "block": cube.block,
         "population": cube.population,
-        "train_size": results.record.facts.get("train_size"),
+        "train_size": results.record.facts.train_size,
         "settings": [f"{key}={json.dumps(value)}" for key, value in given.items() if value is not None],
     }
     return {name: np.asarray(value) for name, value in arrays.items() if value is not None}

@@ -12,7 +12,7 @@ def focus(results: Results) -> AttackView:
 
     It is the middle known-set size (the lower of two), from the same distribution where that was measured.
     """
-    chosen = AttackView(NEURON, candidates="inside", private=False, k=results.record.facts["k"])
+    chosen = AttackView(NEURON, candidates="inside", private=False, k=results.record.facts.k)
     rows = attribute_table(results, "ppv", chosen)
     measured = rows[rows["runs"] >= min(2, rows["runs"].max())]
     distribution = measured["distribution"].min()

@@ -29,13 +29,9 @@ class Question:
     """The audit error at which leaks are compared; by default one that most methods reach."""
 
 
-def is_comparable(results: Results) -> bool:
-    return "comparison" in results.columns
-
-
 def settled(results: Results, question: Question) -> Question:
     """The question with its defaults filled in."""
-    if not is_comparable(results):
+    if not results.kind.estimated:
         raise UserError(
             f"The study {results.name!r} is of kind {results.record.kind!r} and holds no comparison of "
             "methods. `unlearn-audit run methods` makes one."
@@ -84,7 +80,7 @@ def curves(results: Results, question: Question) -> dict[str, pd.DataFrame]:
 def _curves(results: Results, view: View, share: float | None) -> dict[str, pd.DataFrame]:
     rows = _owners(results, view).sort_values(["eta", "budget"])
     found = {str(method): own for method, own in rows.groupby("method", sort=False)}
-    found = {method: found[method] for method in results.record.facts["methods"] if method in found}
+    found = {method: found[method] for method in results.record.facts.methods if method in found}
     if share is None:
         return found
     return {method: at_share(own, share) for method, own in found.items()}

@@ -33,14 +33,12 @@ def secret_tradeoff(results: Results, secret: str | None, view: View) -> pd.Data
     """For one secret, or with None for their mean. Open axes take all of the study's own values."""
     _check(view)
     facts, solved = results.record.facts, solution(results)
-    etas, sigmas = _values(view.eta, facts["etas"]), _values(view.sigma, facts["sigmas"])
-    protocols = _values(view.protocol, facts["protocols"])
+    etas, sigmas = _values(view.eta, facts.etas), _values(view.sigma, facts.sigmas)
+    protocols = _values(view.protocol, facts.protocols)
     reaching = [name for name in protocols if len(solved.problem.pools[name]) >= (view.budget or 0)]
     rows = [
-        solved.tradeoff(
-            method, etas, protocol, _values(view.budget, facts["budgets"][protocol]), sigmas, secret
-        )
-        for method in _values(view.method, facts["methods"])
+        solved.tradeoff(method, etas, protocol, _values(view.budget, facts.budgets[protocol]), sigmas, secret)
+        for method in _values(view.method, facts.methods)
         for protocol in reaching or protocols
     ]
     return pd.concat(rows, ignore_index=True)
@@ -55,7 +53,7 @@ def leakage(results: Results, view: View, table: str) -> pd.DataFrame:
     _check(view)
     assert view.method and view.protocol and view.budget is not None and view.sigma
     if table == "alignment":
-        etas = _values(view.eta, results.record.facts["etas"])
+        etas = _values(view.eta, results.record.facts.etas)
         parts = [
             solution(results).alignment(varies, view.method, etas, view.protocol, view.budget)
             for varies in ("eta", "queries")

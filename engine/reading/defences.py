@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..audit.defence.comparison import Bench, comparable, compare, usual_cases
 from ..errors import UserError
 from ..store.cubes import load_cube
 from ..store.reader import Results
@@ -20,7 +21,7 @@ def is_stored(results: Results) -> bool:
 
 def defence_view(results: Results, view: View) -> View:
     facts = results.record.facts
-    if "margins" not in results.columns or not set(facts["etas"]) - {1}:
+    if not results.kind.estimated or not set(facts.etas) - {1}:
         raise UserError(
             f"Defences are compared on surrogates of honest and dishonest owners, and {results.name!r} has "
             "none. Make a study that does with `unlearn-audit run quick`."
@@ -38,14 +39,14 @@ def curves(results: Results, view: View, against: tuple[Results, ...] = ()) -> p
     view = defence_view(results, view)
     frames = [_own(results, view, True)]
     for other in against:
-        if (models := other.record.facts.get("models")) != results.record.facts["models"]:
+        if (models := other.record.facts.models) != results.record.facts.models:
             raise UserError(
                 f"{other.name!r} has {models or 'no'} surrogates and {results.name!r} has "
-                f"{results.record.facts['models']}. Advantage grows with their number, so set train.models "
+                f"{results.record.facts.models}. Advantage grows with their number, so set train.models "
                 "alike."
             )
         rows = _own(other, defence_view(other, view), False)
-        rows = rows[rows["defence"] == ("study" if other.record.facts.get("defence") else "none")]
+        rows = rows[rows["defence"] == ("study" if other.record.facts.defence else "none")]
         frames.append(rows.assign(defence="other", label=f"Study {other.name}{_privacy(other)}"))
     return pd.concat(frames, ignore_index=True)
 
@@ -87,14 +88,11 @@ def _own(results: Results, view: View, usual: bool) -> pd.DataFrame:
     if is_stored(results):
         rows = results.table("defences", **view.given())
     else:
-        # Imported here: scikit-learn would slow every page that has only a stored table to show.
-        from ..audit.defence.comparison import Bench, comparable, compare, usual_cases
-
         cube, record, method = load_cube(results, view.method), results.record, str(view.method)
         if not comparable(cube):
             raise UserError(f"{results.name!r} has answers about retained samples only. Add other probes.")
         bench = Bench(
-            cube, record.settings, record.facts.get("defence_budget", record.settings["audit"]["max_budget"])
+            cube, record.settings.root, record.facts.defence_budget or record.settings.audit.max_budget
         )
         rows = compare(bench, method, [view.eta or 0.0], usual_cases(bench, method) if usual else [])
     honest = results.table("endpoints", ["validation_accuracy"], method=view.method, eta=1.0)
@@ -103,7 +101,5 @@ def _own(results: Results, view: View, usual: bool) -> pd.DataFrame:
 
 def _privacy(results: Results) -> str:
     stages = {"train": "training", "unlearn": "unlearning"}
-    private = [
-        word for stage, word in stages.items() if results.record.settings.get(stage, {}).get("private")
-    ]
+    private = [stages[stage] for stage in results.record.settings.private_stages]
     return f" (DP {' and '.join(private)})" if private else ""

@@ -9,43 +9,29 @@ from scipy.stats import false_discovery_control
 
 from ..audit.compliance import Z95
 from ..errors import UserError
-from ..levels import LEVEL
 from ..store.reader import Results
 from .samples import samples
 from .view import View, completed
 
 
 @dataclass(frozen=True)
-class Next:
+class ExposedNext:
     rows: pd.DataFrame
     """A row for each secret of both studies, the most exposed now first."""
     dropped: pd.DataFrame
     """The earlier study's rows of the secrets that the later one lacks."""
     view: View
 
-    def findings(self) -> list[str]:
-        rows, count = self.rows, len(self.dropped)
-        now, before = (rows[column] < LEVEL for column in ("q_value", "q_value_before"))
-        risen = int(((rows["change_q_value"] < LEVEL) & (rows["change"] > 0)).sum())
-        return [
-            f"Leaving out {count:,} samples, whose mean advantage was "
-            f"{self.dropped['advantage'].mean():z.3f}, leaves {now.sum():,} of the other {len(rows):,} "
-            f"leaking significantly (q < {LEVEL}), where {before.sum():,} of them did before. Their highest "
-            f"advantage is {rows['advantage'].max():.2f}; it was {rows['advantage_before'].max():.2f}.",
-            f"{(now & ~before).sum():,} are newly significant and {(before & ~now).sum():,} no longer are, "
-            f"but lists change by chance alone: {risen:,} rose by more than sampling error.",
-        ]
 
-
-def exposed_next(before: Results, after: Results, view: View) -> Next:
+def exposed_next(before: Results, after: Results, view: View) -> ExposedNext:
     for study in (before, after):
-        if "margins" not in study.columns:
+        if not study.kind.estimated:
             raise UserError(f"{study.name!r} is no study of surrogates. Name two that are.")
-    if before.record.facts["models"] != after.record.facts["models"]:
+    if before.record.facts.models != after.record.facts.models:
         raise UserError(
             "Advantage grows with the number of surrogates. Give both studies the same train.models."
         )
-    if len({study.record.settings["audit"]["repeats"] for study in (before, after)}) > 1:
+    if len({study.record.settings.audit.repeats for study in (before, after)}) > 1:
         raise UserError("More query sets find more leaks. Give both studies the same audit.repeats.")
     view = completed(after, completed(before, view))
     old, new = (samples(study, view).set_index("sample") for study in (before, after))
@@ -65,4 +51,4 @@ def exposed_next(before: Results, after: Results, view: View) -> Next:
     p_values = (2 * ndtr(-(change - change.mean()).abs() / max(spread, change.std()))).dropna()
     q_values = pd.Series(false_discovery_control(p_values), p_values.index)
     rows = rows.assign(change=change, change_q_value=q_values)
-    return Next(rows.reset_index(), old.loc[dropped].reset_index(), view)
+    return ExposedNext(rows.reset_index(), old.loc[dropped].reset_index(), view)

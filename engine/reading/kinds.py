@@ -1,21 +1,12 @@
 """What each kind of study computes on demand, from what its file holds."""
 
-from importlib import import_module
 from typing import Protocol, cast
 
 import pandas as pd
 
-from ..errors import UserError
 from ..store.reader import Results
+from . import convex, surrogates, twins
 from .view import View
-
-READERS = {
-    "surrogates": "reading.surrogates",
-    "imported": "reading.surrogates",
-    "convex": "reading.convex",
-    "twins": "reading.twins",
-    "attribute": "reading.attribute",
-}
 
 
 class Reader(Protocol):
@@ -31,10 +22,8 @@ class Reader(Protocol):
         """A per-secret table (see `per_view`), or `alignment`, for a view that is not stored."""
 
 
+_READERS = {"surrogates": surrogates, "convex": convex, "twins": twins}
+
+
 def reader(results: Results) -> Reader:
-    if results.record.kind not in READERS:
-        raise UserError(
-            f"The study {results.name!r} is of a kind that this release does not know, "
-            f"{results.record.kind!r}. Upgrade unlearn-audit to read it."
-        )
-    return cast(Reader, import_module(f"..{READERS[results.record.kind]}", __package__))
+    return cast(Reader, _READERS[results.kind.family])

@@ -23,8 +23,8 @@ def studies(results: Path) -> pd.DataFrame:
             "status": "example" if entry.bundled else "finished",
             "done": 1.0,
             "data": entry.record.source,
-            "models": entry.record.facts.get("models"),
-            "secrets": entry.record.facts.get("secrets"),
+            "models": entry.record.facts.models or None,
+            "secrets": entry.record.facts.secrets or None,
             "created": entry.record.created,
             "warnings": len(entry.record.warnings),
         }

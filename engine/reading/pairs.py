@@ -3,13 +3,10 @@
 import pandas as pd
 
 from ..store.reader import Results
-from .fronts import Lens, fronts, is_exact
-from .terms import figure, interval
-from .tradeoff import pareto
+from .tradeoff import Lens, fronts
 from .view import View, completed
 
 Side = tuple[Results, View]
-_LIKE_ERRORS = 0.05
 
 
 def names(first: Side, second: Side) -> tuple[str, str]:
@@ -27,54 +24,3 @@ def paired_fronts(first: Side, second: Side, level: str = "mean") -> pd.DataFram
         ]
         parts.append(rows.assign(study=name))
     return pd.concat(parts, ignore_index=True)
-
-
-def paired_headline(first: Side, second: Side) -> str:
-    one, other = (pareto(results, completed(results, view)).iloc[0] for results, view in (first, second))
-    errors = f"The audit's error is {figure(one['error'])} in A and {figure(other['error'])} in B. "
-    start = errors if pd.notna(one["error"]) and pd.notna(other["error"]) else ""
-    if is_exact(first[0]) != is_exact(second[0]):
-        return (
-            f"{start}Their leaks cannot be ranked: one auditor knows every other sample, and the other none."
-        )
-    if is_exact(first[0]):
-        values = f"{figure(one['advantage'])} in A and {figure(other['advantage'])} in B"
-        return f"{start}The mean advantage is exactly {values}."
-    equal = first[0].record.facts["models"] == second[0].record.facts["models"]
-    name = "advantage" if equal else "signal"
-    values = f"the mean {name} is {_with_interval(one, name)} in A and {_with_interval(other, name)} in B"
-    if one[f"{name}_low"] > other[f"{name}_high"] or other[f"{name}_low"] > one[f"{name}_high"]:
-        return f"{start}{'A' if one[name] > other[name] else 'B'} leaks more at its budget: {values}."
-    return f"{start}Neither is shown to leak more: {values}."
-
-
-def caveats(first: Side, second: Side) -> list[str]:
-    """What makes the two advantages unlike."""
-    (one, _), (other, _) = first, second
-    found = []
-    if (
-        not is_exact(one)
-        and not is_exact(other)
-        and one.record.facts["models"] != other.record.facts["models"]
-    ):
-        found.append(
-            f"A has {one.record.facts['models']:,} surrogates and B has {other.record.facts['models']:,}. "
-            "The advantage grows with their number, so the sentence above compares the signal, which does "
-            "not."
-        )
-    if len(kinds := {results.record.facts["secret_kind"] for results in (one, other)}) > 1:
-        found.append(f"The secrets are of different kinds: {' and '.join(sorted(kinds))}.")
-    a, b = (pareto(results, completed(results, view)).iloc[0] for results, view in (first, second))
-    if abs(a["error"] - b["error"]) > _LIKE_ERRORS:
-        found.append(
-            "The audits are not equally accurate, and a more accurate one tends to leak more. To judge the "
-            "trade-off, compare the curves at the same error."
-        )
-    budgets = [completed(results, view).budget for results, view in (first, second)]
-    if budgets[0] != budgets[1]:
-        found.append(f"A is at T = {budgets[0]} and B at T = {budgets[1]}. More queries leak more.")
-    return found
-
-
-def _with_interval(point: pd.Series, name: str) -> str:
-    return f"{figure(point[name])} ({interval(point, name)})"

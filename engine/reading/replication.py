@@ -35,17 +35,6 @@ class Replication:
     def holds(self) -> bool:
         return bool((self.replicated - self.everyone) * np.sign(self.shown - self.everyone) > self.margin)
 
-    def __str__(self) -> str:
-        verdict = "" if self.holds else " That does not stand out from all secrets: treat this list as noise."
-        return (
-            f"Chosen on {self.half} of the models, this selection shows a mean "
-            f"{self.metric} of {self.shown:.3f}; "
-            f"on the other {self.half} it replicates at {self.replicated:.3f}, "
-            f"against {self.everyone:.3f} for "
-            f"all secrets.{verdict} The two halves' lists share {self.overlap:.0%} of their secrets "
-            f"({self.chance:.0%} by chance)."
-        )
-
 
 def replication(results: Results, view: View, by: str, band: Band) -> Replication | None:
     """None for exact values, which have no halves, and where the band selects nothing or everything."""
@@ -61,7 +50,7 @@ def replication(results: Results, view: View, by: str, band: Band) -> Replicatio
         return None
     return Replication(
         metric=metric,
-        half=results.record.facts["models"] // 2,
+        half=results.record.facts.models // 2,
         selected=selected,
         shown=(halves[0][lists[0]].mean() + halves[1][lists[1]].mean()) / 2,
         replicated=(halves[1][lists[0]].mean() + halves[0][lists[1]].mean()) / 2,
@@ -79,20 +68,3 @@ def decoy_percentiles(results: Results, view: View, by: str) -> pd.DataFrame | N
         return None
     rows = per_view(results, view, "decoy_leakage")[["percentile", metric]].dropna()
     return rows.rename(columns={metric: "value"}) if len(rows) else None
-
-
-def against_decoys(results: Results, view: View, by: str, band: Band) -> str | None:
-    """A sentence that sets the band's lower edge beside the same percentile of the decoys."""
-    decoys = decoy_percentiles(results, view, by)
-    if decoys is None or band.low == 0:
-        return None
-    metric = RANKED_AS.get(by, by)
-    values = per_view(results, view, "sample_leakage")[metric].dropna()
-    if values.empty:
-        return None
-    return (
-        f"Percentile {band.low:g} of {metric} is "
-        f"{np.percentile(values, band.low):.3f} among the secrets, and "
-        f"{np.interp(band.low, decoys['percentile'], decoys['value']):.3f} among "
-        "decoys that no model was trained on."
-    )

@@ -8,11 +8,11 @@ import pandas as pd
 from ..audit import alignment, curves
 from ..audit.cube import Cube
 from ..audit.estimates import Columns
+from ..audit.leakage import leakage as leakage_tables
 from ..audit.protocols import Orders, Plan, plans
 from ..audit.scoring import as_scored
 from ..store.cubes import load_cube, load_orders
 from ..store.reader import Results
-from ..study.audit import AuditSettings
 from .view import AXES, View
 
 _KEYS = [axis for axis in AXES if axis != "sigma"]
@@ -20,7 +20,7 @@ _KEYS = [axis for axis in AXES if axis != "sigma"]
 
 def stored_audit(results: Results, view: View, secret: str | None = None) -> tuple[Cube, list[Plan]]:
     """The cube as it was scored, and the plans that match the view, cut to its budget."""
-    settings = audit_settings(results)
+    settings = results.record.settings.audit
     cube, stored = (_scored if secret is None else _scored_once)(results, view.method, secret)
     orders = {name: order for name, order in stored.items() if view.protocol in (None, name)}
     matching = [
@@ -29,23 +29,19 @@ def stored_audit(results: Results, view: View, secret: str | None = None) -> tup
             etas=plan.etas if view.eta is None else (view.eta,),
             queries=plan.queries.first(view.budget or plan.queries.budget),
         )
-        for plan in plans(cube, orders, settings.max_budget, results.record.facts.get("designed_on", 0))
+        for plan in plans(cube, orders, settings.max_budget, results.record.facts.designed_on)
         if view.eta is None or view.eta in plan.etas
     ]
     return cube, matching
 
 
 def _scored(results: Results, method: str | None, secret: str | None) -> tuple[Cube, Orders]:
-    cube = as_scored(load_cube(results, method, secret), audit_settings(results))
+    cube = as_scored(load_cube(results, method, secret), results.record.settings.audit)
     return cube, load_orders(results, cube)
 
 
 _scored_once = lru_cache(maxsize=4)(_scored)
 """One secret's cube is small, and is read for each of its charts."""
-
-
-def audit_settings(results: Results) -> AuditSettings:
-    return AuditSettings.model_validate(results.record.settings["audit"])
 
 
 def secret_curves(results: Results, secret: str, view: View) -> curves.Curves:
@@ -69,18 +65,15 @@ def leakage(results: Results, view: View, table: str) -> pd.DataFrame:
     if table != "alignment":
         return _per_secret(results, view)[table]
     cube, planned = stored_audit(results, view)
-    decoys = Columns.decoys(cube, curves.CURVE_DECOYS, results.record.settings["seed"])
+    decoys = Columns.decoys(cube, curves.CURVE_DECOYS, results.record.settings.seed)
     return pd.concat([alignment.alignment(cube, plan, decoys, ()) for plan in planned], ignore_index=True)
 
 
 @lru_cache(maxsize=4)
 def _per_secret(results: Results, view: View) -> dict[str, pd.DataFrame]:
-    # Imported here: scipy.stats, which it needs, would slow the start of every reading command.
-    from ..audit import leakage
-
     cube, (plan,) = stored_audit(results, view)
-    decoys = Columns.decoys(cube, audit_settings(results).decoys, results.record.settings["seed"])
+    decoys = Columns.decoys(cube, results.record.settings.audit.decoys, results.record.settings.seed)
     return {
         name: rows.astype({"sample": str} if "sample" in rows else {})
-        for name, rows in leakage.leakage(cube, plan, decoys).items()
+        for name, rows in leakage_tables(cube, plan, decoys).items()
     }

@@ -4,7 +4,7 @@ import pandas as pd
 
 from ..errors import UserError
 from ..kinds.convex.targets import at_noise
-from ..kinds.twins.summaries import tradeoff
+from ..kinds.twins.tables import tradeoff
 from ..store.reader import Results
 from .view import View, choices
 

@@ -50,7 +50,7 @@ def choices(results: Results, view: View | None = None) -> dict[str, list[Any]]:
 
 @lru_cache(maxsize=32)
 def _choices(results: Results, protocol: str | None) -> dict[str, list[Any]]:
-    if "tradeoff" not in results.columns:
+    if not results.kind.audits:
         raise UserError(
             f"The study {results.name!r} is of kind {results.record.kind!r} and audits no unlearning. Try "
             "`unlearn-audit attributes`, or make a study that does with `unlearn-audit run quick`."
@@ -79,7 +79,7 @@ def checked(results: Results, view: View) -> View:
                 f"--{axis} does not apply to {results.name!r}, a {results.record.kind} study. Leave it out."
             )
         matches = [each for each in available[axis] if _same(each, value)]
-        if not matches and axis in results.record.facts.get("continuous", ()):
+        if not matches and axis in results.record.facts.continuous:
             matches = [value]
         if not matches:
             raise UserError(

@@ -11,14 +11,13 @@ from ..charts.export import to_svg
 from ..data.messages import without_private
 from ..errors import UserError
 from ..files import atomic
-from ..reading.fronts import is_exact
-from ..reading.replication import replication
-from ..reading.terms import DECOYS
 from ..reading.view import View, completed
 from ..store.reader import Results
 from ..wording.description import summary
 from ..wording.findings import findings
+from ..wording.headlines import on_other_models
 from ..wording.key_figures import audit_figures
+from ..wording.terms import DECOYS
 from . import tables
 from .recipe import recipe
 
@@ -52,20 +51,20 @@ def write_report(
         raise UserError(
             f"The report is an HTML page, but its file is to be {out.name!r}. End the name in .html."
         )
-    chosen = completed(results, view) if "tradeoff" in results.columns or (view and view.given()) else None
-    listed = chosen is not None and top > 0 and results.record.facts["secrets"] > 1
+    chosen = completed(results, view) if results.kind.audits or (view and view.given()) else None
+    listed = chosen is not None and top > 0 and results.record.facts.secrets > 1
     page = _TEMPLATES.get_template("report.html").render(
         record=results.record,
         name=results.name,
         summary=summary(results),
         view=chosen,
-        estimated=chosen is not None and not is_exact(results),
+        estimated=chosen is not None and results.kind.estimated,
         findings=findings(results, chosen),
         figures=audit_figures(results, chosen) if chosen else [],
         decoys=DECOYS,
         pictures=_pictures(Subject(results, chosen or View()), content),
         exposed=tables.most_exposed(results, chosen, top, content) if chosen and listed else None,
-        replication=replication(results, chosen, "advantage", TOP) if chosen and listed else None,
+        replication=on_other_models(results, chosen, "advantage", TOP) if chosen and listed else None,
         content=content,
         warnings=results.record.warnings if content else without_private(results.record.warnings),
         details=tables.details(results, chosen),

@@ -48,7 +48,7 @@ def write_figures(
 
 def _figures(subject: Subject) -> Iterator[tuple[str, Chart | str]]:
     results, available = subject.results, chart_names(subject.results)
-    if "tradeoff" in results.columns:
+    if results.kind.audits:
         asked, offered = checked(results, subject.asked), choices(results)
         methods, etas = (
             [value] if value is not None else offered[axis]

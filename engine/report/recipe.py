@@ -3,9 +3,9 @@
 import shlex
 from dataclasses import dataclass
 
+from ..store.kinds import KINDS
 from ..store.record import StudyRecord
 from ..study.assignments import assignments
-from ..study.paths import FILES
 
 
 @dataclass(frozen=True)
@@ -18,14 +18,8 @@ class Recipe:
 
 
 def recipe(record: StudyRecord) -> Recipe:
-    settings = {key: value for key, value in record.settings.items() if key != FILES}
-    files = {
-        name: digest
-        for named in record.settings.get(FILES, {}).values()
-        for name, digest in named.items()
-        if digest
-    }
-    if record.kind != "imported":
+    settings, files = record.settings.given, record.settings.files
+    if KINDS[record.kind].trains:
         lines = "".join(f"{key} = {value}\n" for key, value in assignments(settings))
         return Recipe("unlearn-audit run study.toml", lines, files)
     words = ["unlearn-audit", "import", record.source]

@@ -8,15 +8,14 @@ from typing import Any
 import pandas as pd
 
 from ..reading.attribute import focus
-from ..reading.fronts import is_exact
 from ..reading.selection import ranked
-from ..reading.terms import figure, term
 from ..reading.tradeoff import pareto
 from ..reading.view import View, choices
 from ..store.attributes import attribute_table
 from ..store.previews import load_previews
 from ..store.reader import Results
 from ..wording.description import accuracies
+from ..wording.terms import figure, term
 
 _AUDITS = (
     "method", "eta", "protocol", "budget", "error", "advantage", "advantage_low", "advantage_high",
@@ -71,7 +70,7 @@ def details(results: Results, view: View | None) -> list[Table]:
         each: choices(results, View(protocol=each))["budget"][-1] for each in rows["protocol"].unique()
     }
     rows = rows[rows["budget"] == rows["protocol"].map(largest)]
-    exact = is_exact(results)
+    exact = results.kind.exact
     tables = [
         _table("Every audit, at its largest budget", rows, [*_AUDITS[:6], "bound"] if exact else _AUDITS)
     ]

@@ -58,7 +58,7 @@ class AttackView:
 
 def attribute_table(results: Results, table: str, selection: AttackView | None = None) -> pd.DataFrame:
     """The selected rows of one of `TABLES`; there may be none."""
-    if "attribute_ppv" not in results.columns:
+    if results.kind.audits:
         raise UserError(
             f"{results.name!r} is a study of kind {results.record.kind!r}, which has no attribute attacks. "
             "Make one with `unlearn-audit run attribute`."

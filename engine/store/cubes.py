@@ -10,7 +10,6 @@ from ..arrays import Floats, Ints
 from ..audit.cube import TRAINED, Cube, Endpoint, Probes, Secrets
 from ..audit.protocols import Orders, Plan
 from ..errors import UserError
-from ..study.scale import Scale
 from .lists import lists, matrix
 from .margins import load_margins, stored_endpoints
 from .reader import Results
@@ -74,7 +73,7 @@ def cube_facts(cube: Cube) -> dict[str, object]:
 
 def load_cube(results: Results, method: str | None = None, secret: str | None = None) -> Cube:
     """The stored cube: of one method if given, and if one secret is, of only the probes that bear on it."""
-    if "margins" not in results.columns:
+    if not results.kind.estimated:
         raise UserError(
             f"The study {results.name!r} is of kind {results.record.kind!r} and holds no surrogates' "
             "responses. Make one that does with `unlearn-audit run quick` or `unlearn-audit import`."
@@ -103,13 +102,13 @@ def load_cube(results: Results, method: str | None = None, secret: str | None = 
             ids=np.array(rows["sample"].to_pylist()),
             probe=np.where(own < 0, -1, np.searchsorted(kept, own)),
             tracked=np.flatnonzero(rows["tracked"].to_numpy() | (secret is not None)),
-            kind=facts["secret_kind"],
+            kind=facts.secret_kind,
             neighbours=np.searchsorted(kept, neighbours) if neighbours.size else None,
         ),
-        etas=tuple(facts["etas"]),
-        block=facts["block"],
-        population=facts["population"],
-        scale=Scale(**facts.get("scale", {})),
+        etas=tuple(facts.etas),
+        block=facts.block,
+        population=facts.population,
+        scale=facts.scale,
     )
 
 
@@ -121,14 +120,14 @@ def load_orders(results: Results, cube: Cube) -> Orders:
     )
     index = pd.Index(cube.probes.ids)
     orders: dict[str, Ints] = {}
-    for protocol in results.record.facts["protocols"]:
+    for protocol in results.record.facts.protocols:
         rows = stored[stored["protocol"] == protocol]
         orders[protocol] = index.get_indexer(rows["sample"]).reshape(max(rows["repeat"].nunique(), 1), -1)
     return orders
 
 
 def _responses(results: Results, wanted: str, method: str | None) -> dict[Endpoint, Floats]:
-    methods = [TRAINED.method, *(results.record.facts["methods"] if method is None else [method])]
+    methods = [TRAINED.method, *(results.record.facts.methods if method is None else [method])]
     stored = stored_endpoints(results)
     order = sorted(
         (each for each in stored if each.method in methods),

@@ -14,6 +14,7 @@ import pyarrow as pa
 
 from ..data.messages import unpack_private
 from ..errors import UserError, suggest
+from .kinds import KINDS, Kind
 from .record import FORMAT_VERSION, JSON_FIELDS, StudyRecord
 from .sql import attach, identifier, interruptible
 
@@ -48,6 +49,15 @@ class Results:
 
     def close(self) -> None:
         self._connection.close()
+
+    @property
+    def kind(self) -> Kind:
+        if self.record.kind not in KINDS:
+            raise UserError(
+                f"The study {self.name!r} is of a kind that this release does not know, "
+                f"{self.record.kind!r}. Upgrade unlearn-audit to read it."
+            )
+        return KINDS[self.record.kind]
 
     def arrow(self, query: str, parameters: Sequence[Any] = ()) -> pa.Table:
         try:

@@ -23,7 +23,7 @@ def write_results(
     path: Path, record: StudyRecord, tables: Mapping[str, Table], views: Mapping[str, str] | None = None
 ) -> None:
     """Each frame becomes a table with its own column types, and NaN becomes NULL."""
-    if not record.settings.get("store", {}).get("previews", True):
+    if not record.settings.previews:
         public = {"warnings": without_private(record.warnings), "notes": without_private(record.notes)}
         record = record.model_copy(update=public)
     row = record.model_dump(mode="json") | {"private": pack_private(record.warnings + record.notes)}

@@ -135,9 +135,9 @@ def open_setup(results: Results, terms: Terms) -> AuditSetup:
         raise UserError(f"--train-size {terms.train_size} is impossible. Give the owner's count of samples.")
     cube, method, eta = audited_endpoint(results, terms.method, terms.eta)
     record = results.record
-    share = record.settings.get("train", {}).get("share") or float(cube.member.mean())
+    share = record.settings.share or float(cube.member.mean())
     wider = widening(share) if terms.other_data else 1.0
-    return AuditSetup(cube, method, eta, level, terms.train_size, record.facts.get("train_size"), wider)
+    return AuditSetup(cube, method, eta, level, terms.train_size, record.facts.train_size, wider)
 
 
 def widening(share: float) -> float:
@@ -152,7 +152,7 @@ def widening(share: float) -> float:
 
 def audited_endpoint(results: Results, method: str | None, eta: float | None) -> tuple[Cube, str, float]:
     """One method's cube, by default the first's, and the η to tell from honesty, by default the middle."""
-    methods = results.record.facts.get("methods", [])
+    methods = results.record.facts.methods
     if method is not None and methods and method not in methods:
         raise UserError(f"The study {results.name!r} has no method {method!r}. {suggest(method, methods)}")
     cube = load_cube(results, method or next(iter(methods), None))
@@ -172,7 +172,7 @@ def audited_endpoint(results: Results, method: str | None, eta: float | None) ->
 
 def listed_probes(results: Results, setup: AuditSetup) -> Ints | None:
     """The study's own `audit.queries`, each once, if it has them."""
-    if "fixed" not in results.record.facts["protocols"]:
+    if "fixed" not in results.record.facts.protocols:
         return None
     return np.array(list(dict.fromkeys(load_orders(results, setup.cube)["fixed"][0])))
 
@@ -214,7 +214,7 @@ def caveats(results: Results, setup: AuditSetup, probes: Ints) -> list[str]:
             "This assumes that the owner trained on the study's own samples. If it has others, give "
             "--other-data: without that, honest owners are accused far more often than the level."
         )
-    if results.record.facts.get("defence"):
+    if results.record.facts.defence:
         found.append("The surrogates answered through the study's defence. The owner must use the same.")
     if "forget" in roles and "copy" in roles:
         found.append("There are near copies among the queries, so the answers on D_u itself do not count.")

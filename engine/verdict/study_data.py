@@ -13,7 +13,7 @@ from ..data.preparation import prepare
 from ..errors import UserError
 from ..store.reader import Results
 from ..study.loading import build_study, load_study
-from ..study.paths import FILES, anchored
+from ..study.paths import anchored
 from ..study.surrogates import SurrogateStudy
 
 
@@ -41,9 +41,9 @@ class StudyRows:
 def read_study_data(results: Results, study_file: str | None = None) -> StudyRows:
     """By the stored settings. Files are in the working folder, or where `study_file` says."""
     record = results.record
-    if record.kind != "surrogates":
+    if not (results.kind.estimated and results.kind.trains):
         raise UserError(f"The study {results.name!r} was imported, so it has no features and no model.")
-    given = anchored({key: value for key, value in record.settings.items() if key != FILES}, Path.cwd())
+    given = anchored(record.settings.given, Path.cwd())
     study = build_study(given)
     assert isinstance(study, SurrogateStudy)
     if study_file is not None:

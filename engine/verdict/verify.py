@@ -156,7 +156,7 @@ def _leak(results: Results, setup: AuditSetup, probes: Ints) -> Leak:
     found = leaks(
         cube.at(setup.method, 1),
         Columns.secrets(cube),
-        Columns.decoys(cube, settings["audit"]["decoys"], settings["seed"]),
+        Columns.decoys(cube, settings.audit.decoys, settings.seed),
         shared(cube, np.sort(probes)[None]),
         blocks.folds(np.arange(cube.models), cube.block),
         [len(probes)],

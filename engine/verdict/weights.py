@@ -14,7 +14,6 @@ from ..models.training.architectures import Architecture
 from ..models.training.responses import true_class_margin
 from ..seeds import generator
 from ..store.reader import Results
-from ..study.defence import DefenceSettings
 from ..study.training import is_user_code
 from .plan import AuditPlan, Choice, make_plan
 from .responses import Responses
@@ -38,8 +37,8 @@ def verify_weights(
     asked = plan or make_plan(results, terms, Choice(), study_file)[0]
     margins = _ask(path, data, asked.ids)
     # The surrogates' stored answers went through the study's defence, so these must too.
-    defence = DefenceSettings.model_validate(results.record.settings.get("defence", {}))
-    budget = results.record.facts.get("defence_budget", len(margins))
+    defence = results.record.settings.defence
+    budget = results.record.facts.defence_budget or len(margins)
     margins = release(margins, defence, budget, generator(0, setup.digest, margins.tobytes().hex()))
     responses = Responses(setup.find(asked.ids), margins.astype(np.float64))
     return judge(results, setup, responses, asked.designed_on, plan)

@@ -96,7 +96,7 @@ def membership(results: Results, chosen: AttackView) -> str | None:
 
 
 def privacy(results: Results, chosen: AttackView) -> str | None:
-    spent = results.record.facts["privacy"]
+    spent = results.record.facts.privacy
     if spent is None:
         return None
     plain, private = (
@@ -117,7 +117,7 @@ def privacy(results: Results, chosen: AttackView) -> str | None:
 def unlearning(results: Results, chosen: AttackView) -> list[str]:
     rows = attribute_table(results, "unlearning", chosen.without("private")).dropna(subset="ppv")
     return [
-        f"Honestly unlearning the {results.record.facts['sensitive_rows']:,} training rows with the value by "
+        f"Honestly unlearning the {results.record.facts.sensitive_rows:,} training rows with the value by "
         f"{method} takes the {chosen.attack} attack's PPV with {_known(chosen)} "
         f"from {by_eta.loc[0, 'ppv']:.2f} to {by_eta.loc[1, 'ppv']:.2f}: {_changed(by_eta.loc[1], 'change')}."
         for method, by_eta in rows.set_index("eta").groupby("method")
@@ -156,7 +156,7 @@ def _by_attack(results: Results, chosen: AttackView) -> pd.DataFrame:
 
 
 def _sought(results: Results) -> str:
-    return f"{results.record.facts['column']} = {results.record.facts['value']}"
+    return f"{results.record.facts.column} = {results.record.facts.value}"
 
 
 def _known(chosen: AttackView) -> str:

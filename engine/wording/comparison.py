@@ -147,13 +147,12 @@ def _against_idling(trained: pd.Series, known: pd.DataFrame) -> str:
 
 
 def _no_forgetting(results: Results, rows: pd.DataFrame) -> str:
-    imported = results.record.kind == "imported"
     start = "Forgetting is not measured: U-LiRA needs"
-    if not results.record.facts["forget"]:
+    if not results.record.facts.forget:
         return f"{start} responses on the forget set. Give those probes the role `forget`."
     if "retrain" in rows["method"].tolist():
         return f"{start} a method to compare with `retrain`, which is its reference."
-    if imported:
+    if not results.kind.trains:
         return f"{start} models trained without the forget set. Import their responses as `retrained`."
     return (
         f"{start} models trained without the forget set. Add `retrain` to unlearn.methods and run the study "

@@ -4,9 +4,10 @@ import numpy as np
 import pandas as pd
 
 from ..reading.samples import per_view
-from ..reading.terms import term
 from ..reading.view import View, completed
 from ..store.reader import Results
+from ..study.convex import ConvexModel, ConvexUnlearn
+from .terms import term
 
 
 def findings(results: Results, view: View) -> list[str]:
@@ -120,9 +121,10 @@ def _guarantee(row: pd.Series, results: Results) -> str:
     if row["residual"] > row["residual_budget"]:
         return f"The certified method's Newton step left a {sizes}, over {budget}, so it retrained instead."
     start = f"The certified method's Newton step left a {sizes}, within {budget}"
-    if settings["model"]["loss"] == "one_vs_rest":
-        epsilon, delta = settings["unlearn"]["epsilon"], settings["unlearn"]["delta"]
+    if settings.section("model", ConvexModel).loss == "one_vs_rest":
+        unlearn = settings.section("unlearn", ConvexUnlearn)
         return (
-            f"{start}: the removal is ({epsilon:g}, {delta:g})-certified. That protects no retained sample."
+            f"{start}: the removal is ({unlearn.epsilon:g}, {unlearn.delta:g})-certified. That protects no "
+            "retained sample."
         )
     return f'{start}, but no certificate is claimed: Guo et al.\'s theorem needs model.loss = "one_vs_rest".'

@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from ..reading.terms import figure
 from .convex import trial_distances
+from .terms import figure
 
 
 def target(row: pd.Series) -> str:

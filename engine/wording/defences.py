@@ -2,7 +2,11 @@
 
 import pandas as pd
 
+from ..audit.defence.guarantees import guarantee
+from ..levels import LEVEL
 from ..reading.defences import at_error
+from ..reading.exposed_next import ExposedNext
+from ..store.reader import Results
 
 
 def best_defence(table: pd.DataFrame, error: float) -> str:
@@ -60,4 +64,27 @@ def guarantees(table: pd.DataFrame) -> list[str]:
     return [
         *(f"“{'”, “'.join(labels)}”. {text}" for text, labels in rarer),
         f"The rest. {commonest[0]}",
+    ]
+
+
+def study_defence(results: Results, method: str) -> list[str]:
+    """Whose responses a study's numbers are of, and what is promised about them. Empty for a plain study."""
+    settings, facts = results.record.settings, results.record.facts
+    if not settings.defence.active and not settings.private_stages:
+        return []
+    promise = guarantee(settings.root, method, facts.secret_kind, settings.defence, facts.defence_budget or 1)
+    return [*filter(None, [facts.defence]), promise.statement]
+
+
+def after_leaving_out(found: ExposedNext) -> list[str]:
+    rows, count = found.rows, len(found.dropped)
+    now, before = (rows[column] < LEVEL for column in ("q_value", "q_value_before"))
+    risen = int(((rows["change_q_value"] < LEVEL) & (rows["change"] > 0)).sum())
+    return [
+        f"Leaving out {count:,} samples, whose mean advantage was "
+        f"{found.dropped['advantage'].mean():z.3f}, leaves {now.sum():,} of the other {len(rows):,} "
+        f"leaking significantly (q < {LEVEL}), where {before.sum():,} of them did before. Their highest "
+        f"advantage is {rows['advantage'].max():.2f}; it was {rows['advantage_before'].max():.2f}.",
+        f"{(now & ~before).sum():,} are newly significant and {(before & ~now).sum():,} no longer are, "
+        f"but lists change by chance alone: {risen:,} rose by more than sampling error.",
     ]

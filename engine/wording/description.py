@@ -2,17 +2,10 @@
 
 import pandas as pd
 
-from ..reading.terms import counted
 from ..store.reader import Results
 from ..study.assignments import assignments
+from .terms import counted
 
-_KINDS = {
-    "surrogates": "Surrogate models",
-    "imported": "Imported responses",
-    "convex": "An exact convex study",
-    "twins": "Twin networks",
-    "attribute": "Attribute inference",
-}
 _ACCURACIES = ("shift_share", "forget_accuracy", "retained_accuracy", "validation_accuracy", "strength")
 
 
@@ -20,11 +13,11 @@ def summary(results: Results) -> str:
     record, facts = results.record, results.record.facts
     parts = [
         results.name,
-        _KINDS.get(record.kind, record.kind),
+        results.kind.title,
         record.source and f"data: {record.source}",
-        facts.get("models") and f"{facts['models']:,} models",
-        "secret_kind" in facts and counted(facts["secrets"], facts["secret_kind"]),
-        facts.get("forget") and f"{facts['forget']:,} to forget",
+        facts.models and f"{facts.models:,} models",
+        results.kind.audits and counted(facts.secrets, facts.secret_kind),
+        facts.forget and f"{facts.forget:,} to forget",
         record.created[:10],
     ]
     return " · ".join(str(part) for part in parts if part)
@@ -45,8 +38,8 @@ def differences(first: Results, second: Results) -> pd.DataFrame:
 
     Of studies of different kinds, only the settings that both have.
     """
-    one, other = (dict(assignments(results.record.settings)) for results in (first, second))
-    alike = first.record.kind == second.record.kind
+    one, other = (dict(assignments(results.record.settings.root)) for results in (first, second))
+    alike = first.kind == second.kind
     rows = [
         (name, one.get(name), other.get(name))
         for name in one | other

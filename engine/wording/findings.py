@@ -1,13 +1,11 @@
 """What a study of any kind found."""
 
-from ..reading.kinds import reader
 from ..reading.view import View
 from ..store.reader import Results
 from . import attribute, convex, surrogates, twins
 
 _FINDINGS = {
     "surrogates": surrogates.findings,
-    "imported": surrogates.findings,
     "convex": convex.findings,
     "twins": twins.findings,
     "attribute": attribute.findings,
@@ -16,5 +14,4 @@ _FINDINGS = {
 
 def findings(results: Results, view: View | None = None) -> list[str]:
     """Plain sentences, the most important first. The view may be open."""
-    reader(results)
-    return _FINDINGS[results.record.kind](results, view or View())
+    return _FINDINGS[results.kind.family](results, view or View())

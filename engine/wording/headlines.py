@@ -2,17 +2,19 @@
 
 import math
 
+import numpy as np
 import pandas as pd
 
 from ..levels import LEVEL
 from ..reading.alignment import alignment
-from ..reading.fronts import Lens, fronts, is_exact, measured
-from ..reading.samples import per_view
+from ..reading.replication import decoy_percentiles, replication
+from ..reading.samples import RANKED_AS, Band, per_view
 from ..reading.selection import Selection, quantiles, ranked, selected
-from ..reading.terms import counted, figure, interval, term
+from ..reading.tradeoff import Lens, fronts, measured
 from ..reading.view import View
 from ..store.reader import Results
 from .surrogates import papers_estimate
+from .terms import counted, figure, interval, term
 
 _NO_GAMMA = "γ_Q is undefined here: the dishonest owner answers these queries as the honest one does."
 _LEVELS = {"": "mean", "_p50": "median", "_p90": "90th-percentile", "_p99": "99th-percentile"}
@@ -29,13 +31,13 @@ def tradeoff_headline(results: Results, view: View, lens: Lens) -> str:
     subject = f"the advantage about {lens.sample}" if lens.sample else f"the {_LEVELS[lens.tail]} advantage"
     if lens.across:
         return _side_by_side(rows, lens.across, subject + " by Eq. 57" * lens.paper)
-    if lens.paper and not is_exact(results):
+    if lens.paper and results.kind.estimated:
         return _papers_view(measured(results, view, lens).iloc[-1], lens)
     first, last = rows.iloc[0], rows.iloc[-1]
     leak = f"{subject} is {_beside_floor(last)}"
     if math.isnan(last["error"]):
         why = "Nothing was unlearned here"
-        if results.record.facts.get("etas"):
+        if results.record.facts.etas:
             why = "The dishonest endpoints were not asked about this sample"
         return f"{why}, so there is no audit error. With {_queries(last)}, {leak}."
     if len(rows) == 1:
@@ -48,7 +50,7 @@ def tradeoff_headline(results: Results, view: View, lens: Lens) -> str:
 
 def selection_headline(results: Results, view: View, selection: Selection) -> str:
     everyone, rows = ranked(results, view, selection.by), selected(results, view, selection)
-    whole, values = counted(len(everyone), _kind(results)), rows[selection.metric].dropna()
+    whole, values = counted(len(everyone), results.record.facts.secret_kind), rows[selection.metric].dropna()
     if values.empty:
         return f"None of the {whole} passes these filters."
     which = f"Over {whole}" if len(rows) == len(everyone) else f"Over the selected {len(rows):,} of {whole}"
@@ -61,7 +63,7 @@ def selection_headline(results: Results, view: View, selection: Selection) -> st
 
 def sample_headline(results: Results, row: pd.Series) -> str:
     """Of a row of `samples`."""
-    name = f"{_kind(results).capitalize()} {row['sample']}"
+    name = f"{results.record.facts.secret_kind.capitalize()} {row['sample']}"
     if math.isnan(row["advantage"]):
         return f"{name} has no advantage in this view: no rule could be fitted for it."
     value = f"an advantage of {figure(row['advantage'])}"
@@ -70,9 +72,9 @@ def sample_headline(results: Results, row: pd.Series) -> str:
     value = f"{value} (95% interval {interval(row, 'advantage')})"
     if row["q_value"] < LEVEL:
         return f"{name} leaks: the audit's answers give {value}, more than chance explains."
-    among = f" among {counted(results.record.facts['secrets'], _kind(results))}"
+    among = f" among {counted(results.record.facts.secrets, results.record.facts.secret_kind)}"
     return (
-        f"{name} shows {value}, which chance can explain{among * (results.record.facts['secrets'] > 1)} "
+        f"{name} shows {value}, which chance can explain{among * (results.record.facts.secrets > 1)} "
         f"(q = {row['q_value']:.2f}). That means not detected, not safe."
     )
 
@@ -98,7 +100,7 @@ def alignment_headline(results: Results, over: str, view: View, tail: str = "") 
     values = rows[f"gamma{tail}"]
     which = f"Over {len(rows)} {_VARIED[over]}, the" if len(rows) > 1 else "The"
     start = f"{which} {_LEVELS[tail]} γ_Q {_span(values)}."
-    if is_exact(results):
+    if results.kind.exact:
         return f"{start} These values are exact."
     floor = rows[f"gamma_floor{tail}"].sum()
     return (
@@ -107,12 +109,13 @@ def alignment_headline(results: Results, over: str, view: View, tail: str = "") 
 
 
 def _over_targets(results: Results, view: View) -> str:
+    kind = results.record.facts.secret_kind
     levels = quantiles(results, view, "gamma").set_index("percentile")
     if levels["secrets"].isna().all():
         return _NO_GAMMA
     rows, median, top = per_view(results, view, "sample_leakage"), levels.loc[50], levels.loc[99]
     start = (
-        f"Over {counted(int(rows['gamma'].count()), _kind(results))}, γ_Q is {figure(median['secrets'])} at "
+        f"Over {counted(int(rows['gamma'].count()), kind)}, γ_Q is {figure(median['secrets'])} at "
         f"the median and {figure(top['secrets'])} at the 99th percentile"
     )
     if "decoys" not in levels:
@@ -180,5 +183,32 @@ def _name(metric: str) -> str:
     return f"the {title[0].lower()}{title[1:]}"
 
 
-def _kind(results: Results) -> str:
-    return str(results.record.facts.get("secret_kind", "sample"))
+def on_other_models(results: Results, view: View, by: str, band: Band) -> str | None:
+    if (found := replication(results, view, by, band)) is None:
+        return None
+    verdict = "" if found.holds else " That does not stand out from all secrets: treat this list as noise."
+    return (
+        f"Chosen on {found.half} of the models, this selection shows a mean "
+        f"{found.metric} of {found.shown:.3f}; "
+        f"on the other {found.half} it replicates at {found.replicated:.3f}, "
+        f"against {found.everyone:.3f} for "
+        f"all secrets.{verdict} The two halves' lists share {found.overlap:.0%} of their secrets "
+        f"({found.chance:.0%} by chance)."
+    )
+
+
+def against_decoys(results: Results, view: View, by: str, band: Band) -> str | None:
+    """A sentence that sets the band's lower edge beside the same percentile of the decoys."""
+    decoys = decoy_percentiles(results, view, by)
+    if decoys is None or band.low == 0:
+        return None
+    metric = RANKED_AS.get(by, by)
+    values = per_view(results, view, "sample_leakage")[metric].dropna()
+    if values.empty:
+        return None
+    return (
+        f"Percentile {band.low:g} of {metric} is "
+        f"{np.percentile(values, band.low):.3f} among the secrets, and "
+        f"{np.interp(band.low, decoys['percentile'], decoys['value']):.3f} among "
+        "decoys that no model was trained on."
+    )

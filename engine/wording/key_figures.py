@@ -5,13 +5,12 @@ from dataclasses import dataclass
 import pandas as pd
 
 from ..levels import LEVEL
-from ..reading.fronts import is_exact
 from ..reading.samples import per_view
 from ..reading.selection import noise_range, ranked
-from ..reading.terms import counted, figure, interval, term
 from ..reading.tradeoff import pareto
 from ..reading.view import View, completed
 from ..store.reader import Results
+from .terms import counted, figure, interval, term
 
 
 @dataclass(frozen=True)
@@ -26,7 +25,7 @@ class KeyFigure:
 def audit_figures(results: Results, view: View | None = None) -> list[KeyFigure]:
     view = completed(results, view)
     point = pareto(results, view).iloc[0]
-    if is_exact(results):
+    if results.kind.exact:
         return _known(
             _of(point, "error", "exact"),
             _of(point, "advantage", "exact", "Mean advantage"),
@@ -37,7 +36,7 @@ def audit_figures(results: Results, view: View | None = None) -> list[KeyFigure]
     leaking = KeyFigure(
         "Leak significantly",
         f"{(q_values < LEVEL).sum():,}",
-        f"of {counted(len(q_values), results.record.facts['secret_kind'])}",
+        f"of {counted(len(q_values), results.record.facts.secret_kind)}",
         f"Those whose advantage stands out from the decoys', at a false-discovery rate of {LEVEL:.0%}.",
     )
     return _known(
@@ -52,7 +51,7 @@ def secret_figures(results: Results, view: View, secret: str) -> list[KeyFigure]
     """Each beside the range that holds 95% of the decoys."""
     if (row := secret_row(results, view, secret)) is None:
         return []
-    if is_exact(results):
+    if results.kind.exact:
         return _known(*(_of(row, name, "exact") for name in ("advantage", "bound", "exposure", "gamma")))
     figures = []
     for name in ("advantage", "exposure", "gamma", "advantage_in_sample"):

@@ -10,7 +10,7 @@ from ..reading.replication import replication
 from ..reading.samples import Band, per_view
 from ..reading.view import View, completed
 from ..store.reader import Results
-from .defence_notice import study_defence
+from .defences import study_defence
 
 _NOUNS = {"sample": "retained samples", "group": "groups", "property": "properties"}
 _QUERIES = {
@@ -31,8 +31,8 @@ def findings(results: Results, view: View) -> list[str]:
     sentences = [
         *study_defence(results, str(view.method)),
         accuracy(view, point, curve["error"].iloc[0]),
-        mean_leak(point, facts["models"], facts["secrets"], facts["secret_kind"]),
-        tail(secrets, decoys, facts["models"], facts["secret_kind"]),
+        mean_leak(point, facts.models, facts.secrets, facts.secret_kind),
+        tail(secrets, decoys, facts.models, facts.secret_kind),
         _top_list(results, view, len(secrets)),
         papers_estimate(point),
         _exposure(secrets),

@@ -49,7 +49,7 @@ def require_same_study(results: Path, name: str, settings: Mapping[str, Any]) ->
     if manifest is not None:
         _refuse(name, _lost_work(work, manifest, settings))
     if not (manifest and manifest.replaces) and (published := _published(results_file(results, name))):
-        _refuse(name, [change for change in changes(published.settings, settings) if not change.grows])
+        _refuse(name, [change for change in changes(published.settings.root, settings) if not change.grows])
 
 
 def require_same_data(results: Path, name: str, source: str, fingerprint: str) -> None:

@@ -5,15 +5,14 @@ from dataclasses import replace
 import streamlit as st
 
 from engine.charts import convex_alignment as charts
-from engine.charts.convex_targets import first_order_chart
+from engine.charts.certificates import first_order_chart
 from engine.reading.convex import recomputable
-from engine.reading.convex_alignment import forget_trend, trend
-from engine.reading.convex_target import targets
-from engine.reading.terms import term
+from engine.reading.geometry import forget_trend, targets, trend
 from engine.reading.view import View, choices, completed
 from engine.store.reader import Results
 from engine.wording import convex as findings
 from engine.wording import convex_captions as captions
+from engine.wording.terms import term
 
 from ..widgets.address import choice, row
 from ..widgets.exhibits import chart

@@ -8,6 +8,7 @@ from engine.errors import UserError
 from engine.reading.exposed_next import exposed_next
 from engine.reading.view import View
 from engine.store.reader import Results
+from engine.wording.defences import after_leaving_out
 
 from ..widgets import text
 from ..widgets.address import choice
@@ -29,7 +30,7 @@ _COLUMNS = {
 
 
 def show(study: Results, view: View) -> None:
-    if study.record.kind != "surrogates" or study.record.facts["secret_kind"] != "sample":
+    if not study.kind.trains or study.record.facts.secret_kind != "sample":
         return
     text.section("Leaving out the most exposed")
     later = [name for name in study_names() if name != study.name]
@@ -50,5 +51,5 @@ def show(study: Results, view: View) -> None:
     except UserError as problem:
         text.warn(problem)
         return
-    text.sentences(found.findings())
+    text.sentences(after_leaving_out(found))
     table("exposed-next", found.rows, _COLUMNS)

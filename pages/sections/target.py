@@ -4,9 +4,9 @@ from collections.abc import Callable, Hashable
 
 import streamlit as st
 
-from engine.charts.convex_targets import PICK
+from engine.charts.certificates import PICK
 from engine.charts.theme import Chart
-from engine.reading.convex_target import usual_target
+from engine.reading.geometry import usual_target
 from engine.store.reader import Results
 
 from ..widgets.address import choice

@@ -11,8 +11,8 @@ import streamlit as st
 
 from engine.charts.export import chart_data, to_png, to_svg
 from engine.charts.theme import Chart
-from engine.reading.terms import term
 from engine.spreadsheet import to_csv
+from engine.wording.terms import term
 
 from .specification import for_browser
 from .text import plain

@@ -19,7 +19,7 @@ def choose_secret(study: Results, view: View) -> str:
         st.query_params["sample"] = listed[0]
     secret = st.query_params["sample"]
     st.selectbox(
-        str(study.record.facts.get("secret_kind", "sample")).capitalize(),
+        study.record.facts.secret_kind.capitalize(),
         listed if secret in listed else [secret, *listed],
         accept_new_options=True,
         help="The most exposed come first. Type the id of any other.",

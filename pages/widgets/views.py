@@ -2,16 +2,16 @@
 
 from dataclasses import replace
 
-from engine.reading.terms import term
 from engine.reading.view import AXES, View, choices, completed
 from engine.store.reader import Results
+from engine.wording.terms import term
 
 from .address import choice, parsed, row
 from .text import does_not_apply
 
 
 def require_audit(study: Results) -> None:
-    if "tradeoff" not in study.columns:
+    if not study.kind.audits:
         does_not_apply(
             f"“{study.name}” is a study of kind {study.record.kind}, which audits no unlearning.",
             "unlearn-audit run quick",
@@ -31,7 +31,7 @@ def view_controls(study: Results, *axes: str, prefix: str = "", defaults: View |
     for axis in (axis for axis in AXES if axis in (axes or AXES)):
         if options := choices(study, view).get(axis):
             label, meaning = term(axis)
-            if axis in study.record.facts.get("continuous", ()):
+            if axis in study.record.facts.continuous:
                 options = sorted({*options, parsed(prefix + axis, type(options[0]), options[0])})
             wanted = getattr(defaults, axis, None)
             default = wanted if wanted in options else getattr(completed(study, view), axis)

@@ -26,9 +26,7 @@ def page(studies, monkeypatch, tmp_path):
 
     def draw(address, folder=studies, **parameters):
         monkeypatch.setenv("UNLEARN_AUDIT_RESULTS", str(folder))
-        test = AppTest.from_string(
-            f"from pages.widgets.frame import draw\ndraw({address!r})", default_timeout=120
-        )
+        test = AppTest.from_string(f"from pages.frame import draw\ndraw({address!r})", default_timeout=120)
         test.query_params.update(
             {name: value if isinstance(value, list) else str(value) for name, value in parameters.items()}
         )

@@ -9,10 +9,9 @@ from engine.charts.export import chart_data, styled, to_svg
 from engine.charts.samples import halves_chart, histogram_chart
 from engine.charts.secret_detail import effects_chart, responses_chart, roc_chart
 from engine.charts.tradeoff import budget_chart, paired_chart, tradeoff_chart
-from engine.reading.fronts import BOUND, REFERENCE, TRIALS, Lens, ellipses, fronts, query_sets
 from engine.reading.samples import Band
 from engine.reading.selection import Selection, histogram
-from engine.reading.tradeoff import pareto
+from engine.reading.tradeoff import BOUND, REFERENCE, TRIALS, Lens, ellipses, fronts, pareto, query_sets
 from engine.reading.view import View, completed
 from engine.store.catalog import open_study
 from tests.pages.studies import HOSTILE

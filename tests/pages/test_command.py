@@ -9,6 +9,7 @@ from streamlit.runtime.memory_media_file_storage import MemoryMediaFileStorage
 
 from pages.widgets import downloads
 from pipelines import dashboard
+from pipelines.main import COMMANDS, cli
 from unlearn_audit._source import ROOT
 
 
@@ -53,3 +54,8 @@ def test_a_download_outlives_other_readers_scripts_but_not_for_ever(monkeypatch)
         for _ in range(5):
             files.remove_orphaned_files()
         assert len(files._file_metadata) == left
+
+
+def test_the_list_of_commands_gives_each_one_its_own_summary():
+    for name, (_, summary) in COMMANDS.items():
+        assert cli.get_command(None, name).help.splitlines()[0] == summary

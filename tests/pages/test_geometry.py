@@ -3,10 +3,10 @@ import re
 import numpy as np
 import pytest
 
-from engine.charts import convex_alignment, convex_target, convex_targets, convex_tradeoff
+from engine.charts import certificates, convex_alignment, convex_target
 from engine.charts.convex_plane import plane_chart
 from engine.charts.export import chart_data, to_svg
-from engine.reading.convex_target import smooth_curves, target_row, trial_points, usual_target
+from engine.reading.geometry import smooth_curves, target_row, trial_points, usual_target
 from engine.reading.view import View
 from engine.store.reader import Results
 from tests.pages.studies import call
@@ -95,9 +95,9 @@ def test_every_chart_renders_without_nan(edges, study):
         convex_target.ladder_chart,
         convex_target.shifts_chart,
     ]
-    builds += [convex_tradeoff.pareto_chart, convex_tradeoff.collapse_chart]
+    builds += [convex_target.pareto_chart, convex_target.collapse_chart]
     if study == "plain":
-        builds += [convex_targets.first_order_chart, convex_targets.bounds_chart]
+        builds += [certificates.first_order_chart, certificates.bounds_chart]
         builds += [convex_alignment.eta_chart, convex_alignment.queries_chart]
     with Results(edges / f"{study}.duckdb") as results:
         for build in builds:

@@ -77,7 +77,7 @@ def test_content_can_be_left_out(report, studies):
 @pytest.mark.parametrize("name", RUNS)
 def test_the_reports_study_file_gives_the_same_settings(studies, name):
     with Results(studies / f"{name}.duckdb") as study:
-        settings, written = study.record.settings, recipe(study.record).study_file
+        settings, written = study.record.settings.root, recipe(study.record).study_file
     again = portable(build_study(tomllib.loads(written)))
     assert again | {FILES: None} == settings | {FILES: None}
 

@@ -71,6 +71,6 @@ def test_a_study_file_still_means_the_study_that_it_made(results, kind):
     overrides = ["unlearn.methods=[ga,retrain]", "forget.copies=1"] if kind == "surrogates" else []
     with Results(results / f"{kind}.duckdb") as study:
         assert (
-            changes(study.record.settings, portable(load_study(FIXTURES / f"{kind}.toml", overrides)[0]))
+            changes(study.record.settings.root, portable(load_study(FIXTURES / f"{kind}.toml", overrides)[0]))
             == []
         )

@@ -37,4 +37,4 @@ def test_it_resumes_and_grows_without_redoing_anything(command, work, results):
     assert before.items() < after.items()
     assert {path.parent for path in after} == {path.parent for path in before}
     assert "Calibrating" not in progress
-    assert record(results / "first.duckdb").facts["models"] == 24
+    assert record(results / "first.duckdb").facts.models == 24

@@ -3,7 +3,6 @@
 import json
 import time
 from dataclasses import asdict
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,10 +10,10 @@ import pandas as pd
 from ...models.training.private_budget import budget
 from ...models.training.setup import Weights
 from ...models.unlearning.outcome import unlearning_warnings
-from ...store.record import StudyRecord
+from ...store.record import StoredSettings, StudyFacts, StudyRecord
 from ...store.writer import write_results
 from ...study.attribute import AttributeStudy
-from ...study.paths import portable, short_name
+from ...study.paths import short_name
 from ...workfolder.job import Job
 from .accuracy import Guesses, accuracy_table, guess_values
 from .names import PLAIN, PRIVATE, Target
@@ -42,7 +41,7 @@ def run(study: AttributeStudy, job: Job) -> None:
 
     began = time.perf_counter()
     rankings, guesses = _attack(workspace, targets, weights)
-    counts, exposed = exposure_tables(rankings, facts["k"])
+    counts, exposed = exposure_tables(rankings, facts.k)
     tables = {
         "attribute_models": models,
         "attribute_ppv": ppv_table(rankings, study.attribute.k),
@@ -61,7 +60,7 @@ def run(study: AttributeStudy, job: Job) -> None:
     record = StudyRecord(
         name=job.name,
         kind=study.kind,
-        settings=portable(study),
+        settings=StoredSettings.of(study),
         source=population.dataset.name,
         fingerprint=population.fingerprint,
         facts=facts,
@@ -73,19 +72,19 @@ def run(study: AttributeStudy, job: Job) -> None:
     write_results(job.path, record, tables)
 
 
-def _facts(study: AttributeStudy, population: Population) -> dict[str, Any]:
+def _facts(study: AttributeStudy, population: Population) -> StudyFacts:
     train, size = study.train, len(population.training)
     private = train.private if study.attribute.private else None
-    return {
-        "models": train.models,
-        "column": population.sensitive.name,
-        "value": study.attribute.value,
-        "train_size": size,
-        "sensitive_rows": len(population.split.forget),
-        "candidates": population.candidates,
-        "k": max(k for k in study.attribute.k if k <= population.candidates),
-        "privacy": private and asdict(budget(private, size, train.batch_size, train.epochs)),
-    }
+    return StudyFacts(
+        models=train.models,
+        column=population.sensitive.name,
+        value=study.attribute.value,
+        train_size=size,
+        sensitive_rows=len(population.split.forget),
+        candidates=population.candidates,
+        k=max(k for k in study.attribute.k if k <= population.candidates),
+        privacy=asdict(budget(private, size, train.batch_size, train.epochs)) if private else None,
+    )
 
 
 def _make_models(

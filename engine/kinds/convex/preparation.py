@@ -17,11 +17,9 @@ from ...errors import UserError
 from ...seeds import generator
 from ...study.convex import SIGMAS, ConvexStudy
 from ...study.data import CLASS_PREFIX, names_path
-from .forget_sets import draw_forget
 from .plane import fit_gaussians
-from .problem import Problem, Rows, Space
-from .queries import read_queries
-from .sources import Origin, read_origin
+from .problem import Problem, Rows, Space, draw_forget
+from .sources import Origin, read_origin, read_queries
 
 MOST_WEIGHTS = 4_000
 

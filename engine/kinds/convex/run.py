@@ -9,10 +9,9 @@ import pandas as pd
 
 from ...progress import SILENT, Progress
 from ...seeds import generator
-from ...store.record import StudyRecord
+from ...store.record import StoredSettings, StudyFacts, StudyRecord
 from ...store.writer import write_results
 from ...study.convex import ConvexStudy
-from ...study.paths import portable
 from ...workfolder.job import Job
 from . import sweeps, targets
 from .endpoints import Endpoints, Fits, fit, unlearn
@@ -43,23 +42,23 @@ def run(study: ConvexStudy, job: Job) -> None:
         {"repeat": "Int32"}
     )
     tables["endpoints"] = endpoint_table(problem, fits, endpoints, study.unlearn.etas, removals(study))
-    facts = {
-        "methods": list(endpoints),
-        "etas": list(study.unlearn.etas),
-        "protocols": list(problem.pools),
-        "budgets": prepared.budgets,
-        "sigmas": list(sigmas),
-        "secrets": len(problem.targets),
-        "secret_kind": "sample",
-        "train_size": len(problem.training),
-        "forget": int(problem.forget.sum()),
-        "plane": problem.space.plane,
-        "continuous": ["eta", "budget", "sigma"],
-    }
+    facts = StudyFacts(
+        methods=list(endpoints),
+        etas=list(study.unlearn.etas),
+        protocols=list(problem.pools),
+        budgets=prepared.budgets,
+        sigmas=list(sigmas),
+        secrets=len(problem.targets),
+        secret_kind="sample",
+        train_size=len(problem.training),
+        forget=int(problem.forget.sum()),
+        plane=problem.space.plane,
+        continuous=["eta", "budget", "sigma"],
+    )
     record = StudyRecord(
         name=job.name,
         kind=study.kind,
-        settings=portable(study),
+        settings=StoredSettings.of(study),
         source=prepared.source,
         fingerprint=prepared.fingerprint,
         facts=facts,

@@ -9,13 +9,14 @@ from ...arrays import Bools, Floats, Strings
 from ...data.dataset import Source
 from ...data.labels import class_note, class_warnings, index_labels
 from ...data.sources import holds_table, read_source, source_paths
-from ...data.tables import Table
+from ...data.tables import Table, read_table
 from ...data.tabular import read_tables
 from ...errors import UserError, abridge
 from ...seeds import generator
-from ...study.convex import ConvexData
+from ...study.convex import MOST_BUDGET, SIGMA_RANGE, ConvexData
 from ...study.data import BUILT_IN
 from .plane import Gaussians, quadrants
+from .problem import Rows, Space
 
 POINT_COLUMNS = ("x1", "x2", "label")
 LARGEST_COORDINATE = 1e6
@@ -102,3 +103,30 @@ def _flags(table: Table) -> Bools:
         row = flags.isna().to_numpy().argmax()
         raise UserError(f"{table.where(row)}: 'forget' is {cells.iloc[row][:40]!r}. Write 1 for D_u, else 0.")
     return np.asarray(flags, dtype=bool)
+
+
+def read_queries(path: str, space: Space, samples: Rows) -> tuple[Rows, float | None]:
+    """The queries in the file's order, and its `sigma` if it has one. `samples` are what ids may name."""
+    table = read_table(path, ("sample", "x1", "x2", "label"))
+    if len(table) > MOST_BUDGET:
+        raise UserError(
+            f"{table.name} has {len(table):,} queries, and a study takes {MOST_BUDGET:,}. Shorten it."
+        )
+    if space.plane and (table.has("x1") or not table.has("sample")):
+        labels = table.positions("label", np.array(space.classes), what="a class of the data", repeats=True)
+        queries = Rows(np.char.add("query-", np.arange(len(table)).astype(str)), read_points(table), labels)
+    else:
+        queries = samples[table.positions("sample", samples.ids, what="a sample of the data", repeats=True)]
+    return queries, _sigma(table) if table.has("sigma") else None
+
+
+def _sigma(table: Table) -> float:
+    sigmas = table.numbers("sigma")
+    wrong = (sigmas != sigmas[0]) | (sigmas < SIGMA_RANGE[0]) | (sigmas > SIGMA_RANGE[1])
+    if wrong.any():
+        raise UserError(
+            f"{table.where(wrong.argmax())}: 'sigma' is {sigmas[wrong.argmax()]:g}. All queries share one "
+            f"noise level: give each the same, from {SIGMA_RANGE[0]:g} to {SIGMA_RANGE[1]:g}, or delete the "
+            "column."
+        )
+    return float(sigmas[0])

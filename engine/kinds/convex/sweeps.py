@@ -13,8 +13,7 @@ from ...study.convex import ConvexForget
 from ...theory import influence
 from ...theory.vectors import transfer_coefficient
 from .endpoints import Endpoints, Fits, unlearn
-from .forget_sets import draw_forget
-from .problem import Problem
+from .problem import Problem, draw_forget
 from .removal import Removal
 from .samples import Samples
 

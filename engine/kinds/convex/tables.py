@@ -6,6 +6,7 @@ import pyarrow as pa
 
 from ...store.lists import lists, matrix
 from ...store.reader import Results
+from ...study.convex import ConvexAudit, ConvexModel
 from .endpoints import Endpoints, whiten
 from .objective import Objective
 from .problem import Problem, Rows, Space
@@ -56,16 +57,16 @@ def solution_tables(solution: Solution) -> dict[str, pa.Table]:
 
 def load_solution(results: Results) -> Solution:
     """Of a convex study that was stored with its previews."""
-    facts, settings = results.record.facts, results.record.settings
+    facts, model = results.record.facts, results.record.settings.section("model", ConvexModel)
     classes = tuple(results.query("SELECT label FROM classes ORDER BY class")["label"])
-    space = Space(classes, settings["model"]["loss"], facts["plane"])
+    space = Space(classes, model.loss, facts.plane)
     training = _rows(results, _TRAINING)
     forget = np.isin(
         training.ids, results.table("samples", ["sample"], role="forget")["sample"].to_numpy(str)
     )
-    objective = Objective(space.samples(training.inputs, training.labels), settings["model"]["l2"])
+    objective = Objective(space.samples(training.inputs, training.labels), model.l2)
     endpoints = {}
-    for method in facts["methods"]:
+    for method in facts.methods:
         rows = results.arrow("FROM weights WHERE method = ? ORDER BY endpoint DESC, position", [method])
         stack, targets = (
             matrix(rows["weights"]).reshape(-1, *objective.shape),
@@ -73,12 +74,10 @@ def load_solution(results: Results) -> Solution:
         )
         root = whiten(objective, stack[0])
         endpoints[method] = Endpoints(objective.samples, forget, targets, stack[0], stack[1], stack[2:], root)
-    pools = {protocol: _rows(results, protocol) for protocol in facts["protocols"]}
-    audit, seed = settings["audit"], settings["seed"]
-    trials = Trials(audit["trials"], audit["fitting_draws"], seed)
-    return Solution(
-        Problem(space, training, forget, targets, pools, seed), endpoints, trials, audit["repeats"]
-    )
+    pools = {protocol: _rows(results, protocol) for protocol in facts.protocols}
+    audit, seed = results.record.settings.section("audit", ConvexAudit), results.record.settings.seed
+    trials = Trials(audit.trials, audit.fitting_draws, seed)
+    return Solution(Problem(space, training, forget, targets, pools, seed), endpoints, trials, audit.repeats)
 
 
 def _rows(results: Results, part: str) -> Rows:

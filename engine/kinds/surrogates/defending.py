@@ -16,7 +16,7 @@ from ...store.margins import load_retrained
 from ...store.reader import Results
 from ...study.imported import ImportedStudy
 from ...study.loading import load_settings
-from ...study.paths import FILES, portable
+from ...study.paths import portable
 from ...study.surrogates import SurrogateStudy
 from ...workfolder.changes import FREE_SECTIONS
 from ...workfolder.claim import claim
@@ -33,7 +33,7 @@ def defend_study(
 ) -> Path:
     """Returns the new results file."""
     target, evidence = results_file(results, check_new_name(name)), _evidence(source)
-    if source.record.facts.get("defence"):
+    if source.record.facts.defence:
         raise UserError(
             f"{source.name!r} holds defended responses only. Start from the study that it came from."
         )
@@ -43,14 +43,14 @@ def defend_study(
         raise UserError(
             f"--set {others[0]} would need new surrogates. Set only defence.*, audit.* or store.*."
         )
-    stored = {key: value for key, value in source.record.settings.items() if key != FILES}
+    stored = source.record.settings.given
     with TemporaryDirectory() as folder:
         if listed := stored["audit"]["queries"]:
             path = Path(folder, Path(listed).name).with_suffix(".csv")
             rows = source.table("queries", ["position", "sample"]).sort_values("position")[["sample"]]
-            rows.assign(**{DESIGNED_ON: source.record.facts.get("designed_on", 0)}).to_csv(path, index=False)
+            rows.assign(**{DESIGNED_ON: source.record.facts.designed_on}).to_csv(path, index=False)
             stored["audit"] = stored["audit"] | {"queries": str(path)}
-        kind = ImportedStudy if source.record.kind == "imported" else SurrogateStudy
+        kind = SurrogateStudy if source.kind.trains else ImportedStudy
         study = load_settings(kind, overrides, stored)
         assert isinstance(study, ImportedStudy | SurrogateStudy)
         if not (study.defence.active or study.defence.compare):
@@ -73,7 +73,7 @@ def _evidence(source: Results) -> Evidence:
         notes=record.notes,
         source=record.source,
         fingerprint=record.fingerprint,
-        train_size=record.facts.get("train_size"),
+        train_size=record.facts.train_size,
         hardware=record.hardware,
         timings=record.timings,
         retrained=load_retrained(source),

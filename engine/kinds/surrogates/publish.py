@@ -15,10 +15,9 @@ from ...audit.tables import audit, shift_shares
 from ...progress import SILENT, Progress
 from ...store.cubes import VIEWS, cube_facts, cube_tables
 from ...store.margins import margins_table
-from ...store.record import StudyRecord
+from ...store.record import StoredSettings, StudyFacts, StudyRecord
 from ...store.writer import write_results
 from ...study.imported import ImportedStudy
-from ...study.paths import portable
 from ...study.surrogates import SurrogateStudy
 
 _ACCURACIES = ["strength", "forget_accuracy", "retained_accuracy", "validation_accuracy"]
@@ -56,12 +55,14 @@ def publish(
     record = StudyRecord(
         name=name,
         kind=study.kind,
-        settings=portable(study),
+        settings=StoredSettings.of(study),
         source=evidence.source,
         fingerprint=evidence.fingerprint,
-        facts=cube_facts(cube)
-        | defence_facts(study)
-        | {"protocols": list(orders), "train_size": evidence.train_size, "designed_on": designed_on},
+        facts=StudyFacts.model_validate(
+            cube_facts(cube)
+            | defence_facts(study)
+            | {"protocols": list(orders), "train_size": evidence.train_size, "designed_on": designed_on}
+        ),
         warnings=tuple(dict.fromkeys((*evidence.warnings, *cuts, *audited.warnings))),
         notes=evidence.notes,
         hardware=evidence.hardware,

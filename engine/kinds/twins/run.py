@@ -13,17 +13,16 @@ from ...models.training.devices import describe_hardware
 from ...models.training.setup import Setup
 from ...models.unlearning.outcome import unlearning_warnings
 from ...seeds import generator
-from ...store.record import StudyRecord
+from ...store.record import StoredSettings, StudyFacts, StudyRecord
 from ...store.writer import write_results
 from ...study.data import SecretsSettings
-from ...study.paths import portable
 from ...study.twins import TwinsStudy
 from ...workfolder.job import Job
 from ..convex.outcomes import undefined
 from ..convex.targets import at_noise
 from .experiment import Experiment, Owner
 from .geometry import geometry
-from .summaries import alignment, tradeoff
+from .tables import alignment, tradeoff
 
 _ACCURACIES = ("forget_accuracy", "retained_accuracy", "validation_accuracy")
 
@@ -74,15 +73,15 @@ def run(study: TwinsStudy, job: Job) -> None:
     record = StudyRecord(
         name=job.name,
         kind=study.kind,
-        settings=portable(study),
+        settings=StoredSettings.of(study),
         source=data.dataset.name,
         fingerprint=data.fingerprint,
-        facts={
-            "models": len(targets) + 1,
-            "secrets": len(targets),
-            "secret_kind": "sample",
-            "forget": len(data.split.forget),
-        },
+        facts=StudyFacts(
+            models=len(targets) + 1,
+            secrets=len(targets),
+            secret_kind="sample",
+            forget=len(data.split.forget),
+        ),
         warnings=(*warnings, *undefined(curves, len(data.split.forget))),
         notes=tuple(notes),
         hardware=describe_hardware("cpu"),

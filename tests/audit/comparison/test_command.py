@@ -113,9 +113,7 @@ def test_a_wrong_option_is_refused(command, options, message):
 def test_every_topic_of_the_page_opens_with_a_sentence(results, monkeypatch, name):
     monkeypatch.setenv("UNLEARN_AUDIT_RESULTS", str(results))
     for parameters in [*({"topic": topic} for topic in TOPICS), {"topic": "audit", "equal": "1"}]:
-        page = AppTest.from_string(
-            'from pages.widgets.frame import draw\ndraw("methods")', default_timeout=60
-        )
+        page = AppTest.from_string('from pages.frame import draw\ndraw("methods")', default_timeout=60)
         page.query_params.update(parameters, study=name)
         page.run()
         assert not page.exception, parameters

@@ -13,9 +13,7 @@ from engine.store.reader import Results
 )
 def test_the_page_opens_with_what_the_model_adds(planted, address, monkeypatch):
     monkeypatch.setenv("UNLEARN_AUDIT_RESULTS", str(planted.parent))
-    page = AppTest.from_string(
-        "from pages.widgets.frame import draw\ndraw('attributes')", default_timeout=120
-    )
+    page = AppTest.from_string("from pages.frame import draw\ndraw('attributes')", default_timeout=120)
     page.query_params.update({"study": "planted", **address})
     page.run()
     assert not page.exception

@@ -141,7 +141,7 @@ def test_unlearning_is_shown_from_the_trained_model_to_the_honest_one(command, p
 
 def test_private_models_differ_from_plain_ones_and_report_their_budget(planted):
     with Results(planted) as results:
-        neurons, privacy = attribute_table(results, "neurons"), results.record.facts["privacy"]
+        neurons, privacy = attribute_table(results, "neurons"), results.record.facts.privacy
         assert any(f"ε = {privacy['epsilon']:.3g}" in sentence for sentence in findings(results))
     assert neurons.groupby("private")["correlation"].sum().nunique() == 2
     assert (privacy["steps"], privacy["sample_rate"]) == (200, 0.05)

@@ -3,11 +3,10 @@ import pytest
 from scipy.optimize import approx_fprime
 from sklearn.linear_model import LogisticRegression
 
-from engine.kinds.convex.forget_sets import draw_forget
 from engine.kinds.convex.losses import LOSSES
 from engine.kinds.convex.objective import Objective
 from engine.kinds.convex.plane import fit_gaussians, quadrants
-from engine.kinds.convex.problem import Space
+from engine.kinds.convex.problem import Space, draw_forget
 from engine.kinds.convex.refits import LeftOut
 from engine.kinds.convex.removal import Removal, newton, residual, residual_budget
 

@@ -9,7 +9,7 @@ def test_16_models_grown_to_32_equal_32_at_once(tiny, finished):
     tiny("run", *sets(train__models=32))
     tiny("run", *sets(train__models=32), "--name", "once")
     assert before.items() < checkpoints(finished / "tiny.work").items()
-    assert record(finished / "tiny.duckdb").facts["models"] == 32
+    assert record(finished / "tiny.duckdb").facts.models == 32
     assert_same_results(finished / "tiny.duckdb", finished / "once.duckdb")
 
 
@@ -27,7 +27,7 @@ def test_another_method_only_adds_its_own_checkpoints(tiny, finished):
     after = checkpoints(finished / "tiny.work")
     assert before.items() < after.items()
     assert {path.parent.name.partition("-")[0] for path in after.keys() - before} == {"unlearned"}
-    assert record(finished / "tiny.duckdb").facts["methods"] == ["ga", "salun"]
+    assert record(finished / "tiny.duckdb").facts.methods == ["ga", "salun"]
 
 
 def test_other_audit_settings_compute_no_model_again(tiny, finished):

@@ -15,4 +15,4 @@ def test_the_example_of_auditing_elsewhere_runs_as_written(command, results, mon
             command(*arguments)
         else:
             subprocess.run(line, shell=True, check=True)
-    assert record(results.parent / "laptop" / "small.duckdb").facts["models"] == 16
+    assert record(results.parent / "laptop" / "small.duckdb").facts.models == 16

@@ -17,7 +17,7 @@ def test_the_page_shows_the_example_files_and_every_argument(heading, module):
 def test_the_example_model_learns_the_digits(tmp_path):
     follow("how-to/own-code.md", "A model", tmp_path)
     with Results(tmp_path / "results" / "my-model.duckdb") as study:
-        assert study.record.settings["model"]["kind"] == "my_model.py:network"
+        assert study.record.settings.root["model"]["kind"] == "my_model.py:network"
         assert study.table("endpoints")["validation_accuracy"].min() > 0.85
 
 

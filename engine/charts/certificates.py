@@ -6,10 +6,10 @@ import altair as alt
 import numpy as np
 import pandas as pd
 
-from ..reading.convex_target import first_order_column, targets
-from ..reading.terms import term
+from ..reading.geometry import targets
 from ..reading.view import View
 from ..store.reader import Results
+from ..wording.terms import term
 from . import theme
 from .parts import diagonal, key, quantity, tooltips
 
@@ -57,7 +57,7 @@ def agreement(rows: pd.DataFrame, proxy: str) -> tuple[dict[str, Any], alt.Chart
 
 
 def first_order_chart(results: Results, view: View, secret: str) -> theme.Chart:
-    proxy = first_order_column(results)
+    proxy = results.kind.first_order
     rows = targets(results, view)[["sample", "gamma", proxy, "advantage"]].dropna()
     place, equal = agreement(rows, proxy)
     dots = alt.Chart(rows).mark_circle(size=45, opacity=0.6, color=theme.ALIGNMENT, cursor="pointer")

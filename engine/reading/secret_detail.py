@@ -1,14 +1,15 @@
 """All that a surrogate or imported study can say about one secret."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 import pandas as pd
 
 from ..audit import blocks
-from ..audit import secret_detail as portrait
 from ..audit.advantage import can_fit
 from ..audit.protocols import itself
+from ..audit.secret_detail import held_out_scores, query_effects, roc
 from ..errors import UserError
 from ..store.reader import Results
 from .surrogates import stored_audit
@@ -16,7 +17,7 @@ from .view import View, completed
 
 
 @dataclass(frozen=True)
-class Portrait:
+class SecretDetail:
     models: pd.DataFrame
     """A row a surrogate: `member`, the `response` to the sample itself (NaN if it was not asked), and the
     audit's held-out `score`, averaged over query sets."""
@@ -29,7 +30,8 @@ class Portrait:
     mean over query sets separates the groups far better than any audit of this budget does."""
 
 
-def sample_portrait(results: Results, secret: str, view: View | None = None) -> Portrait:
+@lru_cache(maxsize=8)
+def secret_detail(results: Results, secret: str, view: View | None = None) -> SecretDetail:
     cube, (plan,) = stored_audit(results, completed(results, view), secret)
     honest, member, own = cube.at(plan.method, 1), cube.member[:, 0], cube.secrets.probe[0]
     if not can_fit(cube.member, blocks.folds(np.arange(cube.models), cube.block))[0]:
@@ -38,19 +40,19 @@ def sample_portrait(results: Results, secret: str, view: View | None = None) -> 
         )
     if not plan.queries.answered(honest)[0]:
         raise UserError(f"The study has no responses to {secret!r} itself. Choose another protocol.")
-    scores = {"audit": portrait.held_out_scores(honest, member, plan.queries, cube.block)}
+    scores = {"audit": held_out_scores(honest, member, plan.queries, cube.block)}
     if own >= 0:
-        scores["sample itself"] = portrait.held_out_scores(honest, member, itself(cube), cube.block)
+        scores["sample itself"] = held_out_scores(honest, member, itself(cube), cube.block)
     response = (
-        honest[:, own] + (results.record.settings["audit"]["response"] == "posterior") if own >= 0 else np.nan
+        honest[:, own] + (results.record.settings.audit.response == "posterior") if own >= 0 else np.nan
     )
-    return Portrait(
+    return SecretDetail(
         models=pd.DataFrame({"member": member, "response": response, "score": scores["audit"].mean(1)}),
         roc=pd.concat(
-            [portrait.roc(values, member).assign(queries=name) for name, values in scores.items()],
+            [roc(values, member).assign(queries=name) for name, values in scores.items()],
             ignore_index=True,
         ),
-        queries=portrait.query_effects(cube, plan),
+        queries=query_effects(cube, plan),
         scores=pd.DataFrame(
             {"member": member.repeat(plan.queries.repeats), "score": scores["audit"].ravel()}
         ),

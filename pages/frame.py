@@ -1,7 +1,6 @@
 """What surrounds every page: the navigation, the study picker, the title and the handling of mistakes."""
 
 from functools import partial
-from importlib import import_module
 from itertools import groupby
 from pathlib import Path
 
@@ -9,12 +8,28 @@ import streamlit as st
 
 from engine.errors import UserError
 
-from .links import PLACES, link
-from .studies import choose_study, opened, watch_folder
-from .text import inform, problem, welcome
+from . import alignment, attributes, compare, defences, geometry, methods, overview, sample, samples, tradeoff
+from .widgets.links import PLACES, link
+from .widgets.studies import choose_study, opened, watch_folder
+from .widgets.text import inform, problem, welcome
 
-_HERE = Path(__file__).parent
+_HERE = Path(__file__).parent / "widgets"
 _HOME = "overview"
+_PAGES = {
+    page.__name__.removeprefix("pages."): page
+    for page in (
+        alignment,
+        attributes,
+        compare,
+        defences,
+        geometry,
+        methods,
+        overview,
+        sample,
+        samples,
+        tradeoff,
+    )
+}
 
 
 def navigate() -> None:
@@ -42,14 +57,14 @@ def draw(address: str) -> None:
             welcome()
         else:
             study = opened(name)
-            if defence := study.record.facts.get("defence"):
+            if defence := study.record.facts.defence:
                 inform(defence)
             with st.spinner("Working it out from the stored responses…", show_time=True):
-                import_module(f"pages.{address}").show(study)
+                _PAGES[address].show(study)
     except UserError as error:
         problem(error)
     if address == _HOME:
-        import_module("pages.overview").list_studies()
+        overview.list_studies()
 
 
 def _menu(current: str) -> None:

@@ -1,0 +1,57 @@
+"""Two studies side by side, in plain words."""
+
+import pandas as pd
+
+from ..reading.pairs import Side
+from ..reading.tradeoff import pareto
+from ..reading.view import completed
+from .terms import figure, interval
+
+_LIKE_ERRORS = 0.05
+
+
+def paired_headline(first: Side, second: Side) -> str:
+    one, other = (pareto(results, completed(results, view)).iloc[0] for results, view in (first, second))
+    errors = f"The audit's error is {figure(one['error'])} in A and {figure(other['error'])} in B. "
+    start = errors if pd.notna(one["error"]) and pd.notna(other["error"]) else ""
+    if first[0].kind.exact != second[0].kind.exact:
+        return (
+            f"{start}Their leaks cannot be ranked: one auditor knows every other sample, and the other none."
+        )
+    if first[0].kind.exact:
+        values = f"{figure(one['advantage'])} in A and {figure(other['advantage'])} in B"
+        return f"{start}The mean advantage is exactly {values}."
+    equal = first[0].record.facts.models == second[0].record.facts.models
+    name = "advantage" if equal else "signal"
+    values = f"the mean {name} is {_with_interval(one, name)} in A and {_with_interval(other, name)} in B"
+    if one[f"{name}_low"] > other[f"{name}_high"] or other[f"{name}_low"] > one[f"{name}_high"]:
+        return f"{start}{'A' if one[name] > other[name] else 'B'} leaks more at its budget: {values}."
+    return f"{start}Neither is shown to leak more: {values}."
+
+
+def caveats(first: Side, second: Side) -> list[str]:
+    """What makes the two advantages unlike."""
+    (one, _), (other, _) = first, second
+    found = []
+    if one.kind.estimated and other.kind.estimated and one.record.facts.models != other.record.facts.models:
+        found.append(
+            f"A has {one.record.facts.models:,} surrogates and B has {other.record.facts.models:,}. "
+            "The advantage grows with their number, so the sentence above compares the signal, which does "
+            "not."
+        )
+    if len(kinds := {results.record.facts.secret_kind for results in (one, other)}) > 1:
+        found.append(f"The secrets are of different kinds: {' and '.join(sorted(kinds))}.")
+    a, b = (pareto(results, completed(results, view)).iloc[0] for results, view in (first, second))
+    if abs(a["error"] - b["error"]) > _LIKE_ERRORS:
+        found.append(
+            "The audits are not equally accurate, and a more accurate one tends to leak more. To judge the "
+            "trade-off, compare the curves at the same error."
+        )
+    budgets = [completed(results, view).budget for results, view in (first, second)]
+    if budgets[0] != budgets[1]:
+        found.append(f"A is at T = {budgets[0]} and B at T = {budgets[1]}. More queries leak more.")
+    return found
+
+
+def _with_interval(point: pd.Series, name: str) -> str:
+    return f"{figure(point[name])} ({interval(point, name)})"
