@@ -1,88 +1,58 @@
-"""The membership advantage that the rule achieves: TPR − FPR, for a batch of secrets at once."""
+"""The membership advantage that an auditor's scores achieve: TPR − FPR."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from ..arrays import Bools, Floats, Ints
-from .blocks import Fold
-from .queries import Answers, Queries, running_totals
-from .rule import VARIANCE_FLOOR
-
-FEWEST_IN_GROUP = 2
-_SCORES_IN_CACHE = 2**17
+from . import summaries
+from .auditors.base import Auditor
+from .batches import Memberships, in_batches
+from .blocks import can_fit
 
 
-def advantage(
-    responses: Floats, member: Bools, queries: Queries, folds: list[Fold], budgets: Sequence[int]
-) -> Floats:
-    """B × R × C for the C columns of `member`; NaN where some fold has too few of a group to fit.
+def advantage(auditor: Auditor, batch: Memberships, budgets: Sequence[int]) -> Floats:
+    """B × R × C for one batch; NaN where some fold has too few of a group to fit.
 
     Folds are weighted by n₁n₀/n. That weight times TPR − FPR is TP − (TP + FP)·n₁/n, which is defined
     even in a fold that lacks a group.
     """
+    member, queries = batch.member, auditor.queries.of(batch.sources)
     total = np.zeros((len(budgets), queries.repeats, member.shape[1]), np.float32)
     weight = np.zeros(member.shape[1], np.float32)
-    for fold in folds:
-        share = member[fold.test].mean(0, dtype=np.float32)
-        true, flagged = _positives(responses, member, queries, fold, budgets)
+    for place, (fit, test) in enumerate(auditor.folds):
+        scores = auditor.scores(place, batch.sources, member[fit], budgets)
+        share = member[test].mean(0, dtype=np.float32)
+        true, flagged = _positives(scores, member[test].T, len(budgets), queries.repeats)
         total += true - flagged * share
-        weight += len(fold.test) * share * (1 - share)
-    known = can_fit(member, folds) & queries.answered(responses)
+        weight += len(test) * share * (1 - share)
+    known = can_fit(member, auditor.folds) & queries.answered(auditor.responses)
     return total / np.where(known, weight, np.float32("nan"))
 
 
-def can_fit(member: Bools, folds: list[Fold]) -> Bools:
-    """For each secret: every fold has both groups to fit on, and some fold has both to score."""
-
-    def smaller_group(models: Ints) -> Ints:
-        members = member[models].sum(0)
-        return np.minimum(members, len(models) - members)
-
-    fits = np.all([smaller_group(fold.fit) >= FEWEST_IN_GROUP for fold in folds], axis=0)
-    return np.asarray(fits & np.any([smaller_group(fold.test) > 0 for fold in folds], axis=0))
+def advantages(auditor: Auditor, columns: Memberships, budgets: Sequence[int]) -> Floats:
+    """`advantage` of any number of columns."""
+    return in_batches(lambda batch: {0: advantage(auditor, batch, budgets)}, columns)[0]
 
 
-def _fit(standard: Answers, member: Floats) -> tuple[Floats, Floats]:
-    """`fit_rule` for every secret at once, on answers of mean 0 and variance 1: weights, thresholds."""
-    models = len(member)
-    members = member.sum(0).clip(1, max(models - 1, 1))
-    sums = standard.sums(member)
-    difference = sums * (1 / members + 1 / (models - members))
-    variance = np.maximum(models - difference * sums, VARIANCE_FLOOR * models)
-    weight = difference * max(models - 2, 1) / variance
-    return weight, weight * sums * ((1 / members - 1 / (models - members)) / 2)
+def mean_advantages(auditor: Auditor, columns: Memberships) -> Floats:
+    """C: at the whole budget, averaged over the query sets."""
+    whole = [auditor.queries.budget]
+    return in_batches(lambda batch: {0: summaries.mean(advantage(auditor, batch, whole)[0], 0)}, columns)[0]
 
 
-def _positives(
-    responses: Floats, member: Bools, queries: Queries, fold: Fold, budgets: Sequence[int]
-) -> tuple[Ints, Ints]:
-    """B × R × C counts over the fold's test models: members flagged, and all flagged."""
-    probes, orders = queries.asked(fold.fit)
-    fitting = Answers.gather(responses, fold.fit, queries.own, probes)
-    mean = fitting.mean()
-    fitting = fitting.apply(np.subtract, mean)
-    spread = fitting.squares().apply(lambda x: np.where(x > 0, np.sqrt(x / len(fold.fit)), np.float32(1)))
-    weight, thresholds = _fit(fitting.apply(np.divide, spread), member[fold.fit].astype(np.float32))
-    thresholds = running_totals(thresholds, orders, budgets)
-
-    test = Answers.gather(responses, fold.test, queries.own, probes)
-    test = test.apply(lambda x, centre, scale: (x - centre) / scale, mean, spread)
-    count = len(test.own)
-    own = (test.own * weight[:count, None]).cumsum(0)
-    truth = member[fold.test].view(np.uint8)
-    counter = np.min_scalar_type(len(fold.test))
-    true, flagged = np.empty((2, *thresholds.shape), counter)
-    step = max(1, _SCORES_IN_CACHE // truth.size)
-    for sets in (slice(start, start + step) for start in range(0, len(orders), step)):
-        rows = orders[sets, count:]
-        answers, weights = test.shared[rows - count, :, 0].transpose(0, 2, 1), weight[rows]
-        for row, budget in enumerate(budgets):
-            asked = max(budget - count, 0)
-            score = answers[:, :, :asked] @ weights[:, :asked]
-            if count:
-                score += own[min(budget, count) - 1]
-            hit = (score > thresholds[row, sets, None]).view(np.uint8)
-            hit.sum(1, dtype=counter, out=flagged[row, sets])
-            (hit & truth).sum(1, dtype=counter, out=true[row, sets])
-    return true, flagged
+def _positives(scores: Iterator[Floats], truth: Bools, budgets: int, repeats: int) -> tuple[Ints, Ints]:
+    """B × R × C counts of the members flagged, and of all flagged. They are counted 64 models at a time."""
+    secrets, models = truth.shape
+    flags = np.zeros((secrets, -(-models // 64) * 64), bool)
+    flags[:, :models] = truth
+    members = np.packbits(flags).view(np.uint64).reshape(secrets, -1)
+    words = np.empty((repeats, budgets, *members.shape), np.uint64)
+    for row, score in zip(words.reshape(-1, members.size), scores, strict=True):
+        np.greater(score, 0, out=flags[:, :models])
+        row[:] = np.packbits(flags).view(np.uint64)
+    true, flagged = np.zeros((2, repeats, budgets, secrets), np.min_scalar_type(models))
+    for word in range(members.shape[1]):
+        true += np.bitwise_count(words[..., word] & members[:, word])
+        flagged += np.bitwise_count(words[..., word])
+    return true.swapaxes(0, 1), flagged.swapaxes(0, 1)

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..arrays import Bools, Floats
+from ..arrays import Floats
 from . import summaries
+from .batches import Memberships, in_batches
 from .cube import Cube
-from .estimates import Columns, Estimates, in_chunks
 from .evidence import ForgetSubset
 from .in_sample import in_sample
 from .protocols import Plan
@@ -18,10 +18,10 @@ from .queries import Queries
 _NAMES = ("gamma", "gamma_raw")
 
 
-def alignment(cube: Cube, plan: Plan, decoys: Columns, subsets: Sequence[ForgetSubset]) -> pd.DataFrame:
+def alignment(cube: Cube, plan: Plan, decoys: Memberships, subsets: Sequence[ForgetSubset]) -> pd.DataFrame:
     """A row for each value of what `varies`, with γ_Q's mean and percentiles over the tracked secrets."""
     rows, size = [], len(cube.probes.having("forget")) or None
-    both = Columns.secrets(cube, cube.secrets.tracked), decoys
+    both = Memberships.secrets(cube, cube.secrets.tracked), decoys
     honest = cube.at(plan.method, 1)
     for eta in plan.etas:
         dishonest = cube.at(plan.method, eta)
@@ -55,15 +55,15 @@ def alignment(cube: Cube, plan: Plan, decoys: Columns, subsets: Sequence[ForgetS
     return frame[[*keys, *frame.columns.drop(keys)]]
 
 
-def _gammas(honest: Floats, dishonest: Floats, columns: Columns, queries: Queries) -> dict[str, Floats]:
+def _gammas(honest: Floats, dishonest: Floats, columns: Memberships, queries: Queries) -> dict[str, Floats]:
     """R × C of each."""
 
-    def work(member: Bools, asked: Queries) -> Estimates:
-        models = np.arange(len(honest))
-        found = in_sample(honest, dishonest, member[models], asked, models, [asked.budget])
-        return {(name, 0): found[name][0] for name in _NAMES}
+    def work(batch: Memberships) -> dict[str, Floats]:
+        models, asked = np.arange(len(honest)), queries.of(batch.sources)
+        found = in_sample(honest, dishonest, batch.member[models], asked, models, [asked.budget])
+        return {name: found[name][0] for name in _NAMES}
 
-    return {name: values for (name, _), values in in_chunks(work, columns, queries).items()}
+    return in_batches(work, columns)
 
 
 def _summary(real: dict[str, Floats], null: dict[str, Floats], sets: slice | list[int]) -> dict[str, Any]:

@@ -9,6 +9,7 @@ from ..seeds import generator
 from .cube import Cube
 
 FOLDS = 4
+FEWEST_IN_GROUP = 2
 
 
 class Fold(NamedTuple):
@@ -48,6 +49,17 @@ def unseen_folds(cube: Cube, seen: int) -> list[Fold]:
 def no_folds(models: Ints) -> list[Fold]:
     """The paper's trials, which fit and score on the same models."""
     return [Fold(models, models)]
+
+
+def can_fit(member: Bools, folds: list[Fold]) -> Bools:
+    """For each secret: every fold has both groups to fit on, and some fold has both to score."""
+
+    def smaller_group(models: Ints) -> Ints:
+        members = member[models].sum(0)
+        return np.minimum(members, len(models) - members)
+
+    fits = np.all([smaller_group(fold.fit) >= FEWEST_IN_GROUP for fold in folds], axis=0)
+    return np.asarray(fits & np.any([smaller_group(fold.test) > 0 for fold in folds], axis=0))
 
 
 def halves(models: Ints, block: int) -> list[Ints]:

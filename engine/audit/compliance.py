@@ -1,13 +1,16 @@
 """How often the audit mistakes an honest owner for a dishonest one, and the reverse."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
-from ..arrays import Floats
+from ..arrays import Floats, Ints
+from .auditors.covariance import compliance_rules
 from .blocks import Fold
 from .queries import Queries
-from .rule import fit_rule
+from .rule import Rule, fit_rule
 
 Z95 = 1.959964
 
@@ -38,20 +41,39 @@ class Mistakes:
         return (error - width).clip(0), np.maximum(error + width, 3 / models)
 
 
-def mistakes(honest: Floats, dishonest: Floats, queries: Queries, folds: list[Fold]) -> Mistakes:
-    """The rule's mistakes at every budget. `queries` must hold only secrets that both endpoints answer."""
-    width = min(honest.shape[1], dishonest.shape[1])
-    passes: tuple[list[Floats], list[Floats]] = ([], [])
+def mistakes(
+    honest: Floats,
+    dishonest: Floats,
+    queries: Queries,
+    folds: list[Fold],
+    fit: Callable[[Floats, Floats], Rule] = fit_rule,
+) -> Mistakes:
+    """A rule's mistakes at every budget. `queries` must hold only secrets that both endpoints answer."""
+    passes = []
     for fold in folds:
-        shared = queries.shared_for(fold.fit)
-        probes = np.union1d(shared, queries.own).astype(np.intp)
-        both = [responses[:, :width][:, probes] for responses in (honest, dishonest)]
-        rule = fit_rule(both[0][fold.fit], both[1][fold.fit])
-        for rates, responses in zip(passes, both, strict=True):
-            terms = rule.terms(responses[fold.test])
-            own = terms[:, np.searchsorted(probes, queries.own)]
-            rates.append(_pass_rates(own, terms[:, np.searchsorted(probes, shared)]))
-    return Mistakes(alpha=np.concatenate(passes[1]).T, alpha_prime=1 - np.concatenate(passes[0]).T)
+
+        def terms(probes: Ints, fit: Callable[[Floats, Floats], Rule], fold: Fold = fold) -> Floats:
+            both = np.stack([honest[:, probes], dishonest[:, probes]])
+            return fit(*both[:, fold.fit]).terms(both[:, fold.test])
+
+        probes, places = np.unique(queries.own, return_inverse=True)
+        own = terms(probes, fit_rule)[:, :, places.reshape(queries.own.shape)]
+        shared = np.stack([terms(order, fit) for order in queries.shared_for(fold.fit)], axis=2)
+        passes.append([_pass_rates(*endpoint) for endpoint in zip(own, shared, strict=True)])
+    honest_passes, dishonest_passes = np.concatenate(passes, axis=1)
+    return Mistakes(alpha=dishonest_passes.T, alpha_prime=1 - honest_passes.T)
+
+
+def lowest_errors(honest: Floats, dishonest: Floats, queries: Queries, folds: list[Fold]) -> pd.DataFrame:
+    """A row for each budget from 1, with the error of the auditor who errs least."""
+    frames = []
+    for name, fit in compliance_rules(queries.budget).items():
+        made = mistakes(honest, dishonest, queries, folds, fit)
+        low, high = made.interval()
+        columns = {"error": made.error.mean(1), "error_low": low, "error_high": high, "error_auditor": name}
+        frames.append(pd.DataFrame({"budget": np.arange(1, len(low) + 1)} | columns))
+    both = pd.concat(frames, ignore_index=True)
+    return both.loc[both.groupby("budget")["error"].idxmin()].reset_index(drop=True)
 
 
 def _pass_rates(own: Floats, shared: Floats) -> Floats:

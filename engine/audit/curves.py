@@ -5,15 +5,17 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from ..arrays import Bools, Floats, Ints
+from ..arrays import Floats, Ints
 from ..theory import transfer
 from . import blocks, summaries
 from .advantage import advantage
+from .auditors.diagonal import Diagonal
+from .batches import Memberships, in_batches
 from .compliance import Z95, Mistakes, mistakes
 from .cube import Cube
-from .estimates import Columns, Estimates, estimate, in_chunks
+from .estimates import Estimates, Estimator
+from .intervals import mean_over_secrets
 from .protocols import Plan
-from .queries import Queries
 
 CURVE_DECOYS = 1_000
 FLOORS = {
@@ -45,11 +47,11 @@ class Curves:
     """A row an η, budget and query set: the points around each centroid of Fig. 1."""
 
 
-def curves(cube: Cube, plan: Plan, secrets: Ints, decoys: Columns | None) -> Curves:
+def curves(cube: Cube, plan: Plan, secrets: Ints, decoys: Memberships | None) -> Curves:
     """The curves of the mean over `secrets`. Without decoys they have no floors and no intervals."""
     models, budgets = np.arange(cube.models), np.arange(1, plan.queries.budget + 1)
     trials = {eta: _mistakes(cube, plan, eta, secrets, blocks.no_folds(models)) for eta in plan.etas}
-    real, points = _estimates(cube, plan, Columns.secrets(cube, secrets), trials)
+    real, points = _estimates(cube, plan, Memberships.secrets(cube, secrets), trials)
     null = None if decoys is None else _estimates(cube, plan, decoys, trials)[0]
     tradeoff, query_sets = [], []
     for eta in plan.etas:
@@ -81,16 +83,18 @@ def _mistakes(cube: Cube, plan: Plan, eta: float, secrets: Ints, folds: list[blo
 
 
 def _estimates(
-    cube: Cube, plan: Plan, columns: Columns, trials: dict[float, Mistakes]
+    cube: Cube, plan: Plan, columns: Memberships, trials: dict[float, Mistakes]
 ) -> tuple[Estimates, Estimates]:
     """Each estimate as B × C, averaged over query sets; and the points' as B × R, averaged over columns."""
     models, budgets = np.arange(cube.models), range(1, plan.queries.budget + 1)
     # No mistake in M trials only shows an error below about 1/M; at 0 the bound would be 1 for any γ_Q.
     errors = {eta: trial.error.clip(1 / cube.models, 1).astype(np.float32) for eta, trial in trials.items()}
 
-    def work(member: Bools, queries: Queries) -> Estimates:
-        found = estimate(cube, plan, member, queries, models, budgets)
-        trial = advantage(cube.at(plan.method, 1), member, queries, blocks.no_folds(models), budgets)
+    estimate = Estimator(cube, plan, models, budgets)
+    papers = Diagonal(cube.at(plan.method, 1), plan.queries, blocks.no_folds(models))
+
+    def work(batch: Memberships) -> Estimates:
+        found, trial = estimate(batch), advantage(papers, batch, budgets)
         for eta in plan.etas:
             found["trial_advantage", eta] = trial
             found["trial_bound", eta] = transfer.bound(found["gamma_raw", eta], errors[eta][:, :, None])
@@ -99,7 +103,7 @@ def _estimates(
             reduced[f"{name} sums", eta] = np.nansum(found[name, eta], axis=2, keepdims=True)
         return reduced
 
-    found, points = in_chunks(work, columns, plan.queries), {}
+    found, points = in_batches(work, columns), {}
     for name, eta in ((name, eta) for name in _POINTS for eta in plan.etas):
         with np.errstate(invalid="ignore"):
             points[name, eta] = (
@@ -126,13 +130,8 @@ def _leaks(real: Estimates, null: Estimates | None, eta: float) -> dict[str, Flo
     columns["secrets"] = summaries.count(real["advantage", eta])
     if null is None:
         return columns
-    for name in ("advantage", "signal"):
-        # A few secrets say little about their own spread, and it cannot be below the decoys'.
-        spread = np.fmax(summaries.spread(real[name, eta]), summaries.spread(null[name, eta]))
-        width = Z95 * spread / np.sqrt(summaries.count(real[name, eta]).clip(1))
-        columns |= {f"{name}_low": columns[name] - width, f"{name}_high": columns[name] + width}
-    columns["advantage_low"] = np.maximum(columns["advantage_low"], -1)
-    columns["advantage_high"] = np.minimum(columns["advantage_high"], 1)
+    for name, limit in (("advantage", 1), ("signal", np.inf)):
+        columns |= mean_over_secrets(name, real[name, eta], null[name, eta], limit=limit)
     columns["decoys"] = summaries.count(null["advantage", eta])
     columns["decoy_sd"] = summaries.spread(null["advantage", eta])
     columns["noise_floor_sd"] = summaries.spread(null["advantage_in_sample", eta])

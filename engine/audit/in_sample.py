@@ -6,9 +6,8 @@ import numpy as np
 
 from ..arrays import Bools, Floats, Ints
 from ..theory import transfer
-from .advantage import can_fit
-from .blocks import no_folds
-from .queries import Answers, Queries, running_totals
+from .blocks import can_fit, no_folds
+from .queries import Queries, Responses, running_totals
 from .rule import VARIANCE_FLOOR
 
 
@@ -17,8 +16,8 @@ def in_sample(
 ) -> dict[str, Floats]:
     """Each estimate by name, B × R × C for the C columns of `member`. Those that divide by c may be NaN."""
     probes, orders = queries.asked(models)
-    both = [Answers.gather(responses, models, queries.own, probes) for responses in (honest, dishonest)]
-    compliance, curiosity, variance = _vectors(both[0], both[1], member[models].astype(np.float32))
+    both = [Responses.centred(responses, models, queries.own, probes) for responses in (honest, dishonest)]
+    compliance, curiosity, variance = _vectors(both, member[models].astype(np.float32))
     known = can_fit(member, no_folds(models)) & queries.answered(dishonest)
     unknown = np.where(known, np.float32(0), np.float32("nan"))
 
@@ -41,13 +40,12 @@ def in_sample(
         }
 
 
-def _vectors(honest: Answers, dishonest: Answers, member: Floats) -> tuple[Floats, Floats, Floats]:
+def _vectors(endpoints: list[tuple[Responses, Responses]], member: Floats) -> tuple[Floats, Floats, Floats]:
     """c and p of Eq. 54, and the variance pooled over the four cells of Eq. 52; (K + U) × C each."""
     models = len(member)
     members = member.sum(0).clip(1, max(models - 1, 1))
     both, imbalance = 1 / members + 1 / (models - members), 1 / members - 1 / (models - members)
-    means = honest.mean(), dishonest.mean()
-    honest, dishonest = honest.apply(np.subtract, means[0]), dishonest.apply(np.subtract, means[1])
+    (honest, dishonest), means = zip(*endpoints, strict=True)
     shift = means[0].rows() - means[1].rows()
     squares = honest.squares().rows() + dishonest.squares().rows()
     sums = honest.sums(member), dishonest.sums(member)

@@ -3,9 +3,11 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import stdtrit
+from scipy.special import ndtri, stdtrit
 
 from ..arrays import Floats
+from ..levels import LEVEL
+from . import summaries
 
 
 class Interval(NamedTuple):
@@ -27,3 +29,18 @@ class Interval(NamedTuple):
 
     def columns(self, name: str) -> dict[str, float]:
         return {name: self.value, f"{name}_low": self.low, f"{name}_high": self.high}
+
+
+def mean_over_secrets(
+    name: str, secrets: Floats, decoys: Floats | None, choices: int = 1, limit: float = 1
+) -> dict[str, Floats]:
+    """The three columns of a mean along the last axis, where it is the highest of so many `choices`.
+
+    A few secrets say little about their own spread, and it cannot be below the decoys'. The highest of
+    several noisy means leans high, so the level is divided among them (Bonferroni).
+    """
+    spread = np.fmax(summaries.spread(secrets), np.nan if decoys is None else summaries.spread(decoys))
+    quantile = round(-ndtri(LEVEL / 2 / choices), 6)
+    mean, width = summaries.mean(secrets), quantile * spread / np.sqrt(summaries.count(secrets).clip(1))
+    low, high = np.maximum(mean - width, -limit), np.minimum(mean + width, limit)
+    return {name: mean, f"{name}_low": low, f"{name}_high": high}

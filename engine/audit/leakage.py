@@ -3,14 +3,15 @@
 import numpy as np
 import pandas as pd
 
-from ..arrays import Bools, Floats, Ints
+from ..arrays import Floats, Ints
 from . import blocks, summaries
-from .advantage import advantage
+from .advantage import mean_advantages
+from .auditors.diagonal import Diagonal
+from .batches import Memberships, in_batches
 from .cube import Cube
 from .curves import interval_of_one
-from .estimates import Columns, Estimates, estimate, in_chunks
+from .estimates import Estimates, Estimator
 from .protocols import Plan, itself
-from .queries import Queries
 from .significance import q_values, ratio_q_values
 
 METRICS = (
@@ -27,13 +28,13 @@ METRICS = (
 PERCENTILES = np.linspace(0, 100, 201)
 
 
-def leakage(cube: Cube, plan: Plan, decoys: Columns) -> dict[str, pd.DataFrame]:
+def leakage(cube: Cube, plan: Plan, decoys: Memberships) -> dict[str, pd.DataFrame]:
     """Score every secret and decoy at the plan's whole budget, averaged over its query sets.
 
     `sample_leakage` has a row a secret and η. `sample_halves` has the same rows, with each metric
     estimated on each half of the models alone (`…_a`, `…_b`). `decoy_leakage` has the decoys' percentiles.
     """
-    models, secrets = np.arange(cube.models), Columns.secrets(cube)
+    models, secrets = np.arange(cube.models), Memberships.secrets(cube)
     real, null = _scores(cube, plan, secrets, models), _scores(cube, plan, decoys, models)
     parts = [_scores(cube, plan, secrets, half) for half in blocks.halves(models, cube.block)]
     ids = pd.Categorical.from_codes(secrets.sources, pd.Index(cube.secrets.ids))
@@ -69,13 +70,14 @@ def _columns(real: Estimates, null: Estimates, eta: float) -> dict[str, Floats]:
     }
 
 
-def _scores(cube: Cube, plan: Plan, columns: Columns, models: Ints) -> Estimates:
-    def audited(member: Bools, queries: Queries) -> Estimates:
-        found = estimate(cube, plan, member, queries, models, [queries.budget])
-        return {key: summaries.mean(values[0], axis=0).astype(np.float32) for key, values in found.items()}
+def _scores(cube: Cube, plan: Plan, columns: Memberships, models: Ints) -> Estimates:
+    estimate = Estimator(cube, plan, models, [plan.queries.budget])
 
-    def exposed(member: Bools, queries: Queries) -> Estimates:
-        found = advantage(cube.at(plan.method, 1), member, queries, blocks.folds(models, cube.block), [1])
-        return {("exposure", eta): found[0, 0] for eta in plan.etas}
+    def audited(batch: Memberships) -> Estimates:
+        return {
+            key: summaries.mean(found[0], axis=0).astype(np.float32) for key, found in estimate(batch).items()
+        }
 
-    return in_chunks(audited, columns, plan.queries) | in_chunks(exposed, columns, itself(cube))
+    alone = Diagonal(cube.at(plan.method, 1), itself(cube), blocks.folds(models, cube.block))
+    exposure = mean_advantages(alone, columns).astype(np.float32)
+    return in_batches(audited, columns) | {("exposure", eta): exposure for eta in plan.etas}

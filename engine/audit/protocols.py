@@ -27,6 +27,7 @@ class Plan:
     queries: Queries
     designed_on: int = 0
     """The first surrogates, which chose the queries and so may not judge their error."""
+    auditor: str = "diagonal"
 
 
 def fixed_order(probes: Probes, listed: Strings) -> Ints:
@@ -93,6 +94,12 @@ def itself(cube: Cube) -> Queries:
     return Queries(cube.secrets.probe[:, None], np.empty((1, 0), np.intp))
 
 
+def random_orders(cube: Cube, role: str, repeats: int, most: int, seed: int) -> Ints:
+    """The study's random orders of one role's probes, each of `most` if there are so many."""
+    pool = cube.probes.having(role)
+    return np.stack([generator(seed, "queries", role, r).permutation(pool)[:most] for r in range(repeats)])
+
+
 def _lack(cube: Cube, protocol: str) -> str | None:
     if protocol == "target":
         return None if (cube.secrets.probe >= 0).any() else "no secret is a sample with responses of its own"
@@ -123,9 +130,9 @@ def _draw(cube: Cube, protocol: str, settings: AuditSettings, seed: int) -> Ints
         # Only the length counts: `plans` ranks the pool for each method and η.
         return _auditors_pool(cube)[None, : settings.max_budget]
     role = "forget" if protocol == "forget" else "validation"
-    pool, length = cube.probes.having(role), settings.max_budget - (protocol == "target")
-    repeats = settings.repeats if length and len(pool) else 1
-    return np.stack([generator(seed, "queries", role, r).permutation(pool)[:length] for r in range(repeats)])
+    length = settings.max_budget - (protocol == "target")
+    repeats = settings.repeats if length and len(cube.probes.having(role)) else 1
+    return random_orders(cube, role, repeats, length, seed)
 
 
 class _Strongest:

@@ -1,4 +1,4 @@
-"""Query sets, and the answers that a batch of secrets sees to them."""
+"""Query sets, and the responses to them that a batch of secrets sees."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..arrays import Bools, Floats, Ints
+from .cube import Cube
 
 
 @dataclass(frozen=True)
@@ -18,6 +19,11 @@ class Queries:
     """R × (T − K)."""
     choose: Callable[[Ints], Ints] | None = None
     """Where the shared probes are learnt from data: the orders that the given models would pick."""
+
+    @classmethod
+    def for_all(cls, cube: Cube, orders: Ints) -> "Queries":
+        """R × T probes, the same for every secret."""
+        return cls(np.empty((len(cube.secrets.ids), 0), np.intp), orders)
 
     @property
     def repeats(self) -> int:
@@ -39,7 +45,7 @@ class Queries:
         return self.shared if self.choose is None else self.choose(models)[:, : self.shared.shape[1]]
 
     def asked(self, models: Ints) -> tuple[Ints, Ints]:
-        """The U distinct shared probes, and each order (R × T) as rows of the K + U of `Answers`."""
+        """The U distinct shared probes, and each order (R × T) as rows of the K + U of `Responses`."""
         shared, count = self.shared_for(models), self.own.shape[1]
         probes, index = np.unique(shared, return_inverse=True)
         own = np.broadcast_to(np.arange(count), (len(shared), count))
@@ -51,7 +57,7 @@ class Queries:
 
 
 @dataclass(frozen=True)
-class Answers:
+class Responses:
     """Responses of m models, as each of C secrets sees them."""
 
     own: Floats
@@ -59,27 +65,25 @@ class Answers:
     shared: Floats
     """U × m × 1."""
 
-    @classmethod
-    def gather(cls, responses: Floats, models: Ints, own: Ints, shared: Ints) -> "Answers":
+    @staticmethod
+    def of_own(responses: Floats, models: Ints, own: Ints) -> Floats:
         """Own probes that `responses` lacks are filled with another's: mask by `Queries.answered`."""
-        own = own.T.clip(0, responses.shape[1] - 1)
-        return cls(
-            responses[models[None, :, None], own[:, None, :]],
-            responses[models[None, :, None], shared[:, None, None]],
-        )
+        return responses[models[None, :, None], own.T.clip(0, responses.shape[1] - 1)[:, None, :]]
 
-    def apply(self, function: Callable[..., Floats], *others: "Answers") -> "Answers":
-        return Answers(
-            function(self.own, *(other.own for other in others)),
-            function(self.shared, *(other.shared for other in others)),
-        )
+    @staticmethod
+    def of_shared(responses: Floats, models: Ints, shared: Ints) -> Floats:
+        return responses[models[None, :, None], shared[:, None, None]]
 
-    def mean(self) -> "Answers":
-        # In float64, so that a constant query's deviations are exactly zero.
-        return self.apply(lambda x: x.mean(1, keepdims=True, dtype=np.float64).astype(np.float32))
+    @classmethod
+    def centred(
+        cls, responses: Floats, models: Ints, own: Ints, shared: Ints
+    ) -> tuple["Responses", "Responses"]:
+        """The deviations from the mean over the models, and that mean."""
+        both = centred(cls.of_own(responses, models, own)), centred(cls.of_shared(responses, models, shared))
+        return cls(both[0][0], both[1][0]), cls(both[0][1], both[1][1])
 
-    def squares(self) -> "Answers":
-        return self.apply(lambda x: np.square(x).sum(1, keepdims=True))
+    def squares(self) -> "Responses":
+        return Responses(*(np.square(x).sum(1, keepdims=True) for x in (self.own, self.shared)))
 
     def rows(self) -> Floats:
         """A statistic over the models as one array that broadcasts to (K + U) × C."""
@@ -87,9 +91,15 @@ class Answers:
         return np.vstack([own, np.broadcast_to(shared, (len(shared), own.shape[1]))]) if len(own) else shared
 
     def sums(self, member: Floats) -> Floats:
-        """(K + U) × C: the answers summed over each secret's members (`member` is m × C)."""
+        """(K + U) × C: the responses summed over each secret's members (`member` is m × C)."""
         shared = self.shared[:, :, 0] @ member
         return np.vstack([(self.own * member).sum(1), shared]) if len(self.own) else shared
+
+
+def centred(responses: Floats) -> tuple[Floats, Floats]:
+    """Along the middle axis. The mean is taken in float64, so that a constant query's deviations are 0."""
+    mean = responses.mean(1, keepdims=True, dtype=np.float64).astype(np.float32)
+    return responses - mean, mean
 
 
 def running_totals(terms: Floats, orders: Ints, budgets: Sequence[int]) -> Floats:

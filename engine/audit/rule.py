@@ -16,10 +16,19 @@ class Rule(NamedTuple):
     middle: Floats
     distance: Floats
     """Each query's difference in means, in pooled standard deviations."""
+    origin: Floats | float = 0.0
+    mixing: Floats | None = None
+    """Where the rule reads (responses − origin) @ mixing."""
+
+    @property
+    def direction(self) -> Floats:
+        """The weights on the responses as they are."""
+        return self.weight if self.mixing is None else self.mixing @ self.weight
 
     def terms(self, responses: Floats) -> Floats:
         """Each query's log-likelihood ratio. A positive sum speaks for the first group."""
-        return (responses - self.middle) * self.weight
+        read = responses if self.mixing is None else (responses - self.origin) @ self.mixing
+        return (read - self.middle) * self.weight
 
 
 def fit_rule(first: Floats, second: Floats) -> Rule:

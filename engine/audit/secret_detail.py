@@ -6,23 +6,20 @@ from scipy.special import stdtr
 
 from ..arrays import Bools, Floats, Ints
 from . import blocks
+from .auditors.base import Auditor
 from .cube import Cube
 from .protocols import Plan
-from .queries import Queries
 from .rule import fit_rule
 
 
-def held_out_scores(responses: Floats, member: Bools, queries: Queries, block: int) -> Floats:
-    """M × R log-likelihood ratios for one secret's column, each from a rule that never saw that model."""
-    scores = np.empty((len(member), queries.repeats))
-    for fold in blocks.folds(np.arange(len(member)), block):
-        orders = _orders(queries, fold.fit)
-        probes, index = np.unique(orders, return_inverse=True)
-        fitting = responses[np.ix_(fold.fit, probes)]
-        rule = fit_rule(fitting[member[fold.fit]], fitting[~member[fold.fit]])
-        scores[fold.test] = rule.terms(responses[np.ix_(fold.test, probes)])[
-            :, index.reshape(orders.shape)
-        ].sum(2)
+def held_out_scores(auditor: Auditor, member: Bools) -> Floats:
+    """M × R scores for the cube's one secret, each made without that model's membership bit."""
+    scores, budget = np.empty((len(member), auditor.queries.repeats)), auditor.queries.budget
+    for place, (fit, test) in enumerate(auditor.folds):
+        for repeat, score in enumerate(
+            auditor.scores(place, np.zeros(1, np.intp), member[fit, None], [budget])
+        ):
+            scores[test, repeat] = score[0]
     return scores
 
 
@@ -41,7 +38,7 @@ def query_effects(cube: Cube, plan: Plan) -> pd.DataFrame:
     the models. `p_value` is the two-sample t-test's, Bonferroni-corrected for the number of probes.
     """
     models, member = np.arange(cube.models), cube.member[:, 0]
-    probes = np.unique(_orders(plan.queries, models))
+    probes = np.union1d(plan.queries.own, plan.queries.shared_for(models))
     honest, dishonest = cube.at(plan.method, 1)[:, probes], cube.at(plan.method, plan.etas[0])
 
     def curiosity(rows: Ints) -> Floats:
@@ -65,8 +62,3 @@ def query_effects(cube: Cube, plan: Plan) -> pd.DataFrame:
         }
     )
     return effects.sort_values("p", key=np.abs, ascending=False, ignore_index=True)
-
-
-def _orders(queries: Queries, models: Ints) -> Ints:
-    shared = queries.shared_for(models)
-    return np.hstack([queries.own.repeat(len(shared), axis=0), shared])

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..arrays import Bools, Floats, Ints
 from .blocks import halves
-from .queries import Answers, Queries, running_totals
+from .queries import Queries, Responses, running_totals
 from .rule import VARIANCE_FLOOR
 
 
@@ -22,14 +22,13 @@ def signal(
     known = queries.answered(responses)
     differences, squares, explained = [], [], []
     for half in halves(models, block):
-        answers = Answers.gather(responses, half, queries.own, probes)
-        answers = answers.apply(np.subtract, answers.mean())
+        deviations, _ = Responses.centred(responses, half, queries.own, probes)
         bits = member[half].astype(np.float32)
         members = bits.sum(0)
         known = known & (members > 0) & (members < len(half))
-        sums = answers.sums(bits)
+        sums = deviations.sums(bits)
         differences.append(sums * (1 / members.clip(1) + 1 / (len(half) - members).clip(1)))
-        squares.append(answers.squares().rows())
+        squares.append(deviations.squares().rows())
         explained.append(differences[-1] * sums)
     total = squares[0] + squares[1]
     floor = np.where(total > 0, VARIANCE_FLOOR * total, 1)

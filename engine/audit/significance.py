@@ -1,7 +1,7 @@
 """Ranks among decoys, and the false discovery rate."""
 
 import numpy as np
-from scipy.stats import false_discovery_control
+import scipy
 
 from ..arrays import Floats
 
@@ -33,7 +33,7 @@ def q_values(values: Floats, decoys: Floats) -> Floats:
     q = p_values(values, decoys)
     known = np.isfinite(q)
     if known.any():
-        q[known] = false_discovery_control(q[known])
+        q[known] = scipy.stats.false_discovery_control(q[known])
     return q
 
 

@@ -10,11 +10,11 @@ from ..errors import UserError, abridge
 from ..progress import SILENT, Progress
 from ..study.audit import AuditSettings
 from . import blocks
-from .advantage import FEWEST_IN_GROUP, can_fit
 from .alignment import alignment
+from .batches import Memberships
+from .blocks import FEWEST_IN_GROUP, can_fit
 from .cube import TRAINED, Cube
 from .curves import CURVE_DECOYS, curves
-from .estimates import Columns
 from .evidence import ForgetSubset
 from .leakage import leakage
 from .protocols import Orders, Plan, plans
@@ -49,8 +49,8 @@ def audit(
         replace(part, honest=scored(part.honest, settings), dishonest=scored(part.dishonest, settings))
         for part in subsets
     ]
-    decoys = Columns.decoys(cube, settings.decoys, seed)
-    few_decoys = Columns.decoys(cube, CURVE_DECOYS, seed)
+    decoys = Memberships.decoys(cube, settings.decoys, seed)
+    few_decoys = Memberships.decoys(cube, CURVE_DECOYS, seed)
     planned, parts = plans(cube, orders, settings.max_budget, designed_on), []
     progress.start("Auditing", 2 * len(planned))
     for plan in planned:

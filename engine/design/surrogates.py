@@ -5,14 +5,15 @@ import pandas as pd
 
 from ..arrays import Ints
 from ..audit import blocks
+from ..audit.auditors.choice import leaks
 from ..audit.auditors.covariance import MOST_QUERIES
-from ..audit.auditors.judging import errors, leaks, random_orders, shared
+from ..audit.batches import Memberships
 from ..audit.blocks import Fold, unseen_folds
-from ..audit.compliance import Z95, mistakes
+from ..audit.compliance import Z95, lowest_errors, mistakes
 from ..audit.cube import Cube
-from ..audit.estimates import Columns
 from ..audit.greedy import Designer, candidates, designing_models
 from ..audit.listed import DESIGNED_ON
+from ..audit.protocols import random_orders
 from ..audit.queries import Queries
 from ..audit.rule import fit_rule
 from ..audit.scoring import as_scored
@@ -75,12 +76,12 @@ def _compare(cube: Cube, method: str, eta: float, chosen: Ints, seen: int, seed:
         "forget": random_orders(cube, "forget", _REPEATS, MOST_QUERIES, seed),
         "strongest": pool[None, np.argsort(-strength, kind="stable")[:MOST_QUERIES]],
     }
-    decoys = Columns.decoys(cube, _DECOYS, seed)
-    own = errors(honest, dishonest, shared(cube, chosen[None]), folds).iloc[-1]
+    decoys = Memberships.decoys(cube, _DECOYS, seed)
+    own = lowest_errors(honest, dishonest, Queries.for_all(cube, chosen[None]), folds).iloc[-1]
     rows = [_row(cube, method, "designed", chosen[None], own, decoys, folds) | {"as_accurate": True}]
     for protocol, orders in rivals.items():
         if orders.size:
-            curve = errors(honest, dishonest, shared(cube, orders), folds)
+            curve = lowest_errors(honest, dishonest, Queries.for_all(cube, orders), folds)
             matched = curve[curve["error"] <= own["error"]]
             point = matched.iloc[0] if len(matched) else curve.iloc[-1]
             rows.append(
@@ -90,8 +91,14 @@ def _compare(cube: Cube, method: str, eta: float, chosen: Ints, seen: int, seed:
 
 
 def _row(
-    cube: Cube, method: str, protocol: str, orders: Ints, point: pd.Series, decoys: Columns, folds: list[Fold]
+    cube: Cube,
+    method: str,
+    protocol: str,
+    orders: Ints,
+    point: pd.Series,
+    decoys: Memberships,
+    folds: list[Fold],
 ) -> dict[str, object]:
-    queries = shared(cube, orders[:, : point["budget"]])
-    found = leaks(cube.at(method, 1), Columns.secrets(cube), decoys, queries, folds, [queries.budget])
+    queries = Queries.for_all(cube, orders[:, : point["budget"]])
+    found = leaks(cube.at(method, 1), Memberships.secrets(cube), decoys, queries, folds, [queries.budget])
     return {"protocol": protocol, **point, **found.summary().iloc[0]}

@@ -1,6 +1,7 @@
 """How easily each method is audited, and what its audit leaks, read off the stored trade-off curves."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
@@ -49,17 +50,26 @@ def usual_error(curves: list[pd.DataFrame]) -> float:
 
 
 def at_error(curve: pd.DataFrame, error: float) -> dict[str, float]:
-    """The budget at which the audit first reaches `error`, and the advantage there.
+    """`leak_at_error` as the comparison of methods names it; NaN where the audit only guesses."""
+    found = leak_at_error(curve, error) if beats_guessing(curve.tail(1)) else {}
+    leak = Interval(*(found.get(name, math.nan) for name in _ADVANTAGES))
+    return {"budget_at_error": found.get("budget", math.nan)} | leak.columns("advantage_at_error")
 
-    A budget between two whole ones is an auditor who tosses a coin between them, so the errors are equal
+
+def leak_at_error(curve: pd.DataFrame, error: float, others: Sequence[str] = ()) -> dict[str, float]:
+    """The budget at which the audit first reaches `error`, and the advantage and `others` there, if it does.
+
+    A budget between two measured ones is an auditor who tosses a coin between them, so the errors are equal
     exactly. The interval allows for the budget's own uncertainty, as far as the largest one.
     """
-    if not (curve["error"] <= error).any() or not beats_guessing(curve.tail(1)):
-        return {"budget_at_error": math.nan} | Interval().columns("advantage_at_error")
+    if not (curve["error"] <= error).any():
+        return {}
     budgets = [_first_budget(curve, name, error) for name in _ERRORS]
-    leaks = [np.interp(budgets, [0, *curve["budget"]], [0, *curve[name]]).tolist() for name in _ADVANTAGES]
-    leak = Interval(leaks[0][0], min(leaks[1]), max(leaks[2]))
-    return {"budget_at_error": budgets[0]} | leak.columns("advantage_at_error")
+    at = {
+        name: np.interp(budgets, [0, *curve["budget"]], [0, *curve[name]]) for name in (*_ADVANTAGES, *others)
+    }
+    limits = {"advantage_low": at["advantage_low"].min(), "advantage_high": at["advantage_high"].max()}
+    return {"budget": budgets[0]} | {name: float(limits.get(name, each[0])) for name, each in at.items()}
 
 
 def _first_budget(curve: pd.DataFrame, column: str, error: float) -> float:
@@ -67,5 +77,5 @@ def _first_budget(curve: pd.DataFrame, column: str, error: float) -> float:
     errors, budgets = np.append(1, curve[column]), np.append(0, curve["budget"])
     if errors.min() > error:
         return float(budgets[-1])
-    step = np.argmax(errors <= error)
-    return float(np.interp(error, errors[[step, step - 1]], budgets[[step, step - 1]]))
+    step = int(np.argmax(errors <= error))
+    return step and float(np.interp(error, errors[[step, step - 1]], budgets[[step, step - 1]]))

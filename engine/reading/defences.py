@@ -1,18 +1,16 @@
 """The comparison of defences in a results file: its curves, and each at one audit error."""
 
 from functools import lru_cache
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ..audit.defence.comparison import Bench, comparable, compare, usual_cases
+from ..audit.defence.comparison import Baseline, comparable, compare, usual_cases
 from ..errors import UserError
 from ..store.cubes import load_cube
 from ..store.reader import Results
+from .auditability import leak_at_error
 from .view import View, completed
-
-_BETWEEN = ["error", "advantage", "advantage_low", "advantage_high", "advantage_p99", "decoy_p99"]
 
 
 def is_stored(results: Results) -> bool:
@@ -54,25 +52,15 @@ def curves(results: Results, view: View, against: tuple[Results, ...] = ()) -> p
 def at_error(rows: pd.DataFrame, error: float) -> pd.DataFrame:
     """A row a defence, where its curve first reaches the error; or at its lowest error, if it never does.
 
-    Rates are interpolated between the two budgets on either side, as if a coin chose between them. `budget`
-    and `significant` are those of the larger.
+    Between two budgets, `significant` is that of the larger.
     """
     if not 0 <= error <= 1:
         raise UserError(f"{error:g} is no audit error. Give a fraction from 0 to 1, such as 0.1.")
     points = []
-    by_label: dict[str, list[dict[str, Any]]] = {}
-    for row in rows[rows["defence"] != "repeated"].to_dict("records"):
-        by_label.setdefault(row["label"], []).append(row)
-    for curve in by_label.values():
-        first = next((place for place, row in enumerate(curve) if row["error"] <= error), None)
-        point = min(curve, key=lambda row: row["error"]) if first is None else curve[first]
-        if first is not None:
-            # With no queries at all, the audit is a guess and leaks nothing.
-            before = curve[first - 1] if first else dict.fromkeys(_BETWEEN, 0.0) | {"error": 1.0}
-            gain = before["error"] - point["error"]
-            share = (before["error"] - error) / gain if gain else 0
-            point |= {name: before[name] + share * (point[name] - before[name]) for name in _BETWEEN}
-        points.append(point | {"reached": first is not None})
+    for _, curve in rows[rows["defence"] != "repeated"].groupby("label", sort=False):
+        point = curve[curve["error"] <= max(error, curve["error"].min())].iloc[0].to_dict()
+        between = leak_at_error(curve, error, ("advantage_p99", "decoy_p99"))
+        points.append(point | (between and between | {"error": error}) | {"reached": bool(between)})
     return pd.DataFrame(points).drop(columns=["error_low", "error_high", "repeats"])
 
 
@@ -91,10 +79,10 @@ def _own(results: Results, view: View, usual: bool) -> pd.DataFrame:
         cube, record, method = load_cube(results, view.method), results.record, str(view.method)
         if not comparable(cube):
             raise UserError(f"{results.name!r} has answers about retained samples only. Add other probes.")
-        bench = Bench(
+        baseline = Baseline(
             cube, record.settings.root, record.facts.defence_budget or record.settings.audit.max_budget
         )
-        rows = compare(bench, method, [view.eta or 0.0], usual_cases(bench, method) if usual else [])
+        rows = compare(baseline, method, [view.eta or 0.0], usual_cases(baseline, method) if usual else [])
     honest = results.table("endpoints", ["validation_accuracy"], method=view.method, eta=1.0)
     return rows.assign(accuracy=honest["validation_accuracy"].astype(float).iloc[0])
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ..audit import blocks
-from ..audit.advantage import can_fit
+from ..audit.auditors.choice import AUDITORS
 from ..audit.protocols import itself
 from ..audit.secret_detail import held_out_scores, query_effects, roc
 from ..errors import UserError
@@ -34,15 +34,16 @@ class SecretDetail:
 def secret_detail(results: Results, secret: str, view: View | None = None) -> SecretDetail:
     cube, (plan,) = stored_audit(results, completed(results, view), secret)
     honest, member, own = cube.at(plan.method, 1), cube.member[:, 0], cube.secrets.probe[0]
-    if not can_fit(cube.member, blocks.folds(np.arange(cube.models), cube.block))[0]:
+    auditor, folds = AUDITORS[plan.auditor], blocks.folds(np.arange(cube.models), cube.block)
+    if not blocks.can_fit(cube.member, folds)[0]:
         raise UserError(
             f"Too few surrogates hold {secret!r}, or too few lack it, to fit a rule. Use more models."
         )
     if not plan.queries.answered(honest)[0]:
         raise UserError(f"The study has no responses to {secret!r} itself. Choose another protocol.")
-    scores = {"audit": held_out_scores(honest, member, plan.queries, cube.block)}
+    scores = {"audit": held_out_scores(auditor(honest, plan.queries, folds), member)}
     if own >= 0:
-        scores["sample itself"] = held_out_scores(honest, member, itself(cube), cube.block)
+        scores["sample itself"] = held_out_scores(auditor(honest, itself(cube), folds), member)
     response = (
         honest[:, own] + (results.record.settings.audit.response == "posterior") if own >= 0 else np.nan
     )

@@ -6,8 +6,8 @@ from functools import lru_cache
 import pandas as pd
 
 from ..audit import alignment, curves
+from ..audit.batches import Memberships
 from ..audit.cube import Cube
-from ..audit.estimates import Columns
 from ..audit.leakage import leakage as leakage_tables
 from ..audit.protocols import Orders, Plan, plans
 from ..audit.scoring import as_scored
@@ -65,14 +65,14 @@ def leakage(results: Results, view: View, table: str) -> pd.DataFrame:
     if table != "alignment":
         return _per_secret(results, view)[table]
     cube, planned = stored_audit(results, view)
-    decoys = Columns.decoys(cube, curves.CURVE_DECOYS, results.record.settings.seed)
+    decoys = Memberships.decoys(cube, curves.CURVE_DECOYS, results.record.settings.seed)
     return pd.concat([alignment.alignment(cube, plan, decoys, ()) for plan in planned], ignore_index=True)
 
 
 @lru_cache(maxsize=4)
 def _per_secret(results: Results, view: View) -> dict[str, pd.DataFrame]:
     cube, (plan,) = stored_audit(results, view)
-    decoys = Columns.decoys(cube, results.record.settings.audit.decoys, results.record.settings.seed)
+    decoys = Memberships.decoys(cube, results.record.settings.audit.decoys, results.record.settings.seed)
     return {
         name: rows.astype({"sample": str} if "sample" in rows else {})
         for name, rows in leakage_tables(cube, plan, decoys).items()

@@ -8,9 +8,8 @@ import numpy as np
 from scipy.special import stdtrit
 
 from ..arrays import Bools, Floats, Strings
-from ..audit.auditors.covariance import MOST_QUERIES, whitener
+from ..audit.auditors.covariance import compliance_rules
 from ..audit.blocks import Fold
-from ..audit.rule import fit_rule
 
 UNLIKE = 1.25
 """Answers are unlike the surrogates' beyond this multiple of the farthest held-out surrogate's distance."""
@@ -33,14 +32,7 @@ class LinearTest:
         weights, offsets = [], []
         for fold in folds:
             groups = [honest[fold.fit], dishonest[fold.fit]]
-            if auditor == "diagonal":
-                rule = fit_rule(*groups)
-                weights.append(rule.weight)
-            else:
-                mixing = whitener(groups)
-                weights.append(
-                    mixing @ fit_rule(*((group - groups[0][0]) @ mixing for group in groups)).weight
-                )
+            weights.append(compliance_rules(honest.shape[1])[auditor](*groups).direction)
             offsets.append(weights[-1] @ np.mean(groups, axis=(0, 1)))
         return cls(auditor, np.array(weights), np.array(offsets), folds)
 
@@ -85,7 +77,7 @@ class Ranking:
 
     def _stronger(self, eta: float) -> LinearTest:
         both = self.responses[1], self.responses[eta]
-        auditors = ("diagonal", "covariance") if 1 < both[0].shape[1] <= MOST_QUERIES else ("diagonal",)
+        auditors = compliance_rules(both[0].shape[1])
 
         def separation(test: LinearTest) -> float:
             honest, dishonest = map(test.held_out, both)

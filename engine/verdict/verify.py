@@ -6,9 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from ..arrays import Ints
-from ..audit import blocks
-from ..audit.auditors.judging import leaks, shared
-from ..audit.estimates import Columns
+from ..audit.auditors.choice import transcript_leak
 from ..errors import UserError, abridge
 from ..levels import LEVEL
 from ..store.reader import Results
@@ -153,14 +151,7 @@ def judge(
 
 def _leak(results: Results, setup: AuditSetup, probes: Ints) -> Leak:
     cube, settings = setup.cube, results.record.settings
-    found = leaks(
-        cube.at(setup.method, 1),
-        Columns.secrets(cube),
-        Columns.decoys(cube, settings.audit.decoys, settings.seed),
-        shared(cube, np.sort(probes)[None]),
-        blocks.folds(np.arange(cube.models), cube.block),
-        [len(probes)],
-    )
+    found = transcript_leak(cube, setup.method, probes, settings.audit, settings.seed)
     values, q_values = found.secrets[0, 0], found.q_values()[0, 0]
     top = [place for place in np.argsort(-values, kind="stable") if q_values[place] < LEVEL][:MOST_LISTED]
     exposed = [Exposed(str(cube.secrets.ids[at]), float(values[at]), float(q_values[at])) for at in top]

@@ -8,6 +8,8 @@ from scipy.stats import norm
 
 from engine.audit import blocks
 from engine.audit.advantage import advantage
+from engine.audit.auditors.diagonal import Diagonal
+from engine.audit.batches import Memberships
 from engine.audit.compliance import mistakes
 from engine.audit.in_sample import in_sample
 from engine.audit.protocols import draw_orders, plans
@@ -47,7 +49,7 @@ def says_first(first, second, responses):
 def test_advantage_is_the_weighted_tpr_less_fpr_of_each_fold(cube, protocol):
     queries, honest = queries_of(cube, protocol), cube.at("imported", 1)
     folds = blocks.folds(np.arange(40), cube.block)
-    fast = advantage(honest, cube.member, queries, folds, BUDGETS)
+    fast = advantage(Diagonal(honest, queries, folds), Memberships.secrets(cube), BUDGETS)
     for (row, repeat, secret), value in np.ndenumerate(fast):
         gains, weights, member = [], [], cube.member[:, secret]
         for fit, test in folds:
@@ -110,8 +112,9 @@ def test_in_sample_estimates_follow_equations_54_to_57(cube, protocol):
 def test_one_secrets_scores_give_the_batched_advantage():
     cube = cube_of(generated(secrets=3, planted=[2], validation=8))
     queries, honest, member = queries_of(cube, "target"), cube.at("imported", 1), cube.member[:, 0]
-    flagged = held_out_scores(honest, member, queries.of(slice(1)), cube.block) > 0
-    batched = advantage(honest, cube.member, queries, blocks.folds(np.arange(64), 8), [5])
+    auditor = Diagonal(honest, queries, blocks.folds(np.arange(64), 8))
+    flagged = held_out_scores(auditor, member) > 0
+    batched = advantage(auditor, Memberships.secrets(cube), [5])
     assert flagged[member].mean(0) - flagged[~member].mean(0) == pytest.approx(batched[0, :, 0])
 
 

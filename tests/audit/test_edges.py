@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from engine.audit import blocks, estimates
+from engine.audit import batches, blocks
 from engine.audit.cube import Endpoint
 from engine.audit.protocols import draw_orders
 from engine.audit.tables import audit, shift_shares
@@ -101,10 +101,10 @@ def test_secrets_that_dishonest_endpoints_skip_keep_their_advantage_and_lose_gam
     assert "5 of 20 retained samples" in found.warnings[0]
 
 
-def test_chunks_do_not_change_results(monkeypatch):
+def test_batches_do_not_change_results(monkeypatch):
     cube = cube_of(generated(secrets=300, own=1.0))
     whole = audited(cube, protocols=["target"]).tables
-    monkeypatch.setattr(estimates, "CHUNK", 128)
+    monkeypatch.setattr(batches, "BATCH", 128)
     for name, rows in audited(cube, protocols=["target"]).tables.items():
         pd.testing.assert_frame_equal(rows, whole[name], rtol=1e-3, atol=1e-5)
 

@@ -7,9 +7,10 @@ import pytest
 from scipy.stats import norm
 
 from engine.audit import blocks
-from engine.audit.advantage import advantage
+from engine.audit.advantage import mean_advantages
+from engine.audit.auditors.diagonal import Diagonal
+from engine.audit.batches import Memberships
 from engine.audit.curves import curves
-from engine.audit.estimates import Columns, in_chunks
 from engine.audit.leakage import leakage
 from engine.audit.protocols import draw_orders, plans
 from engine.audit.significance import p_values, q_values, ratio_q_values
@@ -24,11 +25,7 @@ def plan_of(cube, protocol="random", budget=10, repeats=3):
 
 def advantages(cube, plan, columns):
     folds = blocks.folds(np.arange(cube.models), cube.block)
-
-    def work(member, queries):
-        return {"": advantage(cube.at("imported", 1), member, queries, folds, [queries.budget])[0].mean(0)}
-
-    return in_chunks(work, columns, plan.queries)[""]
+    return mean_advantages(Diagonal(cube.at("imported", 1), plan.queries, folds), columns)
 
 
 @pytest.mark.parametrize(
@@ -51,8 +48,8 @@ def test_no_signal_gives_no_advantage_and_no_discoveries(noise, block, protocol)
         cube = cube_of(arrays)
         assert cube.block == block
         plan = plan_of(cube, protocol)
-        real = advantages(cube, plan, Columns.secrets(cube))
-        null = advantages(cube, plan, Columns.decoys(cube, 10_000, seed))
+        real = advantages(cube, plan, Memberships.secrets(cube))
+        null = advantages(cube, plan, Memberships.decoys(cube, 10_000, seed))
         means.append(real.mean())
         small.append(np.mean(p_values(real, null) < 0.05))
         clean += q_values(real, null).min() >= 0.05
@@ -67,9 +64,9 @@ def test_decoys_shuffled_across_complementary_pairs_would_understate_the_floor()
     cube = cube_of(arrays)
 
     def last(cube):
-        return curves(cube, plan_of(cube), cube.secrets.tracked, Columns.decoys(cube, 1000, 0)).tradeoff.iloc[
-            -1
-        ]
+        return curves(
+            cube, plan_of(cube), cube.secrets.tracked, Memberships.decoys(cube, 1000, 0)
+        ).tradeoff.iloc[-1]
 
     right, wrong = last(cube), last(replace(cube, block=64))
     assert right["advantage_in_sample"] == pytest.approx(right["noise_floor"], abs=0.01)
@@ -79,7 +76,7 @@ def test_decoys_shuffled_across_complementary_pairs_would_understate_the_floor()
 def test_no_signal_gives_the_papers_floor_and_a_signal_of_zero():
     cube = cube_of(generated(models=32, secrets=2000))
     plan = plan_of(cube, budget=30)
-    row = curves(cube, plan, cube.secrets.tracked, Columns.decoys(cube, 1000, 0)).tradeoff.iloc[-1]
+    row = curves(cube, plan, cube.secrets.tracked, Memberships.decoys(cube, 1000, 0)).tradeoff.iloc[-1]
     assert row["advantage_in_sample"] == pytest.approx(row["noise_floor"], abs=0.005)
     assert row["r_perp"] == pytest.approx(1 - 1 / 30, abs=0.01)
     assert row["signal_low"] < 0 < row["signal_high"] < 0.15
@@ -94,7 +91,7 @@ def planted():
     return (
         sizes,
         cube,
-        leakage(cube, plan_of(cube, repeats=1), Columns.decoys(cube, 10_000, 0))["sample_leakage"],
+        leakage(cube, plan_of(cube, repeats=1), Memberships.decoys(cube, 10_000, 0))["sample_leakage"],
     )
 
 

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...arrays import Bools, Floats, Ints
-from ..advantage import FEWEST_IN_GROUP
-from ..blocks import Fold
+from ..blocks import FEWEST_IN_GROUP, Fold
 from ..rule import VARIANCE_FLOOR
 
 POOLED_MODELS = 16

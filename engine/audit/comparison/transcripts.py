@@ -5,13 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from ...arrays import Bools, Floats, Ints
+from ...arrays import Floats, Ints
 from .. import blocks, summaries
-from ..advantage import advantage
-from ..compliance import Z95
+from ..advantage import mean_advantages
+from ..auditors.diagonal import Diagonal
+from ..batches import Memberships
 from ..cube import TRAINED, Cube
-from ..estimates import Columns, Estimates, in_chunks
-from ..intervals import Interval
+from ..intervals import Interval, mean_over_secrets
 from ..protocols import Plan, itself
 from ..queries import Queries
 
@@ -25,14 +25,15 @@ FEW_SECRETS = 100
 def transcript_table(cube: Cube, plans: Sequence[Plan], seed: int) -> pd.DataFrame:
     """A row a method, protocol and η, at the protocol's largest budget. `added` is `both` − `before`."""
     tracked = cube.secrets.tracked
-    groups = [Columns.secrets(cube, tracked)]
+    groups = [Memberships.secrets(cube, tracked)]
     if len(tracked) < FEW_SECRETS:
-        groups.append(Columns.decoys(cube, 2 * FEW_SECRETS, seed))
+        groups.append(Memberships.decoys(cube, 2 * FEW_SECRETS, seed))
     exposures = [Plan(method, EXPOSURE, cube.etas or (1.0,), itself(cube)) for method in cube.methods]
     before, trained, rows = {}, cube.responses.get(TRAINED), []
 
     def scores(responses: Floats, queries: Queries) -> list[Floats]:
-        return [_advantages(cube, responses, columns, queries) for columns in groups]
+        auditor = Diagonal(responses, queries, blocks.folds(np.arange(cube.models), cube.block))
+        return [mean_advantages(auditor, columns) for columns in groups]
 
     for plan in (*plans, *exposures):
         honest = cube.at(plan.method, 1)
@@ -53,19 +54,8 @@ def transcript_table(cube: Cube, plans: Sequence[Plan], seed: int) -> pd.DataFra
     return pd.DataFrame(rows)
 
 
-def _advantages(cube: Cube, responses: Floats, columns: Columns, queries: Queries) -> Floats:
-    folds = blocks.folds(np.arange(cube.models), cube.block)
-
-    def work(member: Bools, asked: Queries) -> Estimates:
-        return {
-            ("", 1): summaries.mean(advantage(responses, member, asked, folds, [asked.budget])[0], axis=0)
-        }
-
-    return in_chunks(work, columns, queries)["", 1]
-
-
 def _together(cube: Cube, before: Floats, after: Floats, queries: Queries) -> tuple[Floats, Queries]:
-    """Each query twice: its answer after unlearning, and what the earlier answer adds to that.
+    """Each query twice: its response after unlearning, and what the earlier response adds to that.
 
     The rule weighs queries one by one, and would see nothing new in two near copies. The regression that
     separates them reads no membership, so it cannot flatter a held-out score.
@@ -104,6 +94,4 @@ def _best(ways: Floats) -> Floats:
 
 def _mean(secrets: Floats, decoys: Floats | None = None) -> Interval:
     """Over the secrets, with the interval that the trade-off gives its mean advantage."""
-    spread = np.fmax(summaries.spread(secrets), np.nan if decoys is None else summaries.spread(decoys))
-    mean, width = float(summaries.mean(secrets)), Z95 * spread / np.sqrt(summaries.count(secrets).clip(1))
-    return Interval(mean, mean - width, mean + width)
+    return Interval(*map(float, mean_over_secrets("advantage", secrets, decoys).values()))

@@ -12,12 +12,14 @@ from ...progress import SILENT, Progress
 from ...seeds import generator
 from ...study.defence import DefenceSettings, OutputPrivacy
 from .. import blocks, summaries
-from ..advantage import advantage
-from ..auditors.judging import errors, leaks, random_orders, shared
+from ..advantage import mean_advantages
+from ..auditors.choice import leaks
+from ..auditors.diagonal import Diagonal
+from ..batches import Memberships
+from ..compliance import lowest_errors
 from ..cube import Cube
-from ..estimates import Columns
 from ..greedy import Designer
-from ..protocols import itself
+from ..protocols import itself, random_orders
 from ..queries import Queries
 from .guarantees import guarantee
 from .outputs import describe, release
@@ -40,7 +42,7 @@ class Case:
 
 
 @dataclass(frozen=True)
-class Bench:
+class Baseline:
     """What every case is judged on: the same surrogates, secrets, decoys, folds and query sets."""
 
     cube: Cube
@@ -65,9 +67,9 @@ def comparable(cube: Cube) -> bool:
     return bool(set(cube.etas) - {1} and (cube.probes.roles != "retained").any())
 
 
-def usual_cases(bench: Bench, method: str) -> list[Case]:
+def usual_cases(baseline: Baseline, method: str) -> list[Case]:
     """The noise is twice the surrogates' own spread, so that it matters whatever the model."""
-    spread = np.median(bench.cube.at(method, 1)[:, bench.cube.probes.having(bench.role)].std(0))
+    spread = np.median(baseline.cube.at(method, 1)[:, baseline.cube.probes.having(baseline.role)].std(0))
     noise = DefenceSettings(noise=float(f"{2 * spread:.1g}") or 1.0)
     outputs = {
         "noise": noise,
@@ -80,49 +82,52 @@ def usual_cases(bench: Bench, method: str) -> list[Case]:
         Case("repeated", f"{cases[0].label}, each query ×{count}", noise, repeats=count)
         for count in REPEATS[1:]
     ]
-    if bench.role != "forget" and "forget" in bench.cube.probes.roles:
-        cases.append(Case("forget_only", "Only D_u may be queried", orders=bench.orders("forget")))
+    if baseline.role != "forget" and "forget" in baseline.cube.probes.roles:
+        cases.append(Case("forget_only", "Only D_u may be queried", orders=baseline.orders("forget")))
     return [*cases, Case("designed", "Only designed queries")]
 
 
-def own_case(bench: Bench, defence: DefenceSettings, allowed: Ints | None) -> Case:
+def own_case(baseline: Baseline, defence: DefenceSettings, allowed: Ints | None) -> Case:
     orders = None
     if allowed is not None:
         draws = [
-            generator(bench.seed, "allowed", repeat).permutation(allowed) for repeat in range(QUERY_SETS)
+            generator(baseline.seed, "allowed", repeat).permutation(allowed) for repeat in range(QUERY_SETS)
         ]
-        orders = np.stack(draws)[:, : max(BUDGETS[-1], bench.budget)]
+        orders = np.stack(draws)[:, : max(BUDGETS[-1], baseline.budget)]
     return Case("study", f"This study: {describe(defence)}", defence, orders)
 
 
 def compare(
-    bench: Bench, method: str, etas: Sequence[float], cases: Sequence[Case], progress: Progress = SILENT
+    baseline: Baseline, method: str, etas: Sequence[float], cases: Sequence[Case], progress: Progress = SILENT
 ) -> pd.DataFrame:
     """A row a case, η and budget, after those of the undefended audit."""
     cases = [Case("none", "No defence"), *cases]
     progress.start(f"Comparing defences of {method}", len(cases))
     frames: list[pd.DataFrame] = []
     for case in cases:
-        frames += _curves(bench, method, [eta for eta in etas if eta != 1], case)
+        frames += _curves(baseline, method, [eta for eta in etas if eta != 1], case)
         progress.advance()
     return pd.concat(frames, ignore_index=True)
 
 
-def _curves(bench: Bench, method: str, etas: list[float], case: Case) -> Iterator[pd.DataFrame]:
-    cube, folds = bench.cube, blocks.folds(np.arange(bench.cube.models), bench.cube.block)
-    secrets, decoys = Columns.secrets(cube, cube.secrets.tracked), Columns.decoys(cube, _DECOYS, bench.seed)
+def _curves(baseline: Baseline, method: str, etas: list[float], case: Case) -> Iterator[pd.DataFrame]:
+    cube, folds = baseline.cube, blocks.folds(np.arange(baseline.cube.models), baseline.cube.block)
+    secrets, decoys = (
+        Memberships.secrets(cube, cube.secrets.tracked),
+        Memberships.decoys(cube, _DECOYS, baseline.seed),
+    )
     # The mean of k noisy answers is one answer with 1/√k of the noise.
     defence = case.defence.model_copy(update={"noise": case.defence.noise / case.repeats**0.5})
     width = cube.secrets.probe[cube.secrets.tracked].max(initial=0) + 1
     width = max(width, np.flatnonzero(cube.probes.roles != "retained").max() + 1)
 
-    def answers(eta: float) -> Floats:
-        random = generator(bench.seed, "compared", method, f"{eta:g}")
-        return release(cube.at(method, eta)[:, :width], defence, bench.budget, random)
+    def responses(eta: float) -> Floats:
+        random = generator(baseline.seed, "compared", method, f"{eta:g}")
+        return release(cube.at(method, eta)[:, :width], defence, baseline.budget, random)
 
-    honest = answers(1)
-    promise = guarantee(bench.settings, method, cube.secrets.kind, case.defence, bench.budget)
-    pool = cube.probes.having(bench.role)
+    honest = responses(1)
+    promise = guarantee(baseline.settings, method, cube.secrets.kind, case.defence, baseline.budget)
+    pool = cube.probes.having(baseline.role)
     constant = {
         "exposure": np.nan,
         "answers_kept": ((honest[:, pool] > 0) == (cube.at(method, 1)[:, pool] > 0)).mean(),
@@ -130,15 +135,17 @@ def _curves(bench: Bench, method: str, etas: list[float], case: Case) -> Iterato
         "guarantee": promise.statement,
     }
     if case.orders is None and case.key != "designed":
-        exposed = advantage(honest, secrets.member, itself(cube).of(secrets.sources), folds, [1])
-        constant["exposure"] = float(summaries.mean(exposed[0, 0]))
+        exposed = mean_advantages(Diagonal(honest, itself(cube), folds), secrets)
+        constant["exposure"] = float(summaries.mean(exposed))
     leaked = None
     for eta in etas:
-        queries, budgets = _queries(bench, method, eta, case)
+        queries, budgets = _queries(baseline, method, eta, case)
         if leaked is None or queries.choose:
             leaked = leaks(honest, secrets, decoys, queries, folds, budgets).summary()
         missed = (
-            errors(honest, answers(eta), queries, folds).iloc[np.array(budgets) - 1].reset_index(drop=True)
+            lowest_errors(honest, responses(eta), queries, folds)
+            .iloc[np.array(budgets) - 1]
+            .reset_index(drop=True)
         )
         key = {
             "defence": case.key,
@@ -150,14 +157,18 @@ def _curves(bench: Bench, method: str, etas: list[float], case: Case) -> Iterato
         yield pd.DataFrame(key | dict(missed.items()) | dict(leaked.items()) | constant)
 
 
-def _queries(bench: Bench, method: str, eta: float, case: Case) -> tuple[Queries, list[int]]:
+def _queries(baseline: Baseline, method: str, eta: float, case: Case) -> tuple[Queries, list[int]]:
     if case.key == "designed":
         # Designed afresh without each fold, so that every model scores queries that it had no say in.
-        designer = Designer(bench.cube, method, eta, bench.budget)
-        queries = replace(shared(bench.cube, designer(np.arange(bench.cube.models))), choose=designer)
+        designer = Designer(baseline.cube, method, eta, baseline.budget)
+        queries = replace(
+            Queries.for_all(baseline.cube, designer(np.arange(baseline.cube.models))), choose=designer
+        )
     else:
-        queries = shared(bench.cube, bench.orders(bench.role) if case.orders is None else case.orders)
-    own = min(bench.budget, queries.budget)
+        queries = Queries.for_all(
+            baseline.cube, baseline.orders(baseline.role) if case.orders is None else case.orders
+        )
+    own = min(baseline.budget, queries.budget)
     if case.defence.private or case.key == "repeated":
         queries = queries.first(own)
     budgets = {own} if case.key == "repeated" else {own, queries.budget, *BUDGETS}

@@ -8,7 +8,7 @@ from ...study.paths import portable
 from ...study.surrogates import SurrogateStudy
 from ..cube import Cube
 from .applying import longest_transcript
-from .comparison import Bench, comparable, compare, own_case, usual_cases
+from .comparison import Baseline, comparable, compare, own_case, usual_cases
 from .restriction import allowed_probes
 
 
@@ -19,13 +19,17 @@ def defence_tables(
     defence = study.defence
     if not (defence.active or defence.compare) or not comparable(plain):
         return {}
-    bench, own = Bench(plain, portable(study), longest_transcript(study)), []
+    baseline, own = Baseline(plain, portable(study), longest_transcript(study)), []
     if defence.active:
         allowed = None if defence.allowed is None else allowed_probes(plain, defence.allowed, study.audit)
-        own = [own_case(bench, defence, allowed)]
+        own = [own_case(baseline, defence, allowed)]
     frames = [
         compare(
-            bench, method, plain.etas, own + (usual_cases(bench, method) if defence.compare else []), progress
+            baseline,
+            method,
+            plain.etas,
+            own + (usual_cases(baseline, method) if defence.compare else []),
+            progress,
         )
         for method in plain.methods
     ]

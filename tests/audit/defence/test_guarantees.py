@@ -5,7 +5,9 @@ import pytest
 from scipy.special import expit
 
 from engine.audit import blocks
-from engine.audit.advantage import advantage
+from engine.audit.advantage import mean_advantages
+from engine.audit.auditors.diagonal import Diagonal
+from engine.audit.batches import Memberships
 from engine.audit.defence.applying import released
 from engine.audit.defence.guarantees import advantage_bound, guarantee
 from engine.audit.defence.outputs import output_noise, release
@@ -76,7 +78,9 @@ def test_the_worst_possible_leak_stays_under_the_output_bound(epsilon):
     defence = DefenceSettings(private=OutputPrivacy(epsilon=epsilon, delta=0.01))
     cube = released(cube_of(arrays), defence, 1, seed=0)
     folds = blocks.folds(np.arange(256), cube.block)
-    measured = advantage(cube.at(cube.methods[0], 1), cube.member, itself(cube), folds, [1]).mean()
+    measured = mean_advantages(
+        Diagonal(cube.at(cube.methods[0], 1), itself(cube), folds), Memberships.secrets(cube)
+    ).mean()
     assert measured <= guarantee({}, "ga", "sample", defence, 1).bound
     assert measured == pytest.approx(transfer.advantage(8 / output_noise(defence.private, 1)), abs=0.03)
 

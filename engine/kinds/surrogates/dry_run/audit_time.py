@@ -10,9 +10,9 @@ from scipy.special import ndtri
 from threadpoolctl import threadpool_limits
 
 from ....audit.alignment import alignment
+from ....audit.batches import BATCH, Memberships, threads
 from ....audit.cube import TRAINED, Cube, Endpoint, Probes, Secrets
 from ....audit.curves import CURVE_DECOYS, curves
-from ....audit.estimates import CHUNK, Columns, threads
 from ....audit.leakage import leakage
 from ....audit.listed import listed_queries
 from ....audit.protocols import draw_orders, plans
@@ -53,10 +53,10 @@ def audit_seconds(plan: Plan) -> float:
     listed = listed_queries(study.audit)
     fixed = None if listed is None else np.resize(cube.probes.ids, len(listed))
     orders, _ = draw_orders(cube, study.audit, study.seed, fixed)
-    decoys, columns = Columns.decoys(cube, CHUNK, study.seed), len(cube.secrets.ids)
-    tracked = (len(plan.order.tracked) + CURVE_DECOYS) / (columns + CHUNK)
+    decoys, columns = Memberships.decoys(cube, BATCH, study.seed), len(cube.secrets.ids)
+    tracked = (len(plan.order.tracked) + CURVE_DECOYS) / (columns + BATCH)
     # Each secret is scored on all the models and on both halves; a decoy, once.
-    every = (2 * len(plan.samples.secret_ids) + study.audit.decoys) / (2 * columns + CHUNK)
+    every = (2 * len(plan.samples.secret_ids) + study.audit.decoys) / (2 * columns + BATCH)
 
     def trial(_thread: int) -> float:
         seconds = 0.0
@@ -78,17 +78,17 @@ def audit_seconds(plan: Plan) -> float:
 def _made_up(plan: Plan) -> Cube:
     study, samples, random = plan.study, plan.samples, generator(0, "trial")
     models, shared = study.train.models, len(samples.validation) + len(samples.forget)
-    counts = [len(samples.validation), len(samples.forget), CHUNK]
+    counts = [len(samples.validation), len(samples.forget), BATCH]
     probes = Probes(
-        np.arange(shared + CHUNK).astype(str), np.repeat(["validation", "forget", "retained"], counts)
+        np.arange(shared + BATCH).astype(str), np.repeat(["validation", "forget", "retained"], counts)
     )
-    secrets = Secrets(probes.ids[shared:], shared + np.arange(CHUNK), np.arange(CHUNK))
-    nearest = random.integers(counts[0], size=(CHUNK, min(counts[0], study.audit.max_budget)))
+    secrets = Secrets(probes.ids[shared:], shared + np.arange(BATCH), np.arange(BATCH))
+    nearest = random.integers(counts[0], size=(BATCH, min(counts[0], study.audit.max_budget)))
     endpoints = [TRAINED, *(Endpoint("trial", eta) for eta in {*study.unlearn.etas, 1.0} if eta)]
     return Cube(
-        {endpoint: random.standard_normal((models, shared + CHUNK), np.float32) for endpoint in endpoints},
+        {endpoint: random.standard_normal((models, shared + BATCH), np.float32) for endpoint in endpoints},
         probes,
-        np.vstack([balanced_columns(random, CHUNK, BLOCK // 2) for _ in range(models // BLOCK)]),
+        np.vstack([balanced_columns(random, BATCH, BLOCK // 2) for _ in range(models // BLOCK)]),
         replace(secrets, neighbours=nearest),
         study.unlearn.etas,
         BLOCK,

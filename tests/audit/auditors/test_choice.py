@@ -1,12 +1,14 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.covariance import ledoit_wolf_shrinkage
 
 from engine.audit import blocks
-from engine.audit.auditors.covariance import whitener
-from engine.audit.auditors.judging import errors, leaks, shared
-from engine.audit.compliance import mistakes
-from engine.audit.estimates import Columns
+from engine.audit.auditors.choice import leaks
+from engine.audit.auditors.covariance import shrinkage, whitener
+from engine.audit.batches import Memberships
+from engine.audit.compliance import lowest_errors, mistakes
+from engine.audit.queries import Queries
 from engine.reading.defences import at_error
 from engine.theory import transfer
 from tests.cubes import cube_of, generated
@@ -15,12 +17,17 @@ from tests.cubes import cube_of, generated
 def setting(arrays, budget):
     cube = cube_of(arrays)
     ends = [cube.at(cube.methods[0], eta) for eta in (1, 0.5)]
-    return cube, ends, shared(cube, np.arange(budget)[None]), blocks.folds(np.arange(cube.models), cube.block)
+    return (
+        cube,
+        ends,
+        Queries.for_all(cube, np.arange(budget)[None]),
+        blocks.folds(np.arange(cube.models), cube.block),
+    )
 
 
 def leaked(cube, honest, queries, folds):
     return leaks(
-        honest, Columns.secrets(cube), Columns.decoys(cube, 1000, 0), queries, folds, [queries.budget]
+        honest, Memberships.secrets(cube), Memberships.decoys(cube, 1000, 0), queries, folds, [queries.budget]
     )
 
 
@@ -32,12 +39,20 @@ def test_whitening_decorrelates_and_never_looks_ahead():
     assert not np.tril(mixing, -1).any()
 
 
+@pytest.mark.parametrize("shape", [(200, 1), (200, 8), (20, 50)])
+def test_the_shrinkage_is_scikit_learns(shape):
+    rng = np.random.default_rng(0)
+    rows = rng.normal(size=(shape[0], 1)) + rng.standard_t(4, shape)
+    expected = ledoit_wolf_shrinkage(rows, assume_centered=True)
+    assert shrinkage(rows, rows.T @ rows / len(rows)) == pytest.approx(expected)
+
+
 def test_the_covariance_auditor_sees_through_shared_noise_as_theory_says():
     arrays = generated(models=1024, secrets=3, noise="correlated", shift=0, planted=[1.5])
     arrays["dishonest"][0][:, 1] += 1.5
     cube, ends, queries, folds = setting(arrays, 10)
     distance = 1.5 * np.linalg.inv(0.64 + 0.36 * np.eye(10))[1, 1] ** 0.5
-    best = errors(*ends, queries, folds).iloc[-1]
+    best = lowest_errors(*ends, queries, folds).iloc[-1]
     assert best["error_auditor"] == "covariance"
     assert best["error"] == pytest.approx(transfer.error(distance), abs=0.04)
     assert best["error"] < mistakes(*ends, queries, folds).error[-1, 0] - 0.1
@@ -60,7 +75,7 @@ def test_constant_and_repeated_queries_do_no_harm():
     for name in ("honest", "dishonest"):
         arrays[name][..., 0], arrays[name][..., 2] = 7.3, arrays[name][..., 1]
     _, ends, queries, folds = setting(arrays, 6)
-    curve = errors(*ends, queries, folds)["error"]
+    curve = lowest_errors(*ends, queries, folds)["error"]
     assert curve[0] == 1 and curve[5] < 0.15
 
 
@@ -79,7 +94,9 @@ def test_defences_are_compared_at_exactly_the_error_asked_for():
         ]
     )
     table = at_error(rows, 0.3)
-    assert table[["error", "advantage"]].to_numpy() == pytest.approx(np.array([[0.3, 0.3], [0.5, 0.4]]))
+    assert table[["budget", "error", "advantage"]].to_numpy() == pytest.approx(
+        np.array([[7.75, 0.3, 0.3], [10, 0.5, 0.4]])
+    )
     assert table["reached"].tolist() == [True, False]
     # One query already beats this error, so the comparison is with asking it only some of the time.
     easy = at_error(rows.assign(advantage=0.4), 0.8).iloc[0]

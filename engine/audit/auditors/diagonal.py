@@ -1,0 +1,65 @@
+"""The paper's auditor: `fit_rule` on members against non-members, for a batch of secrets at once."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from ...arrays import Bools, Floats, Ints
+from ..blocks import Fold
+from ..queries import Responses, centred, running_totals
+from ..rule import VARIANCE_FLOOR
+from .base import Auditor, linear_scores
+
+
+class Diagonal(Auditor):
+    name = "diagonal"
+
+    def scores(self, fold: int, secrets: Ints, known: Bools, budgets: Sequence[int]) -> Iterator[Floats]:
+        shared_fit, shared_test, rows = self._standard[fold]
+        own = self.queries.own[secrets]
+        own_fit, own_test = _standardised(
+            *(Responses.of_own(self.responses, m, own) for m in self.folds[fold])
+        )
+        weights, thresholds = _fit(Responses(own_fit, shared_fit), known.astype(np.float32))
+        count = len(own_test)
+        orders = np.hstack([np.broadcast_to(np.arange(count), (len(rows), count)), count + rows])
+        totals = None if thresholds is None else running_totals(thresholds, orders, budgets)
+        own_terms = np.ascontiguousarray((own_test * weights[:count, None]).cumsum(0).transpose(0, 2, 1))
+        for repeat, order in enumerate(rows):
+            each = linear_scores(weights[count + order], shared_test[order, :, 0], own_terms, budgets)
+            for row, score in enumerate(each):
+                yield score if totals is None else score - totals[row, repeat, :, None]
+
+    def shared(self, fold: Fold) -> tuple[Floats, Ints]:
+        """The responses that the fold's rule reads, M × any, and each query set as their columns."""
+        return self.responses, self.queries.shared_for(fold.fit)
+
+    @cached_property
+    def _standard(self) -> list[tuple[Floats, Floats, Ints]]:
+        found: list[tuple[Floats, Floats, Ints]] = []
+        for fold in self.folds:
+            responses, orders = self.shared(fold)
+            probes, rows = np.unique(orders, return_inverse=True)
+            fit, test = _standardised(*(Responses.of_shared(responses, models, probes) for models in fold))
+            found.append((fit, test, rows.reshape(orders.shape)))
+        return found
+
+
+def _standardised(fit: Floats, test: Floats) -> tuple[Floats, Floats]:
+    """Both by the mean and spread of `fit` over its models, which are the middle axis."""
+    fit, mean = centred(fit)
+    squares = np.square(fit).sum(1, keepdims=True)
+    spread = np.where(squares > 0, np.sqrt(squares / fit.shape[1]), np.float32(1))
+    return fit / spread, (test - mean) / spread
+
+
+def _fit(standard: Responses, member: Floats) -> tuple[Floats, Floats | None]:
+    """Each query's weight and threshold, (K + U) × C. Where half are members, every threshold is 0: None."""
+    models = len(member)
+    members = member.sum(0).clip(1, max(models - 1, 1))
+    sums = standard.sums(member)
+    difference = sums * (1 / members + 1 / (models - members))
+    variance = np.maximum(models - difference * sums, VARIANCE_FLOOR * models)
+    weight, imbalance = difference * max(models - 2, 1) / variance, (1 / members - 1 / (models - members)) / 2
+    return weight, weight * sums * imbalance if imbalance.any() else None

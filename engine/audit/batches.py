@@ -1,0 +1,58 @@
+"""Secrets and decoys as columns of membership bits, worked through in batches on all cores."""
+
+import os
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import TypeVar
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from ..arrays import Bools, Floats, Ints
+from . import blocks
+from .cube import Cube
+
+BATCH = 512
+_MOST_THREADS = 16
+Key = TypeVar("Key")
+
+
+@dataclass(frozen=True)
+class Memberships:
+    """C columns to score: real secrets, or decoys with the secrets that they were made from."""
+
+    member: Bools
+    sources: Ints
+
+    @classmethod
+    def secrets(cls, cube: Cube, which: Ints | None = None) -> "Memberships":
+        if which is None:
+            return cls(cube.member, np.arange(cube.member.shape[1]))
+        return cls(cube.member[:, which], which)
+
+    @classmethod
+    def decoys(cls, cube: Cube, count: int, seed: int) -> "Memberships":
+        # Made from the tracked secrets, because every endpoint answers their own probes.
+        tracked = cube.secrets.tracked
+        sources = tracked[np.arange(count) * len(tracked) // count]
+        return cls(blocks.decoys(cube.member, sources, cube.block, seed), sources)
+
+
+def threads() -> int:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return min(cores, _MOST_THREADS)
+
+
+def in_batches(work: Callable[[Memberships], dict[Key, Floats]], columns: Memberships) -> dict[Key, Floats]:
+    """`work` on each batch of columns, joined along the last axis."""
+
+    def one(start: int) -> dict[Key, Floats]:
+        part = slice(start, start + BATCH)
+        return work(Memberships(columns.member[:, part], columns.sources[part]))
+
+    if len(columns.sources) <= BATCH:
+        return one(0)
+    with threadpool_limits(1), ThreadPoolExecutor(threads()) as pool:
+        parts = list(pool.map(one, range(0, len(columns.sources), BATCH)))
+    return {key: np.concatenate([part[key] for part in parts], axis=-1) for key in parts[0]}
