@@ -3,8 +3,7 @@
 import streamlit as st
 
 from pages.frame import navigate
-from pages.widgets.downloads import keep_downloads
-from pages.widgets.offline import forbid_address_lookups
+from pages.widgets.streamlit_patches import forbid_address_lookups, keep_downloads
 
 
 def main() -> None:

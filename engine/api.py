@@ -11,8 +11,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from .charts.catalog import chart_names, draw
-from .charts.exhibit import Subject
+from .charts.catalog import Subject, chart_names, draw
 from .charts.theme import Chart, config
 from .console import ConsoleProgress
 from .errors import UserError, suggest

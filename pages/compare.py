@@ -3,8 +3,7 @@
 import streamlit as st
 
 from engine.charts.tradeoff import paired_chart
-from engine.reading.pairs import Side, names
-from engine.reading.tradeoff import LEVELS
+from engine.reading.tradeoff import LEVELS, Side, names
 from engine.reading.view import View
 from engine.store.reader import Results
 from engine.wording.description import differences, summary
@@ -14,11 +13,10 @@ from engine.wording.pairs import caveats, paired_headline
 from engine.wording.terms import DECOYS, term
 
 from .widgets.address import choice
-from .widgets.cards import cards
 from .widgets.exhibits import chart, table
 from .widgets.memory import once
 from .widgets.studies import choose_other, opened
-from .widgets.text import caption, explain, headline, inform, section, sentences, warn
+from .widgets.text import caption, cards, explain, headline, inform, section, sentences, warn
 from .widgets.views import choose_view
 
 _MEANINGS = {

@@ -11,7 +11,6 @@ from engine.reading.geometry import settings_on_offer, target_row, targets, tria
 from engine.reading.view import View, completed
 from engine.store.reader import Results
 from engine.wording import convex as findings
-from engine.wording import convex_captions as captions
 from engine.wording.terms import term
 
 from .sections.target import choose_target, picking_chart
@@ -43,7 +42,7 @@ def show(study: Results) -> None:
     opening = st.container()
     view, secret = _choose(study)
     with opening:
-        headline(captions.target(target_row(study, view, secret)))
+        headline(findings.target(target_row(study, view, secret)))
     _geometry(study, view, secret)
     _tradeoff(study, view, secret)
     _certificates(study, view, secret)
@@ -98,7 +97,7 @@ def _geometry(study: Results, view: View, secret: str) -> None:
 def _tradeoff(study: Results, view: View, secret: str) -> None:
     section("The trade-off over σ and T")
     points = trial_points(study, view.without("sigma"), secret)
-    sentences([captions.trials(points), captions.collapse(points)])
+    sentences([findings.trial_agreement(points), findings.collapse(points)])
     played = recomputable(study)
     fitted = played and switch("fitted", "Show trials of a rule fitted on other transcripts")
     left, right = st.columns(2, gap="medium")

@@ -16,12 +16,11 @@ from engine.wording.findings import findings
 from engine.wording.key_figures import audit_figures
 from engine.wording.terms import DECOYS
 
-from .widgets.cards import cards
 from .widgets.exhibits import chart, table
 from .widgets.links import go, link
 from .widgets.memory import once
 from .widgets.studies import folder_state
-from .widgets.text import caption, explain, headline, section, sentences, warn
+from .widgets.text import caption, cards, explain, headline, section, sentences, warn
 from .widgets.views import choose_view
 
 _STUDIES = {

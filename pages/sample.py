@@ -15,14 +15,12 @@ from engine.wording.headlines import queries_headline, sample_headline
 from engine.wording.key_figures import secret_figures, secret_row
 
 from .widgets.address import choice, row
-from .widgets.cards import cards
 from .widgets.exhibits import chart, table
 from .widgets.links import link
 from .widgets.memory import once
 from .widgets.previews import show_content, with_pictures
-from .widgets.secrets import choose_secret
-from .widgets.text import caption, explain, headline, section
-from .widgets.views import view_controls
+from .widgets.text import caption, cards, explain, headline, section
+from .widgets.views import choose_secret, view_controls
 
 _SHOWN = {"score": "The audit's queries", "response": "The sample itself"}
 _EXACT = {"β_LB": "is the part of the advantage that the audit's accuracy forces (Eq. 13)."}

@@ -12,9 +12,8 @@ from engine.wording.terms import DECOYS, term
 from .widgets.address import choice, row
 from .widgets.exhibits import chart, table
 from .widgets.memory import once
-from .widgets.secrets import choose_secret
 from .widgets.text import explain, headline, section
-from .widgets.views import require_audit, view_controls
+from .widgets.views import choose_secret, require_audit, view_controls
 
 _ESTIMATES = {"held-out": "Held out", "paper": "The paper's"}
 _LEVELS = {"mean": "Mean", "p90": "p90", "p99": "p99", "sample": "One"}

@@ -1,12 +1,14 @@
-"""`list`."""
+"""`list` and `clean`."""
 
 from pathlib import Path
 
 import click
+from rich.filesize import decimal
 
 from engine.reading.listing import studies
+from engine.workfolder import cleaning
 
-from .options import format_option, results_option
+from .options import format_option, name_argument, results_option
 from .printing import note, show
 
 
@@ -22,3 +24,15 @@ def list_(form: str, results: Path) -> None:
         note(problem)
     if (rows["status"] == "example").all():
         note(f"There are no studies of your own in {results} yet. Start one with `unlearn-audit run quick`.")
+
+
+@click.command()
+@name_argument
+@results_option
+def clean(name: str, results: Path) -> None:
+    """Remove a study's checkpoints. Its results file stays."""
+
+    freed = cleaning.clean(results, name)
+    click.echo(
+        f"Removed the checkpoints of {name}: {decimal(freed)}." if freed else f"{name} has no checkpoints."
+    )

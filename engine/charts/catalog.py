@@ -1,15 +1,20 @@
 """Every chart by name, with the studies that it suits: for the report, the figures and the Python API."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 
 from ..errors import UserError, suggest
 from ..reading import comparison as compared
 from ..reading.alignment import alignment_view
 from ..reading.attribute import focus
+from ..reading.comparison import Question
 from ..reading.convex import recomputable
 from ..reading.defences import at_error, curves, defence_view, is_stored, usual_error
+from ..reading.geometry import usual_target
 from ..reading.samples import Band
-from ..reading.view import View
+from ..reading.selection import ranked
+from ..reading.tradeoff import Lens
+from ..reading.view import View, completed
 from ..store.reader import Results
 from ..wording import attribute as attacks
 from ..wording.defences import about_noise, best_defence
@@ -18,12 +23,52 @@ from . import attributes, certificates, convex_alignment, convex_target, methods
 from .alignment import alignment_chart
 from .convex_plane import plane_chart
 from .defences import defence_curves, noise_and_repeats
-from .exhibit import Exhibit, Subject
 from .samples import halves_chart, histogram_chart
 from .theme import Chart
 from .tradeoff import budget_chart, tradeoff_chart
 
 TOP = Band(99)
+
+
+@dataclass(frozen=True)
+class Subject:
+    """What a chart is drawn of."""
+
+    results: Results
+    asked: View = View()  # noqa: RUF009 (a View is frozen)
+    sample: str | None = None
+
+    @property
+    def view(self) -> View:
+        return completed(self.results, self.asked)
+
+    @property
+    def curve(self) -> View:
+        return self.view.without("budget")
+
+    @property
+    def secret(self) -> str:
+        """The named sample; else the target of an exact study, or the most leaked one."""
+        if self.sample is not None:
+            return self.sample
+        if self.results.kind.exact:
+            return usual_target(self.results)
+        return str(ranked(self.results, self.view, "advantage")["sample"].iloc[0])
+
+    @property
+    def question(self) -> Question:
+        return Question(self.asked.without("method"))
+
+    def lens(self, paper: bool = False) -> Lens:
+        return Lens(paper=paper, sample=self.sample)
+
+
+@dataclass(frozen=True)
+class Exhibit:
+    title: str
+    suits: Callable[[Results], object]
+    draw: Callable[[Subject], Chart]
+    caption: Callable[[Subject], object] = lambda _: None
 
 
 def _audited(results: Results) -> bool:

@@ -10,7 +10,7 @@ import numpy as np
 from PIL import Image, ImageColor
 
 from ..arrays import Floats
-from ..kinds.convex.surface import point_table, surface
+from ..kinds.convex.solution import point_table, surface
 from ..reading.convex import solution
 from ..reading.geometry import targets
 from ..reading.view import View

@@ -23,6 +23,7 @@ _RUNGS = {
     "certified_bound": "From L_Q (Eq. 23)",
     "certified_bound_linear": "From L_Q, linear (Eq. 24)",
 }
+_HEIGHT = 360
 
 
 def decomposition_chart(results: Results, view: View, secret: str) -> theme.Chart:
@@ -94,9 +95,6 @@ def ladder_chart(results: Results, view: View, secret: str) -> theme.Chart:
     return alt.layer(
         bars, base.mark_text(align="left", dx=5).encode(text=field("shown", "nominal")), height=250
     )
-
-
-_HEIGHT = 360
 
 
 def pareto_chart(results: Results, view: View, secret: str, rule: str = "trial") -> theme.Chart:

@@ -7,8 +7,7 @@ import altair as alt
 import pandas as pd
 
 from ..reading import tradeoff as curves
-from ..reading.pairs import Side, paired_fronts
-from ..reading.tradeoff import Lens, ellipses, fronts, query_sets
+from ..reading.tradeoff import Lens, Side, ellipses, fronts, paired_fronts, query_sets
 from ..reading.view import View
 from ..store.reader import Results
 from ..wording.terms import term

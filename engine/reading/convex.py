@@ -44,10 +44,6 @@ def secret_tradeoff(results: Results, secret: str | None, view: View) -> pd.Data
     return pd.concat(rows, ignore_index=True)
 
 
-def mean_tradeoff(results: Results, view: View) -> pd.DataFrame:
-    return secret_tradeoff(results, None, view)
-
-
 def leakage(results: Results, view: View, table: str) -> pd.DataFrame:
     """`sample_leakage` or `alignment`. Only η may be open, and only for `alignment`."""
     _check(view)

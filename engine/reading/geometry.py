@@ -18,6 +18,8 @@ from .view import View, choices, completed
 _ETAS = np.arange(41) / 20
 _BUDGETS = (1, 2, 5, 10, 20, 50, 100, 200, 500)
 _CURVE_POINTS = 60
+# Closer together towards η = 1, where γ_Q diverges.
+_GAPS = np.geomspace(0.02, 1, 24)
 
 
 def settings_on_offer(results: Results, protocol: str) -> dict[str, list[Any]]:
@@ -86,10 +88,6 @@ def smooth_curves(points: pd.DataFrame) -> pd.DataFrame:
         columns = {name: exact[name] for name in ("error", "advantage", "bound")}
         curves.append(pd.DataFrame({"budget": row.budget, "sigma": sigma} | columns))
     return pd.concat(curves, ignore_index=True)
-
-
-# Closer together towards η = 1, where γ_Q diverges.
-_GAPS = np.geomspace(0.02, 1, 24)
 
 
 @lru_cache(maxsize=16)

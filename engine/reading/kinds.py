@@ -15,9 +15,6 @@ class Reader(Protocol):
     def secret_tradeoff(self, results: Results, secret: str, view: View) -> pd.DataFrame:
         """The rows of `tradeoff` that match the view, for one secret in place of the mean."""
 
-    def mean_tradeoff(self, results: Results, view: View) -> pd.DataFrame:
-        """`tradeoff` at values that are not stored; only for a study with `continuous` among its facts."""
-
     def leakage(self, results: Results, view: View, table: str) -> pd.DataFrame:
         """A per-secret table (see `per_view`), or `alignment`, for a view that is not stored."""
 

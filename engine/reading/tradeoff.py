@@ -8,9 +8,17 @@ import pandas as pd
 
 from ..errors import UserError
 from ..store.reader import Results
+from . import convex
 from .kinds import reader
 from .surrogates import secret_curves
 from .view import AXES, View, checked, completed
+
+HELD_OUT, EXACT, TRIALS = "Held out", "Exact", "Trials, in sample"
+REFERENCE, BOUND = "β_ref (Eq. 57)", "β_LB (Eq. 13)"
+LEVELS = ("mean", "p90", "p99")
+_ANGLES = np.linspace(0, 2 * np.pi, 33)
+_CIRCLE = np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES)])
+Side = tuple[Results, View]
 
 
 def pareto(results: Results, view: View | None = None, secret: str | None = None) -> pd.DataFrame:
@@ -20,15 +28,8 @@ def pareto(results: Results, view: View | None = None, secret: str | None = None
         return reader(results).secret_tradeoff(results, secret, view)
     stored = results.table("tradeoff", **view.given())
     if stored.empty and results.record.facts.continuous:
-        return reader(results).mean_tradeoff(results, view)
+        return convex.secret_tradeoff(results, None, view)
     return stored
-
-
-HELD_OUT, EXACT, TRIALS = "Held out", "Exact", "Trials, in sample"
-REFERENCE, BOUND = "β_ref (Eq. 57)", "β_LB (Eq. 13)"
-LEVELS = ("mean", "p90", "p99")
-_ANGLES = np.linspace(0, 2 * np.pi, 33)
-_CIRCLE = np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES)])
 
 
 @dataclass(frozen=True)
@@ -126,3 +127,20 @@ def _read(results: Results, view: View, sample: str | None) -> tuple[pd.DataFram
         return pareto(results, view, sample), None
     own = secret_curves(results, sample, view)
     return own.tradeoff, own.query_sets
+
+
+def names(first: Side, second: Side) -> tuple[str, str]:
+    """Lettered, because both sides may be views of one study."""
+    return f"A: {first[0].name}", f"B: {second[0].name}"
+
+
+def paired_fronts(first: Side, second: Side, level: str = "mean") -> pd.DataFrame:
+    """Each side's held-out or exact curve up to its budget, told apart by `study`."""
+    parts = []
+    for name, (results, view) in zip(names(first, second), (first, second), strict=True):
+        rows = fronts(results, view, Lens(level=level))
+        rows = rows[
+            (rows["curve"] == rows["curve"].iloc[0]) & (rows["budget"] <= completed(results, view).budget)
+        ]
+        parts.append(rows.assign(study=name))
+    return pd.concat(parts, ignore_index=True)

@@ -5,8 +5,7 @@ from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from ..charts.catalog import CHARTS, TOP, chart_names
-from ..charts.exhibit import Subject
+from ..charts.catalog import CHARTS, TOP, Subject, chart_names
 from ..charts.export import to_svg
 from ..data.messages import without_private
 from ..errors import UserError
@@ -19,7 +18,7 @@ from ..wording.headlines import on_other_models
 from ..wording.key_figures import audit_figures
 from ..wording.terms import DECOYS
 from . import tables
-from .recipe import recipe
+from .tables import recipe
 
 _TEMPLATES = Environment(
     loader=FileSystemLoader(Path(__file__).parent),

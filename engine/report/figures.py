@@ -7,8 +7,7 @@ from itertools import product
 from pathlib import Path
 
 from ..charts import export
-from ..charts.catalog import chart_names, draw
-from ..charts.exhibit import Subject
+from ..charts.catalog import Subject, chart_names, draw
 from ..charts.theme import Chart
 from ..errors import UserError
 from ..files import atomic

@@ -1,6 +1,7 @@
-"""The report's tables, as rows of text."""
+"""The report's tables as rows of text, and what it takes to repeat its study."""
 
 import json
+import shlex
 from base64 import b64encode
 from dataclasses import dataclass, replace
 from typing import Any
@@ -12,8 +13,11 @@ from ..reading.selection import ranked
 from ..reading.tradeoff import pareto
 from ..reading.view import View, choices
 from ..store.attributes import attribute_table
+from ..store.kinds import KINDS
 from ..store.previews import load_previews
 from ..store.reader import Results
+from ..store.record import StudyRecord
+from ..study.assignments import assignments
 from ..wording.description import accuracies
 from ..wording.terms import figure, term
 
@@ -24,6 +28,15 @@ _AUDITS = (
 _SECRETS = ("sample", "label", "advantage", "advantage_low", "advantage_high", "q_value", "decoys", "bound")
 _ATTACKS = ("attack", "ppv", "ppv_sd", "base_rate", "advantage", "advantage_low", "advantage_high")
 _MOST_CELLS = 40
+
+
+@dataclass(frozen=True)
+class Recipe:
+    command: str
+    study_file: str | None
+    """The text of study.toml, where the command needs one."""
+    files: dict[str, str]
+    """The SHA-256 of each of the user's files that the study read."""
 
 
 @dataclass(frozen=True)
@@ -102,3 +115,17 @@ def _content(preview: dict[str, Any]) -> Content:
         return Content(data_address("image/png", preview["image"]), [], 0)
     cells = [(str(name), str(value)) for name, value in json.loads(preview["row"] or "{}").items()]
     return Content(None, cells[:_MOST_CELLS], max(0, len(cells) - _MOST_CELLS))
+
+
+def recipe(record: StudyRecord) -> Recipe:
+    settings, files = record.settings.given, record.settings.files
+    if KINDS[record.kind].trains:
+        lines = "".join(f"{key} = {value}\n" for key, value in assignments(settings))
+        return Recipe("unlearn-audit run study.toml", lines, files)
+    words = ["unlearn-audit", "import", record.source]
+    options = [
+        shlex.join(["--set", f"{key}={value}"])
+        for key, value in assignments(settings)
+        if key not in ("kind", "fingerprint")
+    ]
+    return Recipe(" \\\n  ".join([shlex.join(words), *options]), None, files)

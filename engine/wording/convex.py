@@ -1,4 +1,4 @@
-"""What a convex study found, in plain words."""
+"""What an exact study found, convex or of twins, and what each of its charts says."""
 
 import numpy as np
 import pandas as pd
@@ -7,20 +7,24 @@ from ..reading.samples import per_view
 from ..reading.view import View, completed
 from ..store.reader import Results
 from ..study.convex import ConvexModel, ConvexUnlearn
-from .terms import term
+from .terms import figure, term
+
+_KNOWS_THE_SEED = (
+    "That auditor also knows the seed and the batch order. A study of surrogates measures one who does not."
+)
 
 
 def findings(results: Results, view: View) -> list[str]:
     view = completed(results, view)
-    secrets = per_view(results, view, "sample_leakage")
+    secrets, convex = per_view(results, view, "sample_leakage"), results.kind.closed_form
     sentences = [
         accuracy(view, secrets["error"].iloc[0]),
         leak(secrets),
+        None if convex else _KNOWS_THE_SEED,
         forced(secrets),
-        first_order(secrets, "lambda_conv"),
+        first_order(secrets, results.kind.first_order),
         *certificates(secrets),
-        trials(results.table("tradeoff")),
-        *removal(results),
+        *([trials(results.table("tradeoff")), *removal(results)] if convex else []),
     ]
     return [sentence for sentence in sentences if sentence]
 
@@ -128,3 +132,89 @@ def _guarantee(row: pd.Series, results: Results) -> str:
             "retained sample."
         )
     return f'{start}, but no certificate is claimed: Guo et al.\'s theorem needs model.loss = "one_vs_rest".'
+
+
+def target(row: pd.Series) -> str:
+    leak = f"gives an advantage of {figure(row['advantage'])} about sample {row['sample']}"
+    if pd.isna(row["gamma"]):
+        return (
+            "Here the dishonest owner answers as the honest one does (c = 0): the auditor can only guess, "
+            f"γ_Q is undefined, and the audit {leak}."
+        )
+    return (
+        f"This audit has error {figure(row['error'])} and {leak}, of which its accuracy alone forces "
+        f"{figure(row['bound'])} (γ_Q = {row['gamma']:.3g})."
+    )
+
+
+def trial_agreement(points: pd.DataFrame) -> str | None:
+    if "trial_error" not in points:
+        return None
+    farthest = np.ceil(10 * trial_distances(points).max()) / 10
+    longest = points[points["budget"] == points["budget"].max()]
+    shortfall = (longest["trial_advantage"] - longest["fitted_advantage"]).max()
+    return (
+        f"All {len(points):,} Monte Carlo points lie within {farthest:.1f} standard errors of the closed "
+        f"form. At T = {points['budget'].max():,}, a rule fitted on other transcripts gets up to "
+        f"{max(shortfall, 0):.2f} less advantage."
+    )
+
+
+def collapse(points: pd.DataFrame) -> str | None:
+    each = points.drop_duplicates("budget").sort_values("budget")
+    if len(each) < 2:
+        return None
+    per_query = each["sigma"] * np.sqrt(each["signal"] / each["budget"])
+    values = ", ".join(
+        f"{value:.2g} at T = {budget:,}" for value, budget in zip(per_query, each["budget"], strict=True)
+    )
+    return f"The curves of the advantage coincide on √T/σ as far as ‖p‖/√T has settled. Here it is {values}."
+
+
+def over_eta(rows: pd.DataFrame, secret: str) -> str:
+    under = rows[rows["eta"] < 1]
+    if under.empty:
+        return "No dishonest owner answers differently here (c = 0), so γ_Q is undefined."
+    first, last = under.iloc[0], under.iloc[-1]
+    return (
+        f"For sample {secret}, γ_Q goes from {first['gamma']:.3g} at η = {first['eta']:.2g} to "
+        f"{last['gamma']:.3g} at η = {last['eta']:.2g}. It diverges because c vanishes; the advantage does "
+        "not depend on η."
+    )
+
+
+def over_targets(rows: pd.DataFrame) -> str:
+    median, high, top = rows["gamma"].quantile([0.5, 0.9, 0.99])
+    return (
+        f"Over the {len(rows):,} retained samples, γ_Q is {median:.3g} at the median, {high:.3g} at the 90th "
+        f"percentile and {top:.3g} at the 99th."
+    )
+
+
+def over_queries(rows: pd.DataFrame, secret: str) -> str:
+    if rows.empty:
+        return "No query set sees the dishonest owner here (c = 0), so γ_Q is undefined."
+    free = f"the query-free κ is {rows['kappa'].iloc[0]:.3g}"
+    if len(rows) == 1:
+        return f"There is one query set. For sample {secret} its γ_Q is {rows['gamma'].iloc[0]:.3g}; {free}."
+    return (
+        f"For sample {secret}, {len(rows):,} draws of the queries give a γ_Q from {rows['gamma'].min():.3g} "
+        f"to {rows['gamma'].max():.3g}; {free}."
+    )
+
+
+def over_forget(rows: pd.DataFrame) -> str:
+    if rows.empty:
+        return (
+            "No other forget sets have a γ_Q here. They need `forget.sizes`, an η other than 1, and queries "
+            "that are not taken from D_u."
+        )
+    means = rows.groupby("forget_share")[["gamma_p50", "gamma_p99"]].mean()
+    first, last = means.iloc[0], means.iloc[-1]
+    start = f"With {means.index[0]:.1%} of the data forgotten by {rows['method'].iloc[0]}, the median γ_Q is "
+    start += f"{first['gamma_p50']:.3g} and the 99th percentile {first['gamma_p99']:.3g}"
+    if len(means) == 1:
+        return f"{start}."
+    return (
+        f"{start}; with {means.index[-1]:.1%}, they are {last['gamma_p50']:.3g} and {last['gamma_p99']:.3g}."
+    )

@@ -2,12 +2,12 @@
 
 from ..reading.view import View
 from ..store.reader import Results
-from . import attribute, convex, surrogates, twins
+from . import attribute, convex, surrogates
 
 _FINDINGS = {
     "surrogates": surrogates.findings,
     "convex": convex.findings,
-    "twins": twins.findings,
+    "twins": convex.findings,
     "attribute": attribute.findings,
 }
 

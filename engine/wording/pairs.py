@@ -2,8 +2,7 @@
 
 import pandas as pd
 
-from ..reading.pairs import Side
-from ..reading.tradeoff import pareto
+from ..reading.tradeoff import Side, pareto
 from ..reading.view import completed
 from .terms import figure, interval
 

@@ -11,7 +11,6 @@ from engine.reading.geometry import forget_trend, targets, trend
 from engine.reading.view import View, choices, completed
 from engine.store.reader import Results
 from engine.wording import convex as findings
-from engine.wording import convex_captions as captions
 from engine.wording.terms import term
 
 from ..widgets.address import choice, row
@@ -35,7 +34,7 @@ def show(study: Results) -> None:
         sentences(study.record.warnings)
         return
     with opening:
-        headline(captions.over_targets(rows))
+        headline(findings.over_targets(rows))
     left, right = st.columns(2, gap="medium")
     with left:
         chart("alignment-over-targets", charts.targets_chart, study, view)
@@ -64,7 +63,7 @@ def show(study: Results) -> None:
     else:
         inform("One sample's γ_Q over η and Q needs the weights, and `store.previews = false` left them out.")
     section("Over forget sets D_u")
-    sentences([captions.over_forget(others := forget_trend(study, view))])
+    sentences([findings.over_forget(others := forget_trend(study, view))])
     if len(others):
         chart("alignment-over-forget", charts.forget_chart, study, view)
         explain({"Dots": "are percentiles over z\\* for a freshly drawn forget set; lines are their means."})
@@ -72,8 +71,8 @@ def show(study: Results) -> None:
 
 def _one_target(study: Results, view: View, secret: str) -> None:
     panels = (
-        ("eta", "Over honesty η", captions.over_eta, charts.eta_chart),
-        ("queries", "Over query sets Q", captions.over_queries, charts.queries_chart),
+        ("eta", "Over honesty η", findings.over_eta, charts.eta_chart),
+        ("queries", "Over query sets Q", findings.over_queries, charts.queries_chart),
     )
     for column, (varies, title, caption, build) in zip(st.columns(2, gap="medium"), panels, strict=True):
         with column:

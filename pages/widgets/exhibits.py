@@ -2,19 +2,21 @@
 
 import re
 from collections.abc import Callable, Hashable, Mapping, Sequence
+from contextvars import ContextVar
 from copy import deepcopy
 from functools import lru_cache
+from hashlib import blake2b
 from typing import Any
 
+import altair as alt
 import pandas as pd
 import streamlit as st
 
-from engine.charts.export import chart_data, to_png, to_svg
-from engine.charts.theme import Chart
+from engine.charts.export import chart_data, specification, to_png, to_svg
+from engine.charts.theme import Chart, layout
 from engine.spreadsheet import to_csv
 from engine.wording.terms import term
 
-from .specification import for_browser
 from .text import plain
 
 MOST_ROWS = 2_000
@@ -27,6 +29,7 @@ _FORMATS = {
     "p_value": "%.2g",
     "strength": "%.3g",
 }
+_FRAMES: ContextVar[dict[int, tuple[str, pd.DataFrame]] | None] = ContextVar("frames", default=None)
 
 
 def chart(name: str, build: Callable[..., Chart], *arguments: Hashable, **options: Any) -> None:
@@ -110,3 +113,33 @@ def _column(values: pd.Series, setting: Any) -> Any:
     return st.column_config.NumberColumn(
         title, help=meaning, format=_FORMATS.get(name, "%.3f"), alignment="left"
     )
+
+
+def for_browser(chart: Chart) -> dict[str, Any]:
+    """As Streamlit takes it, made quickly: Altair's own way takes longer than all the rest of a page.
+
+    Its tables stay DataFrames, which Streamlit sends as Arrow. The browser colours its axes.
+    """
+    frames: dict[int, tuple[str, pd.DataFrame]] = {}
+    token = _FRAMES.set(frames)
+    try:
+        spec = specification(chart)
+    finally:
+        _FRAMES.reset(token)
+    datasets = spec.get("datasets", {}) | dict(frames.values())
+    return spec | {"config": layout() | spec.get("config", {}), "datasets": datasets}
+
+
+def _by_name(frame: Any) -> Any:
+    if (frames := _FRAMES.get()) is None:
+        return alt.to_values(frame)
+    if id(frame) not in frames:
+        # Named for its content, so that the browser draws afresh when that changes, and only then.
+        frames[id(frame)] = blake2b(frame.to_json(orient="split").encode(), digest_size=12).hexdigest(), frame
+    return {"name": frames[id(frame)][0]}
+
+
+alt.data_transformers.register("unlearn_audit", _by_name)
+alt.data_transformers.enable("unlearn_audit")
+# Each part of a chart would be checked against the schema as it is made. The tests check the whole.
+alt.utils.schemapi.disable_debug_mode()

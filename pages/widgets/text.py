@@ -1,7 +1,7 @@
 """Words on a page. Users' text stays text: every function here but `explain` escapes what it is given."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NoReturn
 from zlib import crc32
 
@@ -9,6 +9,7 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from engine.errors import UserError
+from engine.wording.key_figures import KeyFigure
 
 # Streamlit finds links, emoji, icons and arrows after it has read the escapes. A word joiner hides them.
 _AFTER_ESCAPES = re.compile(r"(?i)(:(?=[\w+/-])|@|www(?=\.)|(?<!\S)[-<>~](?=(?:[->=]|->)(?!\S)))")
@@ -87,3 +88,14 @@ def welcome() -> None:
     headline("There are no finished studies here yet.")
     st.markdown("This one trains 512 small models on handwritten digits. It appears here when it is done.")
     st.code("unlearn-audit run quick", language="bash")
+
+
+def cards(figures: Sequence[KeyFigure], columns: int | None = None) -> None:
+    width = columns or max(len(figures), 1)
+    for start in range(0, len(figures), width):
+        for place, figure in zip(
+            st.columns(width, gap="xsmall"), figures[start : start + width], strict=False
+        ):
+            with place.container(border=True, gap=None, height="stretch"):
+                st.metric(plain(figure.title), plain(figure.value), help=plain(figure.meaning))
+                st.caption(plain(figure.beside))

@@ -1,13 +1,18 @@
-"""The selectors of method, η, protocol, budget and σ."""
+"""The selectors of method, η, protocol, budget, σ and secret."""
 
 from dataclasses import replace
 
+import streamlit as st
+
+from engine.reading.selection import ranked
 from engine.reading.view import AXES, View, choices, completed
 from engine.store.reader import Results
 from engine.wording.terms import term
 
-from .address import choice, parsed, row
+from .address import binding, choice, parsed, row
 from .text import does_not_apply
+
+_LISTED = 200
 
 
 def require_audit(study: Results) -> None:
@@ -41,3 +46,21 @@ def view_controls(study: Results, *axes: str, prefix: str = "", defaults: View |
             )
             view = replace(view, **{axis: value})
     return view
+
+
+def choose_secret(study: Results, view: View) -> str:
+    """The address's `sample`, else the most exposed. It may be an id that the study lacks."""
+    listed = ranked(study, view, "advantage")["sample"].head(_LISTED).tolist()
+    if not st.query_params.get("sample"):
+        # Pinned, so that another view shows the same secret.
+        st.query_params["sample"] = listed[0]
+    secret = st.query_params["sample"]
+    st.selectbox(
+        study.record.facts.secret_kind.capitalize(),
+        listed if secret in listed else [secret, *listed],
+        accept_new_options=True,
+        help="The most exposed come first. Type the id of any other.",
+        width=190,
+        **binding("sample", secret),
+    )
+    return secret

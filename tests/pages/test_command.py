@@ -7,7 +7,7 @@ import pytest
 from streamlit.runtime.media_file_manager import MediaFileManager
 from streamlit.runtime.memory_media_file_storage import MemoryMediaFileStorage
 
-from pages.widgets import downloads
+from pages.widgets import streamlit_patches
 from pipelines import dashboard
 from pipelines.main import COMMANDS, cli
 from unlearn_audit._source import ROOT
@@ -46,11 +46,11 @@ def test_a_busy_port_or_a_wrong_host_is_the_users_mistake(command, flags):
 
 
 def test_a_download_outlives_other_readers_scripts_but_not_for_ever(monkeypatch):
-    downloads.keep_downloads()
+    streamlit_patches.keep_downloads()
     files = MediaFileManager(MemoryMediaFileStorage("/media"))
     files.execute_deferred(files.add_deferred(lambda: b"rows", "text/csv", "place", "rows.csv"))
     for seconds, left in ((60, 1), (-1, 0)):
-        monkeypatch.setattr(downloads, "SECONDS_KEPT", seconds)
+        monkeypatch.setattr(streamlit_patches, "SECONDS_KEPT", seconds)
         for _ in range(5):
             files.remove_orphaned_files()
         assert len(files._file_metadata) == left

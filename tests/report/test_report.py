@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from engine.reading.samples import samples
-from engine.report.recipe import recipe
+from engine.report.tables import recipe
 from engine.store.reader import Results
 from engine.study.loading import build_study
 from engine.study.paths import FILES, portable

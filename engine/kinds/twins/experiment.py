@@ -1,20 +1,33 @@
-"""Train the full model and its twins, unlearn each, and see every endpoint from the trained model."""
+"""Train the full model and its twins, unlearn each, and see every endpoint from the trained model.
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+Twins share one seed and one batch order, and each is blind to its own target.
+"""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
+import torch
 
 from ...arrays import Floats, Ints
 from ...models.training.devices import group_size
-from ...models.training.setup import Setup
-from ...models.unlearning.endpoints import measure_trained
+from ...models.training.factory import make_stack
+from ...models.training.feed import Batch, Feed, RowSets
+from ...models.training.setup import Group, Setup, Weights
+from ...models.training.trainer import fit
+from ...models.unlearning.endpoints import measure_trained, visit_endpoints
+from ...models.unlearning.method import Context
+from ...models.unlearning.methods import find_method
 from ...models.unlearning.outcome import Outcome, Strength
 from ...models.unlearning.strength import choose_strength
-from ...progress import Progress
+from ...progress import SILENT, Progress
 from ...study.twins import TwinsStudy
+from ...study.unlearning import UnlearnSettings
 from .behaviour import Behaviour, Reach, reach
-from .training import NOBODY, train_twins, twins_of, unlearn_twins
+
+NOBODY = -1
+"""The target of the model that trains on everything."""
 
 
 @dataclass(frozen=True)
@@ -71,3 +84,45 @@ class Experiment:
 
     def _reach(self, weights: Floats) -> Reach:
         return reach(self._behaviour, self._reference, weights, self._study.twins.segments)
+
+
+class BlindFeed(Feed):
+    """Gives each model's target no weight. Dropping the row instead would shift every later batch."""
+
+    def __init__(self, setup: Setup, targets: Ints) -> None:
+        super().__init__(setup, torch.device(setup.device))
+        self.targets = torch.tensor(targets, device=self.device)[:, None]
+
+    def batch(self, *arguments: Any, **options: Any) -> Batch:
+        return self._blinded(super().batch(*arguments, **options))
+
+    def epoch(self, *arguments: Any, **options: Any) -> Iterator[Batch]:
+        return map(self._blinded, super().epoch(*arguments, **options))
+
+    def _blinded(self, batch: Batch) -> Batch:
+        return replace(batch, weights=batch.weights * (batch.rows != self.targets))
+
+
+def twins_of(setup: Setup, count: int) -> Group:
+    """Models of one index share their initial weights and their batch order."""
+    return Group([0] * count, [np.concatenate([setup.split.retained, setup.split.forget])] * count, "twin")
+
+
+def train_twins(setup: Setup, targets: Ints, progress: Progress = SILENT) -> Weights:
+    """A model for each target, a row of the data set. Progress advances by one for each."""
+    group, feed = twins_of(setup, len(targets)), BlindFeed(setup, targets)
+    models = make_stack(setup, group)
+    for epochs in fit(setup, models, feed, RowSets.of(group.rows, feed.device)):
+        progress.advance(len(targets) * epochs / setup.train.epochs)
+    return models.weights()
+
+
+def unlearn_twins(
+    setup: Setup, settings: UnlearnSettings, method: str, rate: float | None, targets: Ints, trained: Weights
+) -> dict[float, Weights]:
+    """The twins' weights at η = 0, 1 and each of the settings'."""
+    context = Context.of(setup, settings, twins_of(setup, len(targets)), trained, rate)
+    context = replace(context, feed=BlindFeed(setup, targets))
+    return {0.0: trained} | {
+        eta: context.models.weights() for eta in visit_endpoints(context, find_method(method))
+    }

@@ -1,6 +1,7 @@
 """`run` for a study of twins: train, unlearn, linearise and publish."""
 
 import time
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
@@ -17,11 +18,12 @@ from ...store.record import StoredSettings, StudyFacts, StudyRecord
 from ...store.writer import write_results
 from ...study.data import SecretsSettings
 from ...study.twins import TwinsStudy
+from ...theory.local import local_certificate
+from ...theory.vectors import displacement
 from ...workfolder.job import Job
 from ..convex.outcomes import undefined
-from ..convex.targets import at_noise
-from .experiment import Experiment, Owner
-from .geometry import geometry
+from ..convex.targets import Vectors, at_noise
+from .experiment import Experiment, Owner, Twin
 from .tables import alignment, tradeoff
 
 _ACCURACIES = ("forget_accuracy", "retained_accuracy", "validation_accuracy")
@@ -119,4 +121,31 @@ def _endpoints(owners: dict[str, Owner]) -> pd.DataFrame:
         | {name: float(getattr(outcome, name)[0]) for name in _ACCURACIES}
         for method, owner in owners.items()
         for eta, outcome in owner.outcomes.items()
+    )
+
+
+def geometry(owner: Owner, twins: Sequence[Twin], eta: float, budget: int) -> pd.DataFrame:
+    """A row a twin, of all that does not depend on σ: its exact γ_Q, and Corollary 3.5's λ_loc."""
+    honest, dishonest, absent = owner.endpoints[1.0], owner.endpoints[eta], [twin.endpoint for twin in twins]
+    found = Vectors(
+        displacement(honest.responses, np.stack([end.responses for end in absent]))[:, :budget],
+        displacement(honest.responses, dishonest.responses)[:budget],
+        displacement(honest.linear, np.stack([end.linear for end in absent]))[:, :budget],
+        displacement(honest.linear, dishonest.linear)[:budget],
+    )
+    lipschitz = max(end.lipschitz[budget - 1] for end in (*owner.endpoints.values(), *absent))
+    certificate = local_certificate(
+        found.curiosity_proxy,
+        found.compliance_proxy,
+        lipschitz,
+        honest=honest.distance,
+        dishonest=dishonest.distance,
+        member=honest.distance,
+        absent=np.array([end.distance for end in absent]),
+    )
+    return pd.DataFrame(found.columns()).assign(
+        own_shift=[twin.own_shift for twin in twins],
+        lambda_loc=certificate.coefficient,
+        uncertainty=certificate.uncertainty,
+        lipschitz_estimate=lipschitz,
     )

@@ -7,7 +7,7 @@ import pytest
 
 from engine.data.preparation import prepare
 from engine.kinds.twins.behaviour import Behaviour, reach
-from engine.kinds.twins.training import NOBODY, train_twins, unlearn_twins
+from engine.kinds.twins.experiment import NOBODY, train_twins, unlearn_twins
 from engine.models.training.setup import Setup
 from engine.study.data import SecretsSettings
 from engine.study.loading import load_study

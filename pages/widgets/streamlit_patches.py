@@ -1,8 +1,9 @@
-"""Keep a download until the browser has fetched it."""
+"""Two changes to Streamlit: it keeps a download until that is fetched, and it never calls out."""
 
 import time
 from typing import Any
 
+from streamlit import net_util
 from streamlit.runtime import media_file_manager
 
 SECONDS_KEPT = 60
@@ -22,3 +23,10 @@ def keep_downloads() -> None:
             mark(file)
 
     metadata.first_swept, metadata.mark_for_delete = None, mark_when_old
+
+
+def forbid_address_lookups() -> None:
+    """Streamlit asks a public service for this machine's address when it listens on every interface, and
+    when a page from another origin tries to connect. No setting turns the second off."""
+    for lookup in ("get_external_ip", "get_internal_ip"):
+        setattr(net_util, lookup, lambda: None)
