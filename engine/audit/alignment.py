@@ -10,8 +10,8 @@ from ..arrays import Floats
 from . import summaries
 from .batches import Memberships, in_batches
 from .cube import Cube
+from .estimates import Responses, in_sample
 from .evidence import ForgetSubset
-from .in_sample import in_sample
 from .protocols import Plan
 from .queries import Queries
 
@@ -57,10 +57,10 @@ def alignment(cube: Cube, plan: Plan, decoys: Memberships, subsets: Sequence[For
 
 def _gammas(honest: Floats, dishonest: Floats, columns: Memberships, queries: Queries) -> dict[str, Floats]:
     """R × C of each."""
+    both = [Responses(each, queries, np.arange(len(honest))) for each in (honest, dishonest)]
 
     def work(batch: Memberships) -> dict[str, Floats]:
-        models, asked = np.arange(len(honest)), queries.of(batch.sources)
-        found = in_sample(honest, dishonest, batch.member[models], asked, models, [asked.budget])
+        found = in_sample(both[0].moments(batch), both[1].moments(batch), both[0].orders, [queries.budget])
         return {name: found[name][0] for name in _NAMES}
 
     return in_batches(work, columns)

@@ -10,6 +10,7 @@ import numpy as np
 from ..arrays import Floats, Ints
 from ..study.training import BLOCK
 from .cube import Cube
+from .queries import Ranking
 from .rule import fit_rule
 
 
@@ -39,21 +40,13 @@ def candidates(cube: Cube) -> Ints:
     return np.flatnonzero((roles != "retained") & ((roles != "forget") | ("copy" not in roles)))
 
 
-class Designer:
-    """The greedy order that the given models alone would lead to: a `Queries.choose`."""
+class Designer(Ranking):
+    """The greedy order that the given models alone would lead to."""
 
     def __init__(self, cube: Cube, method: str, eta: float, budget: int) -> None:
-        self._pool = candidates(cube)
-        self._both = [cube.at(method, at)[:, self._pool].astype(np.float64) for at in (1, eta)]
-        self._budget = budget
-        self._known: dict[bytes, Ints] = {}
-
-    def __call__(self, models: Ints) -> Ints:
-        key = models.tobytes()
-        if key not in self._known:
-            order = greedy(self._both[0][models], self._both[1][models], self._budget)
-            self._known[key] = self._pool[None, order]
-        return self._known[key]
+        super().__init__(
+            cube, method, eta, candidates(cube), lambda honest, dishonest: greedy(honest, dishonest, budget)
+        )
 
 
 def designing_models(models: int) -> int:

@@ -10,7 +10,7 @@ from ..errors import UserError, abridge
 from ..seeds import generator
 from ..study.audit import AuditSettings
 from .cube import Cube, Probes
-from .queries import Queries
+from .queries import Queries, Ranking
 from .rule import fit_rule
 
 Orders = Mapping[str, Ints]
@@ -83,7 +83,7 @@ def plans(cube: Cube, orders: Orders, max_budget: int, designed_on: int = 0) -> 
                 found.append(Plan(method, protocol, etas, Queries(own, shared), designed_on))
                 continue
             for eta in etas:
-                choose = _Strongest(cube.at(method, 1), cube.at(method, eta), _auditors_pool(cube))
+                choose = Ranking(cube, method, eta, _auditors_pool(cube), strongest)
                 best = choose(np.arange(cube.models))[:, : shared.shape[1]]
                 found.append(Plan(method, protocol, (eta,), Queries(own, best, choose)))
     return found
@@ -135,16 +135,6 @@ def _draw(cube: Cube, protocol: str, settings: AuditSettings, seed: int) -> Ints
     return random_orders(cube, role, repeats, length, seed)
 
 
-class _Strongest:
-    """Ranks a pool by its whitened compliance signal, on the given models alone."""
-
-    def __init__(self, honest: Floats, dishonest: Floats, pool: Ints) -> None:
-        self._both, self._pool = (honest[:, pool], dishonest[:, pool]), pool
-        self._known: dict[bytes, Ints] = {}
-
-    def __call__(self, models: Ints) -> Ints:
-        key = models.tobytes()
-        if key not in self._known:
-            rule = fit_rule(self._both[0][models], self._both[1][models])
-            self._known[key] = self._pool[None, np.argsort(-np.abs(rule.distance), kind="stable")]
-        return self._known[key]
+def strongest(honest: Floats, dishonest: Floats) -> Ints:
+    """The columns in order of their whitened compliance signal."""
+    return np.argsort(-np.abs(fit_rule(honest, dishonest).distance), kind="stable")

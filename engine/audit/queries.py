@@ -44,10 +44,9 @@ class Queries:
         """The shared orders of an auditor who has seen only `models`."""
         return self.shared if self.choose is None else self.choose(models)[:, : self.shared.shape[1]]
 
-    def asked(self, models: Ints) -> tuple[Ints, Ints]:
-        """The U distinct shared probes, and each order (R × T) as rows of the K + U of `Responses`."""
-        shared, count = self.shared_for(models), self.own.shape[1]
-        probes, index = np.unique(shared, return_inverse=True)
+    def asked(self, shared: Ints) -> tuple[Ints, Ints]:
+        """The U distinct probes of these shared orders, and each whole order (R × T) as rows of K + U."""
+        count, (probes, index) = self.own.shape[1], np.unique(shared, return_inverse=True)
         own = np.broadcast_to(np.arange(count), (len(shared), count))
         return probes, np.hstack([own, count + index.reshape(shared.shape)])
 
@@ -56,44 +55,37 @@ class Queries:
         return np.asarray(((self.own >= 0) & (self.own < responses.shape[1])).all(1))
 
 
-@dataclass(frozen=True)
-class Responses:
-    """Responses of m models, as each of C secrets sees them."""
+class Ranking:
+    """A `Queries.choose`: the order that `rank` gives a pool, from the honest and dishonest responses."""
 
-    own: Floats
-    """K × m × C."""
-    shared: Floats
+    def __init__(
+        self, cube: Cube, method: str, eta: float, pool: Ints, rank: Callable[[Floats, Floats], Ints]
+    ) -> None:
+        self._both = [cube.at(method, at)[:, pool].astype(np.float64) for at in (1, eta)]
+        self._pool, self._rank = pool, rank
+        self._known: dict[bytes, Ints] = {}
+
+    def __call__(self, models: Ints) -> Ints:
+        key = models.tobytes()
+        if key not in self._known:
+            self._known[key] = self._pool[None, self._rank(*(each[models] for each in self._both))]
+        return self._known[key]
+
+
+def own_responses(responses: Floats, models: Ints, own: Ints) -> Floats:
+    """K × m × C. Probes that `responses` lacks are filled with another's: mask by `Queries.answered`."""
+    return np.ascontiguousarray(responses.take(own.T, axis=1, mode="clip")[models].swapaxes(0, 1))
+
+
+def shared_responses(responses: Floats, models: Ints, shared: Ints) -> Floats:
     """U × m × 1."""
+    return responses[models[None, :, None], shared[:, None, None]]
 
-    @staticmethod
-    def of_own(responses: Floats, models: Ints, own: Ints) -> Floats:
-        """Own probes that `responses` lacks are filled with another's: mask by `Queries.answered`."""
-        return responses[models[None, :, None], own.T.clip(0, responses.shape[1] - 1)[:, None, :]]
 
-    @staticmethod
-    def of_shared(responses: Floats, models: Ints, shared: Ints) -> Floats:
-        return responses[models[None, :, None], shared[:, None, None]]
-
-    @classmethod
-    def centred(
-        cls, responses: Floats, models: Ints, own: Ints, shared: Ints
-    ) -> tuple["Responses", "Responses"]:
-        """The deviations from the mean over the models, and that mean."""
-        both = centred(cls.of_own(responses, models, own)), centred(cls.of_shared(responses, models, shared))
-        return cls(both[0][0], both[1][0]), cls(both[0][1], both[1][1])
-
-    def squares(self) -> "Responses":
-        return Responses(*(np.square(x).sum(1, keepdims=True) for x in (self.own, self.shared)))
-
-    def rows(self) -> Floats:
-        """A statistic over the models as one array that broadcasts to (K + U) × C."""
-        own, shared = self.own[:, 0], self.shared[:, 0]
-        return np.vstack([own, np.broadcast_to(shared, (len(shared), own.shape[1]))]) if len(own) else shared
-
-    def sums(self, member: Floats) -> Floats:
-        """(K + U) × C: the responses summed over each secret's members (`member` is m × C)."""
-        shared = self.shared[:, :, 0] @ member
-        return np.vstack([(self.own * member).sum(1), shared]) if len(self.own) else shared
+def member_sums(own: Floats, shared: Floats, member: Floats) -> Floats:
+    """(K + U) × C: the responses summed over each secret's members (`member` is m × C)."""
+    sums = shared[:, :, 0] @ member
+    return np.vstack([(own * member).sum(1), sums]) if len(own) else sums
 
 
 def centred(responses: Floats) -> tuple[Floats, Floats]:

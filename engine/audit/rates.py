@@ -1,13 +1,16 @@
-"""An attack's advantage, ROC and TPR at low FPR. Every interval counts models, never trials."""
+"""An attack's advantage, ROC, TPR at low FPR and bound on ε. Every interval counts models, never trials."""
 
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy.special import betaincinv, stdtrit
+from scipy.optimize import brentq
+from scipy.special import betaincinv, logsumexp, stdtrit
 
 from ..arrays import Floats
-from .auditors.lira import Trials
+from ..levels import LEVEL
+from .auditors.lira import Game, Trials, play
+from .blocks import Fold
 from .intervals import Interval
 
 CROSS_FITTING = np.sqrt(2)
@@ -18,6 +21,11 @@ FEWEST_MODELS = 5
 RESAMPLES = 200
 _GRID = np.geomspace(1, 1e-5, 121)
 _DRAWN = np.geomspace(1e-4, 1, 33)
+DELTA = 1e-5
+THRESHOLDS = np.array([0, 0.5, 1, 1.5, 2, 3, 5])
+"""On the log-likelihood ratio, for guessing "in"; their negatives are for guessing "out"."""
+STAKES = np.array([0.1, 0.3, 0.7, 0.97])
+_LARGEST = 20.0
 
 
 def attack_advantage(trials: Trials) -> Interval:
@@ -82,3 +90,34 @@ class Roc:
         """As far down in FPR as the negatives resolve."""
         levels = np.array([level for level in _DRAWN if self.resolves(level)], np.float64)
         return pd.DataFrame({"fpr": levels, "tpr": np.interp(levels, self.fpr[0], self.tpr[0])})
+
+
+def epsilon_low(game: Game, folds: list[Fold], block: int) -> float:
+    """A 95% lower bound on ε at δ = `DELTA` that survives a chosen threshold; 0 where nothing is shown.
+
+    Under (ε, δ)-DP any test has TPR ≤ e^ε·FPR + δ, and TNR ≤ e^ε·FNR + δ. We bet against that, one model at a
+    time (Waudby-Smith and Ramdas, arXiv:2010.09686), with rules fitted on earlier models only. If ε holds, no
+    bettor's wealth is expected to grow, nor is the mean wealth of bettors on all thresholds, so it reaches 20
+    at most 5% of the time. That needs no assumption about the trials within a model. The price: a bound from
+    M models stays below about ln(M/5).
+    """
+    earlier = [Fold(fold.fit[fold.fit < fold.test[0]], fold.test) for fold in folds[1:]]
+    trials = play(game, earlier)
+    positives, negatives = (total[:, None] for total in trials.totals())
+    if not positives.any():
+        return np.nan
+    true, false = trials.above(THRESHOLDS)
+    found, alarmed = trials.above(-THRESHOLDS[::-1])
+    most = max(positives.max(), negatives.max())
+    right, wrong = np.hstack([true, negatives - alarmed]) / most, np.hstack([false, positives - found]) / most
+    if block == 2:
+        # Models trained on complementary halves mirror each other, so a pair is one bet.
+        right, wrong = ((rates[::2] + rates[1::2]) / 2 for rates in (right, wrong))
+
+    def evidence(epsilon: float) -> float:
+        """The log of the bettors' mean wealth, times the level. No payoff is below −1."""
+        payoffs = (right - np.exp(epsilon) * wrong - DELTA) / (np.exp(epsilon) + DELTA)
+        each = np.log1p(STAKES[:, None, None] * payoffs).sum(1)
+        return float(logsumexp(each) - np.log(each.size) + np.log(LEVEL))
+
+    return float(brentq(evidence, 0, _LARGEST, xtol=1e-4)) if evidence(0) > 0 else 0.0

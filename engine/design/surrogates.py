@@ -13,9 +13,8 @@ from ..audit.compliance import Z95, lowest_errors, mistakes
 from ..audit.cube import Cube
 from ..audit.greedy import Designer, candidates, designing_models
 from ..audit.listed import DESIGNED_ON
-from ..audit.protocols import random_orders
+from ..audit.protocols import random_orders, strongest
 from ..audit.queries import Queries
-from ..audit.rule import fit_rule
 from ..audit.scoring import as_scored
 from ..errors import UserError
 from ..store.reader import Results
@@ -70,11 +69,10 @@ def _compare(cube: Cube, method: str, eta: float, chosen: Ints, seen: int, seed:
     """Each other protocol at the smallest budget that is as accurate, or else with its whole pool."""
     honest, dishonest, folds = cube.at(method, 1), cube.at(method, eta), unseen_folds(cube, seen)
     pool = candidates(cube)
-    strength = np.abs(fit_rule(honest[:seen, pool], dishonest[:seen, pool]).distance)
     rivals = {
         "random": random_orders(cube, "validation", _REPEATS, MOST_QUERIES, seed),
         "forget": random_orders(cube, "forget", _REPEATS, MOST_QUERIES, seed),
-        "strongest": pool[None, np.argsort(-strength, kind="stable")[:MOST_QUERIES]],
+        "strongest": pool[None, strongest(honest[:seen, pool], dishonest[:seen, pool])[:MOST_QUERIES]],
     }
     decoys = Memberships.decoys(cube, _DECOYS, seed)
     own = lowest_errors(honest, dishonest, Queries.for_all(cube, chosen[None]), folds).iloc[-1]

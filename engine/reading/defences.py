@@ -5,7 +5,7 @@ from functools import lru_cache
 import numpy as np
 import pandas as pd
 
-from ..audit.defence.comparison import Baseline, comparable, compare, usual_cases
+from ..audit.defence.tables import Baseline, comparable, compare, usual_cases
 from ..errors import UserError
 from ..store.cubes import load_cube
 from ..store.reader import Results

@@ -11,7 +11,7 @@ from engine.audit.advantage import advantage
 from engine.audit.auditors.diagonal import Diagonal
 from engine.audit.batches import Memberships
 from engine.audit.compliance import mistakes
-from engine.audit.in_sample import in_sample
+from engine.audit.estimates import Responses, in_sample
 from engine.audit.protocols import draw_orders, plans
 from engine.audit.secret_detail import held_out_scores, roc
 from engine.study.audit import AuditSettings
@@ -83,7 +83,8 @@ def test_error_counts_both_kinds_of_mistake_on_held_out_models(cube, protocol):
 @pytest.mark.parametrize("protocol", PROTOCOLS)
 def test_in_sample_estimates_follow_equations_54_to_57(cube, protocol):
     queries, honest, dishonest = queries_of(cube, protocol), cube.at("imported", 1), cube.at("imported", 0.5)
-    fast = in_sample(honest, dishonest, cube.member, queries, np.arange(40), BUDGETS)
+    both = [Responses(each, queries, np.arange(40)) for each in (honest, dishonest)]
+    fast = in_sample(*(each.moments(Memberships.secrets(cube)) for each in both), both[0].orders, BUDGETS)
     for place in np.ndindex(fast["gamma"].shape):
         row, repeat, secret = place
         probes, member = asked(queries, secret, repeat, BUDGETS[row], np.arange(40)), cube.member[:, secret]

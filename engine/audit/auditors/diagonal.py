@@ -7,7 +7,7 @@ import numpy as np
 
 from ...arrays import Bools, Floats, Ints
 from ..blocks import Fold
-from ..queries import Responses, centred, running_totals
+from ..queries import centred, member_sums, own_responses, running_totals, shared_responses
 from ..rule import VARIANCE_FLOOR
 from .base import Auditor, linear_scores
 
@@ -16,18 +16,15 @@ class Diagonal(Auditor):
     name = "diagonal"
 
     def scores(self, fold: int, secrets: Ints, known: Bools, budgets: Sequence[int]) -> Iterator[Floats]:
-        shared_fit, shared_test, rows = self._standard[fold]
-        own = self.queries.own[secrets]
-        own_fit, own_test = _standardised(
-            *(Responses.of_own(self.responses, m, own) for m in self.folds[fold])
-        )
-        weights, thresholds = _fit(Responses(own_fit, shared_fit), known.astype(np.float32))
-        count = len(own_test)
-        orders = np.hstack([np.broadcast_to(np.arange(count), (len(rows), count)), count + rows])
+        shared_fit, shared_test, orders = self._standard[fold]
+        own, count = self.queries.own[secrets], self.queries.own.shape[1]
+        own_fit, own_test = _standardised(*(own_responses(self.responses, m, own) for m in self.folds[fold]))
+        member = known.astype(np.float32)
+        weights, thresholds = _fit(member_sums(own_fit, shared_fit, member), member)
         totals = None if thresholds is None else running_totals(thresholds, orders, budgets)
         own_terms = np.ascontiguousarray((own_test * weights[:count, None]).cumsum(0).transpose(0, 2, 1))
-        for repeat, order in enumerate(rows):
-            each = linear_scores(weights[count + order], shared_test[order, :, 0], own_terms, budgets)
+        for repeat, order in enumerate(orders[:, count:]):
+            each = linear_scores(weights[order], shared_test[order - count, :, 0], own_terms, budgets)
             for row, score in enumerate(each):
                 yield score if totals is None else score - totals[row, repeat, :, None]
 
@@ -40,9 +37,9 @@ class Diagonal(Auditor):
         found: list[tuple[Floats, Floats, Ints]] = []
         for fold in self.folds:
             responses, orders = self.shared(fold)
-            probes, rows = np.unique(orders, return_inverse=True)
-            fit, test = _standardised(*(Responses.of_shared(responses, models, probes) for models in fold))
-            found.append((fit, test, rows.reshape(orders.shape)))
+            probes, rows = self.queries.asked(orders)
+            fit, test = _standardised(*(shared_responses(responses, models, probes) for models in fold))
+            found.append((fit, test, rows))
         return found
 
 
@@ -54,11 +51,10 @@ def _standardised(fit: Floats, test: Floats) -> tuple[Floats, Floats]:
     return fit / spread, (test - mean) / spread
 
 
-def _fit(standard: Responses, member: Floats) -> tuple[Floats, Floats | None]:
+def _fit(sums: Floats, member: Floats) -> tuple[Floats, Floats | None]:
     """Each query's weight and threshold, (K + U) × C. Where half are members, every threshold is 0: None."""
     models = len(member)
     members = member.sum(0).clip(1, max(models - 1, 1))
-    sums = standard.sums(member)
     difference = sums * (1 / members + 1 / (models - members))
     variance = np.maximum(models - difference * sums, VARIANCE_FLOOR * models)
     weight, imbalance = difference * max(models - 2, 1) / variance, (1 / members - 1 / (models - members)) / 2

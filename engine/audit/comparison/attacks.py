@@ -6,19 +6,18 @@ from scipy.special import stdtr
 from scipy.stats import false_discovery_control
 
 from ...arrays import Floats, Ints
+from ...levels import LEVEL
 from ...seeds import generator
 from .. import blocks
 from ..auditors.lira import Game, play
 from ..cube import TRAINED, Cube, Endpoint, choose_tracked
-from ..epsilon import epsilon_low
 from ..intervals import Interval
-from ..rates import Roc, attack_advantage
+from ..rates import Roc, attack_advantage, epsilon_low
 
 REFERENCE = "retrain"
 LEVELS = {"tpr_1pct": 0.01, "tpr_0_1pct": 0.001}
 SOME_SAMPLES = 1_000
 """Of more than twice as many forgotten or validation samples, a random subset of this size is attacked."""
-FALSE_DISCOVERIES = 0.05
 
 
 def attack_tables(cube: Cube, retrained: Floats | None, seed: int) -> dict[str, pd.DataFrame]:
@@ -73,5 +72,5 @@ def _sides(unlearned: Floats, retrained: Floats) -> dict[str, float]:
         return {"under_unlearned": np.nan, "over_unlearned": np.nan}
     gaps = unlearned.astype(np.float64) - retrained
     t = gaps.mean(0) * np.sqrt(len(gaps)) / gaps.std(0, ddof=1).clip(1e-12)
-    differs = false_discovery_control(2 * stdtr(len(gaps) - 1, -np.abs(t))) < FALSE_DISCOVERIES
+    differs = false_discovery_control(2 * stdtr(len(gaps) - 1, -np.abs(t))) < LEVEL
     return {"under_unlearned": (differs & (t > 0)).mean(), "over_unlearned": (differs & (t < 0)).mean()}

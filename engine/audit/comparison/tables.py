@@ -1,16 +1,103 @@
-"""The comparison's tables in a results file. They are made once, when the study is published."""
+"""The comparison's tables: the attacks', and what unlearning leaks to one who asks before and after it."""
 
 from collections.abc import Sequence
 
+import numpy as np
 import pandas as pd
 
-from ...arrays import Floats
+from ...arrays import Floats, Ints
 from ...study.audit import AuditSettings
-from ..cube import Cube
-from ..protocols import Plan
+from .. import blocks, summaries
+from ..advantage import mean_advantages
+from ..auditors.diagonal import Diagonal
+from ..batches import Memberships
+from ..cube import TRAINED, Cube
+from ..intervals import Interval, mean_over_secrets
+from ..protocols import Plan, itself
+from ..queries import Queries
 from ..scoring import as_scored
 from .attacks import attack_tables
-from .transcripts import transcript_table
+
+EXPOSURE = "exposure"
+"""Stands in the `protocol` column for the one query of each secret's own sample."""
+STAGES = ("before", "after", "both", "added")
+FEW_SECRETS = 100
+"""Fewer say little about their own spread, so twice as many decoys give its least value."""
+
+
+def transcript_table(cube: Cube, plans: Sequence[Plan], seed: int) -> pd.DataFrame:
+    """A row a method, protocol and η, at the protocol's largest budget. `added` is `both` − `before`."""
+    tracked = cube.secrets.tracked
+    groups = [Memberships.secrets(cube, tracked)]
+    if len(tracked) < FEW_SECRETS:
+        groups.append(Memberships.decoys(cube, 2 * FEW_SECRETS, seed))
+    exposures = [Plan(method, EXPOSURE, cube.etas or (1.0,), itself(cube)) for method in cube.methods]
+    before, trained, rows = {}, cube.responses.get(TRAINED), []
+
+    def scores(responses: Floats, queries: Queries) -> list[Floats]:
+        auditor = Diagonal(responses, queries, blocks.folds(np.arange(cube.models), cube.block))
+        return [mean_advantages(auditor, columns) for columns in groups]
+
+    for plan in (*plans, *exposures):
+        honest = cube.at(plan.method, 1)
+        found = {"after": scores(honest, plan.queries)}
+        if trained is not None:
+            key = (plan.method, plan.etas) if plan.queries.choose else plan.protocol
+            if key not in before:
+                before[key] = scores(trained, plan.queries)
+            joint = scores(*_together(cube, trained, honest, plan.queries))
+            ways = zip(joint, found["after"], before[key], strict=True)
+            both = joint if len(groups) > 1 else [_best(np.stack(each)) for each in ways]
+            added = [np.subtract(two, one) for two, one in zip(both, before[key], strict=True)]
+            found |= {"before": before[key], "both": both, "added": added}
+        row = {"method": plan.method, "protocol": plan.protocol, "budget": plan.queries.budget}
+        for stage in STAGES:
+            row |= (_mean(*found[stage]) if stage in found else Interval()).columns(stage)
+        rows += [row | {"eta": eta} for eta in plan.etas]
+    return pd.DataFrame(rows)
+
+
+def _together(cube: Cube, before: Floats, after: Floats, queries: Queries) -> tuple[Floats, Queries]:
+    """Each query twice: its response after unlearning, and what the earlier response adds to that.
+
+    The rule weighs queries one by one, and would see nothing new in two near copies. The regression that
+    separates them reads no membership, so it cannot flatter a held-out score.
+    """
+    folds = blocks.folds(np.arange(cube.models), cube.block)
+    asked = [queries.own[cube.secrets.tracked], *(queries.shared_for(fold.fit) for fold in folds)]
+    probes = np.unique(np.concatenate(asked, axis=None))
+    probes = probes[(probes >= 0) & (probes < before.shape[1])]
+    later, earlier = (x[:, probes] - x[:, probes].mean(0, dtype=np.float64) for x in (after, before))
+    slope = (earlier * later).sum(0) / np.square(later).sum(0).clip(1e-30)
+    rest = earlier - slope * later
+    # What is left of an exact copy is rounding, which the rule would scale up to a query of pure noise.
+    rest *= np.square(rest).sum(0) > 1e-10 * np.square(earlier).sum(0)
+
+    # The extra last entry is what the probe −1 finds.
+    places = np.full((2, len(cube.probes.ids) + 1), -1)
+    places[:, probes] = np.arange(2 * len(probes)).reshape(2, -1)
+
+    def twice(chosen: Ints) -> Ints:
+        return np.hstack([places[0, chosen], places[1, chosen]])
+
+    choose = (lambda models: twice(queries.shared_for(models))) if queries.choose else None
+    # A last column of zeros leaves the rule something to read where no secret has a probe.
+    responses = np.hstack([later, rest, np.zeros((cube.models, 1))], dtype=np.float32)
+    return responses, Queries(twice(queries.own), twice(queries.shared), choose)
+
+
+def _best(ways: Floats) -> Floats:
+    """For each secret, the row of `ways` that does best on the other half of the secrets.
+
+    Twice the queries mean twice the noise in fitting, and an auditor with two transcripts may ignore one.
+    """
+    picks = [np.nan_to_num(summaries.mean(ways[:, half::2]), nan=-1).argmax() for half in (1, 0)]
+    return ways[np.resize(picks, ways.shape[1]), np.arange(ways.shape[1])]
+
+
+def _mean(secrets: Floats, decoys: Floats | None = None) -> Interval:
+    """Over the secrets, with the interval that the trade-off gives its mean advantage."""
+    return Interval(*map(float, mean_over_secrets("advantage", secrets, decoys).values()))
 
 
 def comparison_tables(

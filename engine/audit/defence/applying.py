@@ -1,17 +1,22 @@
 """A study's own defence, applied to all that the audit will see."""
 
 from dataclasses import replace
+from pathlib import Path
 
-from ...arrays import Floats
+import numpy as np
+
+from ...arrays import Floats, Ints
+from ...data.tables import read_table
+from ...errors import UserError, abridge
 from ...seeds import generator
+from ...study.audit import AuditSettings
 from ...study.defence import DefenceSettings
 from ...study.imported import ImportedStudy
 from ...study.surrogates import SurrogateStudy
-from ..cube import Cube
+from ..cube import Cube, Probes
 from ..evidence import Evidence
 from ..listed import listed_queries
 from .outputs import describe, release
-from .restriction import allowed_probes, restricted
 
 
 def longest_transcript(study: SurrogateStudy | ImportedStudy) -> int:
@@ -59,3 +64,30 @@ def defence_facts(study: SurrogateStudy | ImportedStudy) -> dict[str, object]:
             f"This study's errors and leaks are of the defended responses, with {describe(study.defence)}."
         )
     return facts
+
+
+def allowed_probes(cube: Cube, allowed: str, audit: AuditSettings) -> Ints:
+    """Those that the owner answers, ascending."""
+    table = read_table(Path(allowed), ("sample",))
+    kept = np.unique(table.positions("sample", cube.probes.ids, what="a probe of this study", repeats=True))
+    if len(retained := kept[cube.probes.roles[kept] == "retained"]):
+        raise UserError(
+            f"defence.allowed lists retained samples ({abridge(cube.probes.ids[retained])}), which is what "
+            "the list is there to prevent. Remove them."
+        )
+    listed = listed_queries(audit)
+    if listed is not None and len(refused := np.setdiff1d(listed, cube.probes.ids[kept])):
+        raise UserError(
+            f"audit.queries has samples that defence.allowed does not: {abridge(refused)}. Add them to the "
+            "one list, or remove them from the other."
+        )
+    return kept
+
+
+def restricted(cube: Cube, kept: Ints) -> Cube:
+    """Without any other probe, so that no secret can be asked about itself or through its neighbours."""
+    return replace(
+        cube.mapped(lambda margins: margins[:, kept]),
+        probes=Probes(cube.probes.ids[kept], cube.probes.roles[kept]),
+        secrets=replace(cube.secrets, probe=np.full_like(cube.secrets.probe, -1), neighbours=None),
+    )

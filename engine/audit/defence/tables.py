@@ -1,15 +1,186 @@
-"""What a study stores about defences."""
+"""The `defences` table: the curve of each defence, from a cube of plain responses."""
 
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
 import pandas as pd
 
+from ...arrays import Floats, Ints
 from ...progress import SILENT, Progress
+from ...seeds import generator
+from ...study.defence import DefenceSettings, OutputPrivacy
 from ...study.imported import ImportedStudy
 from ...study.paths import portable
 from ...study.surrogates import SurrogateStudy
+from .. import blocks, summaries
+from ..advantage import mean_advantages
+from ..auditors.choice import leaks
+from ..auditors.diagonal import Diagonal
+from ..batches import Memberships
+from ..compliance import lowest_errors
 from ..cube import Cube
-from .applying import longest_transcript
-from .comparison import Baseline, comparable, compare, own_case, usual_cases
-from .restriction import allowed_probes
+from ..greedy import Designer
+from ..protocols import itself, random_orders
+from ..queries import Queries
+from .applying import allowed_probes, longest_transcript
+from .guarantees import guarantee
+from .outputs import describe, release
+
+BUDGETS = (1, 2, 3, 4, 6, 8, 12, 20, 30, 50, 100, 200)
+REPEATS = (1, 4, 16, 64, 256)
+QUERY_SETS = 4
+_DECOYS = 2_000
+
+
+@dataclass(frozen=True)
+class Case:
+    key: str
+    label: str
+    defence: DefenceSettings = field(default_factory=DefenceSettings)
+    orders: Ints | None = None
+    """Where the owner restricts the queries, random orders of those allowed."""
+    repeats: int = 1
+    """How often each query is asked, and its answers averaged."""
+
+
+@dataclass(frozen=True)
+class Baseline:
+    """What every case is judged on: the same surrogates, secrets, decoys, folds and query sets."""
+
+    cube: Cube
+    settings: Mapping[str, Any]
+    """The study's, as stored."""
+    budget: int
+    """The study's own largest."""
+
+    @property
+    def seed(self) -> int:
+        return int(self.settings["seed"])
+
+    @property
+    def role(self) -> str:
+        return next(role for role in ("validation", "forget", "copy") if role in self.cube.probes.roles)
+
+    def orders(self, role: str) -> Ints:
+        return random_orders(self.cube, role, QUERY_SETS, max(BUDGETS[-1], self.budget), self.seed)
+
+
+def comparable(cube: Cube) -> bool:
+    return bool(set(cube.etas) - {1} and (cube.probes.roles != "retained").any())
+
+
+def usual_cases(baseline: Baseline, method: str) -> list[Case]:
+    """The noise is twice the surrogates' own spread, so that it matters whatever the model."""
+    spread = np.median(baseline.cube.at(method, 1)[:, baseline.cube.probes.having(baseline.role)].std(0))
+    noise = DefenceSettings(noise=float(f"{2 * spread:.1g}") or 1.0)
+    outputs = {
+        "noise": noise,
+        "rounding": DefenceSettings(decimals=2),
+        "labels_only": DefenceSettings(labels_only=True),
+        "output_dp": DefenceSettings(private=OutputPrivacy()),
+    }
+    cases = [Case(key, _label(describe(defence)), defence) for key, defence in outputs.items()]
+    cases += [
+        Case("repeated", f"{cases[0].label}, each query ×{count}", noise, repeats=count)
+        for count in REPEATS[1:]
+    ]
+    if baseline.role != "forget" and "forget" in baseline.cube.probes.roles:
+        cases.append(Case("forget_only", "Only D_u may be queried", orders=baseline.orders("forget")))
+    return [*cases, Case("designed", "Only designed queries")]
+
+
+def own_case(baseline: Baseline, defence: DefenceSettings, allowed: Ints | None) -> Case:
+    orders = None
+    if allowed is not None:
+        draws = [
+            generator(baseline.seed, "allowed", repeat).permutation(allowed) for repeat in range(QUERY_SETS)
+        ]
+        orders = np.stack(draws)[:, : max(BUDGETS[-1], baseline.budget)]
+    return Case("study", f"This study: {describe(defence)}", defence, orders)
+
+
+def compare(
+    baseline: Baseline, method: str, etas: Sequence[float], cases: Sequence[Case], progress: Progress = SILENT
+) -> pd.DataFrame:
+    """A row a case, η and budget, after those of the undefended audit."""
+    cases = [Case("none", "No defence"), *cases]
+    progress.start(f"Comparing defences of {method}", len(cases))
+    frames: list[pd.DataFrame] = []
+    for case in cases:
+        frames += _curves(baseline, method, [eta for eta in etas if eta != 1], case)
+        progress.advance()
+    return pd.concat(frames, ignore_index=True)
+
+
+def _curves(baseline: Baseline, method: str, etas: list[float], case: Case) -> Iterator[pd.DataFrame]:
+    cube, folds = baseline.cube, blocks.folds(np.arange(baseline.cube.models), baseline.cube.block)
+    secrets, decoys = (
+        Memberships.secrets(cube, cube.secrets.tracked),
+        Memberships.decoys(cube, _DECOYS, baseline.seed),
+    )
+    # The mean of k noisy answers is one answer with 1/√k of the noise.
+    defence = case.defence.model_copy(update={"noise": case.defence.noise / case.repeats**0.5})
+    width = cube.secrets.probe[cube.secrets.tracked].max(initial=0) + 1
+    width = max(width, np.flatnonzero(cube.probes.roles != "retained").max() + 1)
+
+    def responses(eta: float) -> Floats:
+        random = generator(baseline.seed, "compared", method, f"{eta:g}")
+        return release(cube.at(method, eta)[:, :width], defence, baseline.budget, random)
+
+    honest = responses(1)
+    promise = guarantee(baseline.settings, method, cube.secrets.kind, case.defence, baseline.budget)
+    pool = cube.probes.having(baseline.role)
+    constant = {
+        "exposure": np.nan,
+        "answers_kept": ((honest[:, pool] > 0) == (cube.at(method, 1)[:, pool] > 0)).mean(),
+        "bound": np.nan if promise.bound is None else promise.bound,
+        "guarantee": promise.statement,
+    }
+    if case.orders is None and case.key != "designed":
+        exposed = mean_advantages(Diagonal(honest, itself(cube), folds), secrets)
+        constant["exposure"] = float(summaries.mean(exposed))
+    leaked = None
+    for eta in etas:
+        queries, budgets = _queries(baseline, method, eta, case)
+        if leaked is None or queries.choose:
+            leaked = leaks(honest, secrets, decoys, queries, folds, budgets).summary()
+        missed = (
+            lowest_errors(honest, responses(eta), queries, folds)
+            .iloc[np.array(budgets) - 1]
+            .reset_index(drop=True)
+        )
+        key = {
+            "defence": case.key,
+            "label": case.label,
+            "method": method,
+            "eta": eta,
+            "repeats": case.repeats,
+        }
+        yield pd.DataFrame(key | dict(missed.items()) | dict(leaked.items()) | constant)
+
+
+def _queries(baseline: Baseline, method: str, eta: float, case: Case) -> tuple[Queries, list[int]]:
+    if case.key == "designed":
+        # Designed afresh without each fold, so that every model scores queries that it had no say in.
+        designer = Designer(baseline.cube, method, eta, baseline.budget)
+        queries = replace(
+            Queries.for_all(baseline.cube, designer(np.arange(baseline.cube.models))), choose=designer
+        )
+    else:
+        queries = Queries.for_all(
+            baseline.cube, baseline.orders(baseline.role) if case.orders is None else case.orders
+        )
+    own = min(baseline.budget, queries.budget)
+    if case.defence.private or case.key == "repeated":
+        queries = queries.first(own)
+    budgets = {own} if case.key == "repeated" else {own, queries.budget, *BUDGETS}
+    return queries, sorted(budget for budget in budgets if budget <= queries.budget)
+
+
+def _label(words: str) -> str:
+    return words[0].upper() + words[1:]
 
 
 def defence_tables(

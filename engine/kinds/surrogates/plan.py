@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from ...audit.cube import Cube, Endpoint, Secrets
-from ...audit.defence.restriction import allowed_probes, restricted
+from ...audit.defence.applying import allowed_probes, restricted
 from ...audit.protocols import draw_orders
 from ...data.preparation import StudyData
 from ...data.splitting import Subset, draw_subsets

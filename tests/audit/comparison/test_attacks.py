@@ -6,8 +6,7 @@ from scipy.stats import norm
 
 from engine.audit.auditors.lira import Game, Trials, play
 from engine.audit.blocks import folds
-from engine.audit.epsilon import epsilon_low
-from engine.audit.rates import Roc, attack_advantage
+from engine.audit.rates import Roc, attack_advantage, epsilon_low
 from tests.cubes import balanced
 
 STREAM = np.random.default_rng(0)

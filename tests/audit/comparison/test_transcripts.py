@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.stats import norm
 
-from engine.audit.comparison.transcripts import transcript_table
+from engine.audit.comparison.tables import transcript_table
 from engine.audit.protocols import draw_orders, plans
 from engine.study.audit import AuditSettings
 from tests.cubes import cube_of, generated
