@@ -6,10 +6,10 @@ from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from .audit import StoreSettings
 from .data import DataSettings, Text
-from .privacy import PrivateSettings, check_private
+from .privacy import PrivateSettings
 from .section import Section, Seed
 from .training import ModelSettings, TrainSettings
-from .unlearning import UnlearnSettings
+from .unlearning import UnlearnSettings, check_private
 
 Imputer = Literal["mlp", "logistic", "forest"]
 Distribution = Literal["same", "skewed"]

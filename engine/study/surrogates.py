@@ -8,10 +8,9 @@ from .audit import AuditSettings, StoreSettings
 from .data import DataSettings, ForgetSettings, SecretsSettings
 from .defence import DefenceSettings
 from .paths import short_name
-from .privacy import check_private
 from .section import Section, Seed
 from .training import ModelSettings, TrainSettings
-from .unlearning import UnlearnSettings
+from .unlearning import UnlearnSettings, check_private
 
 
 class SurrogateStudy(Section):

@@ -7,6 +7,7 @@ from pydantic import Field, field_validator, model_validator
 
 from .privacy import PrivateSettings
 from .section import Section
+from .training import ModelSettings, TrainSettings
 
 MOST_EPOCHS = 10_000
 
@@ -74,3 +75,26 @@ class UnlearnSettings(Section):
             more = f"unlearn.epochs = {works}, or " if works else ""
             raise ValueError(f'{clash}. Set {more}unlearn.dishonesty = "interpolate".')
         return self
+
+
+def check_private(model: ModelSettings, train: TrainSettings, unlearn: UnlearnSettings) -> None:
+    """Raise a ValueError, for a study's validator, where DP-SGD would not be what runs."""
+    for stage, private in (("train", train.private), ("unlearn", unlearn.private)):
+        if private is not None and model.kind != "mlp":
+            raise ValueError(
+                f"{stage}.private clips each sample's gradient, which is implemented for MLPs only (batch "
+                f'norm would mix samples). Set model.kind = "mlp", or remove {stage}.private.'
+            )
+    if train.augment and (train.private or unlearn.private):
+        raise ValueError("private steps take the samples as they are. Remove train.augment.")
+    if unlearn.private is None:
+        return
+    if "retrain" in unlearn.methods:
+        raise ValueError(
+            "`retrain` trains afresh as [train] says, so unlearn.private would not apply to it. Use "
+            "train.private for it, in a study without unlearn.private."
+        )
+    if any(":" in method for method in unlearn.methods):
+        raise ValueError(
+            "unlearn.private cannot clip and noise the steps of a method of your own. Remove one of the two."
+        )

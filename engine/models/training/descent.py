@@ -1,15 +1,119 @@
-"""Gradient descent on a stack: the loop that training and every unlearning method run."""
+"""Gradient descent on a stack: the loop that training and every method run. Models' numbers never mix."""
 
 import math
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from functools import cached_property
+from typing import Literal
 
+import torch
 from torch import Tensor
+from torch.optim.sgd import sgd
 
 from ...seeds import derive_seed
+from ...study.privacy import PrivateSettings
 from .feed import Batch, Feed, RowSets
-from .optimizer import Optimizer, Rule
 from .stack import Loss, Stack, Tensors
+
+ADAM_BETA2 = 0.999
+ADAM_EPSILON = 1e-8
+
+
+@dataclass(frozen=True)
+class Rule:
+    """How to descend. The defaults are the unlearning recipes' (Huang et al., the paper's [26])."""
+
+    epochs: int
+    batch_size: int = 128
+    optimizer: Literal["sgd", "adam"] = "sgd"
+    momentum: float = 0.9
+    weight_decay: float = 5e-4
+    clip: float | None = None
+    """The largest norm of one model's gradient."""
+    mask: Tensors | None = None
+    """Booleans for every parameter. Where they are false it does not move, by decay or momentum either."""
+    frozen_statistics: bool = False
+    """Run the models in evaluation mode."""
+    private: PrivateSettings | None = None
+
+
+class Optimizer:
+    """The state of SGD or Adam for stacked parameters, which `apply` changes as `torch.optim` would."""
+
+    def __init__(self, parameters: Tensors, rule: Rule) -> None:
+        self.rule = rule
+        self.parameters = list(parameters.values())
+        self.velocities = [torch.zeros_like(value) for value in self.parameters]
+        adam = rule.optimizer == "adam"
+        self.squares = [torch.zeros_like(value) for value in self.parameters if adam]
+        self.steps = self.parameters[0].new_zeros(len(self.parameters[0]))
+        self.masks = [
+            torch.empty_like(value).copy_(rule.mask[name]) for name, value in parameters.items() if rule.mask
+        ]
+
+    def state(self) -> list[Tensor]:
+        return [*self.velocities, *self.squares, self.steps]
+
+    def apply(self, gradients: list[Tensor], rate: float | Tensor) -> None:
+        """One step; `gradients` are used up. A tensor's rate can change under a captured CUDA graph."""
+        rule, decay = self.rule, self.rule.weight_decay
+        gradients = [_laid_out(*pair) for pair in zip(gradients, self.parameters, strict=True)]
+        if rule.clip is not None:
+            _clip(gradients, rule.clip)
+        if self.masks or self.squares:
+            torch._foreach_add_(gradients, self.parameters, alpha=decay)
+            decay = 0.0
+        if self.masks:
+            torch._foreach_mul_(gradients, self.masks)
+        if self.squares:
+            self._adam(gradients, rate)
+            return
+        sgd(
+            self.parameters,
+            gradients,
+            list(self.velocities) if rule.momentum else [None] * len(gradients),
+            fused=True,
+            weight_decay=decay,
+            momentum=rule.momentum,
+            lr=rate,
+            dampening=0.0,
+            nesterov=False,
+            maximize=False,
+        )
+
+    def _adam(self, gradients: list[Tensor], rate: float | Tensor) -> None:
+        """`torch.optim.Adam` counts steps for a whole tensor, and models can differ in theirs."""
+        self.steps += 1
+        correction = (1 - ADAM_BETA2**self.steps).sqrt()
+        size = rate / (1 - self.rule.momentum**self.steps)
+        for value, gradient, mean, square in zip(
+            self.parameters, gradients, self.velocities, self.squares, strict=True
+        ):
+            mean.lerp_(gradient, 1 - self.rule.momentum)
+            square.mul_(ADAM_BETA2).addcmul_(gradient, gradient, value=1 - ADAM_BETA2)
+            spread = torch.sqrt(square, out=gradient).add_(per_model(ADAM_EPSILON * correction, value))
+            value.addcdiv_(mean, spread.div_(per_model(size * correction, value)), value=-1)
+
+
+def per_model(numbers: Tensor, stacked: Tensor) -> Tensor:
+    """G numbers, shaped to broadcast against `stacked`."""
+    return numbers.view(-1, *[1] * (stacked.ndim - 1))
+
+
+def _laid_out(gradient: Tensor, parameter: Tensor) -> Tensor:
+    """Fused optimisers walk through memory, not through indices."""
+    axes = zip(parameter.shape, gradient.stride(), parameter.stride(), strict=True)
+    alike = all(size == 1 or ours == theirs for size, ours, theirs in axes)
+    if alike:
+        return gradient.as_strided(parameter.shape, parameter.stride())
+    return torch.empty_like(parameter).copy_(gradient)
+
+
+def _clip(gradients: list[Tensor], largest: float) -> None:
+    norms = torch.stack([gradient.reshape(len(gradient), -1).norm(dim=1) for gradient in gradients])
+    factors = (largest / (norms.norm(dim=0) + 1e-6)).clamp_(max=1)
+    for gradient in gradients:
+        gradient.mul_(per_model(factors, gradient))
 
 
 def cosine(epoch: int, epochs: int) -> float:

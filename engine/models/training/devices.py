@@ -3,6 +3,7 @@
 import platform
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from typing import TypeVar
 
@@ -40,6 +41,7 @@ def describe_hardware(device: str) -> str:
     return f"{names[0] if names else platform.machine()}, {threads} thread{'s' * (threads > 1)}"
 
 
+@cache
 def footprint(architecture: Architecture) -> tuple[int, int]:
     """The bytes of one model's parameters, and of the layers' outputs for one sample."""
     module = architecture.build().eval()

@@ -5,13 +5,12 @@ from collections.abc import Callable
 import torch
 
 from .architectures import Architecture
-from .descent import Descent
+from .descent import Descent, Rule
 from .devices import choose_device, fall_back
 from .feed import Feed
 from .graph_descent import GraphDescent
 from .mlp_stack import MlpStack
 from .module_stack import ModuleStack
-from .optimizer import Rule
 from .private import PrivateDescent
 from .self_check import self_checked
 from .setup import Group, Setup, Weights

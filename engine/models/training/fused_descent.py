@@ -7,11 +7,10 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
-from .descent import Descent
+from .descent import Descent, Rule
 from .feed import Batch, Feed
 from .mlp_kernels import layer_product, layer_update
 from .mlp_stack import MlpStack
-from .optimizer import Rule
 from .stack import Loss, logit_gradient
 
 ALIGNMENT = 64

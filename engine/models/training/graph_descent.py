@@ -13,11 +13,10 @@ from typing import Any, TypeVar
 import torch
 from torch import Tensor, nn
 
-from .descent import Descent
+from .descent import Descent, Optimizer, Rule
 from .devices import fall_back
 from .feed import Batch, Feed
 from .module_stack import ModuleStack
-from .optimizer import Optimizer, Rule
 from .stack import Loss, logit_gradient, named_tensors
 
 Result = TypeVar("Result")

@@ -11,10 +11,9 @@ from torch import Tensor
 from ...arrays import Ints
 from ...errors import UserError
 from ...seeds import derive_seed, generator
-from .descent import Descent
+from .descent import Descent, Rule, per_model
 from .feed import Batch, Feed, RowSets
 from .mlp_stack import MlpStack
-from .optimizer import Rule, per_model
 from .private_budget import budget, steps_per_epoch
 from .stack import Loss, Stack, Tensors
 

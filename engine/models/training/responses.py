@@ -1,13 +1,10 @@
 """What a stack's models answer on given samples."""
 
-from functools import cache
-
 import numpy as np
 import torch
 from torch import Tensor
 
 from ...arrays import Bools, Floats
-from .architectures import Architecture
 from .devices import footprint
 from .feed import Feed
 from .module_stack import ModuleStack
@@ -26,7 +23,7 @@ def respond(models: Stack, feed: Feed, rows: Tensor) -> tuple[Floats, Bools]:
     shape = (len(models), rows.shape[1])
     margins, right = np.empty(shape, np.float32), np.empty(shape, np.bool_)
     together = 1 if isinstance(models, ModuleStack) and not models.vectorises else len(models)
-    size = max(32, _chunk_bytes(feed.device) // (together * _signal_bytes(models.architecture)))
+    size = max(32, _chunk_bytes(feed.device) // (together * footprint(models.architecture)[1]))
     size = 1 << min(size, 8192).bit_length() - 1
     for start in range(0, shape[1], size):
         chunk = (slice(None), slice(start, start + size))
@@ -41,8 +38,3 @@ def respond(models: Stack, feed: Feed, rows: Tensor) -> tuple[Floats, Bools]:
 def _chunk_bytes(device: torch.device) -> int:
     """Of layer outputs at a time: what keeps a GPU busy, or suits a CPU's cache."""
     return torch.cuda.get_device_properties(device).total_memory // 8 if device.type == "cuda" else 2**24
-
-
-@cache
-def _signal_bytes(architecture: Architecture) -> int:
-    return footprint(architecture)[1]

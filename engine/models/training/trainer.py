@@ -8,11 +8,10 @@ import torch
 from ...errors import UserError
 from ...progress import SILENT, Progress
 from ...study.training import TrainSettings
-from .descent import cosine
+from .descent import Rule, cosine
 from .devices import in_parts
 from .factory import make_descent, make_feed, make_stack
 from .feed import Feed, RowSets
-from .optimizer import Rule
 from .responses import respond
 from .setup import Group, Setup, Trained
 from .stack import Stack, label_loss

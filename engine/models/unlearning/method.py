@@ -19,11 +19,9 @@ from torch import Tensor
 
 from ...arrays import Bools, Ints
 from ...study.unlearning import UnlearnSettings
-from ..training.descent import Descent, cosine
+from ..training.descent import Descent, Rule, cosine
 from ..training.factory import make_descent, make_feed, make_stack
-from ..training.feed import Batch, Feed, RowSets
-from ..training.optimizer import Rule
-from ..training.random_bits import random_bits
+from ..training.feed import Batch, Feed, RowSets, random_bits
 from ..training.setup import Group, Setup, Weights
 from ..training.stack import Stack, Tensors
 

@@ -9,11 +9,10 @@ import triton.language as tl
 from triton.runtime.interpreter import InterpreterBuilder, TensorHandle
 
 from engine.data.dataset import Dataset, Split
-from engine.models.training.descent import Descent
+from engine.models.training.descent import Descent, Rule
 from engine.models.training.factory import make_feed, make_stack
 from engine.models.training.feed import RowSets
 from engine.models.training.fused_descent import FusedDescent
-from engine.models.training.optimizer import Rule
 from engine.models.training.self_check import self_checked
 from engine.models.training.setup import Group, Setup
 from engine.models.training.stack import label_loss

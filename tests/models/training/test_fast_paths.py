@@ -10,12 +10,11 @@ import torch
 
 from engine.errors import UserError
 from engine.models.training import factory, graph_descent
-from engine.models.training.descent import Descent
+from engine.models.training.descent import Descent, Rule
 from engine.models.training.devices import choose_device
 from engine.models.training.factory import make_descent, make_feed, make_stack
 from engine.models.training.feed import RowSets
 from engine.models.training.graph_descent import GraphDescent
-from engine.models.training.optimizer import Rule
 from engine.models.training.self_check import self_checked
 from engine.models.training.stack import label_loss
 from engine.models.training.trainer import train_group

@@ -6,8 +6,7 @@ from hypothesis import strategies as st
 from scipy.stats import chisquare
 
 from engine.models.training.factory import make_feed
-from engine.models.training.feed import RowSets
-from engine.models.training.random_bits import random_bits
+from engine.models.training.feed import RowSets, random_bits
 from engine.models.training.responses import true_class_margin
 from tests.models.training.toys import toy_setup
 

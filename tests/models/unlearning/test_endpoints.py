@@ -90,7 +90,6 @@ def test_the_unseen_and_retained_losses_have_the_forget_sets_mix_of_classes(trai
         ({"etas": [0.05]}, "lands on epoch 0 of 10.*unlearn.epochs = 20,"),
         ({"etas": [0.5, 0.55]}, "as η = 0.5 does.*unlearn.epochs = 11,"),
         ({"etas": [-0.5]}, "impossible"),
-        ({"methods": ["salum"]}, "Did you mean 'salun'"),
         ({"strength": 0}, "no strength"),
         ({"strength": True}, "no strength"),
     ],

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import torch
 
-from ...training.optimizer import per_model
+from ...training.descent import per_model
 from ...training.stack import Tensors, cross_entropy, label_loss
 from ..method import Context
 
