@@ -34,7 +34,7 @@ def test_every_order_is_as_likely_as_another():
 
 
 def test_the_bits_are_splitmix64s(monkeypatch):
-    monkeypatch.setattr("engine.models.training.random_bits.derive_seed", lambda *_: 0)
+    monkeypatch.setattr("engine.models.training.feed.derive_seed", lambda *_: 0)
     from_seed_zero = [0xE220A8397B1DCDAF, 0x6E789E6AA1B965F4, 0x06C45D188009454F]
     assert random_bits([0], torch.arange(1, 4))[0].tolist() == [word >> 1 for word in from_seed_zero]
 
