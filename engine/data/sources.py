@@ -15,7 +15,6 @@ from .array_files import is_tar, read_array_file, read_bit_rows
 from .dataset import Source
 from .labels import class_note, class_warnings
 from .pictures import read_pictures
-from .synthetic import synthetic_purchases
 from .tabular import read_tables, table_source
 
 TABLE_SUFFIXES = {".csv", ".tsv", ".parquet"}
@@ -76,7 +75,7 @@ def _built_in(name: str, data: DataSettings) -> Source:
         case "purchase100":
             return replace(_files([published.purchase_file(data)], DataSettings()), name="Purchase-100")
         case "purchase100-synthetic":
-            return synthetic_purchases()
+            return published.synthetic_purchases()
         case "cifar10":
             return published.find_cifar(data)
         case _:

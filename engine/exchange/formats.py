@@ -7,7 +7,7 @@ from ..data.unpacking import read_npz
 from ..errors import UserError
 from .long_tables import read_long
 from .margins import ImportedArrays, ResponseKind, as_margins
-from .shadow_models import lira_experiments, privacy_meter_memberships, read_lira, read_privacy_meter
+from .shadow_models import read_folder
 
 
 @dataclass(frozen=True)
@@ -29,19 +29,7 @@ def read_import(path: Path, options: ImportOptions) -> ImportedArrays:
             raise UserError(
                 f"--membership, --samples and --method are for a table, not {path.name}. Leave them out."
             )
-        imported = _read_folder(path) if path.is_dir() else ImportedArrays(read_npz(path))
+        imported = read_folder(path) if path.is_dir() else ImportedArrays(read_npz(path))
     else:
         imported = read_long(path, options.membership, options.samples, options.method)
     return as_margins(imported, options.responses)
-
-
-def _read_folder(folder: Path) -> ImportedArrays:
-    if memberships := privacy_meter_memberships(folder):
-        return read_privacy_meter(folder, memberships)
-    if experiments := lira_experiments(folder):
-        return read_lira(folder, experiments)
-    raise UserError(
-        f"{folder} is neither Privacy Meter's log_dir (models/memberships.npy and signals/) nor LiRA's "
-        "logdir (experiment-0_16/keep.npy and scores/). Give one of those, an .npz file, or a table of "
-        "responses."
-    )

@@ -17,8 +17,16 @@ _SIGNALS: dict[str, ResponseKind] = {
 }  # fmt: skip
 
 
-def privacy_meter_memberships(folder: Path) -> Path | None:
-    return _first(folder, ["models/memberships.npy", "memberships.npy"])
+def read_folder(folder: Path) -> ImportedArrays:
+    if memberships := _first(folder, ["models/memberships.npy", "memberships.npy"]):
+        return read_privacy_meter(folder, memberships)
+    if experiments := [path for path in folder.glob("experiment-*") if path.is_dir()]:
+        return read_lira(folder, sorted(experiments, key=lambda path: natural_order(path.name)))
+    raise UserError(
+        f"{folder} is neither Privacy Meter's log_dir (models/memberships.npy and signals/) nor LiRA's "
+        "logdir (experiment-0_16/keep.npy and scores/). Give one of those, an .npz file, or a table of "
+        "responses."
+    )
 
 
 def read_privacy_meter(folder: Path, memberships: Path) -> ImportedArrays:
@@ -47,11 +55,6 @@ def read_privacy_meter(folder: Path, memberships: Path) -> ImportedArrays:
         f"Privacy Meter: {path.name}, for {models:,} of {len(member):,} models and {len(signals):,} samples."
     )
     return ImportedArrays(_arrays(signals.T, member[:models]), _SIGNALS[path.name], (note,))
-
-
-def lira_experiments(folder: Path) -> list[Path]:
-    found = (path for path in folder.glob("experiment-*") if path.is_dir())
-    return sorted(found, key=lambda path: natural_order(path.name))
 
 
 def read_lira(folder: Path, experiments: list[Path]) -> ImportedArrays:

@@ -13,8 +13,8 @@ from sklearn.neighbors import NearestCentroid
 from engine.data import limits, published
 from engine.data.preparation import prepare
 from engine.data.previews import previews
+from engine.data.published import synthetic_purchases
 from engine.data.sources import read_source
-from engine.data.synthetic import synthetic_purchases
 from engine.errors import UserError
 from engine.study.data import DataSettings, ForgetSettings, SecretsSettings
 

@@ -100,18 +100,8 @@ def divide_table(study: AttributeStudy) -> Population:
             f"{settings.value!r}, so the model can learn nothing of it. Choose another attribute.value."
         )
 
-    draws = tuple(
-        _draw(
-            generator(study.seed, "attribute", "run", run),
-            settings,
-            training,
-            held_out,
-            count,
-            sensitive,
-            skew,
-        )
-        for run in range(study.train.models)
-    )
+    streams = (generator(study.seed, "attribute", "run", run) for run in range(study.train.models))
+    draws = tuple(_draw(random, settings, training, held_out, count, sensitive, skew) for random in streams)
     knowledge = tuple(Knowledge(kind, rows) for kind in settings.distributions for rows in settings.known)
     if not any(draw.known for draw in draws):
         raise UserError(

@@ -15,13 +15,12 @@ from ...store.writer import write_results
 from ...study.attribute import AttributeStudy
 from ...study.paths import short_name
 from ...workfolder.job import Job
-from .accuracy import Guesses, accuracy_table, guess_values
 from .names import PLAIN, PRIVATE, Target
 from .population import Population, divide_table
-from .rankings import Rankings
-from .scoring import Ranked, rank_by_imputers, rank_by_model
+from .scoring import Ranked, Rankings, rank_by_imputers, rank_by_model
 from .tables import curve_table, exposure_tables, neuron_table, ppv_table
 from .targets import Targets
+from .value_attacks import Guesses, accuracy_table, guess_values
 from .workspace import Workspace
 
 

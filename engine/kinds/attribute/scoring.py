@@ -1,6 +1,6 @@
-"""One run's attacks on one model: who each of them ranks first for having the sensitive value."""
+"""The ranking attacks: whom each puts first for having the sensitive value, in one run and over all."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -11,9 +11,9 @@ from sklearn.tree import DecisionTreeClassifier
 from ...arrays import Bools, Floats, Ints
 from ...study.attribute import AttributeSettings
 from .imputers import Imputations
-from .names import BLACKBOX, IMPUTER_PREFIX, NEURON
+from .names import BLACKBOX, CONTROL, IMPUTER_NAMES, IMPUTER_PREFIX, NEURON, Target
 from .neurons import NeuronAttack, correlations
-from .picks import highest
+from .picks import Picks, highest
 from .population import SIDES, Draw, Knowledge, Population
 from .sensitive import with_value
 
@@ -88,7 +88,7 @@ def rank_by_model(
             assert imputation.known is not None
             prior = Scores(imputation.known[:, sensitive.target], imputation.candidates[:, sensitive.target])
             for name, own in alone.items():
-                scores[f"{name}_times_{imputer}", knowledge] = product(own, prior)
+                scores[f"{name}_times_{imputer}", knowledge] = own.candidates * prior.candidates
                 scores[f"{name}_tree_{imputer}", knowledge] = tree(own, prior, marked)
         again = correlations(candidates.activations[:, attack.neurons], sensitive.has_value(draw.candidates))
         neurons += [
@@ -144,10 +144,6 @@ class Scores:
     candidates: Floats
 
 
-def product(attack: Scores, imputed: Scores) -> Floats:
-    return attack.candidates * imputed.candidates
-
-
 def tree(attack: Scores, imputed: Scores, sensitive: Bools) -> Floats:
     """The paper's small decision tree on the two scores. `sensitive` must hold both truth values.
 
@@ -158,3 +154,34 @@ def tree(attack: Scores, imputed: Scores, sensitive: Bools) -> Floats:
     model.fit(np.column_stack([attack.known, imputed.known]), sensitive)
     found: Floats = model.predict_proba(np.column_stack([attack.candidates, imputed.candidates]))[:, 1]
     return found
+
+
+@dataclass(frozen=True)
+class Rankings:
+    population: Population
+    imputers: Sequence[Ranked]
+    """One a run, as are the others."""
+    untrained: Sequence[Ranked]
+    models: Mapping[Target, Sequence[Ranked]]
+
+    def attacks(self, target: Target) -> list[str]:
+        """What is reported for this target. An unlearned one would only repeat the imputers."""
+        seen = dict.fromkeys(key.attack for ranked in self.models[target] for key in ranked.tops)
+        attacks = list(dict.fromkeys([NEURON, BLACKBOX, *seen]))
+        return attacks if target.method else [*IMPUTER_NAMES, *attacks, CONTROL]
+
+    def picks(self, target: Target, attack: str, knowledge: Knowledge, side: str) -> Picks:
+        """Over the runs that have this known set, of which there must be one."""
+        if attack == CONTROL:
+            by_run, attack = self.untrained, NEURON
+        else:
+            by_run = self.imputers if attack in IMPUTER_NAMES else self.models[target]
+        key = RankingKey(attack, knowledge, side)
+        rows = np.stack([by_run[run].tops[key] for run in self.population.runs_with(knowledge)])
+        return Picks(rows, self.population.sensitive.has_value(rows))
+
+    def base_rate(self, knowledge: Knowledge, side: str) -> float:
+        population = self.population
+        runs = population.runs_with(knowledge) or range(len(population.draws))
+        rows = np.stack([population.draws[run].candidates[population.side(side)] for run in runs])
+        return float(population.sensitive.has_value(rows).mean())

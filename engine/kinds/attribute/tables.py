@@ -11,8 +11,7 @@ from ...arrays import Ints
 from .names import CONTROL, IMPUTER_NAMES, NEURON, PAPERS_IMPUTER, PLAIN, Target, role, within_paper
 from .picks import UNKNOWN, Picks, difference, over_best, with_q_values
 from .population import SIDES, Knowledge
-from .rankings import Rankings
-from .scoring import CURVE_LENGTH
+from .scoring import CURVE_LENGTH, Rankings
 
 CURVE_POINTS = (1, 2, 5, 10, 20, 50, 100, 200, 500, CURVE_LENGTH)
 FAMILY = ["private", "method", "eta", "candidates", "k"]
