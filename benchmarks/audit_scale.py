@@ -20,7 +20,7 @@ from engine.kinds.surrogates.publish import publish
 from engine.reading.samples import Band, samples
 from engine.reading.view import View
 from engine.store.reader import Results
-from engine.study.imported import ImportedStudy
+from engine.study.surrogates import ImportedStudy
 from engine.wording.headlines import against_decoys, on_other_models
 
 MODELS, VALIDATION, FORGET, TRACKED = 128, 1_000, 1_000, 1_000

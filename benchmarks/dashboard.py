@@ -24,8 +24,8 @@ from engine.kinds.surrogates.publish import publish
 from engine.locations import EXAMPLES, RESULTS_VARIABLE
 from engine.reading.view import choices
 from engine.store.reader import Results
-from engine.study.imported import ImportedStudy
 from engine.study.paths import portable
+from engine.study.surrogates import ImportedStudy
 from engine.workfolder.claim import claim
 from pages.widgets.links import PLACES
 from pages.widgets.studies import SECONDS_BETWEEN_LOOKS

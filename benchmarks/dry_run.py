@@ -19,7 +19,7 @@ from engine.locations import results_file, work_folder
 from engine.store.reader import Results
 from engine.study.loading import load_study
 from engine.study.section import Section
-from engine.workfolder.cleaning import folder_bytes
+from engine.workfolder.claim import folder_bytes
 from engine.workfolder.job import Job
 
 

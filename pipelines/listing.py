@@ -6,7 +6,7 @@ import click
 from rich.filesize import decimal
 
 from engine.reading.listing import studies
-from engine.workfolder import cleaning
+from engine.workfolder import claim
 
 from .options import format_option, name_argument, results_option
 from .printing import note, show
@@ -32,7 +32,7 @@ def list_(form: str, results: Path) -> None:
 def clean(name: str, results: Path) -> None:
     """Remove a study's checkpoints. Its results file stays."""
 
-    freed = cleaning.clean(results, name)
+    freed = claim.clean(results, name)
     click.echo(
         f"Removed the checkpoints of {name}: {decimal(freed)}." if freed else f"{name} has no checkpoints."
     )

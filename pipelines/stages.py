@@ -6,18 +6,22 @@ from typing import Any
 
 import click
 from click.shell_completion import CompletionItem
+from rich.filesize import decimal
 
+from engine.kinds.launch import find, launch
+from engine.kinds.surrogates.dry_run.forecast import Forecast, forecast
+from engine.locations import check_new_name, results_file, work_folder
+from engine.study.loading import presets
 from engine.workfolder.job import STAGES, Job
 
 from .options import replace_option, results_option, set_option
+from .printing import ConsoleProgress, note, say
 
 _STUDY_HELP = "STUDY is a TOML file, a preset's name, or the name or work folder of a study that was begun."
 _INTERRUPTED = 130
 
 
 def _complete_study(_context: click.Context, _parameter: click.Parameter, typed: str) -> list[CompletionItem]:
-    from engine.study.loading import presets
-
     names = [CompletionItem(name) for name in presets() if name.startswith(typed)]
     return names or [CompletionItem(typed, type="file")]
 
@@ -85,11 +89,6 @@ def _perform(
     dry_run: bool = False,
     **options: Any,
 ) -> None:
-    from engine.kinds.launch import find, launch
-    from engine.locations import check_new_name, results_file, work_folder
-
-    from .printing import ConsoleProgress, note
-
     if ray_address and executor == "local":
         raise click.UsageError("--ray-address needs --executor ray. Leave out one of the two.")
     study, default_name, results = find(spec, overrides, results)
@@ -107,8 +106,6 @@ def _perform(
                 **options,
             )
             if dry_run:
-                from engine.kinds.surrogates.dry_run.forecast import forecast
-
                 ahead = forecast(study, job)
             else:
                 launch(study, job)
@@ -116,13 +113,51 @@ def _perform(
         note("\nInterrupted. Finished work is kept, and the same command resumes from it.")
         raise click.exceptions.Exit(_INTERRUPTED) from None
     if dry_run:
-        from .dry_run import print_forecast
-
         print_forecast(name, ahead)
     elif "audit" in stages:
+        # It needs DuckDB, which a machine that only trains may lack.
         from .summary import print_summary
 
         print_summary(job.path)
     else:
         following = STAGES[STAGES.index(stages[-1]) + 1]
         click.echo(f"Saved in {job.work}. Next: `unlearn-audit {following}` with the same options.")
+
+
+def print_forecast(name: str, ahead: Forecast) -> None:
+    stages = ", ".join(f"{stage} {_duration(seconds)}" for stage, seconds in ahead.seconds.items())
+    workers = f"{ahead.workers} workers like " if ahead.workers > 1 else ""
+    gpu = f", and up to {decimal(ahead.gpu_memory)} on the GPU" if ahead.gpu_memory else ""
+    disk = ahead.work_bytes + ahead.results_bytes
+    needs = [
+        f"Models: {ahead.models_left:,} of {ahead.models:,} left to train, {ahead.group_size} at a time, on "
+        f"{workers}{ahead.hardware}.",
+        f"Time: about {_duration(sum(ahead.seconds.values()))} ({stages}).",
+        f"Memory: about {decimal(ahead.memory)}{gpu}. {_room(ahead.memory, ahead.memory_free)}",
+        f"Disk: about {decimal(ahead.work_bytes)} of checkpoints and {decimal(ahead.results_bytes)} for the "
+        f"results file. {_room(disk, ahead.disk_free)}",
+    ]
+    say(needs, f"What {name} needs")
+    smallest = ahead.detectable
+    detects = [f"In one secret that leaks alone: {_advantage(smallest.lone)}."]
+    if ahead.secrets > 1:
+        detects += [
+            f"In one secret, when a tenth of them are found: {_advantage(smallest.among_many)}.",
+            f"In the mean over all {ahead.secrets:,} secrets: {_advantage(smallest.mean)}.",
+        ]
+    say(detects, "The smallest advantage that it could detect")
+    click.echo("\nFour times as many models halve these advantages. Nothing was written.")
+
+
+def _duration(seconds: float) -> str:
+    if seconds < 100:
+        return f"{seconds:.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 6000 else f"{seconds / 3600:.1f} h"
+
+
+def _room(needed: int, free: int) -> str:
+    return f"{decimal(free)} are free." if needed <= free else f"That will not fit: {decimal(free)} are free."
+
+
+def _advantage(value: float) -> str:
+    return f"about {value:.2g}" if value < 1 else "none, with so few models"

@@ -3,7 +3,7 @@
 import numpy as np
 
 from engine.exchange.arrays import evidence_from
-from engine.study.imported import ImportedStudy
+from engine.study.surrogates import ImportedStudy
 
 LIGHT = ("--set", "audit.protocols=[random]", "--set", "audit.repeats=2", "--set", "audit.decoys=1000")
 """Options for an import whose own audit is not what is being tested."""

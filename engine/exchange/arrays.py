@@ -16,7 +16,7 @@ from ..audit.cube import ROLES, TRAINED, Cube, Endpoint, Probes, SecretKind, Sec
 from ..audit.evidence import Evidence
 from ..data import limits
 from ..errors import UserError, abridge, suggest
-from ..study.imported import ImportedStudy
+from ..study.surrogates import ImportedStudy
 
 Arrays = Mapping[str, NDArray[Any]]
 

@@ -10,8 +10,7 @@ from ..models.learners import check_methods
 from ..models.user_code.loading import unload
 from ..study.attribute import AttributeStudy
 from ..study.convex import ConvexStudy
-from ..study.kinds import DEFAULT_KIND
-from ..study.loading import build_study, find_study, load_study
+from ..study.loading import DEFAULT_KIND, build_study, find_study, load_study
 from ..study.paths import portable
 from ..study.section import Section
 from ..study.surrogates import SurrogateStudy
@@ -52,6 +51,8 @@ def launch(study: Section, job: Job) -> None:
 
 def _run(study: Section, job: Job) -> None:
     """The other kinds load torch or DuckDB, each of which some stage of a study of surrogates may lack."""
+    if isinstance(study, TwinsStudy | AttributeStudy):
+        check_methods(study.model.kind, study.unlearn.methods)
     match study:
         case SurrogateStudy():
             run_surrogates(study, job)
@@ -62,10 +63,8 @@ def _run(study: Section, job: Job) -> None:
         case TwinsStudy():
             from .twins.run import run as run_twins
 
-            check_methods(study.model.kind, study.unlearn.methods)
             run_twins(study, job)
         case AttributeStudy():
             from .attribute.run import run as run_attribute
 
-            check_methods(study.model.kind, study.unlearn.methods)
             run_attribute(study, job)

@@ -8,10 +8,22 @@ from typing import Any, TypeVar
 from pydantic import ValidationError
 
 from ..errors import UserError, abridge, suggest
-from .kinds import DEFAULT_KIND, KINDS
+from .attribute import AttributeStudy
+from .convex import ConvexStudy
 from .paths import anchored
 from .problems import problems
 from .section import Section
+from .surrogates import SurrogateStudy
+from .twins import TwinsStudy
+
+DEFAULT_KIND = "surrogates"
+KINDS: dict[str, type[Section]] = {
+    "surrogates": SurrogateStudy,
+    "convex": ConvexStudy,
+    "twins": TwinsStudy,
+    "attribute": AttributeStudy,
+}
+
 
 PRESETS = Path(__file__).parent / "presets"
 

@@ -1,4 +1,4 @@
-"""A study of surrogate models: train many, unlearn each, audit their responses."""
+"""A study of surrogate models, trained and unlearned here or imported, whose responses are audited."""
 
 from typing import Literal, Self
 
@@ -42,3 +42,14 @@ class SurrogateStudy(Section):
             raise ValueError("unlearn.methods has two files of the same name and function. Rename one.")
         check_private(self.model, self.train, self.unlearn)
         return self
+
+
+class ImportedStudy(Section):
+    kind: Literal["imported"] = "imported"
+    seed: int = Field(0, strict=True)
+    """Draws the query sets and the decoys."""
+    fingerprint: str = ""
+    """The fingerprint of the imported arrays; `import` fills it in."""
+    audit: AuditSettings = AuditSettings()
+    defence: DefenceSettings = DefenceSettings()
+    store: StoreSettings = StoreSettings()

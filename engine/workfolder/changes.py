@@ -8,7 +8,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from ..study.kinds import KINDS
+from ..study.loading import KINDS
 from ..study.paths import FILES
 
 FREE_SECTIONS = ("audit", "store", "defence")

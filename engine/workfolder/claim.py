@@ -1,4 +1,4 @@
-"""Take a study's name for writing: one writer, and no other study overwritten by accident."""
+"""Take a study's name for writing or cleaning: one writer, and no other study overwritten by accident."""
 
 import re
 import shutil
@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ..errors import UserError
+from ..errors import UserError, suggest
 from ..files import PARTIAL_SUFFIX
 from ..locations import check_new_name, results_file, work_folder
 from .changes import Change, changes
@@ -117,3 +117,27 @@ def _retire(work: Path, manifest: Manifest) -> None:
     """Drop the work of a study that one of another kind has replaced."""
     if read_manifest(work) == manifest:
         shutil.rmtree(work, ignore_errors=True)
+
+
+def folder_bytes(folder: Path) -> int:
+    return sum(path.lstat().st_size for path in folder.rglob("*") if path.is_file())
+
+
+def clean(results: Path, name: str) -> int:
+    """Returns the bytes freed. The results file stays."""
+    work = work_folder(results, check_new_name(name))
+    if not work.is_dir():
+        if results_file(results, name).exists():
+            return 0
+        names = sorted(folder.stem for folder in results.glob("*.work"))
+        raise UserError(f"There is no work folder of {name!r} in {results}. {suggest(name, names)}")
+    if work.is_symlink():
+        raise UserError(f"{work} is a link to {work.resolve()}. Remove that folder and the link yourself.")
+    with locked(results, name):
+        freed = folder_bytes(work)
+        clear_leftovers(results, name)
+        try:
+            shutil.rmtree(work)
+        except OSError as error:
+            raise UserError(f"Could not remove {work}: {error.strerror}. Check its permissions.") from error
+    return freed

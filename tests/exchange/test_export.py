@@ -10,7 +10,7 @@ from engine.data.membership import balanced_columns
 from engine.kinds.surrogates.publish import publish
 from engine.store.reader import Results
 from engine.study.audit import AuditSettings
-from engine.study.imported import ImportedStudy
+from engine.study.surrogates import ImportedStudy
 
 AUDIT = AuditSettings(
     protocols=("random", "forget", "target", "neighbours"), max_budget=4, repeats=3, decoys=1000

@@ -13,7 +13,7 @@ from engine.reading.secret_detail import secret_detail
 from engine.reading.view import View
 from engine.store.reader import Results
 from engine.study.audit import AuditSettings
-from engine.study.imported import ImportedStudy
+from engine.study.surrogates import ImportedStudy
 from tests.cubes import generated
 
 ODD_ID = "=1+1'; DROP TABLE samples; [bold]\x1b[31m"

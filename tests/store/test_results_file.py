@@ -13,7 +13,7 @@ from engine.store.cubes import load_cube
 from engine.store.reader import Results
 from engine.store.record import StudyRecord
 from engine.store.writer import write_results
-from engine.study.imported import ImportedStudy
+from engine.study.surrogates import ImportedStudy
 from tests.cubes import generated
 
 ARRAYS = generated(models=16, secrets=12, validation=6, forget=3)

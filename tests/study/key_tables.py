@@ -12,10 +12,9 @@ from pathlib import Path
 from pydantic import BaseModel
 from pydantic_core import PydanticUndefined, to_jsonable_python
 
-from engine.study.imported import ImportedStudy
-from engine.study.kinds import DEFAULT_KIND, KINDS
-from engine.study.loading import presets
+from engine.study.loading import DEFAULT_KIND, KINDS, presets
 from engine.study.problems import keys
+from engine.study.surrogates import ImportedStudy
 
 PAGE = Path(__file__).parents[2] / "docs" / "reference/study-file.md"
 MARKED = re.compile(r"(?<=<!-- keys )(?P<what>\w+) -->\n(?P<text>.*?)(?=<!-- end -->)", re.DOTALL)

@@ -11,8 +11,7 @@ from ...errors import UserError, abridge
 from ...seeds import generator
 from ...study.audit import AuditSettings
 from ...study.defence import DefenceSettings
-from ...study.imported import ImportedStudy
-from ...study.surrogates import SurrogateStudy
+from ...study.surrogates import ImportedStudy, SurrogateStudy
 from ..cube import Cube, Probes
 from ..evidence import Evidence
 from ..listed import listed_queries

@@ -11,9 +11,8 @@ from ...arrays import Floats, Ints
 from ...progress import SILENT, Progress
 from ...seeds import generator
 from ...study.defence import DefenceSettings, OutputPrivacy
-from ...study.imported import ImportedStudy
 from ...study.paths import portable
-from ...study.surrogates import SurrogateStudy
+from ...study.surrogates import ImportedStudy, SurrogateStudy
 from .. import blocks, summaries
 from ..advantage import mean_advantages
 from ..auditors.choice import leaks

@@ -14,10 +14,9 @@ from ...progress import SILENT, Progress
 from ...store.cubes import load_cube
 from ...store.margins import load_retrained
 from ...store.reader import Results
-from ...study.imported import ImportedStudy
 from ...study.loading import load_settings
 from ...study.paths import portable
-from ...study.surrogates import SurrogateStudy
+from ...study.surrogates import ImportedStudy, SurrogateStudy
 from ...workfolder.changes import FREE_SECTIONS
 from ...workfolder.claim import claim
 from .publish import publish

@@ -10,9 +10,9 @@ from ...exchange.arrays import evidence_from, settings_in
 from ...exchange.margins import ImportedArrays
 from ...locations import check_new_name, results_file
 from ...progress import SILENT, Progress
-from ...study.imported import ImportedStudy
 from ...study.loading import load_settings
 from ...study.paths import portable
+from ...study.surrogates import ImportedStudy
 from ...workfolder.claim import claim
 from .publish import publish
 

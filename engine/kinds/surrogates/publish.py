@@ -17,8 +17,7 @@ from ...store.cubes import VIEWS, cube_facts, cube_tables
 from ...store.margins import margins_table
 from ...store.record import StoredSettings, StudyFacts, StudyRecord
 from ...store.writer import write_results
-from ...study.imported import ImportedStudy
-from ...study.surrogates import SurrogateStudy
+from ...study.surrogates import ImportedStudy, SurrogateStudy
 
 _ACCURACIES = ["strength", "forget_accuracy", "retained_accuracy", "validation_accuracy"]
 

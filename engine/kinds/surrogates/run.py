@@ -13,11 +13,11 @@ from ...workfolder.checkpoints import cached_arrays
 from ...workfolder.job import Job
 from ...workfolder.manifest import read_manifest, write_manifest
 from . import evidence, tasks
-from .executor import Executor
 from .plan import Plan, plan_study
 from .ray.start import ray_session
 from .samples import load_data
 from .stages import Stages
+from .tasks import Executor
 
 
 def run(study: SurrogateStudy, job: Job) -> None:

@@ -10,8 +10,8 @@ from ...study.paths import short_name
 from ...workfolder.checkpoints import Checkpoint, Gap, Part, cached_arrays, fill
 from . import tasks
 from .checkpoint_format import read_strength, read_weights, write_strength
-from .executor import Executor, Task
 from .plan import Plan
+from .tasks import Executor, Task
 
 Questions = Mapping[Part, tasks.Question]
 
@@ -56,9 +56,9 @@ class Stages:
         strength = read_strength(layout.strength(method))
         if strength is None:
             pilots = None
-            if self.plan.study.unlearn.strength == "auto" and self.executor.learner.pilots():
+            if self.plan.study.unlearn.strength == "auto" and (group := self.executor.learner.pilots()):
                 self.progress.start(f"Calibrating {short_name(method)}", 1)
-                pilots = cached_arrays(layout.pilots(), lambda: call(tasks.train_pilots))
+                pilots = cached_arrays(layout.pilots(), lambda: call(tasks.train_pilots, group))
             strength = call(tasks.calibrate, method, pilots)
             if pilots is not None:
                 self.progress.advance()

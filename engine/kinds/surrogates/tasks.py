@@ -1,15 +1,43 @@
-"""The pieces of work that an executor runs: each asks the learner, and packs what it gives."""
+"""A study's tasks, each of which asks the learner, and the executor that runs them in this process."""
 
 import time
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, TypeVar
 
 from ...arrays import Ints
-from ...models.learner import Learner, Request, Strength, Weights
+from ...models.learner import Group, Learner, Request, Strength, Weights
 from ...progress import SILENT, Progress
 from ...study.paths import short_name
 from ...workfolder.checkpoints import Checkpoint, Facts
 from .checkpoint_format import pack_outcomes, pack_trained
+
+Label = TypeVar("Label")
+
+
+@dataclass(frozen=True)
+class Task:
+    """`function(learner, progress, *arguments)`. It touches no disk, so it can run anywhere, and twice."""
+
+    function: Callable[..., Any]
+    arguments: tuple[Any, ...] = ()
+    units: float = 0
+    """How far it advances the progress."""
+
+
+class Executor:
+    def __init__(self, learner: Learner, workers: int = 1) -> None:
+        self.learner, self.workers = learner, workers
+
+    def run(self, tasks: Iterable[tuple[Label, Task]], progress: Progress) -> Iterator[tuple[Label, Any]]:
+        """Each task's result as it finishes. Tasks are drawn only as needed: they carry weights."""
+        for label, task in tasks:
+            yield label, task.function(self.learner, progress, *task.arguments)
+
+    def call(self, function: Callable[..., Any], *arguments: Any) -> Any:
+        [(_, result)] = self.run([(None, Task(function, arguments))], SILENT)
+        return result
+
 
 Question = Request | Ints
 """Something to unlearn, or else just the probes to put to the trained models."""
@@ -51,9 +79,8 @@ def respond(
     return checkpoints
 
 
-def train_pilots(learner: Learner, _progress: Progress) -> Weights:
-    pilots = learner.pilots()
-    return learner.train(pilots, SILENT).weights if pilots else {}
+def train_pilots(learner: Learner, _progress: Progress, pilots: Group) -> Weights:
+    return learner.train(pilots, SILENT).weights
 
 
 def calibrate(learner: Learner, _progress: Progress, method: str, pilots: Weights | None) -> Strength:

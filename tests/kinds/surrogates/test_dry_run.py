@@ -2,12 +2,12 @@ import itertools
 
 import pytest
 
-from engine.kinds.surrogates.dry_run import training_time
-from engine.kinds.surrogates.dry_run.audit_time import detectable
+from engine.kinds.surrogates.dry_run import trials
 from engine.kinds.surrogates.dry_run.forecast import forecast
+from engine.kinds.surrogates.dry_run.trials import detectable
 from engine.store.reader import Results
 from engine.study.loading import load_study
-from engine.workfolder.cleaning import folder_bytes
+from engine.workfolder.claim import folder_bytes
 from engine.workfolder.job import Job
 from tests.kinds.surrogates.studies import TINY, contents, sets
 
@@ -37,11 +37,11 @@ def test_the_detectable_advantage_follows_the_spread_of_real_decoys(unbroken):
 @pytest.mark.parametrize(("overhead", "epoch", "most_spent"), [(0.01, 0.001, 1), (0.2, 3, 10), (1, 500, 30)])
 def test_trials_are_extrapolated_past_their_overhead(monkeypatch, overhead, epoch, most_spent):
     now, calls = [0.0], itertools.count()
-    monkeypatch.setattr(training_time.time, "perf_counter", lambda: now[0])
+    monkeypatch.setattr(trials.time, "perf_counter", lambda: now[0])
 
     def trial(epochs, share):
         compiling = 5 * overhead * (next(calls) == 0)
         now[0] += compiling + overhead + epoch * epochs * share
 
-    assert training_time.extrapolate(trial, 30, 0.001) == pytest.approx(overhead + 30 * epoch)
+    assert trials.extrapolate(trial, 30, 0.001) == pytest.approx(overhead + 30 * epoch)
     assert now[0] < most_spent

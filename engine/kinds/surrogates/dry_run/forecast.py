@@ -18,8 +18,7 @@ from ..checkpoint_format import read_strength
 from ..plan import Plan, plan_study
 from ..run import open_executor
 from ..samples import load_data
-from .audit_time import Detectable, audit_seconds, detectable
-from .training_time import Costs, measure_costs
+from .trials import Costs, Detectable, audit_seconds, detectable, measure_costs
 
 _CALIBRATION_TRIALS = 10
 """A typical search for a method's rate."""
