@@ -9,6 +9,7 @@ import numpy as np
 from ..arrays import Bools, Floats, Ints, Strings
 from ..seeds import generator
 from ..study.scale import MARGIN, Scale
+from .guide import Guide
 
 ROLES = ("validation", "forget", "copy", "retained")
 SecretKind = Literal["sample", "group", "property"]
@@ -66,6 +67,7 @@ class Cube:
     """Every secret is balanced in each run of this many models; M where there is no such design."""
     population: int | None = None
     """How many independent secrets the training sets hold in all, where that is known."""
+    guide: Guide | None = None
     scale: Scale = MARGIN
 
     @property

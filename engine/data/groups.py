@@ -41,6 +41,9 @@ class GroupMembership(Membership):
     def basis(self) -> tuple[Ints, ...]:
         return (self.secret_of,)
 
+    def sources(self) -> tuple[Ints, Ints]:
+        return self.rows[self.secret_of >= 0], self.secret_of[self.secret_of >= 0]
+
     def _bits(self, random: np.random.Generator) -> Bools:
         # Independent columns. If every model held equally many groups, the groups that leak would give away
         # those that don't.

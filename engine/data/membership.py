@@ -66,6 +66,10 @@ class Membership(ABC):
         """What the design took from cells that the model may never see, for the data's fingerprint."""
         return ()
 
+    def sources(self) -> tuple[Ints, Ints]:
+        """The retained rows that a guide speaks of, and each one's secret, or −1 if all models have it."""
+        return np.empty(0, np.int64), np.empty(0, np.int64)
+
     @abstractmethod
     def _bits(self, random: np.random.Generator) -> Bools:
         """One block's 8 × S secret bits."""
@@ -107,6 +111,10 @@ class SampleMembership(Membership):
     @property
     def basis(self) -> tuple[Ints, ...]:
         return (self.steady,) if len(self.steady) else ()
+
+    def sources(self) -> tuple[Ints, Ints]:
+        secret = np.append(np.arange(len(self.ids)), np.full(len(self.steady), -1))
+        return np.append(self.own_rows, self.steady), secret
 
     def _bits(self, random: np.random.Generator) -> Bools:
         return balanced_columns(random, len(self.ids), self.held)

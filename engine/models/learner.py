@@ -15,6 +15,7 @@ from ..progress import Progress
 from ..study.scale import MARGIN, Scale
 from ..study.surrogates import SurrogateStudy
 from ..study.training import BLOCK
+from .guide.influence import PILOTS, Pilot
 from .training.setup import Group, Trained, Weights
 from .unlearning.outcome import Outcome, Strength, unlearning_warnings
 
@@ -76,6 +77,10 @@ class Learner(ABC):
     def calibrate(self, method: str, pilots: Weights | None) -> Strength:
         return Strength(None)
 
+    def guide_pilots(self, progress: Progress) -> list[Pilot]:
+        """`guide_group`, trained, with each model's gradients; none where the learner has no guide."""
+        return []
+
     def hardware(self) -> str:
         return platform.machine()
 
@@ -89,6 +94,10 @@ class Learner(ABC):
     def model_bytes(self) -> int:
         """About the most memory that one model of a group takes, where that matters."""
         return 0
+
+    def guide_group(self, count: int = PILOTS) -> Group:
+        """Trained like the surrogates, but on memberships of their own."""
+        return Group(range(count), list(self.data.training_rows(range(count), pilot=True)), "guide")
 
     def surrogates(self, models: range) -> Group:
         return Group(models, list(self.data.training_rows(models)))

@@ -2,12 +2,19 @@
 
 from ..arrays import Ints
 from ..progress import Progress
+from .guide.gradients import sketched_gradients
+from .guide.influence import PILOTS, Pilot
 from .learner import Group, Learner, Outcome, Request, Strength, Trained, Weights
 from .training import devices
+from .training.architectures import Architecture
+from .training.factory import make_feed, make_stack
 from .training.setup import Setup
 from .training.trainer import train_group
 from .unlearning.endpoints import measure_trained, unlearn_group
 from .unlearning.strength import choose_strength, pilot_group, try_user_methods
+
+_LARGE_MODEL_BYTES = 2**22
+"""Of weights. Half the pilots give nearly as good a guide, and above this size their time matters."""
 
 
 class NetworkLearner(Learner):
@@ -38,6 +45,13 @@ class NetworkLearner(Learner):
 
     def calibrate(self, method: str, pilots: Weights | None) -> Strength:
         return choose_strength(self.setup, self.study.unlearn, method, pilots)
+
+    def guide_pilots(self, progress: Progress) -> list[Pilot]:
+        setup = self.setup
+        large = devices.footprint(Architecture.of(setup.model, setup.dataset))[0] > _LARGE_MODEL_BYTES
+        group = self.guide_group(PILOTS // 2 if large else PILOTS)
+        models, feed = make_stack(setup, group, self.train(group, progress).weights), make_feed(setup)
+        return [Pilot(rows, sketched_gradients(models, index, feed)) for index, rows in enumerate(group.rows)]
 
     def hardware(self) -> str:
         return devices.describe_hardware(self.device)

@@ -38,6 +38,9 @@ class Layout:
     def pilots(self) -> Path:
         return self.folder / f"pilots-{_hash(self._training())}.npz"
 
+    def guide(self) -> Path:
+        return self.folder / f"guide-{_hash([self._training(), *self._copies()])}.npz"
+
     def trained_responses(self, probes: str) -> Series:
         return self._series("answered", self._training(), probes, *self._copies())
 

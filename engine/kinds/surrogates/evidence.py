@@ -19,6 +19,7 @@ from ...study.paths import short_name
 from ...study.training import BLOCK
 from ...workfolder.checkpoints import Facts, Part, cached_arrays
 from .checkpoint_format import pack_previews, read_member, read_outcomes, read_strength, unpack_previews
+from .guide import read_guide
 from .plan import Plan, same_data
 
 _ACCURACIES = ("forget_accuracy", "retained_accuracy", "validation_accuracy")
@@ -60,6 +61,8 @@ def read_evidence(plan: Plan, data: Callable[[], StudyData]) -> Evidence:
         warnings += [*strength.warnings, *unlearning_warnings(name, trained, by_eta[1.0])]
         notes += strength.notes
     facts = {"train": _facts([plan.trained()]), "unlearn": _facts(plan.responses())}
+    guide, unguided = read_guide(plan.layout.guide())
+    warnings += unguided
     cube = Cube(
         responses={endpoint: outcome.margins for endpoint, outcome in outcomes.items()},
         probes=plan.order.probes(samples),
@@ -69,6 +72,7 @@ def read_evidence(plan: Plan, data: Callable[[], StudyData]) -> Evidence:
         block=BLOCK,
         population=len(samples.secret_ids) if samples.secret_kind != "property" else None,
         scale=facts["unlearn"][0].scale,
+        guide=guide,
     )
     every = facts["train"] + facts["unlearn"]
     return Evidence(

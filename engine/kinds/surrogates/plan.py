@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
+from zipfile import is_zipfile
 
 import numpy as np
 
@@ -74,7 +75,11 @@ class Plan:
 
     def complete(self) -> bool:
         calibrated = all(read_strength(self.layout.strength(method)) for method in self.study.unlearn.methods)
-        return calibrated and not any(part.left() for part in (self.trained(), *self.responses()))
+        left = any(part.left() for part in (self.trained(), *self.responses()))
+        return calibrated and not left and not self.lacks_guide()
+
+    def lacks_guide(self) -> bool:
+        return not is_zipfile(self.layout.guide())
 
     def paths(self) -> set[Path]:
         """Every file or folder of checkpoints that the study can use."""
@@ -82,7 +87,7 @@ class Plan:
         return {
             *(part.series.folder for part in (self.trained(), *self.responses())),
             *map(layout.strength, self.study.unlearn.methods),
-            *(layout.pilots(), layout.samples(), layout.previews(), layout.neighbours()),
+            *(layout.pilots(), layout.guide(), layout.samples(), layout.previews(), layout.neighbours()),
         }
 
 

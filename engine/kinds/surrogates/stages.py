@@ -8,7 +8,7 @@ from ...models.learner import Request, Strength
 from ...progress import Progress
 from ...study.paths import short_name
 from ...workfolder.checkpoints import Checkpoint, Gap, Part, cached_arrays, fill
-from . import tasks
+from . import guide, tasks
 from .checkpoint_format import read_strength, read_weights, write_strength
 from .plan import Plan
 from .tasks import Executor, Task
@@ -28,6 +28,10 @@ class Stages:
         steps = () if self.executor.learner.checkpointed else self._unlearning()
         questions = {part: question for _, step in steps for part, question in step.items()}
         self._fill("Training surrogates", [self.plan.trained(), *questions], questions)
+        if self.plan.lacks_guide():
+            self.progress.start("Computing the guide", 1)
+            cached_arrays(self.plan.layout.guide(), lambda: self.executor.call(guide.compute))
+            self.progress.advance()
 
     def unlearn(self) -> None:
         if self.executor.learner.checkpointed:

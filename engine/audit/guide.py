@@ -1,0 +1,34 @@
+"""The guide: how far each secret should move each response, as told by pilot models' gradients."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ..arrays import Floats, Strings
+
+_ROWS = 4_096
+
+
+@dataclass(frozen=True)
+class Guide:
+    """N rows: the S secrets, then the retained samples that no surrogate varies."""
+
+    shared: Floats
+    """N × the probes that are not retained, in their order. Float16, each row divided by its `scale`."""
+    scale: Floats
+    """Effects span too many orders of magnitude for float16 alone."""
+    own: Floats
+    """Each sample's effect on its own response."""
+    unvaried: Strings = field(default_factory=lambda: np.empty(0, str))
+    """The ids of the rows after the secrets'."""
+    from_pilots: bool = True
+    """Whether it is known to have been made without the surrogates' membership bits."""
+
+    @classmethod
+    def of(cls, effects: Floats, own: Floats, unvaried: Strings | None = None) -> "Guide":
+        shared, scale = np.empty(effects.shape, np.float16), np.empty(len(effects), np.float32)
+        for rows in (slice(start, start + _ROWS) for start in range(0, len(effects), _ROWS)):
+            part = effects[rows].astype(np.float32)
+            scale[rows] = np.abs(part).max(1, initial=0)
+            shared[rows] = part / np.where(scale[rows] > 0, scale[rows], 1)[:, None]
+        return cls(shared, scale, own.astype(np.float32), np.empty(0, str) if unvaried is None else unvaried)
