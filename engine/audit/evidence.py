@@ -22,6 +22,15 @@ class ForgetSubset:
 
 
 @dataclass(frozen=True)
+class References:
+    """Models on nearly all the data, for verdicts. No secret varies among them, so they are not audited."""
+
+    responses: Mapping[Endpoint, Floats]
+    """R × the cube's first probes: all that are not retained."""
+    train_size: int
+
+
+@dataclass(frozen=True)
 class Evidence:
     cube: Cube
     previews: pd.DataFrame | None = None
@@ -31,6 +40,7 @@ class Evidence:
     retrained: Floats | None = None
     """M × P margins of models trained without D_u, for a cube that has no method `retrain`."""
     subsets: tuple[ForgetSubset, ...] = ()
+    references: References | None = None
     warnings: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
     """How the data was read."""

@@ -9,12 +9,16 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import ClassVar
 
+import numpy as np
+
 from ..arrays import Ints
 from ..data.preparation import StudyData
 from ..progress import Progress
+from ..seeds import generator
 from ..study.scale import MARGIN, Scale
 from ..study.surrogates import SurrogateStudy
 from ..study.training import BLOCK
+from ..study.verdict import reference_size
 from .guide.influence import PILOTS, Pilot
 from .training.setup import Group, Trained, Weights
 from .unlearning.outcome import Outcome, Strength, unlearning_warnings
@@ -99,5 +103,13 @@ class Learner(ABC):
         """Trained like the surrogates, but on memberships of their own."""
         return Group(range(count), list(self.data.training_rows(range(count), pilot=True)), "guide")
 
-    def surrogates(self, models: range) -> Group:
-        return Group(models, list(self.data.training_rows(models)))
+    def group(self, models: range, references: bool = False) -> Group:
+        """Some of the surrogates, or of the near-full-size models that verdicts are judged against."""
+        if not references:
+            return Group(models, list(self.data.training_rows(models)))
+        split = self.data.split
+        orders = (
+            generator(self.study.seed, "reference", model).permutation(split.retained) for model in models
+        )
+        size = reference_size(len(split.retained))
+        return Group(models, [np.append(order[:size], split.forget) for order in orders], "reference")

@@ -52,6 +52,7 @@ class StudyFacts(BaseModel):
     """What every command and page says beside a defended study's numbers."""
     protocols: list[str] = []
     train_size: int | None = None
+    reference_train_size: int | None = None
     designed_on: int = 0
     scale: Scale = Scale()
 

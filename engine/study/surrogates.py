@@ -11,6 +11,7 @@ from .paths import short_name
 from .section import Section, Seed
 from .training import ModelSettings, TrainSettings
 from .unlearning import UnlearnSettings, check_private
+from .verdict import VerdictSettings
 
 
 class SurrogateStudy(Section):
@@ -25,6 +26,7 @@ class SurrogateStudy(Section):
     train: TrainSettings = Field(default_factory=TrainSettings)
     unlearn: UnlearnSettings = Field(default_factory=UnlearnSettings)
     audit: AuditSettings = Field(default_factory=AuditSettings)
+    verdict: VerdictSettings = Field(default_factory=VerdictSettings)
     defence: DefenceSettings = Field(default_factory=DefenceSettings)
     store: StoreSettings = Field(default_factory=StoreSettings)
 

@@ -13,8 +13,8 @@ from ..study.paths import FILES
 
 FREE_SECTIONS = ("audit", "store", "defence")
 """These are computed from the stored responses, so changing them loses nothing."""
-FREE_KEYS = ("forget.copies", "forget.copy_change")
-"""These only add probes."""
+FREE_KEYS = ("forget.copies", "forget.copy_change", "verdict.references")
+"""These only add probes, or models beside the surrogates."""
 
 
 @dataclass(frozen=True)

@@ -22,6 +22,8 @@ class Layout:
     study: SurrogateStudy
     fingerprint: str
     code: Mapping[str, str]
+    references: bool = False
+    """Whether its series are the reference models', and not the surrogates'."""
 
     def samples(self) -> Path:
         return self._data_file("roster")
@@ -57,7 +59,7 @@ class Layout:
         return self.folder / f"{what}-{_hash(self._data() + self._copies())}.npz"
 
     def _series(self, what: str, *inputs: Any) -> Series:
-        return Series(self.folder / f"{what}-{_hash(inputs)}")
+        return Series(self.folder / f"{what}-{_hash([*inputs, 'references'] if self.references else inputs)}")
 
     def _data(self) -> list[Any]:
         study = self.study

@@ -8,7 +8,7 @@ import pandas as pd
 
 from ...arrays import Ints
 from ...audit.cube import TRAINED, Cube, Endpoint
-from ...audit.evidence import Evidence, ForgetSubset
+from ...audit.evidence import Evidence, ForgetSubset, References
 from ...audit.intervals import Interval
 from ...data.neighbours import nearest_validation
 from ...data.preparation import StudyData
@@ -16,12 +16,18 @@ from ...data.previews import previews as make_previews
 from ...errors import UserError
 from ...models.learner import Outcome, Strength, unlearning_warnings
 from ...study.paths import short_name
+from ...study.scale import Scale
 from ...study.training import BLOCK
+from ...study.verdict import reference_size
 from ...workfolder.checkpoints import Facts, Part, cached_arrays
 from .checkpoint_format import pack_previews, read_member, read_outcomes, read_strength, unpack_previews
 from .guide import read_guide
 from .plan import Plan, same_data
 
+_UNUSED_REFERENCES = (
+    "The reference models were left out, because this study has a defence. For a verdict on a full-size "
+    "owner, audit it under another name without one."
+)
 _ACCURACIES = ("forget_accuracy", "retained_accuracy", "validation_accuracy")
 
 
@@ -63,6 +69,9 @@ def read_evidence(plan: Plan, data: Callable[[], StudyData]) -> Evidence:
     facts = {"train": _facts([plan.trained()]), "unlearn": _facts(plan.responses())}
     guide, unguided = read_guide(plan.layout.guide())
     warnings += unguided
+    if study.verdict.references:
+        facts["references"] = _facts([plan.references().trained(), *plan.references().responses()])
+        warnings += [_UNUSED_REFERENCES] * study.defence.active
     cube = Cube(
         responses={endpoint: outcome.margins for endpoint, outcome in outcomes.items()},
         probes=plan.order.probes(samples),
@@ -80,6 +89,7 @@ def read_evidence(plan: Plan, data: Callable[[], StudyData]) -> Evidence:
         previews=previews(plan, data),
         accuracies=_accuracies(outcomes, rates),
         subsets=_subsets(plan, trained),
+        references=_references(plan.references(), cube.scale),
         warnings=tuple(dict.fromkeys(warnings + [warning for fact in every for warning in fact.warnings])),
         notes=tuple(notes),
         source=samples.source,
@@ -111,6 +121,18 @@ def _accuracies(outcomes: dict[Endpoint, Outcome], rates: dict[str, float | None
         for name in _ACCURACIES:
             rows[-1] |= Interval.of_mean(getattr(outcome, name)).within(0, 1).columns(name)
     return pd.DataFrame(rows).astype({"strength": float})
+
+
+def _references(plan: Plan, scale: Scale) -> References | None:
+    if not plan.models or plan.study.defence.active:
+        return None
+    parts = {short_name(method): plan.unlearned(method) for method in plan.study.unlearn.methods}
+    responses = {
+        Endpoint(name, eta): scale.clip(outcome.margins)
+        for name, part in {TRAINED.method: plan.trained_responses(), **parts}.items()
+        for eta, outcome in read_outcomes(part.series, range(plan.models)).items()
+    }
+    return References(responses, reference_size(len(plan.samples.retained)) + len(plan.samples.forget))
 
 
 def _subsets(plan: Plan, trained: Outcome) -> tuple[ForgetSubset, ...]:

@@ -40,18 +40,31 @@ class Plan:
     def study(self) -> SurrogateStudy:
         return self.layout.study
 
+    @property
+    def models(self) -> int:
+        return self.study.verdict.references if self.layout.references else self.study.train.models
+
+    def references(self) -> "Plan":
+        """The reference models go through the same stages, and answer only the probes that a verdict uses."""
+        count = len(self.samples.validation) + len(self.samples.forget) + len(self.samples.copies)
+        order = replace(self.order, rows=self.order.rows[:count], prefix=count)
+        return Plan(replace(self.layout, references=True), self.samples, order)
+
+    def families(self) -> list["Plan"]:
+        return [self, self.references()] if self.study.verdict.references else [self]
+
     def secrets(self) -> Secrets:
         samples, order = self.samples, self.order
         return Secrets(samples.secret_ids, order.own_probes(samples), order.tracked, samples.secret_kind)
 
     def trained(self) -> Part:
-        return Part(self.layout.trained(), self.study.train.models)
+        return Part(self.layout.trained(), self.models)
 
     def trained_responses(self) -> Part:
-        return Part(self.layout.trained_responses(self.order.key), self.study.train.models)
+        return Part(self.layout.trained_responses(self.order.key), self.models)
 
     def unlearned(self, method: str) -> Part:
-        return Part(self.layout.unlearned(method, self.order.key), self.study.train.models)
+        return Part(self.layout.unlearned(method, self.order.key), self.models)
 
     @property
     def subset_endpoint(self) -> tuple[str, float]:
@@ -61,6 +74,8 @@ class Plan:
 
     def subsets(self) -> list[tuple[Subset, Part]]:
         """They use a quarter of the blocks, and at least two."""
+        if self.layout.references:
+            return []
         models = BLOCK * max(2, self.study.train.models // BLOCK // 4)
         method, probes = self.subset_endpoint[0], self.order.shortened().key
         return [
@@ -73,9 +88,12 @@ class Plan:
         methods = map(self.unlearned, self.study.unlearn.methods)
         return [self.trained_responses(), *methods, *(part for _, part in self.subsets())]
 
+    def parts(self) -> list[Part]:
+        return [part for family in self.families() for part in (family.trained(), *family.responses())]
+
     def complete(self) -> bool:
         calibrated = all(read_strength(self.layout.strength(method)) for method in self.study.unlearn.methods)
-        left = any(part.left() for part in (self.trained(), *self.responses()))
+        left = any(part.left() for part in self.parts())
         return calibrated and not left and not self.lacks_guide()
 
     def lacks_guide(self) -> bool:
@@ -85,7 +103,7 @@ class Plan:
         """Every file or folder of checkpoints that the study can use."""
         layout = self.layout
         return {
-            *(part.series.folder for part in (self.trained(), *self.responses())),
+            *(part.series.folder for part in self.parts()),
             *map(layout.strength, self.study.unlearn.methods),
             *(layout.pilots(), layout.guide(), layout.samples(), layout.previews(), layout.neighbours()),
         }

@@ -14,7 +14,7 @@ from ...audit.protocols import draw_orders
 from ...audit.tables import audit, shift_shares
 from ...progress import SILENT, Progress
 from ...store.cubes import VIEWS, cube_facts, cube_tables
-from ...store.margins import margins_table
+from ...store.margins import margins_table, reference_tables
 from ...store.record import StoredSettings, StudyFacts, StudyRecord
 from ...store.writer import write_results
 from ...study.surrogates import ImportedStudy, SurrogateStudy
@@ -61,6 +61,7 @@ def publish(
             cube_facts(cube)
             | defence_facts(study)
             | {"protocols": list(orders), "train_size": evidence.train_size, "designed_on": designed_on}
+            | ({"reference_train_size": evidence.references.train_size} if evidence.references else {})
         ),
         warnings=tuple(dict.fromkeys((*evidence.warnings, *cuts, *audited.warnings))),
         notes=evidence.notes,
@@ -70,6 +71,7 @@ def publish(
     tables = (
         cube_tables(cube, previews, audited.plans)
         | {"margins": margins_table(cube, evidence.retrained, decimals)}
+        | reference_tables(evidence.references, decimals)
         | audited.tables
         | compared
         | {"endpoints": endpoints}

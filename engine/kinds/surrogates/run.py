@@ -38,11 +38,12 @@ def run(study: SurrogateStudy, job: Job) -> None:
             # Kept now, so that the work folder can be audited where the data is not at hand.
             evidence.previews(plan, data)
             evidence.neighbours(plan, data)
-            stages = Stages(plan, executor, job.progress, job.group_size or suitable)
-            if "train" in job.stages:
-                stages.train()
-            if "unlearn" in job.stages:
-                stages.unlearn()
+            for family in plan.families():
+                stages = Stages(family, executor, job.progress, job.group_size or suitable)
+                if "train" in job.stages:
+                    stages.train()
+                if "unlearn" in job.stages:
+                    stages.unlearn()
 
     if "audit" in job.stages:
         publish(job.path, job.name, study, evidence.read_evidence(plan, data), job.progress)
@@ -63,13 +64,13 @@ def open_executor(study: SurrogateStudy, data: StudyData, job: Job) -> Iterator[
 
 
 def _require_earlier_stages(plan: Plan, job: Job) -> None:
-    models = plan.study.train.models
-    if "train" not in job.stages and (left := plan.trained().left()):
+    models = sum(family.models for family in plan.families())
+    if "train" not in job.stages and (left := sum(family.trained().left() for family in plan.families())):
         raise UserError(
             f"{job.work} lacks {left} of the {models} surrogates of this study. Run `train` first with the "
             "same options, or `run` for all three stages."
         )
-    if job.stages == ("audit",) and any(part.left() for part in plan.responses()):
+    if job.stages == ("audit",) and any(part.left() for part in plan.parts()):
         raise UserError(
             f"{job.work} lacks some responses of this study. Run `unlearn` first with the same options, or "
             "`run` for all three stages. Other methods, subsets of the forget set, another audit.tracked and "

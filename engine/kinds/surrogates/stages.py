@@ -27,7 +27,8 @@ class Stages:
         """Models that cannot be saved must do all their unlearning now."""
         steps = () if self.executor.learner.checkpointed else self._unlearning()
         questions = {part: question for _, step in steps for part, question in step.items()}
-        self._fill("Training surrogates", [self.plan.trained(), *questions], questions)
+        stage = "Training reference models" if self.plan.layout.references else "Training surrogates"
+        self._fill(stage, [self.plan.trained(), *questions], questions)
         if self.plan.lacks_guide():
             self.progress.start("Computing the guide", 1)
             cached_arrays(self.plan.layout.guide(), lambda: self.executor.call(guide.compute))
@@ -36,7 +37,9 @@ class Stages:
     def unlearn(self) -> None:
         if self.executor.learner.checkpointed:
             for stage, questions in self._unlearning():
-                self._fill(stage, list(questions), questions)
+                self._fill(
+                    stage + " (reference models)" * self.plan.layout.references, list(questions), questions
+                )
         else:
             self.train()
 
@@ -73,11 +76,11 @@ class Stages:
         trained = self.plan.trained()
 
         def task(gap: Gap) -> Task:
-            asked = [questions[part] for part in gap.parts if part != trained]
+            asked = gap.models, self.plan.layout.references, [questions[p] for p in gap.parts if p != trained]
             units = len(gap.models) * len(gap.parts)
             if trained in parts:
-                return Task(tasks.train, (gap.models, asked), units)
-            return Task(tasks.respond, (gap.models, read_weights(trained.series, gap.models), asked), units)
+                return Task(tasks.train, asked, units)
+            return Task(tasks.respond, (*asked, read_weights(trained.series, gap.models)), units)
 
         def compute(gaps: Iterator[Gap]) -> Iterator[tuple[Gap, list[Checkpoint]]]:
             for gap, checkpoints in self.executor.run(((gap, task(gap)) for gap in gaps), self.progress):

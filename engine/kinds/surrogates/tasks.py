@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
+import numpy as np
+
 from ...arrays import Ints
 from ...models.learner import Group, Learner, Request, Strength, Weights
 from ...progress import SILENT, Progress
@@ -48,26 +50,30 @@ def check(learner: Learner, _progress: Progress) -> int:
 
 
 def train(
-    learner: Learner, progress: Progress, models: range, questions: Sequence[Question] = ()
+    learner: Learner, progress: Progress, models: range, references: bool, questions: Sequence[Question]
 ) -> list[Checkpoint]:
     """The trained models' checkpoint, then one for each question that they answer at once."""
-    started = time.perf_counter()
-    trained = learner.train(learner.surrogates(models), progress)
-    arrays = pack_trained(
-        trained.weights if learner.checkpointed else {}, learner.data.membership.bits(models)
-    )
-    checkpoint = Checkpoint(
-        arrays, Facts(time.perf_counter() - started, learner.hardware(), trained.warnings)
-    )
-    return [checkpoint, *respond(learner, progress, models, trained.weights, questions)]
+    started, group = time.perf_counter(), learner.group(models, references)
+    trained = learner.train(group, progress)
+    # The secrets are not varied among reference models, so they have none to record.
+    member = np.ones((len(models), 1), bool) if references else learner.data.membership.bits(models)
+    arrays = pack_trained(trained.weights if learner.checkpointed else {}, member)
+    facts = Facts(time.perf_counter() - started, learner.hardware(), trained.warnings)
+    answers = respond(learner, progress, models, references, questions, trained.weights)
+    return [Checkpoint(arrays, facts), *answers]
 
 
 def respond(
-    learner: Learner, progress: Progress, models: range, weights: Weights, questions: Sequence[Question]
+    learner: Learner,
+    progress: Progress,
+    models: range,
+    references: bool,
+    questions: Sequence[Question],
+    weights: Weights,
 ) -> list[Checkpoint]:
-    checkpoints = []
+    checkpoints, group = [], learner.group(models, references)
     for question in questions:
-        started, group = time.perf_counter(), learner.surrogates(models)
+        started = time.perf_counter()
         if isinstance(question, Request):
             request = replace(question, method=_located(learner, question.method))
             outcomes = learner.unlearn(group, weights, request, progress)

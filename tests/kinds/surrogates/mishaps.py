@@ -81,8 +81,8 @@ class _Dying(Progress):
             os.kill(os.getpid(), signal.SIGKILL)
 
 
-def train_and_die_once(marker, learner, progress, models, questions):
+def train_and_die_once(marker, learner, progress, models, *arguments):
     """The training task; but the first worker to get the second group is killed after an epoch of it."""
     from engine.kinds.surrogates.tasks import train
 
-    return train(learner, _Dying(marker) if models.start else progress, models, questions)
+    return train(learner, _Dying(marker) if models.start else progress, models, *arguments)

@@ -11,6 +11,7 @@ from ....errors import UserError
 from ....study.paths import portable, short_name
 from ....study.section import Section
 from ....study.surrogates import SurrogateStudy
+from ....study.verdict import reference_size
 from ....workfolder.claim import require_same_study
 from ....workfolder.job import Job
 from .. import tasks
@@ -74,6 +75,12 @@ def forecast(study: Section, job: Job) -> Forecast:
         "unlearn": _calibrating(plan, costs) + _unlearning(plan, costs) / workers,
         "audit": audit_seconds(plan),
     }
+    for references in plan.families()[1:]:
+        # Taken to cost in proportion to their rows, and to answer for nothing.
+        larger = reference_size(len(plan.samples.retained)) / data().membership.size
+        methods = {name: references.unlearned(name).left() for name in study.unlearn.methods}
+        unlearning = sum(left * costs.unlearn[short_name(name)] for name, left in methods.items())
+        seconds["references"] = larger * (references.trained().left() * costs.train + unlearning) / workers
     job.progress.advance()
     cube, estimates = _cube_bytes(plan), _estimate_bytes(plan)
     computing = 2 * size * costs.weights if costs.on_gpu else costs.working
@@ -90,7 +97,7 @@ def forecast(study: Section, job: Job) -> Forecast:
         memory=costs.process + max(computing, _WRITER + 3 * cube + 2 * estimates),
         memory_free=memory_free,
         gpu_memory=costs.working if costs.on_gpu else 0,
-        work_bytes=_work_bytes(plan, costs),
+        work_bytes=sum(_work_bytes(family, costs) for family in plan.families()),
         results_bytes=round(_STORED_SHARE * (cube + estimates)),
         disk_free=shutil.disk_usage(folder).free,
         detectable=detectable(study.train.models, _share(plan), len(plan.samples.secret_ids)),
@@ -144,7 +151,7 @@ def _estimate_bytes(plan: Plan) -> int:
 
 def _work_bytes(plan: Plan, costs: Costs) -> int:
     prefix = _FLOAT * plan.order.prefix
-    pilots = costs.pilots if plan.study.unlearn.strength == "auto" else 0
+    pilots = costs.pilots if plan.study.unlearn.strength == "auto" and not plan.layout.references else 0
     return (
         plan.trained().left() * (costs.weights + len(plan.samples.secret_ids) // 8)
         + (not plan.layout.pilots().exists()) * pilots * costs.weights
