@@ -24,11 +24,37 @@ CPU_CACHE_BYTES = 48 * 2**20
 
 
 def choose_device(wanted: str = "auto") -> str:
+    problem = None if wanted == "cpu" else _gpu_problem()
     if wanted == "auto":
-        return "cuda" if torch.cuda.is_available() else "cpu"
-    if wanted == "cuda" and not torch.cuda.is_available():
-        raise UserError(f"torch {torch.__version__} finds no CUDA device here. Use --device cpu.")
+        return "cpu" if problem else "cuda"
+    if problem:
+        raise UserError(f"{problem} To run without it, use --device cpu.")
     return wanted
+
+
+def device_warnings(wanted: str) -> list[str]:
+    """Why `auto` passed over a GPU that is there."""
+    problem = _gpu_problem() if wanted == "auto" and torch.cuda.is_available() else None
+    return [f"{problem} The CPU was used."] if problem else []
+
+
+def _gpu_problem() -> str | None:
+    if not torch.cuda.is_available():
+        return f"torch {torch.__version__} finds no CUDA device here."
+    return _kernel_problem()
+
+
+@cache
+def _kernel_problem() -> str | None:
+    """torch also calls a card available that it has no kernels for."""
+    try:
+        torch.ones(1, device="cuda").add_(1).item()
+    except RuntimeError as error:
+        advice = (
+            "Free some of its memory" if "out of memory" in str(error) else "Install a build that suits it"
+        )
+        return f"torch {torch.__version__} cannot run on this GPU ({_first_line(error)}). {advice}."
+    return None
 
 
 def describe_hardware(device: str) -> str:
@@ -106,5 +132,8 @@ def fall_back(attempt: str, instead: str, warnings: list[str]) -> Iterator[None]
     except Exception as error:  # Compilers and drivers raise errors of every kind.
         if out_of_memory(error):
             raise
-        cause = (str(error).strip() or type(error).__name__).splitlines()[0][:200].rstrip(".")
-        warnings.append(f"{attempt} failed, so {instead}, more slowly: {cause}.")
+        warnings.append(f"{attempt} failed, so {instead}, more slowly: {_first_line(error)}.")
+
+
+def _first_line(error: Exception) -> str:
+    return (str(error).strip() or type(error).__name__).splitlines()[0][:200].rstrip(".")

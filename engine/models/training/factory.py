@@ -6,7 +6,7 @@ import torch
 
 from .architectures import Architecture
 from .descent import Descent, Rule
-from .devices import choose_device, fall_back
+from .devices import choose_device, device_warnings, fall_back
 from .feed import Feed
 from .graph_descent import GraphDescent
 from .mlp_stack import MlpStack
@@ -28,7 +28,9 @@ def make_stack(setup: Setup, group: Group, weights: Weights | None = None) -> St
     """The group's models on the study's device; untrained, if no `weights` are given."""
     kind = MlpStack if setup.model.kind == "mlp" else ModuleStack
     device = torch.device(choose_device(setup.device))
-    return kind(Architecture.of(setup.model, setup.dataset), group.seeds(setup.seed), device, weights)
+    models = kind(Architecture.of(setup.model, setup.dataset), group.seeds(setup.seed), device, weights)
+    models.warnings += device_warnings(setup.device)
+    return models
 
 
 def make_descent(models: Stack, feed: Feed, rule: Rule, purpose: str) -> Descent:

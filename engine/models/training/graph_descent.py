@@ -6,6 +6,7 @@ ordinary torch code, so that any method's can.
 
 import gc
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 from typing import Any, TypeVar
@@ -13,6 +14,7 @@ from typing import Any, TypeVar
 import torch
 from torch import Tensor, nn
 
+from ..torch_flags import flag
 from .descent import Descent, Optimizer, Rule
 from .devices import fall_back
 from .feed import Batch, Feed
@@ -70,18 +72,19 @@ class Graphs:
         before = [value.clone() for value in lane.own]
         torch.cuda.synchronize()
         try:
-            with torch.cuda.stream(lane.stream), torch.backends.cudnn.flags(enabled=True, benchmark=True):
+            with torch.cuda.stream(lane.stream), flag(torch.backends.cudnn, "benchmark", True):
                 # cuDNN's search and the compiler must finish before the capture.
                 logits = forward(lane.module, self.inputs)
                 self.error = torch.zeros_like(logits)
                 self._gradients(lane, logits)
                 del logits
-                logits = _captured(self.forward, lambda: forward(lane.module, self.inputs))
+                pool = torch.cuda.graph_pool_handle()
+                logits = _captured(self.forward, lambda: forward(lane.module, self.inputs), pool)
                 self.logits = logits.detach()
                 _captured(
                     self.backward,
                     lambda: lane.optimizer.apply(self._gradients(lane, logits), lane.rate),
-                    self.forward.pool(),
+                    pool,
                 )
         finally:
             torch.cuda.synchronize()
@@ -102,18 +105,39 @@ class Graphs:
         return [gradient[None] for gradient in found]
 
 
-def _captured(graph: torch.cuda.CUDAGraph, work: Callable[[], Result], pool: Any = None) -> Result:
+def _captured(graph: torch.cuda.CUDAGraph, work: Callable[[], Result], pool: Any) -> Result:
     """`torch.cuda.graph` would empty the allocator's cache for each of the many graphs."""
     # Collecting an old graph in the middle of a capture would spoil it.
     gc.disable()
     try:
         graph.capture_begin(pool=pool)
         try:
-            return work()
-        finally:
-            graph.capture_end()
+            result = work()
+        except BaseException:
+            with suppress(RuntimeError):  # The first error names the cause.
+                _end_capture(graph, pool)
+            raise
+        _end_capture(graph, pool)
+        return result
     finally:
         gc.enable()
+
+
+def _end_capture(graph: torch.cuda.CUDAGraph, pool: Any) -> None:
+    """If the capture was spoilt, also do the tidying that torch skips (pytorch#180395).
+
+    Without it the allocator asserts when it next frees memory, and the generator refuses to draw.
+    """
+    try:
+        graph.capture_end()
+    except RuntimeError:
+        device = torch.cuda.current_device()
+        end = getattr(torch._C, "_cuda_endAllocateToPool", None)  # Older releases have the second name.
+        with suppress(RuntimeError):  # A mended torch has ended it already.
+            (end or vars(torch._C)["_cuda_endAllocateCurrentStreamToPool"])(device, pool)
+        generator = torch.cuda.default_generators[device]
+        generator.graphsafe_set_state(generator.clone_state())
+        raise
 
 
 class GraphDescent(Descent):

@@ -1,11 +1,11 @@
 """Many MLPs in one pass: each layer is one batched matrix product."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, nullcontext
 
 import torch
 from torch import Tensor
 
+from ..torch_flags import flag
 from .architectures import ACTIVATIONS
 from .feed import Batch
 from .stack import Loss, Stack, Tensors, logit_gradient
@@ -62,15 +62,11 @@ class MlpStack(Stack):
                 torch.ops.aten.threshold_backward.grad_input(error, signal, 0, grad_input=error)
         return dict(reversed(found.items()))
 
-    @contextmanager
-    def _tensor_cores(self) -> Iterator[None]:
+    def _tensor_cores(self) -> AbstractContextManager[None]:
         """TensorFloat-32 products on a GPU, which torch's convolutions use by default."""
+        matmul = torch.backends.cuda.matmul
         if self.device.type != "cuda":
-            yield
-            return
-        before = torch.get_float32_matmul_precision()
-        torch.set_float32_matmul_precision("high")
-        try:
-            yield
-        finally:
-            torch.set_float32_matmul_precision(before)
+            return nullcontext()
+        if hasattr(matmul, "fp32_precision"):  # From torch 2.9. Once it is set, reading the old flag raises.
+            return flag(matmul, "fp32_precision", "tf32")
+        return flag(matmul, "allow_tf32", True)

@@ -4,6 +4,7 @@ import inspect
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
+import torch
 from torch import Tensor, nn
 from torch.utils.data import DataLoader, TensorDataset
 
@@ -153,9 +154,10 @@ class _Run:
         return {"model": model} | cheap | asked
 
     def _plain(self, module: nn.Module) -> nn.Module:
-        """The module as its author wrote it, in memory of its own."""
+        """The module as its author wrote it, in memory of its own: `view` fails on channels-last weights."""
+        device = self.context.feed.device
         for value in named_tensors(module).values():
-            value.data = value.data.to(self.context.feed.device, copy=True)
+            value.data = value.data.to(device, copy=True, memory_format=torch.contiguous_format)
         return (module.module if isinstance(module, UserModel) else module).train()
 
     def _read(self, model: nn.Module) -> Tensors:

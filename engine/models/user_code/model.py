@@ -4,7 +4,7 @@ import copy
 import math
 import random
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -13,6 +13,7 @@ from torch import Tensor, nn
 
 from ...errors import UserError
 from ...study.paths import short_name
+from ..torch_flags import flag
 from .calling import UserFunction, kind_of
 from .failures import blaming
 
@@ -50,11 +51,15 @@ class UserModel(nn.Module):
     def __init__(self, name: str, module: nn.Module, classes: int) -> None:
         super().__init__()
         self.name, self.module, self.classes = name, module, classes
+        self.recurrent = any(isinstance(layer, nn.RNNBase) for layer in module.modules())
 
     def forward(self, inputs: Tensor) -> Tensor:
+        # cuDNN's recurrent layers have no backward pass in evaluation mode, where `ga` and `salun` take one.
+        # They also move their weights into one buffer, away from the stack's.
+        kernels = flag(torch.backends.cudnn, "enabled", False) if self.recurrent else nullcontext()
         try:
             # The 16 bits that suit our own convolutional models would round this one's margins.
-            with torch.autocast(inputs.device.type, enabled=False):
+            with kernels, torch.autocast(inputs.device.type, enabled=False):
                 output = self.module(inputs)
         except Exception:
             mode = "training" if self.training else "evaluation"

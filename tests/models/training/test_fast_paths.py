@@ -9,17 +9,20 @@ import pytest
 import torch
 
 from engine.errors import UserError
-from engine.models.training import factory, graph_descent
+from engine.models.torch_flags import flag
+from engine.models.training import devices, factory, graph_descent
 from engine.models.training.descent import Descent, Rule
 from engine.models.training.devices import choose_device
 from engine.models.training.factory import make_descent, make_feed, make_stack
 from engine.models.training.feed import RowSets
 from engine.models.training.graph_descent import GraphDescent
+from engine.models.training.module_stack import ModuleStack
 from engine.models.training.self_check import self_checked
 from engine.models.training.stack import label_loss
 from engine.models.training.trainer import train_group
 from engine.models.unlearning.endpoints import measure_trained
 from tests.models.training.imitation import imitate_cuda
+from tests.models.training.pretend_gpu import pretend_gpu
 from tests.models.training.toys import needs_gpu, toy_group, toy_setup
 
 
@@ -62,17 +65,122 @@ def test_asking_for_a_missing_gpu_names_the_remedy(monkeypatch):
         choose_device("cuda")
 
 
-def test_a_fast_path_that_takes_another_step_is_refused_and_leaves_the_models_alone():
-    class Uphill(Descent):
-        def step(self, batch, loss, rate):
-            super().step(batch, loss, -rate)
+def test_auto_passes_over_a_card_that_torch_has_no_kernels_for(monkeypatch):
+    def ones(*shape, device=None, real=torch.ones):
+        if device == "cuda":
+            raise RuntimeError("CUDA error: no kernel image is available for execution on the device\nMore.")
+        return real(*shape, device=device)
 
-    setup = toy_setup()
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch, "ones", ones)
+    monkeypatch.setattr(devices, "_kernel_problem", devices._kernel_problem.__wrapped__)
+    setup = toy_setup(device="auto")
     models = make_stack(setup, toy_group(setup))
+    assert models.device.type == "cpu"
+    assert "no kernel image" in models.warnings[0]
+    with pytest.raises(UserError, match=r"no kernel image.*Install a build.*--device cpu"):
+        choose_device("cuda")
+
+
+@pytest.mark.skipif(torch.__version__ < "2.9", reason="fp32_precision came with torch 2.9")
+def test_the_fast_paths_run_after_the_caller_has_set_fp32_precision(monkeypatch):
+    imitate_cuda(monkeypatch)
+    mlp, cnn = toy_setup(device="cuda", epochs=1), toy_setup("cnn")
+    with flag(torch.backends.cuda.matmul, "fp32_precision", "tf32"):
+        with pretend_gpu():
+            train_group(mlp, toy_group(mlp, [5]))
+        assert torch.backends.cuda.matmul.fp32_precision == "tf32"
+    with flag(torch.backends.cudnn.conv, "fp32_precision", "ieee"):
+        self_checked(GraphDescent(make_stack(cnn, toy_group(cnn, [5])), make_feed(cnn), Rule(1, 16), "test"))
+
+
+class Bfloat16(Descent):
+    def gradients(self, batch, loss):
+        with torch.autocast("cpu", torch.bfloat16):
+            return super().gradients(batch, loss)
+
+
+class TooFast(Bfloat16):
+    def step(self, batch, loss, rate):
+        super().step(batch, loss, 1.6 * rate)
+
+
+class Uphill(Bfloat16):
+    def step(self, batch, loss, rate):
+        super().step(batch, loss, -rate)
+
+
+class NoMomentum(Bfloat16):
+    def step(self, batch, loss, rate):
+        for velocity in self.state():
+            velocity.zero_()
+        super().step(batch, loss, rate)
+
+
+class TwoLostLayers(Bfloat16):
+    def gradients(self, batch, loss):
+        found = super().gradients(batch, loss)
+        return {name: value * (not name.startswith(("1.", "4."))) for name, value in found.items()}
+
+
+class OneLostModel(Bfloat16):
+    def gradients(self, batch, loss):
+        found = super().gradients(batch, loss)
+        for value in found.values():
+            value[-1] = 0
+        return found
+
+
+@pytest.mark.parametrize("fault", [TooFast, Uphill, NoMomentum, TwoLostLayers, OneLostModel])
+def test_the_self_check_refuses_a_faulty_path_and_leaves_the_models_alone(fault):
+    setup = toy_setup("cnn")
+    models = make_stack(setup, toy_group(setup, [5] * 4))
     before = models.copy()
-    with pytest.raises(ArithmeticError, match="differs from the plain one by 200%"):
-        self_checked(Uphill(models, make_feed(setup), Rule(1), "test"))
+    with pytest.raises(ArithmeticError, match=r"it moves .* the plain path"):
+        self_checked(fault(models, make_feed(setup), Rule(1, 32), "test"))
     assert all(torch.equal(value, before.tensors[name]) for name, value in models.tensors.items())
+
+
+BIAS_UNDER_BATCH_NORM = """
+def own(): return nn.Sequential(nn.Conv2d(2, 16, 8), nn.BatchNorm2d(16), nn.Flatten(), nn.Linear(16, 4))
+"""
+
+
+@pytest.mark.parametrize(("kind", "optimizer"), [("cnn", "sgd"), ("resnet18", "sgd"), ("own", "adam")])
+def test_the_self_check_accepts_bfloat16s_rounding(code, kind, optimizer):
+    setup = toy_setup(code(BIAS_UNDER_BATCH_NORM) if kind == "own" else kind)
+    models = make_stack(setup, toy_group(setup, [5]))
+    descent = self_checked(Bfloat16(models, make_feed(setup), Rule(1, 16, optimizer), "test"))
+    assert not any(value.any() for value in descent.state())
+
+
+BRANCHING = """
+class own(nn.Conv2d):
+    def __init__(self): super().__init__(2, 4, 8)
+    def forward(self, x): return super().forward(x if x.isfinite().all() else 0 * x).flatten(1)
+"""
+
+
+@pytest.mark.filterwarnings("ignore:CUDA is not available")
+def test_a_spoilt_capture_leaves_nothing_capturing_and_the_plain_path_runs(code, monkeypatch):
+    card, setup = imitate_cuda(monkeypatch), toy_setup(code(BRANCHING), device="cuda", epochs=1)
+    generators = torch.cuda.default_generators
+    with pretend_gpu(capability=(9, 0)), flag(torch.cuda, "default_generators", generators):
+        monkeypatch.setattr(ModuleStack, "_generator", torch.default_generator)
+        (warning,) = train_group(setup, toy_group(setup, [5])).warnings
+    assert "the plain one is used" in warning
+    assert not card.capturing_pools
+    assert not card.generator_capturing
+
+
+@needs_gpu
+def test_after_a_spoilt_capture_a_real_card_frees_memory_draws_numbers_and_captures_again(code):
+    branching, cnn = (toy_setup(kind, device="cuda", epochs=1) for kind in (code(BRANCHING), "cnn"))
+    (warning,) = train_group(branching, toy_group(branching)).warnings
+    assert "the plain one is used" in warning
+    torch.cuda.empty_cache()
+    assert torch.rand(9, device="cuda").std() > 0
+    assert not train_group(cnn, toy_group(cnn)).warnings
 
 
 @pytest.mark.parametrize("variant", ["plain", "masked", "clipped", "adam"])
