@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import asdict, fields
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -35,9 +35,9 @@ def read_member(series: Series, models: range, secrets: int) -> Bools:
 
 def pack_outcomes(outcomes: Mapping[float, Outcome]) -> Arrays:
     return {
-        f"{float(eta)!r}/{field.name}": getattr(outcome, field.name)
+        f"{float(eta)!r}/{name}": array
         for eta, outcome in outcomes.items()
-        for field in fields(Outcome)
+        for name, array in outcome.arrays().items()
     }
 
 

@@ -8,26 +8,22 @@ from ..training.feed import Feed
 from ..training.responses import respond
 from ..training.setup import Group, Setup
 from ..training.stack import Stack
-from .outcome import Outcome
-
-RETAINED_SAMPLE = 1_024
-"""Of each model's retained rows, for its accuracy and loss on them."""
-VALIDATION_SAMPLE = 5_000
+from .outcome import RETAINED_SAMPLE, VALIDATION_SAMPLE, Outcome, class_weights, spread
 
 
 class Meter:
     def __init__(self, setup: Setup, group: Group, feed: Feed, forget: Ints) -> None:
         self.feed, self.forget = feed, forget
-        self.validation = _spread(setup.split.validation, VALIDATION_SAMPLE)
+        self.validation = spread(setup.split.validation, VALIDATION_SAMPLE)
         labels = setup.dataset.labels
-        self.class_mix = _class_weights(labels[self.validation], labels[forget], feed.classes)
+        self.class_mix = class_weights(labels[self.validation], labels[forget], feed.classes)
         forgotten = np.isin(np.arange(len(labels)), forget)
-        retained = [_spread(rows[~forgotten[rows]], RETAINED_SAMPLE) for rows in group.rows]
+        retained = [spread(rows[~forgotten[rows]], RETAINED_SAMPLE) for rows in group.rows]
         counts = np.array([len(rows) for rows in retained])
         self.counted = np.arange(counts.max()) < counts[:, None]
         self.retained_mix = np.zeros(self.counted.shape, np.float32)
         for mix, rows in zip(self.retained_mix, retained, strict=True):
-            mix[: len(rows)] = _class_weights(labels[rows], labels[forget], feed.classes)
+            mix[: len(rows)] = class_weights(labels[rows], labels[forget], feed.classes)
         table = np.stack([np.resize(rows, counts.max()) for rows in retained])
         self.retained = torch.tensor(table, dtype=torch.int64, device=feed.device)
 
@@ -52,16 +48,3 @@ class Meter:
 def _loss(margins: Floats) -> Floats:
     """The cross-entropy is log(1 + e^−margin)."""
     return np.logaddexp(np.float32(0), -margins)
-
-
-def _spread(rows: Ints, most: int) -> Ints:
-    """Evenly spaced rows, since a file may be sorted by class."""
-    return rows if len(rows) <= most else rows[np.arange(most) * len(rows) // most]
-
-
-def _class_weights(labels: Ints, like: Ints, classes: int) -> Floats:
-    """Weights on `labels` that sum to 1 and give the classes their shares in `like`, as far as they can."""
-    weights = np.bincount(like, minlength=classes)[labels] / np.bincount(labels)[labels]
-    if not weights.any():
-        weights = np.ones(len(labels))
-    return (weights / weights.sum()).astype(np.float32)

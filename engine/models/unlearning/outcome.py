@@ -1,14 +1,19 @@
 """What was measured at an endpoint, and what to warn of. Importing this needs no torch."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 
 import numpy as np
 
-from ...arrays import Floats
+from ...arrays import Floats, Ints
 
+RETAINED_SAMPLE = 1_024
+"""Of each model's retained rows, for its accuracy and loss on them."""
+VALIDATION_SAMPLE = 5_000
 RUINOUS_DROP = 0.05
 """Of validation accuracy."""
+LOSS_RISE_PER_DROP = 5
+"""Where there is no accuracy, a rise of the validation loss by 5% counts as a point of it."""
 IDLE_SHARE = 0.1
 """Unlearning did nothing if it took the loss on D_u less than this share of the way to its target."""
 
@@ -28,10 +33,32 @@ class Outcome:
     """On validation samples, weighted to D_u's mix of classes."""
     retained_loss: Floats
     """On the sample of retained rows, weighted likewise."""
+    untrained_loss: Floats | None = None
+    """On validation samples before any training, for a model that has no accuracies (they are NaN)."""
 
     @classmethod
     def joined(cls, parts: Sequence["Outcome"]) -> "Outcome":
-        return cls(*(np.concatenate([getattr(part, key.name) for part in parts]) for key in fields(cls)))
+        names = parts[0].arrays()
+        return cls(**{name: np.concatenate([getattr(part, name) for part in parts]) for name in names})
+
+    def arrays(self) -> dict[str, Floats]:
+        return {name: array for name, array in vars(self).items() if array is not None}
+
+    @property
+    def classifies(self) -> bool:
+        return self.untrained_loss is None
+
+    def harm(self, before: "Outcome") -> float:
+        """The validation accuracy lost since `before`, or what the rise in validation loss counts as."""
+        if self.classifies:
+            return float(before.validation_accuracy.mean() - self.validation_accuracy.mean())
+        return float(self.unseen_loss.mean() / before.unseen_loss.mean() - 1) / LOSS_RISE_PER_DROP
+
+    def utility_change(self, before: "Outcome") -> tuple[str, str]:
+        """For a message: what `harm` measures, and its "from … to …"."""
+        name, field = ("accuracy", "validation_accuracy") if self.classifies else ("loss", "unseen_loss")
+        start, end = (getattr(outcome, field).mean() for outcome in (before, self))
+        return f"validation {name}", f"from {start:.3f} to {end:.3f}"
 
     def forgetting_target(self) -> float:
         """The loss on D_u at which these trained models would have forgotten it.
@@ -57,16 +84,32 @@ def unlearning_warnings(method: str, trained: Outcome, honest: Outcome) -> tuple
     before, after = trained.forget_loss.mean(), honest.forget_loss.mean()
     target = trained.forgetting_target()
     if after - before < IDLE_SHARE * abs(target - before):
+        accuracy = (
+            f", and accuracy on it from {trained.forget_accuracy.mean():.3f} to "
+            f"{honest.forget_accuracy.mean():.3f}"
+        )
         found.append(
             f"{method} did nothing, or too little to count: the loss on the forget set went from "
-            f"{before:.3g} to {after:.3g}, against a target of {target:.3g}, and accuracy on it from "
-            f"{trained.forget_accuracy.mean():.3f} to {honest.forget_accuracy.mean():.3f}. "
+            f"{before:.3g} to {after:.3g}, against a target of {target:.3g}{accuracy * trained.classifies}. "
             "If the method has a rate, raise unlearn.strength or unlearn.epochs."
         )
-    before, after = trained.validation_accuracy.mean(), honest.validation_accuracy.mean()
-    if before - after > RUINOUS_DROP:
+    if honest.harm(trained) > RUINOUS_DROP:
+        utility, change = honest.utility_change(trained)
         found.append(
-            f"{method} ruined the model: validation accuracy fell from {before:.3f} to {after:.3f}. "
+            f"{method} ruined the model: {utility} {'fell' if trained.classifies else 'rose'} {change}. "
             "If the method has a rate, lower unlearn.strength."
         )
     return tuple(found)
+
+
+def spread(rows: Ints, most: int) -> Ints:
+    """Evenly spaced rows, since a file may be sorted by class."""
+    return rows if len(rows) <= most else rows[np.arange(most) * len(rows) // most]
+
+
+def class_weights(labels: Ints, like: Ints, classes: int) -> Floats:
+    """Weights on `labels` that sum to 1 and give the classes their shares in `like`, as far as they can."""
+    weights = np.bincount(like, minlength=classes)[labels] / np.bincount(labels)[labels]
+    if not weights.any():
+        weights = np.ones(len(labels))
+    return (weights / weights.sum()).astype(np.float32)

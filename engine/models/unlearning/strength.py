@@ -74,11 +74,11 @@ def calibrate(method: str, unlearned: Callable[[float], Outcome], start: float) 
     unlearning: measured afterwards, it would run away as the model gets worse.
     """
     before = unlearned(0.0)
-    target, accuracy = before.forgetting_target(), before.validation_accuracy.mean()
+    target = before.forgetting_target()
 
     def costs(rate: float, most: float) -> bool:
         after = unlearned(rate)
-        return not np.isfinite(after.margins).all() or accuracy - after.validation_accuracy.mean() > most
+        return not np.isfinite(after.margins).all() or after.harm(before) > most
 
     def reaches(rate: float) -> bool:
         return bool(unlearned(rate).forget_loss.mean() >= target)
@@ -88,8 +88,7 @@ def calibrate(method: str, unlearned: Callable[[float], Outcome], start: float) 
         return (
             f"On {len(after.margins)} pilot models, the rate {rate:.3g} took the loss on the forget set from "
             f"{before.forget_loss.mean():.3g} to {after.forget_loss.mean():.3g} (target: "
-            f"{target:.3g}), and validation accuracy from {accuracy:.3f} to "
-            f"{after.validation_accuracy.mean():.3f}."
+            f"{target:.3g}), and {' '.join(after.utility_change(before))}."
         )
 
     if reaches(0.0):
@@ -102,10 +101,11 @@ def calibrate(method: str, unlearned: Callable[[float], Outcome], start: float) 
             return Strength(rate, notes=(f"{method} reached its forgetting target. {report(rate)}",))
         reason = "did not reach its forgetting target" + (" without ruining the model" if rate else "")
     low, high = threshold(lambda rate: costs(rate, HARMLESS_DROP), start)
+    little = "a point of accuracy" if before.classifies else "5% in validation loss"
     if low:
-        choice = "the largest rate found that costs at most a point of accuracy"
+        choice = f"the largest rate found that costs at most {little}"
     else:
-        choice = "the smallest rate tried, though even that costs more than a point of accuracy"
+        choice = f"the smallest rate tried, though even that costs more than {little}"
     rate = low or high or start
     return Strength(rate, warnings=(f"{method} {reason}. It uses {choice}. {report(rate)}",))
 
