@@ -18,9 +18,11 @@ from .unpacking import read_bytes, read_npz, reading
 FEATURES = ("features", "x", "data", "images")
 LABELS = ("labels", "y", "target", "targets", "label")
 IDS = ("ids", "sample_id")
+LARGEST_WHOLE = 2**24
+"""Up to here float32 holds every whole number."""
 
 
-def read_array_file(path: Path) -> Source:
+def read_array_file(path: Path, scaled: bool = True) -> Source:
     arrays = {name.lower(): array for name, array in read_npz(path).items()}
     features, labels = (_find(arrays, names, path) for names in (FEATURES, LABELS))
     if features.dtype.kind not in "biuf" or not 2 <= features.ndim <= 4 or not features.size:
@@ -29,7 +31,7 @@ def read_array_file(path: Path) -> Source:
             "samples × features, or as images: samples × height × width, with channels first or last."
         )
     limits.check_count(len(features), limits.ROWS, "samples", path.name)
-    features, scale, form = _inputs(features, path.name)
+    features, scale, form = _inputs(features, path.name, scaled)
     codes, classes = index_labels(
         _flat_labels(labels, len(features), path.name), f"The labels in {path.name}"
     )
@@ -89,7 +91,7 @@ def _find(arrays: dict[str, NDArray[Any]], names: tuple[str, ...], path: Path) -
     )
 
 
-def _inputs(features: NDArray[Any], file: str) -> tuple[NDArray[Any], float | None, str]:
+def _inputs(features: NDArray[Any], file: str, scaled: bool) -> tuple[NDArray[Any], float | None, str]:
     """The features in the type and layout that models take, their scale, and a description."""
     if features.ndim == 3:
         features = features[:, None]
@@ -98,6 +100,13 @@ def _inputs(features: NDArray[Any], file: str) -> tuple[NDArray[Any], float | No
     shape = " × ".join(map(str, features.shape[1:]))
     if np.count_nonzero(features) == np.count_nonzero(features == 1):
         return np.ascontiguousarray(features, np.uint8), 1.0, f"{shape} bits"
+    if not scaled and features.dtype.kind in "iu" and features.dtype != np.uint8:
+        if not -LARGEST_WHOLE <= int(features.min()) <= int(features.max()) <= LARGEST_WHOLE:
+            raise UserError(
+                f"{file} has whole numbers beyond ±{LARGEST_WHOLE:,}, which would be rounded on their way to "
+                "the model. If they are ids, number them from 0; otherwise save them as floats."
+            )
+        return np.ascontiguousarray(features, np.int32), 1.0, f"{shape} whole numbers"
     with np.errstate(over="ignore"):
         features = np.ascontiguousarray(features, np.uint8 if features.dtype == np.uint8 else np.float32)
     bad = np.flatnonzero(~np.isfinite(features).reshape(len(features), -1).all(1))
@@ -106,6 +115,8 @@ def _inputs(features: NDArray[Any], file: str) -> tuple[NDArray[Any], float | No
             f"The features in {file} are NaN or infinite in row(s) {abridge(bad)}. Fill them in, or save a "
             "CSV table, which may have gaps."
         )
+    if not scaled:
+        return features, 1.0, f"{shape} numbers"
     return features, None, f"{shape} numbers, standardised by {'channel' if features.ndim > 2 else 'feature'}"
 
 

@@ -30,6 +30,12 @@ def read_source(data: DataSettings) -> Source:
     ):
         warning = f"{source.name} is not a table, so data.{', data.'.join(unused)} had no effect."
         source = replace(source, warnings=(*source.warnings, warning))
+    if not data.scale and source.table is None:
+        note = "data.scale: the values are left as they are."
+        source = replace(source, scale=1.0, notes=(*source.notes, note))
+    elif not data.scale:
+        warning = f"{source.name} is a table, whose columns are always encoded, so data.scale had no effect."
+        source = replace(source, warnings=(*source.warnings, warning))
     return replace(
         source, notes=(class_note(source), *source.notes), warnings=source.warnings + class_warnings(source)
     )
@@ -98,7 +104,7 @@ def _files(paths: list[Path], data: DataSettings) -> Source:
             "Only tables can be read together. Give data.source one folder, archive or .npz file."
         )
     if not path.is_dir():
-        return read_array_file(path) if path.suffix.lower() == ".npz" else read_bit_rows(path)
+        return read_array_file(path, data.scale) if path.suffix.lower() == ".npz" else read_bit_rows(path)
     if binary := published.cifar_layout(path):
         return published.read_cifar(binary)
     if idx := published.idx_layout(path):

@@ -27,7 +27,7 @@ def _networks(study: SurrogateStudy, data: StudyData, device: str) -> Learner:
 NETWORKS = Registration(
     _networks,
     {
-        "bad_teacher": 0,
+        "bad_teacher": 1,
         "finetune": 0,
         "ga": 0,
         "neggrad_plus": 0,

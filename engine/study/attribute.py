@@ -8,7 +8,7 @@ from .audit import StoreSettings
 from .data import DataSettings, Text
 from .privacy import PrivateSettings
 from .section import Section, Seed
-from .training import ModelSettings, TrainSettings
+from .training import ModelSettings, OptimizerName, TrainSettings
 from .unlearning import UnlearnSettings, check_private
 
 Imputer = Literal["mlp", "logistic", "forest"]
@@ -82,7 +82,7 @@ class TargetSettings(TrainSettings):
     """The share of the table in the training set."""
     epochs: int = Field(50, ge=1, strict=True)
     batch_size: int = Field(500, ge=1, strict=True)
-    optimizer: Literal["sgd", "adam"] = "adam"
+    optimizer: OptimizerName = "adam"
     learning_rate: float = Field(1e-3, gt=0)
     schedule: Literal["cosine", "constant"] = "constant"
     weight_decay: float = Field(0.0, ge=0)

@@ -65,6 +65,8 @@ class DataSettings(Section):
     """The decimal mark, where the table leaves it open."""
     encoding: str | None = None
     """The table's text encoding, where it is not UTF-8, UTF-16 or Windows-1252."""
+    scale: bool = True
+    """`false` leaves an array's values as they are, such as token ids for an embedding."""
     image_size: int = Field(32, ge=8, le=256, strict=True)
     """The side, in pixels, that the pictures in a folder are brought to."""
     folder: str | None = None

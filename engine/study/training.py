@@ -10,6 +10,7 @@ from .section import Section
 BLOCK = 8
 
 Activation = Literal["relu", "tanh", "gelu", "softplus"]
+OptimizerName = Literal["sgd", "adam", "adamw"]
 Augmentation = Literal["flip", "shift"]
 
 
@@ -36,8 +37,8 @@ class TrainSettings(Section):
     """Passes over a surrogate's training set."""
     batch_size: int = Field(64, ge=1, strict=True)
     """Samples in one step of one model."""
-    optimizer: Literal["sgd", "adam"] = "sgd"
-    """SGD with momentum, or Adam."""
+    optimizer: OptimizerName = "sgd"
+    """SGD with momentum, Adam, or AdamW, whose weight decay is apart from the gradient."""
     learning_rate: float = Field(0.1, gt=0)
     """The peak rate."""
     schedule: Literal["cosine", "constant"] = "cosine"

@@ -1,20 +1,30 @@
 """The [unlearn] section."""
 
 import math
+from collections.abc import Iterator, Mapping
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, ValidationInfo, field_validator, model_validator
 
+from ..errors import suggest
+from .paths import short_name
 from .privacy import PrivateSettings
 from .section import Section
 from .training import ModelSettings, TrainSettings
 
 MOST_EPOCHS = 10_000
 
+Rate = Literal["auto", "published"] | float
+
 
 def snapshot_epoch(eta: float, epochs: int) -> int:
     """⌊ηK⌋, for the decimal that the user wrote: 0.29 × 100 is 28.99… in floats."""
     return math.floor(round(eta * epochs, 9))
+
+
+def method_timing(method: str) -> str:
+    """The key of a method's own time among a results file's `timings`."""
+    return f"method {short_name(method)}"
 
 
 def _clash(etas: list[float], epochs: int) -> str | None:
@@ -28,6 +38,33 @@ def _clash(etas: list[float], epochs: int) -> str | None:
     return None
 
 
+def _word_or_rate(strength: Any) -> Any:
+    is_rate = isinstance(strength, int | float) and not isinstance(strength, bool)
+    if not (0 < strength < math.inf if is_rate else strength in ("auto", "published")):
+        raise ValueError(f'{strength!r} is no strength. Use "auto", "published" or a rate above 0.')
+    return strength
+
+
+def _undotted(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """`--set` takes the dot of `file.py:function` for the start of an inner table."""
+    for key, value in table.items():
+        if isinstance(value, Mapping):
+            yield from _undotted(value, f"{prefix}{key}.")
+        else:
+            yield prefix + key, value
+
+
+def _listed(key: str, methods: list[str]) -> str:
+    """The method that a key of the table means. A user's may go by its function's name alone."""
+    name = short_name(key)
+    same_function = [method for method in methods if method.rpartition(":")[2] == name]
+    if name in methods or not methods:  # With no methods, their own error is the one to show.
+        return name
+    if len(same_function) != 1:
+        raise ValueError(f"{key!r} names no single method of unlearn.methods. {suggest(name, methods)}")
+    return same_function[0]
+
+
 class UnlearnSettings(Section):
     methods: tuple[str, ...] = Field(("ga", "salun"), min_length=1)
     """Built-in methods, or `file.py:function` for your own."""
@@ -37,8 +74,8 @@ class UnlearnSettings(Section):
     """K, the honest owner's epochs."""
     batch_size: int = Field(128, ge=1, strict=True)
     """Samples in one step of one model."""
-    strength: Literal["auto", "published"] | float = "auto"
-    """The learning rate: `auto` calibrates it on pilot models, `published` takes the method's own."""
+    strength: Rate | dict[str, Rate] = "auto"
+    """The learning rate: `auto` calibrates it, `published` takes the recipe's. Or a table of these."""
     dishonesty: Literal["epochs", "interpolate"] = "epochs"
     """Whether a dishonest owner stops after ⌊ηK⌋ epochs, or applies η times the honest change in weights."""
     private: PrivateSettings | None = None
@@ -61,11 +98,21 @@ class UnlearnSettings(Section):
 
     @field_validator("strength", mode="before")
     @classmethod
-    def _word_or_rate(cls, strength: Any) -> Any:
-        is_rate = isinstance(strength, int | float) and not isinstance(strength, bool)
-        if not (0 < strength < math.inf if is_rate else strength in ("auto", "published")):
-            raise ValueError(f'{strength!r} is no strength. Use "auto", "published" or a rate above 0.')
-        return strength
+    def _words_or_rates(cls, strength: Any, info: ValidationInfo) -> Any:
+        """A table comes out whole, under the methods' short names, so that equal tables compare equal."""
+        if not isinstance(strength, Mapping):
+            return _word_or_rate(strength)
+        names = [short_name(method) for method in info.data.get("methods", ())]
+        given = {_listed(key, names): _word_or_rate(value) for key, value in _undotted(strength)}
+        return dict.fromkeys(names, "auto") | given
+
+    def strength_of(self, method: str) -> Rate:
+        table = self.strength
+        return table.get(short_name(method), "auto") if isinstance(table, dict) else table
+
+    def for_method(self, method: str) -> Self:
+        """The settings that one method's results depend on."""
+        return self.model_copy(update={"methods": (method,), "strength": self.strength_of(method)})
 
     @model_validator(mode="after")
     def _own_snapshots(self) -> Self:

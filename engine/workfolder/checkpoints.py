@@ -32,6 +32,8 @@ class Facts:
     warnings: tuple[str, ...] = ()
     scale: Scale = MARGIN
     """Of its responses, if it holds any."""
+    method_seconds: float = 0.0
+    """The part of `seconds` that honest unlearning took, or 0 if that is not known."""
 
 
 @dataclass(frozen=True)
@@ -71,7 +73,7 @@ class Series:
             with safe_open(self._file(held), "np") as file:
                 saved = json.loads(file.metadata()["facts"])
             scale = Scale(**saved.get("scale", {}))
-            found.append(Facts(saved["seconds"], saved["hardware"], tuple(saved["warnings"]), scale))
+            found.append(Facts(**saved | {"warnings": tuple(saved["warnings"]), "scale": scale}))
         return found
 
     def _covering(self, models: range) -> Iterator[tuple[range, slice]]:

@@ -87,7 +87,7 @@ class Layout:
 
     def _unlearning(self, method: str) -> list[Any]:
         identity = self._identity(revised(self.study.model.kind, method))
-        return [self._training(), identity, _not_default(self.study.unlearn, "methods")]
+        return [self._training(), identity, _not_default(self.study.unlearn.for_method(method), "methods")]
 
     def _identity(self, name: str) -> str:
         """A user's code is known by its content and its function, whatever its file is called."""

@@ -68,7 +68,7 @@ class Targets:
         )
         stage = f"Unlearning by {name}"
         if Part(series, len(self.runs)).left():
-            if settings.strength == "auto" and find_method(method).published_rate is not None:
+            if settings.strength_of(method) == "auto" and find_method(method).published_rate is not None:
                 self.progress.note(f"Choosing the strength of {name}.")
             strength = choose_strength(
                 self.setup, settings, method, _of(trained, PILOTS), self._group(PILOTS)

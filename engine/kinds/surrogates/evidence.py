@@ -18,6 +18,7 @@ from ...models.learner import Outcome, Strength, unlearning_warnings
 from ...study.paths import short_name
 from ...study.scale import Scale
 from ...study.training import BLOCK
+from ...study.unlearning import method_timing
 from ...study.verdict import reference_size
 from ...workfolder.checkpoints import Facts, Part, cached_arrays
 from .checkpoint_format import pack_previews, read_member, read_outcomes, read_strength, unpack_previews
@@ -64,7 +65,7 @@ def read_evidence(plan: Plan, data: Callable[[], StudyData]) -> Evidence:
         by_eta = read_outcomes(plan.unlearned(method).series, models)
         outcomes |= {Endpoint(name, eta): outcome for eta, outcome in by_eta.items()}
         rates[name] = strength.rate
-        warnings += [*strength.warnings, *unlearning_warnings(name, trained, by_eta[1.0])]
+        warnings += [*strength.warnings, *unlearning_warnings(name, trained, by_eta[1.0], strength)]
         notes += strength.notes
     facts = {"train": _facts([plan.trained()]), "unlearn": _facts(plan.responses())}
     guide, unguided = read_guide(plan.layout.guide())
@@ -96,7 +97,8 @@ def read_evidence(plan: Plan, data: Callable[[], StudyData]) -> Evidence:
         fingerprint=plan.layout.fingerprint,
         train_size=samples.train_size,
         hardware="; ".join(dict.fromkeys(fact.hardware for fact in every)),
-        timings={stage: sum(fact.seconds for fact in found) for stage, found in facts.items()},
+        timings={stage: sum(fact.seconds for fact in found) for stage, found in facts.items()}
+        | _method_timings(plan),
     )
 
 
@@ -112,6 +114,16 @@ def _strength(plan: Plan, method: str) -> Strength:
 
 def _facts(parts: Iterable[Part]) -> list[Facts]:
     return [fact for part in parts for fact in part.series.facts(part.models)]
+
+
+def _method_timings(plan: Plan) -> dict[str, float]:
+    """Each method's honest run alone, summed over the models. Earlier versions' checkpoints don't say."""
+    timings = {}
+    for method in plan.study.unlearn.methods:
+        seconds = [facts.method_seconds for facts in _facts([plan.unlearned(method)])]
+        if all(seconds):
+            timings[method_timing(method)] = sum(seconds)
+    return timings
 
 
 def _accuracies(outcomes: dict[Endpoint, Outcome], rates: dict[str, float | None]) -> pd.DataFrame:

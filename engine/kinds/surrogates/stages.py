@@ -63,7 +63,8 @@ class Stages:
         strength = read_strength(layout.strength(method))
         if strength is None:
             pilots = None
-            if self.plan.study.unlearn.strength == "auto" and (group := self.executor.learner.pilots()):
+            automatic = self.plan.study.unlearn.strength_of(method) == "auto"
+            if automatic and (group := self.executor.learner.pilots()):
                 self.progress.start(f"Calibrating {short_name(method)}", 1)
                 pilots = cached_arrays(layout.pilots(), lambda: call(tasks.train_pilots, group))
             strength = call(tasks.calibrate, method, pilots)

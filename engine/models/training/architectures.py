@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 from itertools import pairwise
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -26,10 +27,14 @@ class Architecture:
     shape: tuple[int, ...]
     """Of one sample."""
     classes: int
+    whole: bool = False
+    """Whether the inputs are whole numbers that were left as they are."""
 
     @classmethod
     def of(cls, settings: ModelSettings, dataset: Dataset) -> "Architecture":
-        return cls(settings, dataset.features.shape[1:], len(dataset.classes))
+        unscaled = not np.any(dataset.shift) and np.all(dataset.scale == 1)
+        whole = bool(unscaled and dataset.features.dtype.kind in "iu")
+        return cls(settings, dataset.features.shape[1:], len(dataset.classes), whole)
 
     @property
     def widths(self) -> tuple[int, ...]:
@@ -44,7 +49,7 @@ class Architecture:
     def build(self, seed: int = 0) -> nn.Module:
         """An untrained module on the CPU, from a batch of samples to a batch of logits."""
         if is_user_code(self.settings.kind):
-            return build_user_model(self.settings.kind, self.shape, self.classes, seed)
+            return build_user_model(self.settings.kind, self.shape, self.classes, seed, self.whole)
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(seed)
             return {"mlp": _mlp, "cnn": _cnn, "resnet18": _resnet18}[self.settings.kind](self)

@@ -4,7 +4,6 @@ import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
 
 import torch
 from torch import Tensor
@@ -12,6 +11,7 @@ from torch.optim.sgd import sgd
 
 from ...seeds import derive_seed
 from ...study.privacy import PrivateSettings
+from ...study.training import OptimizerName
 from .feed import Batch, Feed, RowSets
 from .stack import Loss, Stack, Tensors
 
@@ -25,7 +25,7 @@ class Rule:
 
     epochs: int
     batch_size: int = 128
-    optimizer: Literal["sgd", "adam"] = "sgd"
+    optimizer: OptimizerName = "sgd"
     momentum: float = 0.9
     weight_decay: float = 5e-4
     clip: float | None = None
@@ -38,13 +38,13 @@ class Rule:
 
 
 class Optimizer:
-    """The state of SGD or Adam for stacked parameters, which `apply` changes as `torch.optim` would."""
+    """An optimiser's state for stacked parameters, which `apply` changes as `torch.optim` would."""
 
     def __init__(self, parameters: Tensors, rule: Rule) -> None:
         self.rule = rule
         self.parameters = list(parameters.values())
         self.velocities = [torch.zeros_like(value) for value in self.parameters]
-        adam = rule.optimizer == "adam"
+        adam = rule.optimizer != "sgd"
         self.squares = [torch.zeros_like(value) for value in self.parameters if adam]
         self.steps = self.parameters[0].new_zeros(len(self.parameters[0]))
         self.masks = [
@@ -60,7 +60,9 @@ class Optimizer:
         gradients = [_laid_out(*pair) for pair in zip(gradients, self.parameters, strict=True)]
         if rule.clip is not None:
             _clip(gradients, rule.clip)
-        if self.masks or self.squares:
+        if rule.optimizer == "adamw":
+            torch._foreach_mul_(self.parameters, 1 - rate * decay)
+        elif self.masks or self.squares:
             torch._foreach_add_(gradients, self.parameters, alpha=decay)
             decay = 0.0
         if self.masks:

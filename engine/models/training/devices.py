@@ -1,6 +1,7 @@
 """Where the work runs, and how much of it fits there at once."""
 
 import platform
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -55,6 +56,12 @@ def _kernel_problem() -> str | None:
         )
         return f"torch {torch.__version__} cannot run on this GPU ({_first_line(error)}). {advice}."
     return None
+
+
+def synchronised_clock() -> float:
+    if torch.cuda.is_initialized():
+        torch.cuda.synchronize()
+    return time.perf_counter()
 
 
 def describe_hardware(device: str) -> str:

@@ -16,6 +16,10 @@ from .responses import respond
 from .setup import Group, Setup, Trained
 from .stack import Stack, label_loss
 
+DIVERGED_LOSS = 1_000
+"""Guessing among 10,000 classes has a loss of 9."""
+DIVERGENCE_SAMPLE = 32
+
 
 def train_group(setup: Setup, group: Group, progress: Progress = SILENT) -> Trained:
     """Train each model from its own seed on its own rows. `progress` advances by one for each."""
@@ -66,11 +70,20 @@ def fit(setup: Setup, models: Stack, feed: Feed, rows: RowSets) -> Iterator[int]
         yield 1
     if stopping:
         stopping.finish()
-    if not all(value.isfinite().all() for value in models.parameters.values()):
+    if sign := _divergence(models, feed, rows):
         raise UserError(
-            f"Training diverged: some weights are not finite. Lower train.learning_rate from "
-            f"{train.learning_rate:g}, and check that the features are scaled."
+            f"Training diverged: {sign}. Lower train.learning_rate from {train.learning_rate:g}, and check "
+            "that the features are scaled."
         )
+
+
+def _divergence(models: Stack, feed: Feed, rows: RowSets) -> str | None:
+    """Weights can grow by many powers of ten and stay finite."""
+    if not all(value.isfinite().all() for value in models.parameters.values()):
+        return "some weights are not finite"
+    margins, _ = respond(models, feed, rows.table[:, :DIVERGENCE_SAMPLE])
+    loss = np.maximum(-margins, 0).mean(axis=1, dtype=np.float64).max()
+    return None if loss < DIVERGED_LOSS else f"a model's loss on its own training samples is {loss:.2g}"
 
 
 class _Stopping:

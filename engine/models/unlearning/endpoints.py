@@ -1,6 +1,8 @@
 """From a group's trained weights to its responses at every η."""
 
 from collections.abc import Callable, Iterator
+from contextlib import nullcontext
+from dataclasses import replace
 
 import numpy as np
 
@@ -17,6 +19,9 @@ from .method import Context, Method
 from .methods import find_method
 from .outcome import Outcome
 
+LARGEST_MARGIN = 1e12
+"""Well short of where the audit's sums of squares overflow."""
+
 
 def measure_trained(setup: Setup, group: Group, weights: Weights, probes: Ints) -> Outcome:
     """The models as they are, on the data set's rows `probes`."""
@@ -28,7 +33,7 @@ def measure_trained(setup: Setup, group: Group, weights: Weights, probes: Ints) 
 
     outcome = Outcome.joined(in_parts(len(group), measure))
     if not np.isfinite(outcome.margins).all():
-        raise UserError("The trained models give answers that are not finite. Lower train.learning_rate.")
+        raise UserError("The trained models give responses that are not finite. Lower train.learning_rate.")
     return outcome
 
 
@@ -53,11 +58,14 @@ def unlearn_group(
     def work(part: slice) -> dict[float, Outcome]:
         members = group.part(part)
         context = Context.of(setup, unlearn, members, weights_of(weights, part), rate, forget)
-        meter = Meter(setup, members, context.feed, context.forget_rows)
-        outcomes = {
-            eta: meter.read(context.models, probes if eta == 1 else probes[:prefix])
-            for eta in visit_endpoints(context, recipe, lambda share: progress.advance(share * len(members)))
-        }
+        with context.stopwatch.paused():
+            meter = Meter(setup, members, context.feed, context.forget_rows)
+        outcomes = {}
+        for eta in visit_endpoints(context, recipe, lambda share: progress.advance(share * len(members))):
+            seconds = context.stopwatch.seconds() if eta == 1 else None
+            with context.stopwatch.paused():
+                outcome = meter.read(context.models, probes if eta == 1 else probes[:prefix])
+            outcomes[eta] = replace(outcome, seconds=seconds)
         for warning in context.models.warnings:
             progress.note(warning)
         return outcomes
@@ -65,11 +73,12 @@ def unlearn_group(
     parts = in_parts(len(group), work)
     outcomes = {eta: Outcome.joined([part[eta] for part in parts]) for eta in sorted(parts[0])}
     for eta, outcome in outcomes.items():
-        if not np.isfinite(outcome.margins).all():
+        if not (np.abs(outcome.margins) < LARGEST_MARGIN).all():
             remedy = "unlearn.etas" if eta > 1 else "unlearn.strength"
             at_rate = f" and the rate {rate:g}" if rate else ""
             raise UserError(
-                f"{method} diverged at η = {eta:g}{at_rate}: some answers are not finite. Lower {remedy}."
+                f"{method} diverged at η = {eta:g}{at_rate}: some responses are huge or not finite. "
+                f"Lower {remedy}."
             )
     return outcomes
 
@@ -89,7 +98,8 @@ def visit_endpoints(
     elif method.at_eta:
         for eta in [*stopped, 1.0]:
             context.models.load(context.trained.tensors)
-            method.at_eta(context, eta)
+            with context.stopwatch.paused() if eta < 1 else nullcontext():
+                method.at_eta(context, eta)
             advance(1 / (len(stopped) + 1))
             if eta < 1:
                 yield eta

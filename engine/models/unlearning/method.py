@@ -2,7 +2,7 @@
 
 A built-in method is one file in `methods/`, listed in `methods/__init__.py`, that holds
 
-- `PUBLISHED_RATE`, its authors' learning rate, and
+- `PUBLISHED_RATE`, the learning rate of the recipe that it follows, and
 - `unlearn(context)`, a generator that changes `context.models` in place and yields after each epoch.
 
 A method whose dishonest owner does not stop early holds `at_eta(context, eta)` instead, which takes
@@ -10,7 +10,7 @@ A method whose dishonest owner does not stop early holds `at_eta(context, eta)` 
 """
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -19,7 +19,9 @@ from torch import Tensor
 
 from ...arrays import Bools, Ints
 from ...study.unlearning import UnlearnSettings
+from ..stopwatch import Stopwatch
 from ..training.descent import Descent, Rule, cosine
+from ..training.devices import synchronised_clock
 from ..training.factory import make_descent, make_feed, make_stack
 from ..training.feed import Batch, Feed, RowSets, random_bits
 from ..training.setup import Group, Setup, Weights
@@ -39,6 +41,8 @@ class Context:
     models: Stack
     forget_rows: Ints
     rate: float
+    stopwatch: Stopwatch = field(default_factory=lambda: Stopwatch(synchronised_clock))
+    """Pause it for work that the honest owner would not do."""
 
     @classmethod
     def of(

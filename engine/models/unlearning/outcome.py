@@ -20,7 +20,7 @@ IDLE_SHARE = 0.1
 
 @dataclass(frozen=True)
 class Outcome:
-    """G models at one endpoint. Every field is a float32 array with a row a model."""
+    """G models at one endpoint. Every array is float32, with a row a model."""
 
     margins: Floats
     """G × P."""
@@ -35,14 +35,17 @@ class Outcome:
     """On the sample of retained rows, weighted likewise."""
     untrained_loss: Floats | None = None
     """On validation samples before any training, for a model that has no accuracies (they are NaN)."""
+    seconds: float | None = None
+    """That all G models took to reach this endpoint, without answering or any other η. No array holds it."""
 
     @classmethod
     def joined(cls, parts: Sequence["Outcome"]) -> "Outcome":
         names = parts[0].arrays()
-        return cls(**{name: np.concatenate([getattr(part, name) for part in parts]) for name in names})
+        arrays = {name: np.concatenate([getattr(part, name) for part in parts]) for name in names}
+        return cls(**arrays, seconds=sum(part.seconds or 0.0 for part in parts) or None)
 
     def arrays(self) -> dict[str, Floats]:
-        return {name: array for name, array in vars(self).items() if array is not None}
+        return {name: array for name, array in vars(self).items() if isinstance(array, np.ndarray)}
 
     @property
     def classifies(self) -> bool:
@@ -78,8 +81,18 @@ class Strength:
     notes: tuple[str, ...] = ()
 
 
-def unlearning_warnings(method: str, trained: Outcome, honest: Outcome) -> tuple[str, ...]:
+def unlearning_warnings(
+    method: str, trained: Outcome, honest: Outcome, strength: Strength | None = None
+) -> tuple[str, ...]:
     """Whether honest unlearning did nothing, or ruined the models. Their margins are not read."""
+    if method == "retrain":
+        idle = "The forget set had little effect on these models, so an audit has little to detect."
+        causes = strength.notes if strength else ()
+        ruinous = " ".join(causes) or "The models need the forget set, as when it holds most of a class."
+    elif strength and strength.rate is None:
+        idle, ruinous = (f"Make the method's own code {how}." for how in ("stronger", "gentler"))
+    else:
+        idle, ruinous = "Raise unlearn.strength or unlearn.epochs.", "Lower unlearn.strength."
     found = []
     before, after = trained.forget_loss.mean(), honest.forget_loss.mean()
     target = trained.forgetting_target()
@@ -91,13 +104,13 @@ def unlearning_warnings(method: str, trained: Outcome, honest: Outcome) -> tuple
         found.append(
             f"{method} did nothing, or too little to count: the loss on the forget set went from "
             f"{before:.3g} to {after:.3g}, against a target of {target:.3g}{accuracy * trained.classifies}. "
-            "If the method has a rate, raise unlearn.strength or unlearn.epochs."
+            + idle
         )
     if honest.harm(trained) > RUINOUS_DROP:
         utility, change = honest.utility_change(trained)
+        did = "gave worse models" if method == "retrain" else "ruined the model"
         found.append(
-            f"{method} ruined the model: {utility} {'fell' if trained.classifies else 'rose'} {change}. "
-            "If the method has a rate, lower unlearn.strength."
+            f"{method} {did}: {utility} {'fell' if trained.classifies else 'rose'} {change}. {ruinous}"
         )
     return tuple(found)
 

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cache
+from itertools import takewhile
 
 import numpy as np
 
@@ -17,8 +18,8 @@ from ..training.factory import make_stack
 from ..training.setup import Group, Setup, Weights, weights_of
 from .endpoints import visit_endpoints
 from .measuring import Meter
-from .method import Context
-from .methods import find_method
+from .method import Context, Method
+from .methods import BUILT_IN, find_method
 from .outcome import RUINOUS_DROP, Outcome, Strength
 
 STRIDE = 4.0
@@ -26,6 +27,8 @@ MOST_STRIDES = 9
 BISECTIONS = 4
 """They narrow one stride to 9%."""
 HARMLESS_DROP = 0.01
+NOTABLE_STEPS = 0.1
+"""The share of its steps that retraining may lose without a note."""
 SMALL_MODEL_BYTES = 2**16
 """Of layer outputs for one sample. Up to here eight pilots cost little; above it two must do."""
 
@@ -42,39 +45,68 @@ def pilot_group(setup: Setup) -> Group:
 def choose_strength(
     setup: Setup, unlearn: UnlearnSettings, method: str, weights: Weights | None, pilots: Group | None = None
 ) -> Strength:
-    """`weights` are those of `pilots`, by default `pilot_group(setup)`. Only `auto` reads them."""
-    recipe = find_method(method)
-    if recipe.published_rate is None or unlearn.strength == "published":
+    """`weights` are those of `pilots`, by default `pilot_group(setup)`. Only `auto` reads them.
+
+    The default pilots are also retrained, for `calibrate`. Those of a caller may be too few for that.
+    """
+    recipe, strength = find_method(method), unlearn.strength_of(method)
+    if recipe is BUILT_IN["retrain"]:
+        return Strength(None, notes=_lost_steps(setup))
+    if recipe.published_rate is None or strength == "published":
         return Strength(recipe.published_rate, notes=recipe.notes)
-    if unlearn.strength != "auto":
-        return Strength(unlearn.strength, notes=recipe.notes)
+    if strength != "auto":
+        return Strength(strength, notes=recipe.notes)
     if weights is None:
         raise ValueError('strength = "auto" needs the weights of trained pilots')
     group, forget = pilots or pilot_group(setup), setup.split.forget
     honest = unlearn.model_copy(update={"etas": (1.0,)})
 
-    @cache
-    def unlearned(rate: float) -> Outcome:
+    def measured(applied: Method | None, rate: float | None) -> Outcome:
         def work(part: slice) -> Outcome:
             context = Context.of(setup, honest, group.part(part), weights_of(weights, part), rate)
-            if rate:
-                list(visit_endpoints(context, recipe))
+            if applied:
+                list(visit_endpoints(context, applied))
             return Meter(setup, context.group, context.feed, forget).read(context.models, forget)
 
         return Outcome.joined(in_parts(len(group), work))
 
-    found = calibrate(short_name(method), unlearned, recipe.published_rate)
+    unlearned = cache(lambda rate: measured(recipe if rate else None, rate))
+    retrained = None if pilots else measured(BUILT_IN["retrain"], None)
+    found = calibrate(short_name(method), unlearned, recipe.published_rate, retrained)
     return replace(found, notes=recipe.notes + found.notes)
 
 
-def calibrate(method: str, unlearned: Callable[[float], Outcome], start: float) -> Strength:
-    """The smallest rate that makes D_u look unseen, else the largest that does little harm.
+def _lost_steps(setup: Setup) -> tuple[str, ...]:
+    """With momentum even a short last batch takes nearly a whole step, so losing it can cost accuracy."""
+    size, forget = setup.train.batch_size, len(setup.split.forget)
+    kept = max(1, round(setup.train.share * len(setup.split.retained)))
+    before, after = math.ceil((kept + forget) / size), math.ceil(kept / size)
+    if after > (1 - NOTABLE_STEPS) * before:
+        return ()
+    return (
+        f"Retraining takes {1 - after / before:.0%} fewer steps than training: in batches of {size}, an "
+        f"epoch has {after} for {kept:,} samples and {before} for {kept + forget:,}. A model that is still "
+        "improving ends up worse for that alone, so raise train.epochs or lower train.batch_size.",
+    )
+
+
+def calibrate(
+    method: str, unlearned: Callable[[float], Outcome], start: float, retrained: Outcome | None = None
+) -> Strength:
+    """The smallest rate from which D_u looks unseen, else the largest that does little harm.
 
     `unlearned` gives the pilots after unlearning at a rate, and before it at 0. The target is taken before
     unlearning: measured afterwards, it would run away as the model gets worse.
+
+    One hard sample can carry the mean loss on D_u to the validation samples' at a rate that changes nothing
+    else. So the loss must also rise as far as it does in the `retrained` pilots, beyond the rise on unseen
+    samples.
     """
     before = unlearned(0.0)
     target = before.forgetting_target()
+    if retrained:
+        everywhere = float(retrained.unseen_loss.mean() - before.unseen_loss.mean())
+        target = max(target, float(retrained.forget_loss.mean()) - everywhere)
 
     def costs(rate: float, most: float) -> bool:
         after = unlearned(rate)
@@ -96,7 +128,7 @@ def calibrate(method: str, unlearned: Callable[[float], Outcome], start: float) 
             "had nothing to forget: the models did no worse on unseen samples than on their training data"
         )
     else:
-        _, rate = threshold(lambda rate: reaches(rate) or costs(rate, RUINOUS_DROP), start)
+        rate = _lasting_threshold(reaches, lambda rate: costs(rate, RUINOUS_DROP), start)
         if rate and not costs(rate, RUINOUS_DROP):
             return Strength(rate, notes=(f"{method} reached its forgetting target. {report(rate)}",))
         reason = "did not reach its forgetting target" + (" without ruining the model" if rate else "")
@@ -131,11 +163,30 @@ def threshold(holds: Callable[[float], bool], start: float) -> tuple[float | Non
     return low, high
 
 
+def _lasting_threshold(
+    reaches: Callable[[float], bool], ruins: Callable[[float], bool], start: float
+) -> float | None:
+    """The smallest rate that reaches or ruins, as do the next two strides above it.
+
+    Under a method that also repairs, the loss on D_u can rise, fall and rise again with the rate.
+    """
+    rate = None
+    for _ in range(MOST_STRIDES):
+        _, rate = threshold(lambda rate: reaches(rate) or ruins(rate), start)
+        above = takewhile(
+            lambda rate: not ruins(rate), (rate, rate * STRIDE, rate * STRIDE**2) if rate else ()
+        )
+        if not (start := next((higher for higher in above if not reaches(higher)), 0.0)):
+            break
+    return rate
+
+
 def try_user_methods(setup: Setup, unlearn: UnlearnSettings) -> None:
     """Each of the user's methods on one untrained model, so that a slip costs seconds, not the training."""
     honest = unlearn.model_copy(update={"etas": (1.0,)})
     for name in filter(is_user_code, unlearn.methods):
         method, group = find_method(name), pilot_group(setup).part(slice(1))
-        rate = method.published_rate if isinstance(unlearn.strength, str) else unlearn.strength
+        strength = unlearn.strength_of(name)
+        rate = method.published_rate if isinstance(strength, str) else strength
         context = Context.of(setup, honest, group, make_stack(setup, group).weights(), rate)
         list(visit_endpoints(context, method))

@@ -12,7 +12,7 @@ from ...errors import UserError, abridge
 from ...seeds import derive_seed
 from ...study.paths import short_name
 from ...study.unlearning import snapshot_epoch
-from ..training.feed import Feed, RowSets
+from ..training.feed import RowSets
 from ..training.stack import Tensors, named_tensors
 from ..user_code.calling import UserFunction, kind_of
 from ..user_code.failures import blaming
@@ -58,7 +58,7 @@ def _default_rate(function: UserFunction) -> float | None:
 def _unlearn(function: UserFunction, context: Context) -> Iterator[None]:
     """Each model runs to its end before the next starts, so that no state of theirs can interleave."""
     if (
-        context.settings.strength == "published"
+        context.settings.strength_of(function.name) == "published"
         and "lr" in function.parameters
         and not _default_rate(function)
     ):
@@ -95,7 +95,8 @@ class _Run:
         found = self._call(self.context.epochs, set(due))
         for epoch in due.keys() - found.keys():
             if "epochs" in self.function.parameters:
-                found[epoch] = self._call(epoch, set())[epoch]
+                with self.context.stopwatch.paused():
+                    found[epoch] = self._call(epoch, set())[epoch]
             else:
                 found[epoch] = self._scaled(found[self.context.epochs], due[epoch])
         return list(found.items())
@@ -132,14 +133,10 @@ class _Run:
         return found | {epochs: self._read(model if result is None else result)}
 
     def _arguments(self, model: nn.Module, epochs: int, seed: int) -> dict[str, object]:
-        context, size = self.context, self.context.settings.batch_size
+        context = self.context
         costly: dict[str, Callable[[], object]] = {
-            "retain": lambda: Loader(
-                context.feed, context.retained, self.index, size, derive_seed(seed, "retain")
-            ),
-            "forget": lambda: Loader(
-                context.feed, context.forget, self.index, size, derive_seed(seed, "forget")
-            ),
+            "retain": lambda: Loader(context, context.retained, self.index, derive_seed(seed, "retain")),
+            "forget": lambda: Loader(context, context.forget, self.index, derive_seed(seed, "forget")),
             "untrained": lambda: self._plain(
                 context.models.architecture.build(derive_seed(seed, "untrained"))
             ),
@@ -183,10 +180,12 @@ class _Run:
 class Loader(DataLoader[tuple[Tensor, ...]]):
     """Batches of (inputs, labels) on the device, shuffled and augmented as the built-in methods' are."""
 
-    def __init__(self, feed: Feed, sets: RowSets, index: int, size: int, seed: int) -> None:
+    def __init__(self, context: Context, sets: RowSets, index: int, seed: int) -> None:
+        feed, size, template = context.feed, context.settings.batch_size, context.models.template
+        self._type = (template.input_type if isinstance(template, UserModel) else None) or torch.float32
         count = int(sets.counts[index])
         rows = sets.table[index, :count]
-        super().__init__(TensorDataset(feed.inputs(rows), feed.labels[rows]), size)
+        super().__init__(TensorDataset(feed.inputs(rows).to(self._type), feed.labels[rows]), size)
         self._feed, self._size, self._seed = feed, size, seed
         self._rows = RowSets(rows[None], sets.counts[index : index + 1])
         self._passes = 0
@@ -196,5 +195,5 @@ class Loader(DataLoader[tuple[Tensor, ...]]):
         left = int(self._rows.counts[0])
         for batch in self._feed.epoch(self._rows, self._size, [self._seed], "loader", self._passes):
             # Batch norm cannot train on a last batch of one, so that one keeps a sample of its padding.
-            yield batch.inputs[0, : max(left, 2)], batch.labels[0, : max(left, 2)]
+            yield batch.inputs[0, : max(left, 2)].to(self._type), batch.labels[0, : max(left, 2)]
             left -= self._size

@@ -22,9 +22,14 @@ OFFER = {
     "features": ("in_features", "num_features", "n_features", "input_dim", "input_size"),
     "classes": ("num_classes", "n_classes", "out_features", "output_dim"),
 }
+_WHOLE_NUMBERS = (
+    "reads its inputs as whole numbers, and these are not: they were scaled, or saved as floats. Save them "
+    "as integers in a .npz file, and set data.scale = false."
+)
 _SQUASHING = ("SigmoidBackward", "SoftmaxBackward")
-_RESHAPING = ("SqueezeBackward", "ViewBackward", "SelectBackward", "UnsqueezeBackward")
-_examined: WeakKeyDictionary[object, set[tuple[tuple[int, ...], int]]] = WeakKeyDictionary()
+_MAKING_LOGITS = ("Log", "Mm", "Addmm", "Convolution")
+_input_types: WeakKeyDictionary[object, dict[object, torch.dtype | None]] = WeakKeyDictionary()
+"""For each function that has been examined, by the form of the data."""
 
 
 @contextmanager
@@ -48,9 +53,11 @@ def seeded(seed: int, device: torch.device | None = None) -> Iterator[None]:
 class UserModel(nn.Module):
     """Gives `module` a logit for each class. Its tensors' names begin with `module.`."""
 
-    def __init__(self, name: str, module: nn.Module, classes: int) -> None:
+    def __init__(self, name: str, module: nn.Module, classes: int, input_type: torch.dtype | None) -> None:
         super().__init__()
         self.name, self.module, self.classes = name, module, classes
+        self.input_type = input_type
+        """What `module` needs in place of floats, if anything."""
         self.recurrent = any(isinstance(layer, nn.RNNBase) for layer in module.modules())
 
     def forward(self, inputs: Tensor) -> Tensor:
@@ -60,7 +67,7 @@ class UserModel(nn.Module):
         try:
             # The 16 bits that suit our own convolutional models would round this one's margins.
             with kernels, torch.autocast(inputs.device.type, enabled=False):
-                output = self.module(inputs)
+                output = self.module(inputs.to(self.input_type or inputs.dtype))
         except Exception:
             mode = "training" if self.training else "evaluation"
             with blaming(self.name, lambda: f"in {mode} mode on a batch of shape {tuple(inputs.shape)}"):
@@ -85,30 +92,46 @@ class UserModel(nn.Module):
         return output.to(inputs.dtype)
 
 
-def build_user_model(name: str, shape: tuple[int, ...], classes: int, seed: int) -> UserModel:
+def build_user_model(name: str, shape: tuple[int, ...], classes: int, seed: int, whole: bool) -> UserModel:
+    """`whole` inputs are given as int64 to a model that fails on floats, as an embedding does."""
     function = UserFunction.of(name, OFFER)
     arguments = {"shape": tuple(shape), "features": math.prod(shape), "classes": classes}
 
-    def build(seed: int) -> UserModel:
+    def build(seed: int, input_type: torch.dtype | None) -> UserModel:
         with seeded(seed):
             with blaming(name, lambda: function.called_with(arguments)):
                 module = function(arguments)
             if not isinstance(module, nn.Module):
                 raise UserError(f"{short_name(name)} returned {kind_of(module)}. Return a torch.nn.Module.")
-            model = UserModel(name, module.cpu(), classes)
+            model = UserModel(name, module.cpu(), classes, input_type)
             if any(map(nn.parameter.is_lazy, model.parameters())):
                 model.eval()(torch.zeros((2, *shape)))
             return model.train()
 
-    done = _examined.setdefault(function.function, set())
-    if (shape, classes) not in done:
-        _examine(build(0), build(1), shape)
-        done.add((shape, classes))
-    return build(seed)
+    def runs(input_type: torch.dtype | None, inputs: Tensor) -> bool:
+        try:
+            with seeded(0):
+                build(0, input_type).eval()(inputs)
+        except UserError:
+            return False
+        return True
+
+    known, form = _input_types.setdefault(function.function, {}), (shape, classes, whole)
+    if form not in known:
+        numbers = torch.randn((2, 5, *shape), generator=torch.Generator().manual_seed(0))
+        bits = (numbers > 0).float()  # Every embedding has the rows 0 and 1.
+        inputs, input_type = bits if whole else numbers, None
+        if not runs(None, inputs[0]) and runs(torch.int64, bits[0]):
+            if not whole:
+                raise UserError(f"The model of {short_name(name)} {_WHOLE_NUMBERS}")
+            input_type = torch.int64
+        _examine(build(0, input_type), build(1, input_type), inputs, whole)
+        known[form] = input_type
+    return build(seed, known[form])
 
 
-def _examine(model: UserModel, other: UserModel, shape: tuple[int, ...]) -> None:
-    """Refuse what would fail later, or would run and give numbers that mean nothing."""
+def _examine(model: UserModel, other: UserModel, inputs: Tensor, whole: bool) -> None:
+    """Refuse what would fail later, or would run and give numbers that mean nothing, given two batches."""
     name = f"The model of {short_name(model.name)}"
     trainable = [value for value in model.parameters() if value.requires_grad]
     if not trainable:
@@ -117,7 +140,6 @@ def _examine(model: UserModel, other: UserModel, shape: tuple[int, ...]) -> None
         raise UserError(f"{name} is the same object at each call. Build its layers inside the function.")
     with blaming(model.name, lambda: "when its model was copied"):
         model = copy.deepcopy(model)
-    inputs = torch.randn((2, 5, *shape), generator=torch.Generator().manual_seed(0))
     inputs[1, 0] = inputs[0, 0]
     answers = []
     for batch in inputs:
@@ -128,9 +150,11 @@ def _examine(model: UserModel, other: UserModel, shape: tuple[int, ...]) -> None
             f"{name} lets its answer to one sample depend on the others in the batch, even in evaluation "
             "mode. Keep the batch on the first axis, and let batch norm track its running statistics."
         )
+    if not whole and _looks_up_inputs(model, inputs):
+        raise UserError(f"{name} {_WHOLE_NUMBERS}")
     with seeded(0):
         logits = model.train()(inputs[0])
-        if _squashed(model.module(inputs[0])):
+        if _gives_probabilities(model.module(inputs[0].to(model.input_type or inputs.dtype))):
             raise UserError(
                 f"{name} ends in a softmax or sigmoid. Remove that, and return the logits: the loss applies "
                 "its own, and probabilities would round the margins."
@@ -139,8 +163,32 @@ def _examine(model: UserModel, other: UserModel, shape: tuple[int, ...]) -> None
             logits.sum().backward()
 
 
-def _squashed(output: Tensor) -> bool:
+def _looks_up_inputs(model: UserModel, inputs: Tensor) -> bool:
+    """Whether an embedding's rows follow the inputs' whole parts, which a clamp lets pass for any numbers."""
+
+    def rows(batch: Tensor) -> list[object]:
+        twin, asked = copy.deepcopy(model).eval(), []
+        for layer in twin.modules():
+            if isinstance(layer, nn.Embedding | nn.EmbeddingBag):
+                layer.register_forward_pre_hook(
+                    lambda _, given: asked.extend(each.tolist() for each in given)
+                )
+        with seeded(0):
+            twin(batch)
+        return asked
+
+    first = rows(inputs[0])
+    return first != rows(inputs[1]) and first in (rows(inputs[0].trunc()), rows(inputs[0].round()))
+
+
+def _gives_probabilities(output: Tensor) -> bool:
+    """Values from 0 to 1 that sum to 1, or that a sigmoid or softmax made, however they were then trimmed."""
+    if output.min() < -1e-3 or output.max() > 1 + 1e-3:
+        return False
+    if output[0].numel() > 1 and ((output.sum(1) - 1).abs() < 1e-2).all():
+        return True
     step = output.grad_fn
-    while step is not None and step.name().startswith(_RESHAPING):
-        step = step.next_functions[0][0]
+    while step is not None and not step.name().startswith(_SQUASHING + _MAKING_LOGITS):
+        sources = [source for source, _ in step.next_functions if source is not None]
+        step = sources[0] if len(sources) == 1 else None
     return step is not None and step.name().startswith(_SQUASHING)

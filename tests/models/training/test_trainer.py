@@ -19,6 +19,7 @@ from tests.models.training.toys import assert_same_weights, plain_losses, plain_
         ("mlp", {}),
         ("mlp", {"momentum": 0.0}),
         ("mlp", {"optimizer": "adam", "learning_rate": 1e-3}),
+        ("mlp", {"optimizer": "adamw", "learning_rate": 1e-3, "weight_decay": 0.5}),
         ("cnn", {"learning_rate": 0.005}),
     ],
 )
@@ -28,9 +29,10 @@ def test_a_stack_of_unequal_training_sets_agrees_with_the_plain_loop(kind, train
     weights = train_group(setup, group).weights
     for index, seed in enumerate(group.seeds(setup.seed)):
         module = plain_module(setup, group, index)
-        options = {"lr": train.learning_rate, "weight_decay": 5e-4}
-        if train.optimizer == "adam":
-            optimiser = torch.optim.Adam(module.parameters(), **options)
+        options = {"lr": train.learning_rate, "weight_decay": train.weight_decay}
+        if train.optimizer != "sgd":
+            adam = {"adam": torch.optim.Adam, "adamw": torch.optim.AdamW}[train.optimizer]
+            optimiser = adam(module.parameters(), **options)
         else:
             optimiser = torch.optim.SGD(module.parameters(), momentum=train.momentum, **options)
         schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, train.epochs)

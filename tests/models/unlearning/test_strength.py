@@ -5,10 +5,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from engine.data.preparation import prepare
+from engine.models.training.setup import Setup
 from engine.models.training.trainer import train_group
 from engine.models.unlearning.endpoints import measure_trained, unlearn_group
 from engine.models.unlearning.outcome import Outcome
 from engine.models.unlearning.strength import calibrate, choose_strength, pilot_group, threshold
+from engine.study.loading import load_study
 from engine.study.unlearning import UnlearnSettings
 from tests.models.training.toys import toy_setup
 
@@ -48,6 +51,32 @@ def test_a_forget_set_that_starts_out_hard_must_still_rise_by_the_generalisation
     assert 0.08 <= found.rate < 0.088
 
 
+def test_the_loss_must_also_rise_as_far_as_retraining_takes_it_beyond_unseen_samples():
+    unlearned = pilots(loss=lambda rate: 0.2 + 10 * rate, accuracy=lambda rate: 0.9)
+    rates = [
+        calibrate("m", unlearned, 1e-4, replace(unlearned(0), forget_loss=loss, unseen_loss=unseen)).rate
+        for loss, unseen in np.array([(2.2, 1), (2.7, 1.5), (0.3, 1)])
+    ]
+    assert rates == pytest.approx([0.21, 0.21, 0.084], rel=0.05)
+
+
+def test_a_passing_bump_in_the_loss_is_not_taken_for_forgetting():
+    unlearned = pilots(loss=lambda rate: 1.1 if 0.02 < rate < 0.1 else 2 * rate, accuracy=lambda rate: 0.9)
+    assert 0.5 <= calibrate("m", unlearned, 0.01).rate < 0.55
+
+
+def test_a_hard_sample_in_the_forget_set_does_not_shrink_the_rate():
+    """Judged by the validation samples alone, the rate was 24 times as small at seed 7 as at seed 1."""
+    rates = []
+    for seed in (1, 7):
+        study = load_study("methods", [f"seed={seed}"])[0]
+        data = prepare(study.data, study.forget, study.secrets, seed=seed)
+        setup = Setup(data.dataset, data.split, study.model, study.train, seed)
+        weights = train_group(setup, pilot_group(setup)).weights
+        rates.append(choose_strength(setup, study.unlearn, "neggrad_plus", weights).rate)
+    assert max(rates) < 2 * min(rates)
+
+
 def test_a_rate_that_diverges_is_never_chosen():
     trial = pilots(
         loss=lambda _: 0.2, accuracy=lambda _: 0.9, margin=lambda rate: np.nan if rate > 0.3 else 0
@@ -71,4 +100,7 @@ def test_auto_takes_real_pilots_just_past_the_target(method):
         unlearn_group(setup, group, weights, settings, method, tried, probes, 1)[1].forget_loss.mean()
         for tried in (0.9 * rate, rate)
     )
-    assert under < measure_trained(setup, group, weights, probes).forgetting_target() <= over
+    before = measure_trained(setup, group, weights, probes)
+    retrained = unlearn_group(setup, group, weights, settings, "retrain", None, probes, 1)[1]
+    as_retrained = (retrained.forget_loss - retrained.unseen_loss + before.unseen_loss).mean()
+    assert under < max(before.forgetting_target(), as_retrained) <= over

@@ -2,11 +2,14 @@ import numpy as np
 import pytest
 import torch
 
+from engine.data.preparation import prepare
 from engine.errors import UserError
 from engine.models.training.factory import make_stack
-from engine.models.training.setup import weights_of
+from engine.models.training.setup import Group, Setup, weights_of
 from engine.models.training.trainer import train_group
 from engine.models.unlearning.endpoints import measure_trained
+from engine.study.data import DataSettings, ForgetSettings, SecretsSettings
+from engine.study.training import ModelSettings, TrainSettings
 from tests.models.unlearning.methods.toy import FORGET, endpoints, gap, group, toy
 
 GROUP = group()
@@ -99,6 +102,9 @@ def test_each_model_starts_from_its_own_seed_whichever_generator_draws_it(code):
         (CLASS.format("self.last(self.first(x)).argmax(1)"), "answers with torch.int64 values"),
         (CLASS.format("self.last(self.first(x)).softmax(1)"), "ends in a softmax or sigmoid"),
         (CLASS.format("self.last(self.first(x)).sigmoid().squeeze(1)"), "ends in a softmax or sigmoid"),
+        (CLASS.format("self.last(self.first(x)).softmax(1).clamp(1e-7, 1)"), "ends in a softmax"),
+        (CLASS.format("self.last(self.first(x)).log_softmax(1).exp()"), "ends in a softmax"),
+        (CLASS.format("0.98 * self.last(self.first(x)).sigmoid() + 0.01"), "ends in a softmax or sigmoid"),
         (CLASS.format("self.last(self.first(x).tanh().mul_(2))"), "(?s)backward pass.*inplace"),
         (around("nn.BatchNorm1d(8, track_running_stats=False)"), "depend on the others in the batch"),
     ],
@@ -106,3 +112,64 @@ def test_each_model_starts_from_its_own_seed_whichever_generator_draws_it(code):
 def test_a_faulty_model_is_refused_when_it_is_first_built(code, text, message):
     with pytest.raises(UserError, match=message):
         make_stack(toy(code(text)), GROUP)
+
+
+@pytest.mark.parametrize(
+    "logits", ["z.softmax(1).clamp(min=1e-7).log()", "z.log_softmax(1)", "z * z.sigmoid()"]
+)
+def test_logits_that_passed_through_a_softmax_or_sigmoid_are_accepted(code, logits):
+    name = code(CLASS.format(f"(lambda z: {logits})(self.last(self.first(x)))"))
+    assert len(make_stack(toy(name), GROUP)) == len(GROUP)
+
+
+TOKENS = """
+class own(nn.Module):
+    def __init__(self, classes):
+        super().__init__()
+        self.table, self.places, self.head = nn.Embedding(50, 8), nn.Embedding(4, 8), nn.Linear(8, classes)
+
+    def forward(self, x):
+        return self.head(({} + self.places(torch.arange(4))).mean(1))
+
+def step(model, forget):
+    model(next(iter(forget))[0])
+    model(forget.dataset[:2][0])
+"""
+LOOKUPS = ["self.table(x)", "self.table(x.long())", "self.table(x.long().clamp(0, 49))"]
+
+
+def tokens(folder, kind, scale, offset=0):
+    """The class is whether the ids are odd, which no standardised value shows."""
+    random, labels = np.random.default_rng(0), np.arange(200) % 2
+    np.savez(folder / "ids.npz", x=offset + 2 * random.integers(0, 25, (200, 4)) + labels[:, None], y=labels)
+    settings = DataSettings(source=str(folder / "ids.npz"), scale=scale)
+    data = prepare(settings, ForgetSettings(size=10), SecretsSettings(), seed=0)
+    train = TrainSettings(epochs=10, batch_size=32, optimizer="adamw", learning_rate=0.05)
+    return Setup(data.dataset, data.split, ModelSettings(kind=kind), train), Group(
+        [0], data.training_rows(range(1))
+    )
+
+
+@pytest.mark.parametrize("lookup", LOOKUPS)
+def test_token_ids_reach_an_embedding_as_they_are_or_the_key_is_named(code, tmp_path, lookup):
+    name = code(TOKENS.format(lookup))
+    with pytest.raises(UserError, match=r"data\.scale = false"):
+        make_stack(*tokens(tmp_path, name, scale=True))
+    setup, one = tokens(tmp_path, name, scale=False)
+    weights = train_group(setup, one).weights
+    assert measure_trained(setup, one, weights, FORGET).validation_accuracy.item() > 0.95
+    assert gap(endpoints(setup, one, weights, name.replace(":own", ":step"))[1.0], weights) == 0
+
+
+def test_an_embedding_of_places_takes_scaled_inputs_and_float_models_take_whole_numbers(code, tmp_path):
+    assert make_stack(*tokens(tmp_path, code(TOKENS.format("x[..., None]")), scale=True))
+    for kind in ("mlp", code("def own(): return nn.Linear(4, 2)", "linear.py")):
+        setup, one = tokens(tmp_path, kind, scale=False)
+        assert np.isfinite(
+            measure_trained(setup, one, make_stack(setup, one).weights(), FORGET).margins
+        ).all()
+
+
+def test_whole_numbers_that_would_be_rounded_are_refused(tmp_path):
+    with pytest.raises(UserError, match="beyond ±16,777,216"):
+        tokens(tmp_path, "mlp", scale=False, offset=2**24)

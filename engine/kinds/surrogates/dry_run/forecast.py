@@ -116,10 +116,12 @@ def _dishonest(plan: Plan) -> int:
 def _calibrating(plan: Plan, costs: Costs) -> float:
     unlearn, layout = plan.study.unlearn, plan.layout
     waiting = [method for method in unlearn.methods if read_strength(layout.strength(method)) is None]
-    if unlearn.strength != "auto" or not waiting:
+    waiting = [method for method in waiting if unlearn.strength_of(method) == "auto"]
+    if not waiting:
         return 0.0
     trial = sum(costs.unlearn[short_name(method)] + costs.answer_prefix for method in waiting)
-    return costs.pilots * (_CALIBRATION_TRIALS * trial + (not layout.pilots().exists()) * costs.train)
+    trainings = len(waiting) + (not layout.pilots().exists())  # Each search retrains the pilots once.
+    return costs.pilots * (_CALIBRATION_TRIALS * trial + trainings * costs.train)
 
 
 def _unlearning(plan: Plan, costs: Costs) -> float:
@@ -151,7 +153,8 @@ def _estimate_bytes(plan: Plan) -> int:
 
 def _work_bytes(plan: Plan, costs: Costs) -> int:
     prefix = _FLOAT * plan.order.prefix
-    pilots = costs.pilots if plan.study.unlearn.strength == "auto" and not plan.layout.references else 0
+    calibrates = "auto" in map(plan.study.unlearn.strength_of, plan.study.unlearn.methods)
+    pilots = costs.pilots if calibrates and not plan.layout.references else 0
     return (
         plan.trained().left() * (costs.weights + len(plan.samples.secret_ids) // 8)
         + (not plan.layout.pilots().exists()) * pilots * costs.weights

@@ -17,7 +17,8 @@ def unlearn(context: Context) -> Iterator[None]:
 
     def loss(logits: Tensor, batch: Batch) -> Tensor:
         bad, good = untrained.logits(batch.inputs), context.trained.logits(batch.inputs)
-        return divergence(logits, torch.where(context.in_forget(batch)[..., None], bad, good))
+        teacher = torch.where(context.in_forget(batch)[..., None], bad, good)
+        return divergence(logits, teacher) / context.feed.classes  # The authors average over the classes.
 
     descent = context.descent()
     for rate in context.cosine_rates():

@@ -80,7 +80,8 @@ def test_bad_teacher_copies_an_untrained_model_on_the_forget_set_and_the_trained
     share = len(FORGET) / len(GROUP.rows[0])
 
     def steps(trained, _epoch):
-        yield lambda m: share * divergence(m, bad, FORGET) + (1 - share) * divergence(m, trained, KEPT)
+        # torch's default reduction, as in the authors' code, also averages over the three classes.
+        yield lambda m: (share * divergence(m, bad, FORGET) + (1 - share) * divergence(m, trained, KEPT)) / 3
 
     assert agrees(weights, "bad_teacher", steps)
 
