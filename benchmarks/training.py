@@ -46,6 +46,48 @@ def _now() -> float:
     return time.perf_counter()
 
 
+def compare(study: SurrogateStudy, device: str, stack: int | None, plain: int) -> Iterator[tuple[str, str]]:
+    """Labelled lines, for `stack` models at once and `plain` in turn."""
+    data = prepare(study.data, study.forget, study.secrets, seed=study.seed, share=study.train.share)
+    # The baselines neither augment nor stop early.
+    train = study.train.model_copy(update={"augment": (), "target_accuracy": None})
+    setup = Setup(data.dataset, data.split, study.model, train, study.seed, device)
+    indices = range(stack or group_size(setup))
+    group = Group(indices, list(data.training_rows(indices)))
+    feed = make_feed(setup)
+    rows, size = RowSets.of(group.rows, feed.device), len(group.rows[0])
+    inputs = feed.inputs(torch.arange(len(feed.labels), device=feed.device))
+    validation = torch.tensor(data.split.validation, device=feed.device)
+    torch.manual_seed(study.seed)
+
+    ours = make_stack(setup, group)
+    looped = make_stack(setup, group.part(slice(plain)))
+    modules = [ours.architecture.build(seed).to(feed.device) for seed in ours.seeds]
+    few = rows.table[:, :VMAP_SAMPLES]
+    loops = [plain_loop(modules[i], inputs, feed.labels, rows.table[i], train) for i in range(len(looped))]
+    ensemble = vmap_ensemble(modules, inputs, feed.labels, few, train)
+    seconds = race([zip(*loops, strict=True), ensemble, fit(setup, ours, feed, rows)], train.epochs)
+    # The first epoch holds the warming up and compiling.
+    rates = np.array([len(looped) * size, few.numel(), len(group) * size])[:, None] / seconds[:, 1:]
+    for index in range(len(looped)):
+        looped.module(index).load_state_dict(modules[index].state_dict())
+
+    yield (
+        "setting",
+        f"{len(group)} at once, batch {train.batch_size}, {train.epochs} epochs of {size:,} samples",
+    )
+    for row, (name, models) in enumerate([("plain loop", looped), ("vmap", None), ("ours", ours)]):
+        low, ratio, high = np.percentile(rates[row] / rates[0], [25, 50, 75])
+        line = f"{np.median(rates[row]):>12,.0f} samples/s, {ratio:6.2f}× ({low:.2f} to {high:.2f}),"
+        line += f" start-up {max(0, seconds[row, 0] - np.median(seconds[row, 1:])):4.1f} s"
+        if models:
+            right = respond(models, feed, validation)[1].mean(axis=1)
+            line += f", accuracy {right.mean():.4f} ± {sem(right):.4f} ({len(right)} models)"
+        yield name, line
+    for warning in ours.warnings:
+        yield "warning", warning
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("study")
@@ -56,41 +98,9 @@ def main() -> None:
     options = parser.parse_args()
     study, _ = load_study(options.study, options.set)
     assert isinstance(study, SurrogateStudy)
-    data = prepare(study.data, study.forget, study.secrets, seed=study.seed, share=study.train.share)
-    # The baselines neither augment nor stop early.
-    train = study.train.model_copy(update={"augment": (), "target_accuracy": None})
-    setup = Setup(data.dataset, data.split, study.model, train, study.seed, options.device)
-    indices = range(options.stack or group_size(setup))
-    group = Group(indices, list(data.training_rows(indices)))
-    feed = make_feed(setup)
-    rows, size = RowSets.of(group.rows, feed.device), len(group.rows[0])
-    inputs = feed.inputs(torch.arange(len(feed.labels), device=feed.device))
-    validation = torch.tensor(data.split.validation, device=feed.device)
-    torch.manual_seed(study.seed)
-
-    ours = make_stack(setup, group)
-    plain = make_stack(setup, group.part(slice(options.plain)))
-    modules = [ours.architecture.build(seed).to(feed.device) for seed in ours.seeds]
-    few = rows.table[:, :VMAP_SAMPLES]
-    loops = [plain_loop(modules[i], inputs, feed.labels, rows.table[i], train) for i in range(len(plain))]
-    ensemble = vmap_ensemble(modules, inputs, feed.labels, few, train)
-    seconds = race([zip(*loops, strict=True), ensemble, fit(setup, ours, feed, rows)], train.epochs)
-    # The first epoch holds the warming up and compiling.
-    rates = np.array([len(plain) * size, few.numel(), len(group) * size])[:, None] / seconds[:, 1:]
-    for index in range(len(plain)):
-        plain.module(index).load_state_dict(modules[index].state_dict())
-
-    print(f"{describe_hardware(setup.device)}, torch {torch.__version__}; {data.dataset.name}")
-    print(f"{len(group)} at once, batch {train.batch_size}, {train.epochs} epochs of {size:,} samples")
-    for row, (name, models) in enumerate([("plain loop", plain), ("vmap", None), ("ours", ours)]):
-        low, ratio, high = np.percentile(rates[row] / rates[0], [25, 50, 75])
-        line = f"{name:<11}{np.median(rates[row]):>12,.0f} samples/s {ratio:6.2f}× ({low:.2f} to {high:.2f})"
-        line += f"  start-up {max(0, seconds[row, 0] - np.median(seconds[row, 1:])):4.1f} s"
-        if models:
-            right = respond(models, feed, validation)[1].mean(axis=1)
-            line += f"  accuracy {right.mean():.4f} ± {sem(right):.4f} ({len(right)} models)"
-        print(line)
-    print(*ours.warnings, sep="\n")
+    print(f"{describe_hardware(options.device)}, torch {torch.__version__}")
+    for name, line in compare(study, options.device, options.stack, options.plain):
+        print(f"{name:<11}{line}")
 
 
 if __name__ == "__main__":

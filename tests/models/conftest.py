@@ -6,6 +6,15 @@ import pytest
 from engine.models.user_code.loading import unload
 
 
+def pytest_configure(config):
+    config.addinivalue_line("markers", "gpu: needs a CUDA device")
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gpu") and not pytest.importorskip("torch").cuda.is_available():
+        pytest.skip("needs a CUDA device")
+
+
 @pytest.fixture
 def code(tmp_path, monkeypatch):
     """Write a user's file, and give the name of its function `own`."""

@@ -87,6 +87,7 @@ def test_built_in_models_and_methods_give_the_cpus_responses(card, setup, method
 
 
 def test_private_training_and_unlearning_run(card):
+    pytest.importorskip("opacus")
     there, here = on_both(card, small(private=PRIVATE), ["salun"], private=PRIVATE)
     assert np.abs(there - here).mean() < 0.1  # A real card draws other noise.
 

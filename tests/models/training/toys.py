@@ -13,7 +13,7 @@ from engine.models.training.setup import Group, Setup
 from engine.study.training import ModelSettings, TrainSettings
 
 CLASSES = 4
-needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
+needs_gpu = pytest.mark.gpu
 
 
 def toy_setup(kind="mlp", *, device="cpu", noise=40, hidden=(24, 16), samples=400, **train):

@@ -1,0 +1,1 @@
+"""Tests and measures the GPU's paths with one command: `python -m benchmarks.gpu`."""
