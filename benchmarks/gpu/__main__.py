@@ -40,7 +40,7 @@ def steps(options: argparse.Namespace) -> list[Step]:
 
     chosen = ["-k", "refuses_what_cuda"] if options.rehearse else ["-m", "gpu"]
     # The tests' top conftest.py loads the command line, which these don't need.
-    tests = ["-m", "pytest", "-q", "-rfE", "--tb=short", "--confcutdir=tests/models", *chosen, *GPU_TESTS]
+    tests = ["-m", "pytest", "-v", "-rfE", "--tb=short", "--confcutdir=tests/models", *chosen, *GPU_TESTS]
     return [
         Step("machine", 40, ["-m", "benchmarks.gpu.machine"], ["torch"]),
         measure("mlp-fused", 60),
