@@ -7,8 +7,10 @@ import numpy as np
 import pytest
 import torch
 
+from engine.models.guide.gradients import sketched_gradients
 from engine.models.training import feed
 from engine.models.training.devices import group_size
+from engine.models.training.factory import make_feed, make_stack
 from engine.models.training.trainer import train_group
 from engine.models.unlearning.endpoints import measure_trained, unlearn_group
 from engine.models.unlearning.methods import BUILT_IN
@@ -111,6 +113,19 @@ def test_a_users_method_can_flatten_and_prune_convolutions(card, code):
 def test_recurrent_models_take_gradients_in_evaluation_mode(card, code, layer, method):
     assert_as_on_the_cpu(card, small(code(RECURRENT.format(layer))), [method])
     assert torch.backends.cudnn.enabled
+
+
+@pytest.mark.parametrize("kind", ["mlp", "cnn", "LSTM"])
+def test_the_guides_gradients_are_the_cpus(card, code, kind):
+    def gradients(setup):
+        models = make_stack(setup, toy_group(setup))
+        return sketched_gradients(models, 0, make_feed(setup))(np.arange(4)).features
+
+    setup = small(code(RECURRENT.format(kind)) if kind == "LSTM" else kind)
+    with card():
+        there = gradients(replace(setup, device="cuda"))
+    here = gradients(setup)
+    assert np.linalg.norm(there - here) < 0.1 * np.linalg.norm(here)
 
 
 def test_the_graph_path_keeps_its_tensors_on_the_card(monkeypatch):

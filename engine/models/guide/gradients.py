@@ -66,9 +66,7 @@ class _CountSketch:
         return flat.unflatten(1, self._signs.shape).mul_(self._signs).sum(1), margins
 
     def _gradients(self, inputs: Tensor, labels: Tensor) -> tuple[list[Tensor], Tensor]:
-        # cuDNN's recurrent layers have no backward pass in evaluation mode.
-        recurrent = any(isinstance(layer, nn.RNNBase) for layer in self._module.modules())
-        if self._vectorises and not recurrent:
+        if self._vectorises:
             try:
                 weights = {name: value.detach() for name, value in self._trainable.items()}
                 found, margins = vmap(grad_and_value(self._margin), (None, 0, 0))(weights, inputs, labels)
@@ -76,10 +74,9 @@ class _CountSketch:
             except Exception:  # `vmap` refuses control flow on data. A real fault comes up again below.
                 self._vectorises = False
         leaves, each = list(self._trainable.values()), []
-        with torch.backends.cudnn.flags(enabled=not recurrent):
-            for sample, label in zip(inputs, labels, strict=True):
-                margin = self._margin(self._trainable, sample, label)
-                each.append((margin.detach(), *torch.autograd.grad(margin, leaves, materialize_grads=True)))
+        for sample, label in zip(inputs, labels, strict=True):
+            margin = self._margin(self._trainable, sample, label)
+            each.append((margin.detach(), *torch.autograd.grad(margin, leaves, materialize_grads=True)))
         margins, *stacked = map(torch.stack, zip(*each, strict=True))
         return stacked, margins
 
