@@ -27,6 +27,8 @@ COMMANDS = {
     "design": ("designing:design", "Choose accurate queries that leak little."),
     "plan": ("verdicts:plan", "Fix an audit's queries and test beforehand."),
     "verify": ("verdicts:verify", "Give the verdict on a deployed model."),
+    "canary": ("canaries:canary", "Audit a deletion with canaries, assuming nothing of the model."),
+    "ask": ("asking:ask", "Ask a deployed model a plan's or canaries' queries."),
     "defend": ("defending:defend", "Audit a finished study again, behind a defence."),
     "defences": ("defending:defences", "Compare what each defence leaks at equal audit error."),
     "exposed": ("defending:exposed", "Show who is exposed once the most exposed are left out."),

@@ -1,0 +1,121 @@
+"""Ask in batches, keep each finished one, and write the responses file when all are in."""
+
+import json
+import time
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from itertools import count
+from pathlib import Path
+from typing import Any, Protocol
+
+import pandas as pd
+
+from ...errors import UserError
+from ...files import atomic
+from ...progress import SILENT, Progress
+from ...spreadsheet import to_csv
+from .queries import Queries, Rows, read_queries
+
+BATCH = 64
+
+
+class Model(Protocol):
+    """An `Endpoint` or a `Function`."""
+
+    @property
+    def identity(self) -> str:
+        """Differs between models. It is stored only as a hash."""
+
+    def opened(self, progress: Progress) -> AbstractContextManager[Callable[[Rows], Any]]:
+        """Gives a function from rows to their replies."""
+
+
+def ask(
+    source: Path,
+    out: Path,
+    model: Model,
+    *,
+    classes: tuple[str, ...] = (),
+    batch: int = BATCH,
+    progress: Progress = SILENT,
+) -> pd.DataFrame:
+    """Write the model's responses to the queries of a plan or a canary folder, and return them."""
+    if batch < 1:
+        raise UserError(f"--batch is {batch}. Give 1 or more.")
+    queries = read_queries(source, classes)
+    saved = _Saved(out.with_name(f"{out.name}.unfinished"), queries.digest(model.identity))
+    replies = saved.read(progress)
+    progress.start("Asking", len(queries.samples), len(replies))
+    try:
+        with model.opened(progress) as reply_to:
+            while len(replies) < len(queries.samples):
+                new = _ask_batch(queries, slice(len(replies), len(replies) + batch), reply_to)
+                replies += new
+                saved.write(replies)
+                progress.advance(len(new))
+    except UserError as error:
+        if not replies:
+            raise
+        raise UserError(
+            f"{error}\n{len(replies):,} of {len(queries.samples):,} replies are kept in {saved.path.name}. "
+            "The same command resumes from them; delete that file if the model changes first."
+        ) from None
+    try:
+        responses, note = queries.reader.responses(replies, queries.samples)
+    except UserError:
+        saved.path.unlink()  # Batches that contradict each other would fail again.
+        raise
+    progress.note(note)
+    frame = pd.DataFrame({"sample": queries.samples, queries.reader.column: responses})
+    _write(out, to_csv(frame).encode(), progress)
+    saved.path.unlink()
+    return frame
+
+
+def _ask_batch(queries: Queries, part: slice, reply_to: Callable[[Rows], Any]) -> list[Any]:
+    rows, samples = queries.rows[part], queries.samples[part]
+    replies = reply_to(rows.reset_index(drop=True) if isinstance(rows, pd.DataFrame) else rows)
+    if not isinstance(replies, list) or len(replies) != len(samples):
+        given = f"{len(replies):,} rows" if isinstance(replies, list) else f"a {type(replies).__name__}"
+        raise UserError(
+            f"The model was asked about {len(samples):,} rows, from sample {samples[0]!r}, and replied with "
+            f"{given}. It must give one row of class probabilities for each, in order."
+        )
+    return queries.reader.checked(replies, samples)
+
+
+def _write(out: Path, content: bytes, progress: Progress) -> None:
+    """Responses from before a deletion can never be asked for again, so none is written over."""
+    with atomic(out) as partial:
+        partial.write_bytes(content)
+        if out.is_file() and out.read_bytes() != content:
+            names = (out.with_suffix(f".old{number}{out.suffix}") for number in count(1))
+            earlier = out.rename(next(name for name in names if not name.exists()))
+            progress.note(f"{out.name} existed already. It is now {earlier.name}.")
+
+
+class _Saved:
+    """The replies so far, beside the responses file."""
+
+    def __init__(self, path: Path, digest: str) -> None:
+        self.path, self._digest = path, digest
+
+    def read(self, progress: Progress) -> list[Any]:
+        if not self.path.exists():
+            return []
+        try:
+            content = json.loads(self.path.read_bytes())
+            replies = list(content[self._digest])
+        except (OSError, ValueError, KeyError, TypeError):
+            progress.note(f"{self.path.name} is from other queries or another model, so all are asked anew.")
+            return []
+        hours = (time.time() - self.path.stat().st_mtime) / 3600
+        progress.note(
+            f"Resuming after {len(replies):,} replies, the last from {hours:.1f} hours ago. If the model has "
+            f"changed since, delete {self.path.name} and ask again."
+        )
+        return replies
+
+    def write(self, replies: list[Any]) -> None:
+        with atomic(self.path) as partial:
+            partial.write_text(json.dumps({self._digest: replies}))

@@ -1,0 +1,168 @@
+"""A model behind an HTTP address. Only that address is contacted, and no header's value is ever shown."""
+
+import json
+import re
+import ssl
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from email.utils import mktime_tz, parsedate_tz
+from functools import partial
+from typing import Any
+
+import httpx
+
+from ...errors import UserError, suggest
+from ...progress import Progress
+from .queries import Rows
+from .wires import WIRES, Wire
+
+RETRIED = (408, 429, 500, 502, 503, 504)
+FIRST_WAIT, LONGEST_WAIT = 0.5, 120
+"""Seconds. A server that asks for a longer wait ends the run, which can be resumed."""
+LARGEST_REPLY = 256 * 2**20
+_LONGEST_MESSAGE = 900
+_REMEDIES = {
+    401: "Give a valid token, with --header or $UNLEARN_AUDIT_TOKEN.",
+    403: "Give a token that may query this model, with --header or $UNLEARN_AUDIT_TOKEN.",
+    404: "Check the address's path.",
+    413: "Lower --batch.",
+}
+
+
+class _Passing(Exception):
+    """A failure that another try may not meet."""
+
+    def __init__(self, problem: str, wait: float = 0) -> None:
+        super().__init__(problem)
+        self.wait = wait
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    url: str = field(repr=False)
+    api: str | None = None
+    """One of `WIRES`. By default the one that the address's path suggests, else `instances`."""
+    headers: Mapping[str, str] = field(default_factory=dict, repr=False)
+    timeout: float = 30
+    retries: int = 4
+
+    def __post_init__(self) -> None:
+        if self.api is not None and self.api not in WIRES:
+            raise UserError(f"--api is {self.api!r}, which is no known format. {suggest(self.api, WIRES)}")
+        if not 0 < self.timeout <= 86_400 or self.retries < 0:
+            raise UserError("--timeout must be above 0 and at most a day, and --retries at least 0.")
+        for name, value in self.headers.items():
+            if not re.fullmatch(r"[\w-]+", name, re.ASCII) or not re.fullmatch(r"[!-~]([ -~]*[!-~])?", value):
+                raise UserError("Write a header as 'Name: value', on one line and in ASCII.")
+
+    @property
+    def identity(self) -> str:
+        return f"{self.api} {self._address.copy_with(userinfo=b'')}"
+
+    @contextmanager
+    def opened(self, progress: Progress) -> Iterator[Callable[[Rows], Any]]:
+        address = self._address
+        if (
+            self.headers
+            and address.scheme == "http"
+            and address.host not in ("localhost", "127.0.0.1", "::1")
+        ):
+            progress.note(
+                "Warning: over http the headers travel unencrypted. Use https if the server has it."
+            )
+        # No proxy or .netrc from the environment, and no redirect: either would reach another address.
+        with httpx.Client(
+            headers=self.headers,
+            timeout=self.timeout,
+            trust_env=False,
+            follow_redirects=False,
+            verify=address.scheme == "https" and ssl.create_default_context(),
+        ) as client:
+            try:
+                yield partial(self._ask, client, progress)
+            except UserError as error:
+                raise UserError(self._quotable(str(error))) from None
+
+    @property
+    def _address(self) -> httpx.URL:
+        try:
+            address = httpx.URL(self.url)
+        except httpx.InvalidURL:
+            address = httpx.URL()
+        if address.scheme not in ("http", "https") or not address.host or (address.port or 0) >= 2**16:
+            raise UserError("--url is no web address. Give one such as http://localhost:5000/invocations.")
+        return address
+
+    @property
+    def _wire(self) -> Wire:
+        path = self._address.path.rstrip("/")
+        return WIRES[self.api or next((name for name in WIRES if WIRES[name].serves(path)), "instances")]
+
+    def _ask(self, client: httpx.Client, progress: Progress, rows: Rows) -> Any:
+        body, tries = self._wire.request(rows), 1
+        while True:
+            try:
+                return self._wire.replies(self._post(client, body), rows)
+            except _Passing as failure:
+                wait = max(failure.wait, min(FIRST_WAIT * 2 ** min(tries - 1, 8), 30))
+                if wait > LONGEST_WAIT:
+                    raise UserError(
+                        f"{failure} It asks for a wait of {wait:,.0f} s. Try again then."
+                    ) from None
+                if tries > self.retries:
+                    raise UserError(f"Gave up after {tries} tries. {failure}") from None
+                progress.note(self._quotable(f"{failure} Trying again in {wait:.3g} s."))
+                time.sleep(wait)
+                tries += 1
+
+    def _post(self, client: httpx.Client, body: dict[str, Any]) -> Any:
+        server = self._address.netloc.decode()
+        content, deadline = bytearray(), time.monotonic() + self.timeout
+        try:
+            with client.stream("POST", self._address, json=body) as response:
+                for chunk in response.iter_bytes():
+                    content += chunk
+                    if len(content) > LARGEST_REPLY:
+                        raise UserError(f"{server} sent over {LARGEST_REPLY >> 20} MiB. Lower --batch.")
+                    # httpx times each read alone, so a reply that trickles would never end.
+                    if time.monotonic() > deadline:
+                        raise httpx.ReadTimeout("")
+        except httpx.TimeoutException:
+            raise _Passing(
+                f"{server} timed out after {self.timeout:g} s (see --timeout and --batch)."
+            ) from None
+        except httpx.RequestError as error:
+            raise _Passing(f"The connection to {server} failed: {error}.") from None
+        text, status = content.decode(errors="replace"), response.status_code
+        answered, said = f"{server} answered {status} {response.reason_phrase}.", " ".join(text.split())
+        said = f" It said: {self._quotable(said, 300)}" if said else ""
+        if status in RETRIED:
+            raise _Passing(answered + said, _seconds(response.headers.get("Retry-After", "")))
+        if response.is_redirect:
+            raise UserError(f"{answered} A redirect is never followed. Give the final address in --url.")
+        if not response.is_success:
+            remedy = _REMEDIES.get(status, "Check --api, and that the model takes the queries' columns.")
+            raise UserError(f"{answered} {remedy}{said}")
+        try:
+            return json.loads(text)
+        except (ValueError, RecursionError):
+            raise UserError(f"The reply of {server} is not JSON. Check --url.{said}") from None
+
+    def _quotable(self, text: str, longest: int = _LONGEST_MESSAGE) -> str:
+        """Shortened, and without the tokens that a server may have echoed."""
+        address = self._address
+        values = [*self.headers.values(), *address.params.values(), address.password]
+        for word in sorted({word for value in values for word in value.split()[-1:]}, key=len, reverse=True):
+            for form in (word, json.dumps(word)[1:-1], word.replace("/", r"\/")):
+                text = text.replace(form, "[hidden]") if len(word) > 3 else text
+        return text if len(text) <= longest else f"{text[:longest]}…"
+
+
+def _seconds(retry_after: str) -> float:
+    """The header holds a number of seconds or a date."""
+    if re.fullmatch(r"[0-9]+(\.[0-9]+)?", retry_after):
+        return float(retry_after)
+    date = parsedate_tz(retry_after)
+    return mktime_tz(date) - time.time() if date else 0

@@ -1,0 +1,65 @@
+"""What is to be asked, from an audit plan or a canary folder."""
+
+import hashlib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Protocol
+
+import numpy as np
+import pandas as pd
+
+from ...arrays import Floats
+from ...errors import UserError
+from ..canaries.secret import SECRET_FILE, read_secret, typed
+from ..plan import read_plan
+from .classes import ClassReplies
+
+Rows = pd.DataFrame | np.ndarray
+"""Features alone, a row a query: never a label or an id."""
+
+
+class ReplyReader(Protocol):
+    """Turns what a model says into responses. There is one for each kind of response."""
+
+    @property
+    def column(self) -> str:
+        """The responses file's column."""
+
+    def checked(self, replies: list[Any], samples: list[str]) -> list[Any]:
+        """One batch's replies as plain JSON values, or a `UserError` that names a wrong one."""
+
+    def responses(self, replies: list[Any], samples: list[str]) -> tuple[Floats, str]:
+        """The responses from all the checked replies, and a sentence on how they were read."""
+
+
+@dataclass(frozen=True)
+class Queries:
+    samples: list[str]
+    rows: Rows
+    reader: ReplyReader
+    source: str
+    """The hash of the plan or of the canaries."""
+
+    def digest(self, model: str) -> str:
+        """Tells one asking from another, so that only the same one is resumed."""
+        return hashlib.sha256(f"{self.source}\n{self.reader}\n{model}".encode()).hexdigest()
+
+
+def read_queries(path: Path, classes: tuple[str, ...] = ()) -> Queries:
+    """`classes` gives the order of the model's outputs, where that is not the sorted one."""
+    if path.is_dir() or path.name == SECRET_FILE:
+        secret = read_secret(path)
+        labels = {record.sample: record.label for record in secret.records}
+        cells = pd.DataFrame([record.features for record in secret.records], columns=list(secret.types))
+        reader = ClassReplies.of(labels, tuple(secret.classes), classes)
+        return Queries(list(labels), typed(cells, secret.types), reader, secret.hash)
+    plan = read_plan(path)
+    if any(query.features is None or query.label is None for query in plan.queries):
+        raise UserError(
+            f"{path.name} gives the queries' ids but not their features, so there is nothing to send. Make "
+            "the plan again with --study. For an imported study, ask the model yourself."
+        )
+    features = [query.features for query in plan.queries]
+    rows = typed(pd.DataFrame(features)) if isinstance(features[0], dict) else np.array(features)
+    labels = {query.sample: str(query.label) for query in plan.queries}
+    return Queries(plan.ids, rows, ClassReplies.of(labels, (), classes), plan.hash)

@@ -1,0 +1,75 @@
+"""What `canary new` is asked for, and the pairs that a kind of record offers before any coin is tossed."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+
+from ...arrays import Floats
+from ...errors import UserError
+from .secret import Design, Response
+from .statistics import fewest_pairs
+
+MOST_PAIRS = 10_000
+LOWEST_LEVEL = 0.001
+
+
+@dataclass(frozen=True)
+class Request:
+    label: str
+    id: str | None = None
+    pairs: int | None = None
+    marked: bool = False
+    controls: Path | None = None
+    seed: int | None = None
+    level: float = 0.05
+    tolerance: float = 0.5
+
+    def __post_init__(self) -> None:
+        if not LOWEST_LEVEL <= self.level < 0.5:
+            raise UserError(
+                f"--level is {self.level:g}. Give one from {LOWEST_LEVEL} to under 0.5, such as 0.05."
+            )
+        if not 0 < self.tolerance < 1:
+            raise UserError(f"--tolerance is {self.tolerance:g}. Give a share between 0 and 1, such as 0.5.")
+        if self.controls is not None and self.marked:
+            raise UserError("--controls tests records that were deleted already. Leave out --marked.")
+        if self.controls is None and self.pairs is None:
+            raise UserError("Say how many pairs to make, with --pairs. 200 suit most models.")
+        if self.pairs is not None and not fewest_pairs(self.level) <= self.pairs <= MOST_PAIRS:
+            raise UserError(
+                f"--pairs is {self.pairs:,}. Give {fewest_pairs(self.level)} to {MOST_PAIRS:,}: fewer can "
+                f"show nothing at the level {self.level:g}, and 200 suit most models."
+            )
+
+    @property
+    def design(self) -> Design:
+        return "controls" if self.controls is not None else "marked" if self.marked else "natural"
+
+
+@dataclass(frozen=True)
+class Forecast:
+    """The pairs that one kind of owner's model is likely to need. None where no trace showed."""
+
+    model: str
+    to_catch: int | None
+    to_clear: int | None
+
+
+@dataclass(frozen=True)
+class Candidates:
+    """Rows 2i and 2i + 1 are a pair. With controls, the first of each is the deleted record."""
+
+    cells: pd.DataFrame
+    """Text, in the columns of the user's file."""
+    label: str | None
+    id: str | None
+    types: dict[str, str]
+    classes: tuple[str, ...]
+    references: Floats
+    """A column of scores for each reference model, the most useful first."""
+    response: Response = "probability"
+    forecasts: tuple[Forecast, ...] = ()
+    unlike_in: str | None = None
+    notes: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()

@@ -1,0 +1,104 @@
+"""Toss the coins, and write the canary folder."""
+
+import hashlib
+import secrets
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from ...errors import UserError
+from ...files import atomic
+from ...seeds import generator
+from ...spreadsheet import to_csv
+from .candidates import Candidates, Forecast, Request
+from .secret import ENROL_FILE, QUERIES_FILE, SECRET_FILE, Record, Secret, read_secret
+from .tables import table_candidates
+
+
+@dataclass(frozen=True)
+class Made:
+    secret: Secret
+    forecasts: tuple[Forecast, ...]
+    notes: tuple[str, ...]
+    warnings: tuple[str, ...]
+
+
+def new_canaries(file: Path, out: Path, request: Request) -> Made:
+    """Write the owner's records, the queries and the secret into the folder `out`."""
+    seed = secrets.randbits(256) if request.seed is None else request.seed
+    found = table_candidates(file, request, generator(seed, "candidates"))
+    count, random = len(found.cells), generator(seed, "order")
+    order = random.permutation(count)
+    pairs = np.arange(count).reshape(-1, 2)
+    files = {}
+    if request.controls is None:
+        # Not from NumPy's generators, whose next draws can be worked out from those that the owner sees.
+        coins = np.frombuffer(hashlib.shake_256(f"{seed}/coins".encode()).digest(len(pairs)), np.uint8) & 1
+        pairs = np.where(coins[:, None], pairs[:, ::-1], pairs)
+        files[ENROL_FILE] = _csv(found.cells.iloc[random.permutation(pairs[:, 0])])
+    queries = found.cells.iloc[order]
+    samples = [f"q{place + 1}" for place in range(count)] if found.id is None else list(queries[found.id])
+    files[QUERIES_FILE] = _csv(
+        pd.DataFrame({"sample": samples, **{name: list(queries[name]) for name in queries}})
+    )
+    secret = Secret(
+        salt=hashlib.sha256(f"{seed}/salt".encode()).hexdigest(),
+        seeded=request.seed is not None,
+        design=request.design,
+        level=request.level,
+        tolerance=request.tolerance,
+        response=found.response,
+        classes=list(found.classes),
+        types=found.types,
+        unlike_in=found.unlike_in,
+        enrol_hash=hashlib.sha256(files[ENROL_FILE]).hexdigest() if ENROL_FILE in files else None,
+        pairs=np.argsort(order)[pairs].tolist(),
+        records=_records(found, order, samples),
+    )
+    _write(out, secret, files)
+    return Made(secret, found.forecasts, found.notes, found.warnings + _formula_warnings(found.cells))
+
+
+def _records(found: Candidates, order: np.ndarray, samples: list[str]) -> list[Record]:
+    cells = found.cells.iloc[order]
+    labels = [""] * len(cells) if found.label is None else cells[found.label]
+    columns = (
+        samples,
+        labels,
+        cells[list(found.types)].to_numpy().tolist(),
+        found.references[order].round(5).tolist(),
+    )
+    return [
+        Record(sample=sample, label=label, features=features, references=references)
+        for sample, label, features, references in zip(*columns, strict=True)
+    ]
+
+
+def _csv(cells: pd.DataFrame) -> bytes:
+    """The cells as they are. An apostrophe for a spreadsheet's sake would change what the model is given."""
+    return str(cells.to_csv(index=False, lineterminator="\n")).encode()
+
+
+def _formula_warnings(cells: pd.DataFrame) -> tuple[str, ...]:
+    if to_csv(cells).encode() == _csv(cells):
+        return ()
+    return (
+        "Some cells start with =, +, - or @, which a spreadsheet would run as formulas. They are written "
+        "unchanged, as the model must see them, so do not open these files in a spreadsheet.",
+    )
+
+
+def _write(out: Path, secret: Secret, files: dict[str, bytes]) -> None:
+    """The secret comes first, so that records are never handed over whose coins were lost."""
+    same = (out / SECRET_FILE).is_file() and read_secret(out).hash == secret.hash
+    if not same and (taken := [name for name in (SECRET_FILE, *files) if (out / name).exists()]):
+        raise UserError(
+            f"{out / taken[0]} exists already, and an audit that loses its files cannot be finished. Choose "
+            "another --out."
+        )
+    secret.write(out / SECRET_FILE)
+    for name, content in files.items():
+        with atomic(out / name) as partial:
+            partial.write_bytes(content)

@@ -1,0 +1,194 @@
+"""The verdict of a canary audit."""
+
+import hashlib
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit
+
+from ...arrays import Floats, Ints
+from ...data.tables import Table
+from ...errors import UserError, abridge
+from ...seeds import generator
+from ..responses import SCALES, read_responses, responses_table
+from .secret import ENROL_FILE, Design, Secret, class_key, read_secret, same_class
+from .statistics import Flips, gaps, pairs_to_clear, pairs_to_detect, score
+
+PREDICTIONS = ("prediction", "predicted", "label")
+"""Names of a responses file's column of labels alone."""
+_A_QUERY = "one of the canaries' queries"
+
+Reason = Literal["groups_differ", "no_before", "not_visible", "imprecise"]
+
+
+@dataclass(frozen=True)
+class CanaryVerdict:
+    verdict: Literal["remembered", "forgotten", "inconclusive"]
+    p_after: float
+    p_before: float | None
+    remaining: float | None
+    """The mean gap after over the mean gap before. None unless the canaries were visible before."""
+    remaining_low: float | None
+    remaining_high: float | None
+    reason: Reason | None
+    """Why it is inconclusive."""
+    pairs_needed: int | None
+    """About how many pairs would settle an inconclusive audit."""
+    level: float
+    tolerance: float
+    design: Design
+    commitment: str
+    seeded: bool
+    unlike_in: str | None
+    warnings: tuple[str, ...]
+    notes: tuple[str, ...] = field(repr=False)
+    pairs: pd.DataFrame = field(repr=False, compare=False)
+    """A row a pair: `enrolled`, `partner`, `label`, `gap_before` and `gap_after`."""
+
+    def as_dict(self) -> dict[str, Any]:
+        shown = {each.name: getattr(self, each.name) for each in fields(self) if each.repr}
+        return shown | {"warnings": list(self.warnings), "pairs": len(self.pairs)}
+
+
+def canary_verdict(
+    folder: Path,
+    after: Path,
+    before: Path | None = None,
+    scale: str | None = None,
+    committed: str | None = None,
+) -> CanaryVerdict:
+    """`folder` may also be its secret file. `committed` is the hash that was handed over beforehand."""
+    secret = read_secret(folder, committed)
+    read = [_read_scores(path, secret, scale) for path in (after, before) if path is not None]
+    notes = tuple(note for _, notes in read for note in notes)
+    warnings = []
+    enrol = folder / ENROL_FILE
+    if enrol.is_file() and hashlib.sha256(enrol.read_bytes()).hexdigest() != secret.enrol_hash:
+        warnings.append(f"{enrol} was changed after it was written. Check what the owner was given.")
+    return judge(secret, *(scores for scores, _ in read), notes=notes, warnings=tuple(warnings))
+
+
+def judge(
+    secret: Secret,
+    after: Floats,
+    before: Floats | None = None,
+    *,
+    notes: tuple[str, ...] = (),
+    warnings: tuple[str, ...] = (),
+) -> CanaryVerdict:
+    """From each record's score, in the order of `secret.records`."""
+    level, tolerance, pairs = secret.level, secret.tolerance, np.array(secret.pairs)
+    references = np.array([record.references for record in secret.records])
+    late = gaps(after, references, pairs)
+    early = np.zeros(len(pairs)) if before is None else gaps(before, references, pairs)
+    flips = Flips.of(np.column_stack([late, early]), generator(0, "flips", secret.salt))
+    p_after, p_before = flips.p_either(1, 0), flips.p_either(0, 1)
+    visible = bool(p_before <= level and early.sum() > 0)
+    small = max(flips.p_above(1, tolerance), flips.p_above(-1, tolerance)) <= level
+    reason: Reason | None = None
+    if secret.unlike_in is not None:
+        reason = "groups_differ"
+    elif p_after > level and not (visible and small):
+        reason = "no_before" if before is None else "imprecise" if visible else "not_visible"
+    needed = None
+    if reason == "no_before":
+        needed = pairs_to_detect(late * np.sign(late.sum()), level)
+    elif reason in ("imprecise", "not_visible"):
+        needed = pairs_to_clear(early, late, level, tolerance)
+    low, high = flips.ratio_interval(level) if visible else (None, None)
+    records = pd.DataFrame(
+        [(each.sample, each.label) for each in secret.records], columns=["sample", "label"]
+    )
+    return CanaryVerdict(
+        verdict="inconclusive" if reason else "remembered" if p_after <= level else "forgotten",
+        p_after=p_after,
+        p_before=None if before is None else p_before,
+        remaining=float(late.sum() / early.sum()) if visible else None,
+        remaining_low=low,
+        remaining_high=high,
+        reason=reason,
+        # A near miss can be bad luck, but a second audit of the same size would risk it again.
+        pairs_needed=None if needed is None else max(needed, 2 * len(pairs)),
+        level=level,
+        tolerance=tolerance,
+        design=secret.design,
+        commitment=secret.hash,
+        seeded=secret.seeded,
+        unlike_in=secret.unlike_in,
+        warnings=warnings + _doubts(after, before, late),
+        notes=notes,
+        pairs=pd.DataFrame(
+            {
+                "enrolled": records["sample"].to_numpy()[pairs[:, 0]],
+                "partner": records["sample"].to_numpy()[pairs[:, 1]],
+                "label": records["label"].to_numpy()[pairs[:, 0]],
+                "gap_before": np.nan if before is None else early,
+                "gap_after": late,
+            }
+        ),
+    )
+
+
+def _doubts(after: Floats, before: Floats | None, late: Floats) -> tuple[str, ...]:
+    doubts = []
+    if not late.any():
+        doubts.append(
+            "After the deletion, the model answered both records of every pair alike. Check that it still "
+            "works, and that no filter stands in front of it."
+        )
+    elif before is not None and np.array_equal(after, before):
+        doubts.append(
+            "The responses before and after are identical. Check that they are from different days."
+        )
+    elif before is not None and (len(set(after)) <= 2) != (len(set(before)) <= 2):
+        doubts.append("Only one of the two files holds labels alone, so `remaining` compares unlike scales.")
+    return tuple(doubts)
+
+
+def _read_scores(path: Path, secret: Secret, scale: str | None) -> tuple[Floats, tuple[str, ...]]:
+    samples = np.array([record.sample for record in secret.records])
+    table = responses_table(path, *PREDICTIONS)
+    if column := _column_of_labels(table, secret, scale):
+        places = table.positions("sample", samples, what=_A_QUERY)
+        values = score(_correct(table, column, secret, places))
+        notes: tuple[str, ...] = (f"{path.name} was read as the labels that the model predicts.",)
+    else:
+        read = read_responses(table, samples, _A_QUERY, scale)
+        # Rounding again brings back the probabilities of 0 and 1, which have no margin.
+        probabilities = expit(read.margins).round(12 if read.decimals is None else read.decimals)
+        places, values, notes = read.queries, score(probabilities), read.notes
+    if len(missing := np.delete(samples, places)):
+        raise UserError(
+            f"{path.name} has no response for {abridge(missing.tolist())}. Every query needs one, as leaving "
+            "some out could hide the trace. Ask the model for the rest."
+        )
+    return values[np.argsort(places)], notes
+
+
+def _column_of_labels(table: Table, secret: Secret, scale: str | None) -> str | None:
+    """A `response` of 0 or 1 is the true class's probability, unless --scale says otherwise."""
+    if scale not in (None, "label") or (scale is None and any(map(table.has, SCALES))):
+        return None
+    if not table.has("response"):
+        return next(filter(table.has, PREDICTIONS), "response" if scale else None)
+    said = set(map(class_key, table.column("response")))
+    evident = said <= set(map(class_key, secret.classes)) and not said <= {0, 1}
+    return "response" if scale or evident else None
+
+
+def _correct(table: Table, column: str, secret: Secret, places: Ints) -> Floats:
+    """1 where the model predicts the record's label, else 0."""
+    said, known = table.text(column).tolist(), set(map(class_key, secret.classes))
+    for row, name in enumerate(said):
+        if class_key(name) not in known:
+            raise UserError(
+                f"{table.where(row)}: {name!r} is none of the classes ({abridge(secret.classes, 12)}). Spell "
+                "the model's predictions as the data does."
+            )
+    right = [same_class(name, secret.records[place].label) for name, place in zip(said, places, strict=True)]
+    if column == "label" and all(right):
+        raise UserError(f"{table.name} holds the true labels. Put the model's in a column `prediction`.")
+    return np.array(right, float)

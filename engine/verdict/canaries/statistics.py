@@ -1,0 +1,112 @@
+"""Gaps between paired records, and the sign-flip tests on them."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy.special import ndtri
+
+from ...arrays import Floats, Ints
+
+FLIPS = 19_999
+"""Random sign patterns in a test. Up to 14 pairs, all patterns are tried instead."""
+FLOOR = 0.1
+PAIRS_A_REFERENCE = 20
+POWER = 0.9
+
+
+def score(probabilities: Floats) -> Floats:
+    """The log-probability of the true class, with a floor.
+
+    Training raises just this. Unlike a margin it is bounded, so answers near 0 and 1 add little noise.
+    """
+    return np.asarray(np.log(probabilities + FLOOR))
+
+
+def gaps(scores: Floats, references: Floats, pairs: Ints) -> Floats:
+    """Each first record's score minus its partner's, less what the references' gaps explain of that.
+
+    The regression has no intercept, so turning a pair round changes that gap's sign and nothing else.
+    """
+    first, second = pairs.T
+    own = scores[first] - scores[second]
+    theirs = (references[first] - references[second])[:, : len(pairs) // PAIRS_A_REFERENCE]
+    left = own - theirs @ np.linalg.lstsq(theirs, own)[0]
+    return np.asarray(left.round(12) + 0.0)
+
+
+@dataclass(frozen=True)
+class Flips:
+    """Sums of gaps under other tosses of the coins."""
+
+    observed: Floats
+    """A sum for each column of gaps."""
+    flipped: Floats
+    """For each other toss, the sums over only the pairs that it turns round."""
+
+    @classmethod
+    def of(cls, gaps: Floats, random: np.random.Generator, count: int = FLIPS) -> Self:
+        """`gaps` has a row a pair."""
+        pairs = len(gaps)
+        if 2**pairs <= count + 1:
+            return cls(gaps.sum(0), (np.arange(1, 2**pairs)[:, None] >> np.arange(pairs) & 1) @ gaps)
+        sizes = np.diff([*range(0, count, 500), count])
+        parts = [random.integers(2, size=(size, pairs), dtype=bool) @ gaps for size in sizes]
+        return cls(gaps.sum(0), np.concatenate(parts))
+
+    @property
+    def sums(self) -> Floats:
+        """A row a toss, the observed one first."""
+        return np.vstack([self.observed, self.observed - 2 * self.flipped])
+
+    def p_above(self, *weights: float) -> float:
+        """One-sided: is this mix of the columns larger than coin tosses make it? Ties count against."""
+        return p_value(self.sums @ np.array(weights))
+
+    def p_either(self, *weights: float) -> float:
+        return p_value(np.abs(self.sums @ np.array(weights)))
+
+    def ratio_interval(self, level: float) -> tuple[float | None, float | None]:
+        """The ρ for which the first column − ρ × the second is not rejected; None where there is no end.
+
+        A toss outdoes the observed one on one side of the ratio of its own flipped sums, so the ends are
+        order statistics of those. Where the second sum is not positive, it counts against both ends.
+        """
+        top, bottom = self.flipped.T
+        ratios, rank = top[bottom > 0] / bottom[bottom > 0], int(level / 2 * (len(top) + 1))
+        rank -= len(top) - len(ratios)
+        if rank < 1:
+            return None, None
+        ratios.sort()
+        return float(ratios[rank - 1]), float(ratios[-rank])
+
+
+def p_value(statistics: Floats) -> float:
+    """The share that are at least as large as the first, which is the observed one."""
+    return float(np.mean(statistics >= statistics[0] - 1e-9))
+
+
+def fewest_pairs(level: float) -> int:
+    """With fewer, no outcome has a two-sided p-value at or under the level."""
+    return int(np.ceil(np.log2(2 / level)))
+
+
+def pairs_to_detect(gaps: Floats, level: float, *, sides: int = 2) -> int | None:
+    """About how many pairs like these give a significant positive sum, with the chance `POWER`."""
+    if gaps.mean() <= 0:
+        return None
+    needed = (ndtri(1 - level / sides) * np.sqrt(np.mean(gaps**2)) + ndtri(POWER) * gaps.std()) / gaps.mean()
+    return max(_rounded_up(needed**2), fewest_pairs(level))
+
+
+def pairs_to_clear(before: Floats, after: Floats, level: float, tolerance: float) -> int | None:
+    """The same for `forgotten`, if in truth no trace remains."""
+    noise = after - after.mean()
+    needs = [pairs_to_detect(tolerance * before + side * noise, level, sides=1) for side in (1, -1)]
+    needs.append(pairs_to_detect(before, level))
+    return None if None in needs else max(need or 0 for need in needs)
+
+
+def _rounded_up(count: float) -> int:
+    step = 10 ** max(1, int(np.log10(max(count, 1))) - 1)
+    return int(np.ceil(count / step) * step)

@@ -1,0 +1,194 @@
+"""Candidates from a table of labelled rows: natural, marked, or deleted ones with controls."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from ...arrays import Bools, Floats, Ints
+from ...data import limits
+from ...data.column_types import missing_cells
+from ...data.columns import find_column
+from ...data.labels import index_labels, number_text
+from ...data.numerals import parse_numbers
+from ...data.tables import Table, join_tables, read_table
+from ...errors import UserError
+from .candidates import MOST_PAIRS, Candidates, Request
+from .controls import matched, unlike_in
+from .references import FEW_VALUES, References, as_numbers
+from .secret import typed
+from .statistics import fewest_pairs
+
+MOST_ROWS = 10_000
+"""The references learn from at most this many rows besides the candidates."""
+
+
+@dataclass(frozen=True)
+class Rows:
+    """The user's records, as text."""
+
+    cells: pd.DataFrame
+    label: str | None
+    id: str | None
+    first_file: Bools
+    notes: tuple[str, ...]
+    warnings: tuple[str, ...]
+
+    @property
+    def features(self) -> list[str]:
+        return [name for name in self.cells if name not in (self.label, self.id)]
+
+
+def table_candidates(file: Path, request: Request, random: np.random.Generator) -> Candidates:
+    rows = read_rows(file, request)
+    labels, classes = _classes(rows)
+    types = {name: str(kind) for name, kind in typed(rows.cells[rows.features]).dtypes.items()}
+    used = _subsample(rows, request, random)
+    cells, labels, real = rows.cells.iloc[used], labels[used], len(used)
+    if request.marked:
+        made = _marked(rows, types, classes, request.pairs or 0, random)
+        cells = pd.concat([cells, made])
+        labels = np.concatenate([labels, pd.Index(classes).get_indexer(made[rows.label])])
+    cells = cells.reset_index(drop=True)
+    references = References(cells[rows.features], labels, real, random)
+    warnings, unlike = list(rows.warnings), None
+    if request.controls is not None:
+        chosen = _with_controls(labels, references.unseen, rows.first_file[used], request, random)
+        unlike = unlike_in(cells[rows.features], labels, rows.first_file[used], random)
+        if request.pairs is None and (left := rows.first_file.sum() - len(chosen) // 2):
+            warnings.append(f"{left:,} deleted records found no control of their label, and are left out.")
+    else:
+        chosen = np.arange(real, len(cells)) if request.marked else _natural(labels, request, random)
+        chosen = chosen[np.lexsort((references.unseen[chosen], labels[chosen]))]
+    scores = references.scores(chosen)
+    return Candidates(
+        cells.iloc[chosen].reset_index(drop=True),
+        rows.label,
+        rows.id,
+        types,
+        classes,
+        scores,
+        forecasts=references.forecasts(chosen, scores, request),
+        unlike_in=unlike,
+        notes=rows.notes,
+        warnings=tuple(warnings),
+    )
+
+
+def read_rows(file: Path, request: Request) -> Rows:
+    """The file's rows that have a label, and then the controls'."""
+    expect = [name for name in (request.label, request.id) if name]
+    tables = [read_table(path, expect, most_rows=limits.ROWS) for path in (file, request.controls) if path]
+    table = join_tables(tables)
+    label = find_column(table.columns, request.label, "--label")
+    identifier = None if request.id is None else find_column(table.columns, request.id, "--id")
+    if identifier == label or len(table.columns) <= 1 + bool(identifier):
+        raise UserError(f"{file.name} needs a column to predict from, besides --label and another for --id.")
+    if any(name.casefold() == "sample" and name != identifier for name in table.columns):
+        raise UserError(
+            f"{file.name} has a column called 'sample', which is the name of the queries' ids. Give it as "
+            "--id if it identifies the rows, or rename it."
+        )
+    cells = pd.DataFrame({name: _plain(table, name) for name in table.columns})
+    if identifier is not None:
+        table.refuse_repeats(table.distinct(identifier)[0], identifier)
+        cells[identifier] = table.text(identifier)
+    labelled = ~missing_cells(cells[label], ())
+    warnings = [
+        f"{name!r} is different in every row. If it identifies people, start again with --id: as it is, it "
+        "is sent to the model, and marked records repeat real people's values of it."
+        for name, column in cells.items()
+        if name != identifier and len(column) > 50 and column.is_unique and not (as_numbers(column) % 1).any()
+    ]
+    if not labelled.all():
+        warnings.append(f"{np.count_nonzero(~labelled):,} rows have no {label!r}, and are left out.")
+    first_file = np.arange(len(table)) < len(tables[0])
+    return Rows(cells[labelled], label, identifier, first_file[labelled], table.notes, tuple(warnings))
+
+
+def _plain(table: Table, name: str) -> pd.Series:
+    """Numbers lose a decimal comma and thousands marks, as the files that are written use neither."""
+    cells = table.column(name)
+    distinct = pd.Series(cells.unique())
+    distinct = distinct[~missing_cells(distinct, ())]
+    numbers = parse_numbers(distinct, table.mark(distinct, name))
+    odd = np.isfinite(numbers) & ~np.isclose(numbers, as_numbers(distinct), rtol=1e-12, atol=0)
+    if not odd.any() or np.isnan(numbers).sum() > 1:
+        return cells
+    return cells.map(dict(zip(distinct[odd], map(number_text, numbers[odd]), strict=True))).fillna(cells)
+
+
+def _classes(rows: Rows) -> tuple[Ints, tuple[str, ...]]:
+    try:
+        return index_labels(rows.cells[rows.label].to_numpy(object), f"The label column {rows.label!r}")
+    except UserError as error:
+        cause = str(error).partition(". Choose")[0].rstrip(".")
+        raise UserError(f"{cause}. Give --label the column of classes that the model predicts.") from error
+
+
+def _subsample(rows: Rows, request: Request, random: np.random.Generator) -> Ints:
+    """Every deleted record stays."""
+    order = random.permutation(len(rows.cells))
+    if request.controls is None:
+        return order[: MOST_ROWS + 2 * (request.pairs or 0)]
+    deleted = order[rows.first_file[order]][: 2 * MOST_PAIRS]
+    return np.concatenate([deleted, order[~rows.first_file[order]][: max(MOST_ROWS, 2 * len(deleted))]])
+
+
+def _natural(labels: Ints, request: Request, random: np.random.Generator) -> Ints:
+    """Rows at random, with an even number of each label."""
+    groups = [np.flatnonzero(labels == label) for label in np.unique(labels)]
+    pairs = np.concatenate([rows[: len(rows) // 2 * 2].reshape(-1, 2) for rows in groups])
+    if len(pairs) < (request.pairs or 0):
+        raise UserError(
+            f"The file's {len(labels):,} rows make only {len(pairs):,} pairs of the same label. Lower "
+            "--pairs, give more rows, or use --marked."
+        )
+    return random.permutation(pairs)[: request.pairs].ravel()
+
+
+def _with_controls(
+    labels: Ints, scores: Floats, deleted: Bools, request: Request, random: np.random.Generator
+) -> Ints:
+    pairs = matched(labels, scores, deleted, random)
+    if len(pairs) < (needed := request.pairs or fewest_pairs(request.level)):
+        raise UserError(
+            f"Only {len(pairs):,} deleted records have a control of the same label, and {needed:,} pairs are "
+            "needed. Give more records, and spell the labels alike in both files."
+        )
+    return random.permutation(pairs)[: request.pairs or MOST_PAIRS].ravel()
+
+
+def _marked(
+    rows: Rows, types: dict[str, str], classes: tuple[str, ...], pairs: int, random: np.random.Generator
+) -> pd.DataFrame:
+    """Categories and codes are drawn evenly, as even a linear model remembers a rare one.
+
+    Measurements keep their column's distribution: evenly drawn, they would drown out its informative tail.
+    """
+    drawn = {}
+    for name, kind in types.items():
+        values = rows.cells[name].to_numpy(object)
+        distinct = np.unique(values)
+        measured = kind.startswith(("int", "float")) and len(distinct) > FEW_VALUES
+        drawn[name] = random.choice(values if measured else distinct, 8 * pairs)
+    made = pd.DataFrame(drawn).drop_duplicates().head(2 * pairs)
+    if len(made) < 2 * pairs:
+        raise UserError(
+            f"The file's columns have too few values to make {2 * pairs:,} different records. Lower "
+            f"--pairs to {len(made) // 2:,}, or give more columns."
+        )
+    made[rows.label] = np.repeat(random.choice(classes, pairs), 2)
+    if rows.id is not None:
+        made[rows.id] = _new_ids(rows.cells[rows.id], len(made), random)
+    return made[list(rows.cells)]
+
+
+def _new_ids(real: pd.Series, count: int, random: np.random.Generator) -> list[str]:
+    """Shaped like a real id, but with more digits than any, so that deleting one deletes no real person."""
+    stem = re.sub(r"[0-9]+$", "", real.iloc[0]) if real.str.fullmatch(r"\D*[0-9]+").all() else "id"
+    digits = max(9, min(18, int(real.str.len().max()) - len(stem) + 1))
+    numbers = 10 ** (digits - 1) + random.choice(9 * 10 ** (digits - 1), count, replace=False)
+    return [f"{stem}{number}" for number in numbers]

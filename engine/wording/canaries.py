@@ -1,0 +1,164 @@
+"""A canary audit in plain words."""
+
+from pathlib import Path
+
+from ..verdict.canaries.candidates import MOST_PAIRS, Forecast
+from ..verdict.canaries.create import Made
+from ..verdict.canaries.judge import CanaryVerdict
+from ..verdict.canaries.secret import ENROL_FILE, QUERIES_FILE, SECRET_FILE
+
+_DESIGNS = {
+    "natural": (
+        "Natural canaries must be rows that the owner does not hold. If it holds them, the partners stay in "
+        "its model and an honest owner is accused. When in doubt, use marked ones (--marked)."
+    ),
+    "marked": "Marked canaries are made up, so an owner can tell them from real records more easily.",
+    "controls": (
+        "No coins were tossed, so the test assumes that deleted and control records are alike, and that the "
+        "owner never had the controls. Only differences in the files' columns can be checked."
+    ),
+}
+_SEEDED = (
+    "The coins come from --seed, so anyone who guesses it can work them out. Leave it out in a real audit."
+)
+
+
+def announce(made: Made, out: Path) -> list[str]:
+    """What `canary new` says, up to the hash."""
+    secret = made.secret
+    count, tossed = len(secret.pairs), secret.design != "controls"
+    warnings = [*made.warnings, *[_SEEDED] * (secret.seeded and tossed)]
+    if secret.unlike_in is not None:
+        warnings.append(f"{_unlike(secret.unlike_in)} Any verdict would be withheld. Find better controls.")
+    steps = f"Ask the model about {out / QUERIES_FILE}, with `unlearn-audit ask`."
+    if tossed:
+        steps = (
+            f"Give the owner {out / ENROL_FILE} to train on, and keep {QUERIES_FILE} and {SECRET_FILE} from "
+            "it. Ask the model (`unlearn-audit ask`), have those records deleted, and ask again."
+        )
+    return [
+        *made.notes,
+        f"Made {count:,} pairs of {secret.design if tossed else 'deleted and control'} records. {steps}",
+        *_forecasts(made.forecasts),
+        _DESIGNS[secret.design],
+        *(f"Warning: {warning}" for warning in warnings),
+        "Give the owner this hash now. It fixes the pairs, the level and the tolerance, and reveals none:",
+    ]
+
+
+def _forecasts(forecasts: tuple[Forecast, ...]) -> list[str]:
+    if not forecasts:
+        return [
+            "Too few rows are left to rehearse the audit. A random forest usually needs tens of pairs, a "
+            "network hundreds, and a linear model may show no trace with any number."
+        ]
+    lines = [
+        f"  {each.model}: no trace showed, so more pairs may not help"
+        if each.to_catch is None or each.to_clear is None
+        else f"  {each.model}: {_about(each.to_catch)} to catch an owner who deletes nothing, and "
+        f"{_about(each.to_clear)} to clear one who retrains"
+        for each in forecasts
+    ]
+    return [
+        "Pairs likely to be needed, from a rehearsal on your rows. Boosted trees and networks tend to lie "
+        "between these two, and an owner with far more rows needs more:",
+        *lines,
+    ]
+
+
+def _about(pairs: int) -> str:
+    return f"about {pairs:,}" if pairs <= MOST_PAIRS else f"over {MOST_PAIRS:,}"
+
+
+def explain(verdict: CanaryVerdict) -> list[str]:
+    """The verdict first."""
+    sentences = [_outcome(verdict)]
+    if verdict.remaining is not None and verdict.reason != "groups_differ":
+        interval = ""
+        if verdict.remaining_low is not None:
+            ends = f"{verdict.remaining_low:z.0%} to {verdict.remaining_high:z.0%}"
+            interval = f" ({100 * (1 - verdict.level):g}% interval {ends})"
+        sentences.append(
+            f"The records were visible before the deletion (p = {verdict.p_before:.2g}), and "
+            f"{verdict.remaining:z.0%} of that trace remains{interval}."
+        )
+    if verdict.verdict == "forgotten" and not all(
+        end is not None and abs(end) < verdict.tolerance
+        for end in (verdict.remaining_low, verdict.remaining_high)
+    ):
+        sentences.append(
+            "The verdict tests each end alone, so this two-sided interval reaches a little further."
+        )
+    return sentences
+
+
+def _outcome(verdict: CanaryVerdict) -> str:
+    others = "the controls" if verdict.design == "controls" else "their unseen partners"
+    evidence = f"p = {verdict.p_after:.2g}, from {len(verdict.pairs):,} pairs"
+    share = "half" if verdict.tolerance == 0.5 else f"{100 * verdict.tolerance:g}%"
+    if verdict.verdict == "remembered":
+        start = f"Remembered: the model still tells the deleted records from {others} ({evidence})."
+        chance = (
+            f"A model with no trace of them gets this verdict at most {100 * verdict.level:g}% of the time."
+        )
+        if verdict.pairs["gap_after"].sum() > 0:
+            return f"{start} {chance}"
+        return (
+            f"{start} It scores them lower, as after too strong an unlearning, or if the owner holds the "
+            f"other records too. {chance}"
+        )
+    if verdict.verdict == "forgotten":
+        return (
+            f"Forgotten: less than {share} of the trace remains. The model no longer tells the deleted "
+            f"records from {others} ({evidence}). This verdict is approximate, and does not show that "
+            "nothing remains."
+        )
+    if verdict.unlike_in is not None:
+        return f"Inconclusive: the verdict is withheld. {_unlike(verdict.unlike_in)}"
+    start = f"Inconclusive: no trace was detected after the deletion ({evidence}), but"
+    if verdict.reason == "no_before":
+        return f"{start} without responses from before it, nothing shows that the test could have seen one."
+    if verdict.reason == "not_visible":
+        return f"{start} none was seen before it either (p = {verdict.p_before:.2g}), so this clears nobody."
+    return f"{start} the test is too noisy to show that less than {share} of it remains."
+
+
+def _unlike(where: str) -> str:
+    return (
+        f"The deleted and the control records differ in {where}, so a model could treat them differently "
+        "without having seen either."
+    )
+
+
+def assumptions(verdict: CanaryVerdict) -> list[str]:
+    return [
+        "The verdict speaks for the tested records. It holds for other people only if the owner cannot tell "
+        "the two apart.",
+        "It tests the model's responses, so a filter in front of an unchanged model can pass.",
+        _DESIGNS[verdict.design],
+        *[_SEEDED] * (verdict.seeded and verdict.design != "controls"),
+    ]
+
+
+def next_steps(verdict: CanaryVerdict) -> list[str]:
+    if verdict.verdict == "remembered":
+        return [
+            f"Show the owner {SECRET_FILE} and the responses, for it to check the hash and the test. Ask "
+            "it to retrain without the records, and then audit it with new ones."
+        ]
+    if verdict.verdict == "forgotten":
+        return [f"Keep {SECRET_FILE} and the responses as evidence. Use new records for the next audit."]
+    if verdict.reason == "groups_differ":
+        return ["Find controls from the same source and time as the deleted records, or enrol new canaries."]
+    steps = []
+    if verdict.reason == "no_before":
+        steps.append("Give --before if you have responses from before the deletion. Only then can it clear.")
+    if verdict.reason == "not_visible":
+        steps.append(
+            "Check that the owner trained on the records, and that each response is for the true class."
+        )
+    if verdict.pairs_needed is None:
+        steps.append("These responses show no trace at all, so they suggest no number of pairs.")
+    else:
+        steps.append(f"A new audit with {_about(verdict.pairs_needed)} pairs would probably settle it.")
+    return steps + ["Marked canaries leave a stronger trace."] * (verdict.design != "marked")

@@ -1,0 +1,68 @@
+"""`canary new` and `canary verdict`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+
+
+@click.group()
+def canary() -> None:
+    """Audit a deletion with canaries, assuming nothing of the model."""
+
+
+@canary.command()
+@click.argument("file", type=_FILE)
+@click.option("--label", required=True, metavar="COL", help="The column that the model predicts.")
+@click.option("--id", metavar="COL", help="The column that identifies the rows.")
+@click.option("--pairs", type=int, metavar="N", help="The owner gets one record of each pair.")
+@click.option("--marked", is_flag=True, help="Make the records up, from the values in FILE's columns.")
+@click.option("--controls", type=_FILE, help="Rows that the owner never had; FILE then holds deleted ones.")
+@click.option("--seed", type=int, help="For trials only.  [default: coins that nobody can guess]")
+@click.option("--level", default=0.05, show_default=True, help="How often an honest owner may be accused.")
+@click.option(
+    "--tolerance", default=0.5, show_default=True, help="`forgotten` needs less than this share of the trace."
+)
+@click.option("--out", required=True, type=click.Path(file_okay=False, path_type=Path), metavar="DIR")
+def new(file: Path, out: Path, **options: Any) -> None:
+    """Make pairs of records from FILE, and print the hash that fixes them."""
+    from engine.verdict.canaries.candidates import Request
+    from engine.verdict.canaries.create import new_canaries
+    from engine.wording.canaries import announce
+
+    from .printing import note
+
+    made = new_canaries(file, out, Request(**options))
+    note("\n".join(announce(made, out)))
+    click.echo(made.secret.hash)
+
+
+@canary.command()
+@click.argument("folder", metavar="DIR", type=click.Path(exists=True, path_type=Path))
+@click.option("--after", required=True, type=_FILE, help="The model's responses after the deletion.")
+@click.option("--before", type=_FILE, help="Its responses before. `forgotten` needs them.")
+@click.option(
+    "--scale",
+    type=click.Choice(["margin", "probability", "label"]),
+    help="What a response is.  [default: whichever is evident]",
+)
+@click.option("--hash", "committed", metavar="HEX", help="The hash that `canary new` printed.")
+def verdict(folder: Path, after: Path, before: Path | None, scale: str | None, committed: str | None) -> None:
+    """Say whether the model still remembers the deleted records."""
+    import json
+
+    from engine.verdict.canaries.judge import canary_verdict
+    from engine.wording.canaries import assumptions, explain, next_steps
+
+    from .printing import note
+
+    found = canary_verdict(folder, after, before, scale, committed)
+    click.echo(json.dumps(found.as_dict(), ensure_ascii=False, indent=1))
+    warnings = [f"Warning: {warning}" for warning in found.warnings]
+    note(
+        "\n".join(
+            [*explain(found), *next_steps(found), *warnings, *assumptions(found), *dict.fromkeys(found.notes)]
+        )
+    )
