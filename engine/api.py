@@ -3,7 +3,8 @@
 import shutil
 import tempfile
 import weakref
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Self
 
@@ -14,6 +15,8 @@ from numpy.typing import ArrayLike
 from .charts.catalog import Subject, chart_names, draw
 from .charts.theme import Chart, config
 from .console import ConsoleProgress
+from .design import kinds as designs
+from .design.design import Design, Request
 from .errors import UserError, suggest
 from .exchange.margins import ImportedArrays, ResponseKind, as_margins
 from .kinds.launch import find, launch
@@ -24,14 +27,27 @@ from .reading import alignment, listing, samples, tradeoff
 from .reading.comparison import Question, compare
 from .reading.view import AXES, View
 from .report.document import write_report
+from .report.verdict import write_canary_report, write_verdict_report
+from .spreadsheet import to_csv
 from .store.attributes import AttackView, attribute_table, check_selection
 from .store.catalog import open_study
 from .store.reader import Results
 from .study.assignments import assignments
+from .verdict.ask import ask as asking
+from .verdict.ask.endpoint import Endpoint
+from .verdict.ask.function import Function
+from .verdict.canaries import candidates, create, judge
+from .verdict.deployed import Deployed, verify_model
+from .verdict.plan import Choice, agreed_plan, make_plan
+from .verdict.setup import Terms
+from .wording.canaries import announce
 from .wording.findings import findings
 from .workfolder.job import Job
 
-__all__ = ["Study", "UserError", "audit", "open", "run", "studies"]
+__all__ = ["Study", "UserError", "ask", "audit", "canary_new", "canary_verdict", "open", "run", "studies"]
+
+Rows = str | Path | pd.DataFrame
+"""A table, or its file."""
 
 
 class Study:
@@ -93,7 +109,7 @@ class Study:
 
     def pareto(self, *, secret: str | int | None = None, **view: Any) -> pd.DataFrame:
         """A row a method, η, protocol and budget; the mean over secrets unless one is named."""
-        return tradeoff.pareto(self._results, _view(view), _id(secret))
+        return tradeoff.pareto(self._results, _view(view), _text(secret))
 
     def samples(
         self, by: str = "advantage", percentile: float | tuple[float, float] | None = None, **view: Any
@@ -117,6 +133,57 @@ class Study:
         check_selection(self._results, "ppv", AttackView(**equal))
         return attribute_table(self._results, "ppv", AttackView(**equal))
 
+    def design(
+        self, max_error: float, *, out: str | Path | None = None, own_data: Rows | None = None, **options: Any
+    ) -> Design:
+        """Accurate queries that leak little. `options` are `budget`, `method` and `eta`."""
+        with _files(own_data=own_data) as files:
+            made = designs.design(self._results, Request(max_error, **files, **options))
+        if out is not None:
+            made.write(Path(out))
+        return made
+
+    def plan(
+        self,
+        out: str | Path,
+        *,
+        queries: Rows | None = None,
+        protocol: str | None = None,
+        budget: int | None = None,
+        seed: int = 0,
+        study: str | Path | None = None,
+        **terms: Any,
+    ) -> dict[str, Any]:
+        """Write a plan, and return it with its `warnings`.
+
+        `terms` are `method`, `eta`, `level`, `train_size` and `other_data`.
+        """
+        with _files(queries=queries) as files:
+            choice = Choice(files.get("queries"), protocol, budget, seed)
+            made, warnings = make_plan(self._results, Terms(**terms), choice, _text(study))
+        made.write(Path(out))
+        return made.as_dict() | {"warnings": warnings}
+
+    def verify(
+        self,
+        responses: Rows | None = None,
+        *,
+        weights: str | Path | None = None,
+        scale: str | None = None,
+        plan: str | Path | None = None,
+        hash: str | None = None,
+        study: str | Path | None = None,
+        report: str | Path | None = None,
+        **terms: Any,
+    ) -> dict[str, Any]:
+        """The object that `unlearn-audit verify` prints. `terms` are as for `plan`."""
+        with _files(responses=responses, weights=weights, plan=plan) as files:
+            model = Deployed(files.get("responses"), files.get("weights"), scale, _text(study))
+            verdict = verify_model(self._results, model, Terms(**terms), agreed_plan(files.get("plan"), hash))
+            if report is not None:
+                write_verdict_report(self._results, verdict, Path(report), model.path)
+        return verdict.as_dict()
+
     def table(self, name: str) -> pd.DataFrame:
         return self._results.table(name)
 
@@ -127,7 +194,7 @@ class Study:
     def chart(self, name: str, *, secret: str | int | None = None, **view: Any) -> Chart:
         """An Altair chart, to show, restyle or save."""
 
-        chart: Chart = draw(name, Subject(self._results, _view(view), _id(secret))).configure(**config())
+        chart: Chart = draw(name, Subject(self._results, _view(view), _text(secret))).configure(**config())
         return chart
 
     def report(self, out: str | Path, *, content: bool = True, top: int = 20, **view: Any) -> None:
@@ -203,6 +270,65 @@ def audit(
     return study
 
 
+def canary_new(
+    rows: Rows, out: str | Path, *, controls: Rows | None = None, **options: Any
+) -> dict[str, Any]:
+    """As `unlearn-audit canary new`, with its options. Returns the `hash` to hand over, and `notes`."""
+    with _files(rows=rows, controls=controls) as files:
+        request = candidates.Request(controls=files.get("controls"), **options)
+        made = create.new_canaries(files["rows"], Path(out), request)
+    return {"hash": made.secret.hash, "notes": announce(made, Path(out))}
+
+
+def canary_verdict(
+    folder: str | Path,
+    after: Rows,
+    before: Rows | None = None,
+    *,
+    scale: str | None = None,
+    hash: str | None = None,
+    report: str | Path | None = None,
+) -> dict[str, Any]:
+    """The object that `unlearn-audit canary verdict` prints."""
+    with _files(after=after, before=before) as files:
+        verdict = judge.canary_verdict(Path(folder), files["after"], files.get("before"), scale, hash)
+        if report is not None:
+            write_canary_report(verdict, Path(report), files["after"], files.get("before"))
+    return verdict.as_dict()
+
+
+def ask(
+    source: str | Path,
+    out: str | Path,
+    *,
+    url: str | None = None,
+    function: str | Callable[[Any], Any] | None = None,
+    classes: Sequence[object] = (),
+    batch: int = asking.BATCH,
+    **options: Any,
+) -> pd.DataFrame:
+    """Ask a model a plan's or canaries' queries. With `url`: `api`, `headers`, `timeout` and `retries`."""
+    if (url is None) == (function is None):
+        raise UserError("Say where the model is, with either url or function.")
+    model = Endpoint(str(url), **options) if function is None else Function(function, **options)
+    return asking.ask(Path(source), Path(out), model, classes=tuple(map(str, classes)), batch=batch)
+
+
+@contextmanager
+def _files(**given: Rows | None) -> Iterator[dict[str, Path]]:
+    """A DataFrame goes through the same reader, and so the same checks, as a file."""
+    with tempfile.TemporaryDirectory() as folder:
+        files = {}
+        for name, each in given.items():
+            if isinstance(each, pd.DataFrame):
+                files[name] = Path(folder, f"{name}.csv")
+                rows = each.reset_index() if each.index.name not in (None, *each.columns) else each
+                files[name].write_text(to_csv(rows), encoding="utf-8")
+            elif each is not None:
+                files[name] = Path(each)
+        yield files
+
+
 def _view(given: Mapping[str, Any]) -> View:
     for axis in given:
         if axis not in AXES:
@@ -212,8 +338,8 @@ def _view(given: Mapping[str, Any]) -> View:
     )
 
 
-def _id(secret: str | int | None) -> str | None:
-    return None if secret is None else str(secret)
+def _text(value: object) -> str | None:
+    return None if value is None else str(value)
 
 
 def _overrides(settings: Mapping[str, Any] | None) -> list[str]:

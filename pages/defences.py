@@ -1,4 +1,4 @@
-"""Defended and designed audits against the plain one, and a verdict on a model of one's own."""
+"""Defended and designed audits against the plain one."""
 
 import shlex
 
@@ -13,10 +13,11 @@ from engine.store.reader import Results
 from engine.wording import defences as sentences
 from engine.wording.terms import DECOYS
 
-from .sections import designed, exposed_next, verdict
+from .sections import designed, exposed_next
 from .widgets import text
 from .widgets.address import choice, number, row, switch
 from .widgets.exhibits import chart, table
+from .widgets.links import link
 from .widgets.memory import once
 from .widgets.studies import opened, study_names
 from .widgets.views import require_audit, view_controls
@@ -58,8 +59,8 @@ def show(study: Results) -> None:
         text.headline("This study has no stored comparison of defences. Compute it here, or store it:", top)
         top.code(f"unlearn-audit defend {shlex.quote(study.name)} --set defence.compare=true", "bash")
     designed.show(study, view, 0.15)
-    verdict.show(study, view)
     exposed_next.show(study, view)
+    link("verdict", "Give the verdict on a deployed model")
 
 
 def _curves(

@@ -8,7 +8,19 @@ import streamlit as st
 
 from engine.errors import UserError
 
-from . import alignment, attributes, compare, defences, geometry, methods, overview, sample, samples, tradeoff
+from . import (
+    alignment,
+    attributes,
+    compare,
+    defences,
+    geometry,
+    methods,
+    overview,
+    sample,
+    samples,
+    tradeoff,
+    verdict,
+)
 from .widgets.links import PLACES, link
 from .widgets.studies import choose_study, opened, watch_folder
 from .widgets.text import inform, problem, welcome
@@ -28,6 +40,7 @@ _PAGES = {
         sample,
         samples,
         tradeoff,
+        verdict,
     )
 }
 
@@ -53,7 +66,9 @@ def draw(address: str) -> None:
         watch_folder()
     st.title(title, anchor=False)
     try:
-        if name is None:
+        if name is None and _PAGES[address] is verdict:
+            verdict.show(None)
+        elif name is None:
             welcome()
         else:
             study = opened(name)

@@ -49,16 +49,27 @@ def new(file: Path, out: Path, **options: Any) -> None:
     help="What a response is.  [default: whichever is evident]",
 )
 @click.option("--hash", "committed", metavar="HEX", help="The hash that `canary new` printed.")
-def verdict(folder: Path, after: Path, before: Path | None, scale: str | None, committed: str | None) -> None:
+@click.option("--report", type=click.Path(dir_okay=False, path_type=Path), help="Also write one HTML page.")
+def verdict(
+    folder: Path,
+    after: Path,
+    before: Path | None,
+    scale: str | None,
+    committed: str | None,
+    report: Path | None,
+) -> None:
     """Say whether the model still remembers the deleted records."""
     import json
 
+    from engine.report.verdict import write_canary_report
     from engine.verdict.canaries.judge import canary_verdict
     from engine.wording.canaries import assumptions, explain, next_steps
 
     from .printing import note
 
     found = canary_verdict(folder, after, before, scale, committed)
+    if report:
+        write_canary_report(found, report, after, before)
     click.echo(json.dumps(found.as_dict(), ensure_ascii=False, indent=1))
     warnings = [f"Warning: {warning}" for warning in found.warnings]
     note(

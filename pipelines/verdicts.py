@@ -1,18 +1,18 @@
 """`plan` and `verify`."""
 
 import json
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 import click
 import pandas as pd
 
-from engine.errors import UserError
-from engine.verdict.plan import Choice, make_plan, read_plan
+from engine.report.verdict import write_verdict_report
+from engine.verdict.deployed import Deployed, verify_model
+from engine.verdict.plan import CONTROL, PROTOCOLS, Choice, agreed_plan, make_plan
+from engine.verdict.responses import SCALES
 from engine.verdict.setup import Terms
-from engine.verdict.verify import verify_responses
-from engine.wording.verdict import explain
+from engine.wording.verdict import explain, exposure, next_steps
 
 from .opening import open_study
 from .options import Command, format_option, name_argument, results_option
@@ -52,10 +52,14 @@ def _terms_options(command: Command) -> Command:
 @click.option("--queries", type=_FILE, help="A table with a `sample` column, such as `design` writes.")
 @click.option(
     "--protocol",
-    type=click.Choice(["copies", "forget", "random", "designed"]),
+    type=click.Choice(PROTOCOLS),
     help="Where else the queries come from.  [default: the first of these that the study has]",
 )
-@click.option("--budget", type=click.IntRange(min=1), help="The number of queries.  [default: 30]")
+@click.option(
+    "--budget",
+    type=click.IntRange(min=1),
+    help="The number of queries to score, besides the controls.  [default: 30]",
+)
 @click.option("--seed", type=int, default=0, show_default=True, help="Another seed draws other queries.")
 @_terms_options
 @format_option
@@ -83,23 +87,35 @@ def plan(
     show(pd.DataFrame([row.model_dump() for row in made.power]), form)
     for remark in remarks:
         note(f"Warning: {remark}")
-    note(f"Wrote {len(made.queries):,} queries to {out}. Keep the file, and give the owner its hash now:")
+    note(
+        f"Wrote {len(made.queries):,} queries, {len(made.having(CONTROL))} of them controls, to {out}. "
+        "Keep the file, and give the owner its hash now:"
+    )
     note(made.hash)
 
 
 @click.command()
 @name_argument
 @click.option("--responses", type=_FILE, help="The model's answers: a table of `sample,response`.")
-@click.option("--weights", type=_FILE, help="Or the model itself, as a safetensors file.")
+@click.option(
+    "--weights",
+    type=click.Path(exists=True, path_type=Path),
+    help="Or the model itself: a safetensors file, or a PEFT adapter's folder.",
+)
 @click.option(
     "--scale",
-    type=click.Choice(["margin", "probability"]),
-    help="What a response is, for the true class.  [default: whichever is evident]",
+    type=click.Choice(SCALES),
+    help="What a response is: of the true class, or of a text.  [default: whichever is evident]",
 )
 @click.option(
     "--plan", "plan_file", type=_FILE, help="The plan to follow; it fixes the queries and the test."
 )
 @click.option("--hash", "committed", metavar="HEX", help="The plan's hash, as agreed beforehand.")
+@click.option(
+    "--report",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Also write the verdict as one HTML page.",
+)
 @_terms_options
 @click.option(
     "--format",
@@ -117,31 +133,34 @@ def verify(
     scale: str | None,
     plan_file: Path | None,
     committed: str | None,
+    report: Path | None,
     study_file: str | None,
     form: str,
     results: Path,
     **terms: Any,
 ) -> None:
     """Give the verdict on a deployed model."""
-    if committed is not None and plan_file is None:
-        raise UserError("--hash is checked against a plan. Name that with --plan.")
-    agreed = read_plan(plan_file, committed) if plan_file else None
+    agreed = agreed_plan(plan_file, committed)
     with open_study(results, name) as study:
-        if responses and not weights:
-            verdict = verify_responses(study, responses, Terms(**terms), agreed, scale)
-        elif weights and not responses:
-            from engine.verdict.weights import verify_weights
-
-            verdict = verify_weights(study, weights, Terms(**terms), agreed, study_file)
-        else:
-            raise UserError("A verdict needs the model's answers. Give either --responses or --weights.")
-    fields = asdict(verdict)
+        deployed = Deployed(responses, weights, scale, study_file)
+        verdict = verify_model(study, deployed, Terms(**terms), agreed)
+        if report:
+            write_verdict_report(study, verdict, report, deployed.path)
+    fields = verdict.as_dict()
     if form == "json":
         click.echo(json.dumps(fields, ensure_ascii=False, indent=1))
     else:
         fields["rules_out"] = " ".join(f"{eta:g}" for eta in verdict.rules_out)
+        fields["people"] = " ".join(person.sample for person in verdict.people)
         show(pd.DataFrame([{k: v for k, v in fields.items() if not isinstance(v, list | dict)}]), form)
     if not agreed and None in (terms["method"], terms["eta"]):
         note(f"Using method {verdict.method}, η = {verdict.eta_tested:g}.")
-    for sentence in (*explain(verdict), *(f"Warning: {warning}" for warning in verdict.warnings)):
+    for sentence in (
+        *explain(verdict),
+        *exposure(verdict),
+        *next_steps(verdict)[:1],
+        *(f"Warning: {warning}" for warning in verdict.warnings),
+    ):
         note(sentence)
+    if report:
+        note(f"Wrote {report}.")

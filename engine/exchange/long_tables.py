@@ -54,6 +54,13 @@ def read_long(
         )
     kind, etas, grid = _responses(table, models, probes)
     arrays = {"honest": grid[etas == 1][0], "member": member, "sample_id": probes, "secret_id": secrets}
+    # Every model was also trained on D_u, whether or not the memberships list it.
+    forget = probes[np.char.lower(described["role"]) == "forget"]
+    if size := round(member[:, ~np.isin(secrets, forget)].sum(1).mean()) + len(forget):
+        arrays["train_size"] = np.array(size)
+        notes.append(
+            f"Training size: {size:,}, if the memberships and forget samples are all that a model had."
+        )
     if len(etas) > 1:
         arrays |= {"dishonest": grid[etas != 1], "eta": etas[etas != 1]}
     if named and named["method"] != REFERENCE:

@@ -7,12 +7,14 @@ resuming, growth and `--dry-run` then serve it like any other.
 import platform
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from pathlib import Path
 from typing import ClassVar
 
 import numpy as np
 
-from ..arrays import Ints
+from ..arrays import Floats, Ints
 from ..data.preparation import StudyData
+from ..errors import UserError
 from ..progress import Progress
 from ..seeds import generator
 from ..study.scale import MARGIN, Scale
@@ -24,6 +26,10 @@ from .training.setup import Group, Trained, Weights
 from .unlearning.outcome import Outcome, Strength, unlearning_warnings
 
 __all__ = ["Group", "Learner", "Outcome", "Request", "Strength", "Trained", "Weights", "unlearning_warnings"]
+
+
+class MismatchedWeights(UserError):
+    """A saved model has other tensors than the study's."""
 
 
 @dataclass(frozen=True)
@@ -69,6 +75,13 @@ class Learner(ABC):
         self, group: Group, weights: Weights, request: Request, progress: Progress
     ) -> dict[float, Outcome]:
         """By η: 1, and each other of the request's above 0."""
+
+    def respond_saved(self, path: Path, rows: Ints) -> Floats:
+        """The responses of one deployed model, from its weights in a file or folder that is no pickle."""
+        raise UserError(
+            "This study's models have no weights file that is safe to read. Query the model with "
+            "`unlearn-audit ask PLAN --function FILE.py:NAME`, and give its output as --responses."
+        )
 
     def check(self) -> int:
         """Fail now if the device, the model or a method is unusable; else say how many models suit a task."""

@@ -1,6 +1,8 @@
 """The learner for torch classifiers, built in or the user's, which trains a group of them as one stack."""
 
-from ..arrays import Ints
+from pathlib import Path
+
+from ..arrays import Floats, Ints
 from ..progress import Progress
 from .guide.gradients import sketched_gradients
 from .guide.influence import PILOTS, Pilot
@@ -8,6 +10,7 @@ from .learner import Group, Learner, Outcome, Request, Strength, Trained, Weight
 from .training import devices
 from .training.architectures import Architecture
 from .training.factory import make_feed, make_stack
+from .training.saved_weights import saved_margins
 from .training.setup import Setup
 from .training.trainer import train_group
 from .unlearning.endpoints import measure_trained, unlearn_group
@@ -35,6 +38,9 @@ class NetworkLearner(Learner):
         settings = self.study.unlearn.model_copy(update={"etas": request.etas})
         asked = request.method, request.rate, request.probes, request.prefix, request.forget
         return unlearn_group(self.setup, group, weights, settings, *asked, progress)
+
+    def respond_saved(self, path: Path, rows: Ints) -> Floats:
+        return saved_margins(path, self.study.model, self.data.dataset, rows)
 
     def check(self) -> int:
         try_user_methods(self.setup, self.study.unlearn)

@@ -7,22 +7,29 @@ from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
+import pandas as pd
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from ..arrays import Floats, Ints
+from ..arrays import Bools, Floats, Ints
 from ..audit.greedy import Designer, designing_models
 from ..data.tables import read_table
-from ..errors import UserError, abridge
+from ..errors import UserError, abridge, suggest
 from ..files import atomic
 from ..seeds import generator
 from ..store.reader import Results
-from .ranking import Ranking, power
-from .setup import A_PROBE, AuditSetup, Terms, caveats, listed_probes, open_setup
+from .caveats import calibration_problems, caveats
+from .decision import VerdictTest
+from .setup import A_PROBE, CONTROLS, AuditSetup, Terms, listed_probes, open_setup
 from .study_data import read_study_data
 
 ROLES = {"copies": "copy", "forget": "forget", "random": "validation"}
 """The pool of each protocol that is drawn at random, the best first."""
+PROTOCOLS = (*ROLES, "designed")
 BUDGET = 30
+CONTROL, PERSON = "control", "person"
+"""The roles of the queries that a plan adds to those it scores: for the fit check, and to cover everyone."""
+_MOST_ADDED_PEOPLE = 200
+_SELDOM = 0.5
 
 
 class _Record(BaseModel):
@@ -59,17 +66,31 @@ class AuditPlan(_Record):
     other_data: bool
     designed_on: int = Field(ge=0)
     power: list[Power]
+    classes: list[str] | None = None
+    types: dict[str, str] | None = None
+    """Each feature column's pandas type over the whole table, which a few queries cannot show."""
     queries: list[Query] = Field(min_length=1)
+
+    def _content(self) -> dict[str, Any]:
+        # Fields that are absent stay out, so that plans from before them keep their hash.
+        absent = {name for name in ("classes", "types") if getattr(self, name) is None}
+        return self.model_dump(mode="json", exclude=absent)
 
     @property
     def hash(self) -> str:
         """SHA-256 of everything else, as JSON with sorted keys and no spaces."""
-        text = json.dumps(self.model_dump(mode="json"), sort_keys=True, separators=(",", ":"))
+        text = json.dumps(self._content(), sort_keys=True, separators=(",", ":"))
         return hashlib.sha256(text.encode()).hexdigest()
 
     @property
     def ids(self) -> list[str]:
         return [query.sample for query in self.queries]
+
+    def having(self, *roles: str) -> list[str]:
+        return [query.sample for query in self.queries if query.role in roles]
+
+    def as_dict(self) -> dict[str, Any]:
+        return {"hash": self.hash, **self._content()}
 
     def terms(self, asked: Terms) -> Terms:
         """The plan's terms, provided that nothing else was asked for."""
@@ -82,7 +103,7 @@ class AuditPlan(_Record):
         return own
 
     def write(self, path: Path) -> None:
-        content = {"hash": self.hash, **self.model_dump(mode="json")}
+        content = self.as_dict()
         # A line for each query: indenting would give every pixel its own.
         queries = ",\n  ".join(json.dumps(query, ensure_ascii=False) for query in content.pop("queries"))
         head = json.dumps(content, ensure_ascii=False, indent=1).removesuffix("\n}")
@@ -115,6 +136,12 @@ def read_plan(path: Path, committed: str | None = None) -> AuditPlan:
     return plan
 
 
+def agreed_plan(path: Path | None, committed: str | None) -> AuditPlan | None:
+    if committed is not None and path is None:
+        raise UserError("--hash is checked against a plan. Name that with --plan.")
+    return read_plan(path, committed) if path else None
+
+
 @dataclass(frozen=True)
 class Choice:
     """Where a plan's queries come from: a table, or a protocol. By default the best that the study has."""
@@ -124,26 +151,47 @@ class Choice:
     budget: int | None = None
     seed: int = 0
 
+    def __post_init__(self) -> None:
+        if self.protocol is not None and self.protocol not in PROTOCOLS:
+            raise UserError(f"{self.protocol!r} is no protocol. {suggest(self.protocol, PROTOCOLS)}")
+        if self.budget is not None and self.budget < 1:
+            raise UserError(f"--budget {self.budget} leaves nothing to ask. Give 1 or more.")
+
 
 def make_plan(
     results: Results, terms: Terms, choice: Choice, study_file: str | None = None
 ) -> tuple[AuditPlan, list[str]]:
     """The plan, and what its author should know."""
     setup = open_setup(results, terms)
-    probes, designed_on = _choose(results, setup, choice)
-    ids, roles = setup.cube.probes.ids[probes].tolist(), setup.cube.probes.roles[probes].tolist()
-    if retained := [sample for sample, role in zip(ids, roles, strict=True) if role == "retained"]:
+    scored, people, designed_on = _choose(results, setup, choice)
+    known = setup.cube.probes
+    if len(retained := known.ids[scored][known.roles[scored] == "retained"]):
         raise UserError(
             f"The queries include retained samples ({abridge(retained)}). Asking about one exposes it, and "
             "adds nothing to a verdict. Remove them."
         )
-    remarks = caveats(results, setup, probes)
+    spare = np.setdiff1d(known.having("validation"), scored)
+    controls = generator(choice.seed, "controls", setup.digest).permutation(spare)[:CONTROLS]
+    probes = np.concatenate([scored, people, controls])
+    ids = known.ids[probes].tolist()
+    roles = known.roles[scored].tolist() + [PERSON] * len(people) + [CONTROL] * len(controls)
+    test = setup.test(setup.queries(probes, probes[len(scored) :]), designed_on)
+    power = _power(setup, test)
+    remarks = [*calibration_problems(setup, test), *caveats(results, setup, test)]
+    if (cleared := next(row.consistent for row in power if row.eta == 1)) < _SELDOM:
+        remedy = (
+            "An owner with other data seldom passes the fit check: use a canary audit instead."
+            if terms.other_data
+            else "Raise --budget, choose another --protocol, or test an --eta farther from 1."
+        )
+        remarks.insert(0, f"This plan would clear an honest owner only {cleared:.0%} of the time. {remedy}")
     try:
-        about = read_study_data(results, study_file).features(ids)
+        data = read_study_data(results, study_file)
+        about, classes, types = data.features(ids), list(data.data.dataset.classes), data.types()
     except UserError as error:
         if study_file is not None:
             raise
-        about = [{} for _ in ids]
+        about, classes, types = [{} for _ in ids], None, None
         remarks.append(f"The plan gives the queries' ids only. {error}")
     plan = AuditPlan(
         study=results.name,
@@ -154,26 +202,30 @@ def make_plan(
         train_size=setup.train_size,
         other_data=bool(terms.other_data),
         designed_on=designed_on,
-        power=_power(setup, probes[setup.deciding(probes)], designed_on),
+        power=power,
+        classes=classes,
+        types=types,
         queries=[Query(sample=s, role=role, **more) for s, role, more in zip(ids, roles, about, strict=True)],
     )
     return plan, remarks
 
 
-def _choose(results: Results, setup: AuditSetup, choice: Choice) -> tuple[Ints, int]:
+def _choose(results: Results, setup: AuditSetup, choice: Choice) -> tuple[Ints, Ints, int]:
+    """The queries to score, any more that cover the other forgotten people, and `designed_on`."""
     cube, budget = setup.cube, BUDGET if choice.budget is None else choice.budget
+    nobody = np.empty(0, np.intp)
     drawn = choice.protocol is not None or choice.budget is not None
     if choice.queries is not None:
         if drawn:
             raise UserError("--queries is the whole list. Leave out --protocol and --budget.")
         table = read_table(choice.queries, ("sample",))
         probes = table.positions("sample", cube.probes.ids, what=A_PROBE)
-        return probes, setup.designed_on(probes, table)
+        return probes, nobody, setup.designed_on(probes, table)
     if not drawn and (listed := listed_probes(results, setup)) is not None:
-        return listed, setup.designed_on(listed)
+        return listed, nobody, setup.designed_on(listed)
     if choice.protocol == "designed":
         seen = designing_models(cube.models)
-        return Designer(cube, setup.method, setup.eta, budget)(np.arange(seen))[0], seen
+        return Designer(cube, setup.method, setup.eta, budget)(np.arange(seen))[0], nobody, seen
     protocol = choice.protocol or next(name for name, role in ROLES.items() if role in cube.probes.roles)
     pool = cube.probes.having(ROLES[protocol])
     if not len(pool) or (choice.budget or 0) > len(pool):
@@ -187,24 +239,26 @@ def _choose(results: Results, setup: AuditSetup, choice: Choice) -> tuple[Ints, 
             + (", or lower --budget." if len(pool) else ".")
         )
     # With the digest, so that an owner who knows the study's seed still cannot tell which were drawn.
-    return generator(choice.seed, "plan", setup.digest).permutation(pool)[:budget], 0
+    order = generator(choice.seed, "plan", setup.digest).permutation(pool)
+    # Everyone's first near copy comes before anyone's second.
+    turn = pd.Series(order).groupby(np.array(setup.people(order))).cumcount().to_numpy()
+    order = order[np.argsort(turn, kind="stable")]
+    everyone = (turn == 0).sum() if protocol != "random" and choice.budget is None else 0
+    return order[:budget], order[budget:everyone][:_MOST_ADDED_PEOPLE], 0
 
 
-def _power(setup: AuditSetup, probes: Ints, designed_on: int) -> list[Power]:
-    ranking, test = setup.ranking(probes, designed_on), (setup.eta, setup.level)
+def _power(setup: AuditSetup, test: VerdictTest) -> list[Power]:
+    forget = setup.cube.probes.roles[test.queries.probes] == "forget"
     return [
         Power(
             eta=eta,
-            **power(ranking, answers, *test),
-            consistent_if_altered=None
-            if eta == 1
-            else power(ranking, altered(setup, ranking, probes, eta), *test)["consistent"],
+            **test.power(owners),
+            consistent_if_altered=None if eta == 1 else test.power(altered(test, eta, forget))["consistent"],
         )
-        for eta, answers in ranking.responses.items()
+        for eta, owners in test.widened.items()
     ]
 
 
-def altered(setup: AuditSetup, ranking: Ranking, probes: Ints, eta: float) -> Floats:
-    """The answers of owners who stop at η, and move those on D_u by what finishing would have on average."""
-    shift = ranking.responses[1].mean(0) - ranking.responses[eta].mean(0)
-    return np.asarray(ranking.responses[eta] + shift * (setup.cube.probes.roles[probes] == "forget"))
+def altered(test: VerdictTest, eta: float, where: Bools) -> Floats:
+    """The responses of owners who stop at η, but give on some queries those of a model that finished."""
+    return np.where(where, test.widened[1], test.widened[eta])

@@ -9,18 +9,21 @@ from scipy.special import expit
 from ..arrays import Floats, Ints, Strings
 from ..audit.defence.outputs import rounded
 from ..data.tables import Table, read_table
-from ..errors import UserError
+from ..errors import UserError, suggest
 from ..study.defence import MOST_DECIMALS
 
-SCALES = ("margin", "probability")
-_LARGEST_MARGIN = 1e30
+SCALES = ("margin", "probability", "log_likelihood")
+_LARGEST = 1e30
 
 
 @dataclass(frozen=True)
 class Responses:
     queries: Ints
     """Each row's place among the ids that could be asked about."""
-    margins: Floats
+    values: Floats
+    """Log-likelihoods if they came so, else margins."""
+    scale: str = "margin"
+    """What the file held: one of `SCALES`."""
     decimals: int | None = None
     """For probabilities, the precision that they came in."""
     notes: tuple[str, ...] = ()
@@ -37,10 +40,12 @@ def responses_table(path: Path, *other_columns: str) -> Table:
 def read_responses(
     table: Table, ids: Strings, what: str, scale: str | None = None, typical: Floats | None = None
 ) -> Responses:
-    """The columns `sample` and `response`; or `margin` or `probability`, which also says which it is.
+    """The columns `sample` and `response`; or one named after a scale in place of `response`.
 
     `what` completes "… is not", for an unknown id. `typical` holds like models' margins, a column an id.
     """
+    if scale is not None and scale not in SCALES:
+        raise UserError(f"{scale!r} is no scale. {suggest(scale, SCALES)}")
     column = next((name for name in (scale, "response", *SCALES) if name and table.has(name)), "response")
     queries, values = table.positions("sample", ids, what=what), table.numbers(column)
     notes: tuple[str, ...] = ()
@@ -51,9 +56,11 @@ def read_responses(
     elif scale is None:
         scale = _evident_scale(table, values, None if typical is None else typical[:, queries])
         notes = (f"The responses were read as true-class {scale} values; --scale says otherwise.",)
-    if scale == "margin":
-        _refuse(table, values, np.abs(values) > _LARGEST_MARGIN, "is too large for a margin. Correct it")
-        return Responses(queries, values, None, notes)
+    if scale != "probability":
+        _refuse(table, values, np.abs(values) > _LARGEST, "is too large for a response. Correct it")
+        if scale == "log_likelihood":
+            _refuse(table, values, values > 0, "is above 0, so no log-likelihood. If it is a loss, negate it")
+        return Responses(queries, values, scale, None, notes)
     _refuse(
         table,
         values,
@@ -63,7 +70,7 @@ def read_responses(
     )
     exact = (places for places in range(MOST_DECIMALS) if np.abs(values.round(places) - values).max() < 1e-12)
     decimals = next(exact, MOST_DECIMALS)
-    return Responses(queries, rounded(values, decimals).astype(np.float64), decimals, notes)
+    return Responses(queries, rounded(values, decimals).astype(np.float64), scale, decimals, notes)
 
 
 def _evident_scale(table: Table, values: Floats, typical: Floats | None) -> str:

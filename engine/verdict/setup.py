@@ -2,15 +2,15 @@
 
 import hashlib
 import math
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 from ..arrays import Floats, Ints
-from ..audit.blocks import unseen_folds
+from ..audit.blocks import folds, unseen_folds
 from ..audit.cube import TRAINED, Cube
 from ..audit.greedy import Designer, candidates, designing_models
 from ..audit.listed import DESIGNED_ON, designed_on
@@ -19,14 +19,19 @@ from ..data.tables import Table
 from ..errors import UserError, suggest
 from ..reading.view import View, completed
 from ..store.cubes import load_cube, load_orders
+from ..store.margins import load_references
 from ..store.reader import Results
 from ..study.audit import AuditSettings
+from .decision import Queries, VerdictTest
 from .ranking import Ranking
 
 LEVEL = 0.05
 SIZE_TOLERANCE = 0.1
+CONTROLS = 60
+"""The validation samples that a plan adds for the fit check."""
 A_PROBE = "a sample that the surrogates answered"
 _LONGEST_DESIGN = 200
+_REFERENCE_SHARE = 0.99
 
 
 @dataclass(frozen=True)
@@ -54,6 +59,20 @@ class AuditSetup:
     surrogate_size: int | None
     widening: float = 1.0
     """How much farther the owner may lie from the surrogates' mean than they do: see `widening`."""
+    references: Mapping[float, Floats] | None = None
+    """The responses of `verdict.references` by η, where those stand in for the surrogates."""
+
+    @property
+    def responses(self) -> dict[float, Floats]:
+        """Of the models that a verdict ranks among, by η."""
+        return {
+            eta: self.references[eta] if self.references else self.cube.at(self.method, eta)
+            for eta in self.etas
+        }
+
+    @property
+    def models_are(self) -> str:
+        return "reference models" if self.references else "surrogates"
 
     @property
     def etas(self) -> list[float]:
@@ -71,8 +90,8 @@ class AuditSetup:
         """Of the surrogates' answers, so that a plan holds for one study only."""
         shared = self.cube.probes.roles != "retained"
         digest = hashlib.sha256("\n".join(self.cube.probes.ids[shared]).encode())
-        for eta in self.etas:
-            digest.update(self.cube.at(self.method, eta)[:, np.flatnonzero(shared)].astype("<f4").tobytes())
+        for responses in self.responses.values():
+            digest.update(responses[:, np.flatnonzero(shared)].astype("<f4").tobytes())
         return digest.hexdigest()
 
     def find(self, ids: list[str]) -> Ints:
@@ -83,61 +102,83 @@ class AuditSetup:
         if table is not None and table.has(DESIGNED_ON):
             return designed_on(table, self.cube.models)
         # The column is easily lost on the way to a file of responses, so a design is also known by sight.
-        seen = designing_models(self.cube.models)
-        if len(probes) >= len(candidates(self.cube)) or len(probes) > _LONGEST_DESIGN:
-            return 0
-        for cube in (self.cube, as_scored(self.cube, AuditSettings(response="posterior"))):
+        seen, pool = designing_models(self.cube.models), len(candidates(self.cube))
+        # With or without a plan's controls.
+        lengths = [n for n in (len(probes), len(probes) - CONTROLS) if 0 < n < min(pool, _LONGEST_DESIGN + 1)]
+        for cube in (self.cube, as_scored(self.cube, AuditSettings(response="posterior"))) if lengths else ():
             for eta in set(self.etas) - {1}:
-                if set(Designer(cube, self.method, eta, len(probes))(np.arange(seen))[0]) == set(probes):
+                order = Designer(cube, self.method, eta, lengths[0])(np.arange(seen))[0]
+                if any(np.isin(order[:length], probes).all() for length in lengths):
                     return seen
         return 0
 
-    def deciding(self, probes: Ints) -> Ints:
-        """Places in a transcript, in the study's order of probes, so that the order of the rows is no choice.
+    def queries(self, probes: Ints, unscored: Collection[int] = ()) -> Queries:
+        """What each probe serves for, in the study's order, so that the order of a file's rows is no choice.
 
-        An answer about a retained sample depends on whether the owner holds it, and is never used. Where
-        there are near copies, neither are the answers on D_u, which the owner may have altered.
+        A response about a retained sample depends on whether the owner holds it, and is never used. Where
+        there are near copies, those on D_u, which the owner may have altered, can only name a person.
         """
-        roles = self.cube.probes.roles[probes]
-        used = np.flatnonzero((roles != "retained") & ((roles != "forget") | ("copy" not in roles)))
-        if not len(used):
+        probes = np.sort(probes[self.cube.probes.roles[probes] != "retained"])
+        if not len(probes):
             raise UserError(
                 "These are all retained samples, which a verdict cannot rest on. Ask about forget or "
                 "validation samples; `unlearn-audit plan` chooses some."
             )
-        return used[np.argsort(probes[used])]
+        roles = self.cube.probes.roles[probes]
+        fitted, controls = (roles != "forget") | ("copy" not in roles), roles == "validation"
+        return Queries(probes, fitted & ~np.isin(probes, list(unscored)), fitted, controls, ~controls)
 
-    def ranking(
-        self, probes: Ints, designed_on: int, rounding: Callable[[Floats], Floats] = np.asarray
-    ) -> Ranking:
-        """The surrogates' responses to `probes`, rounded as the model's were."""
-        responses: dict[float, Floats] = {}
-        for eta in self.etas:
-            own = self.cube.at(self.method, eta)[:, probes].astype(np.float64)
-            responses[eta] = rounding(own + (self.widening - 1) * (own - own.mean(0)))
-        ranking = Ranking(responses, unseen_folds(self.cube, designed_on))
-        ranked = ranking.size
-        if self.level < 1 / (ranked + 1):
+    def people(self, probes: Ints) -> list[str]:
+        """The forgotten record that each probe is, or is a near copy of."""
+        probe = self.cube.probes
+        pairs = zip(probe.ids[probes].tolist(), probe.roles[probes], strict=True)
+        return [(role == "copy" and sample.rpartition("~")[0]) or sample for sample, role in pairs]
+
+    def test(
+        self, queries: Queries, designed_on: int = 0, rounding: Callable[[Floats], Floats] = np.asarray
+    ) -> VerdictTest:
+        """`rounding` does to the surrogates' responses what was done to the model's."""
+        # A design never sees the references.
+        designed_on = 0 if self.references else min(designed_on, self.cube.models // 2)
+        everyone = np.arange(len(self.responses[1]))
+        ranking = Ranking(
+            folds(everyone, len(everyone)) if self.references else unseen_folds(self.cube, designed_on)
+        )
+        if self.level < 1 / ((ranked := ranking.size) + 1):
             which = " that these queries were not chosen on" if designed_on else ""
             raise UserError(
                 f"The level {self.level:g} is below 1/{ranked + 1}, the smallest p-value that {ranked} "
-                f"surrogates{which} allow. Raise --level to {math.ceil(1e4 / (ranked + 1)) / 1e4:g}, or use "
-                f"at least {math.ceil(1 / self.level) - 1 + designed_on:,} surrogates."
+                f"{self.models_are}{which} allow. Raise --level to {math.ceil(1e4 / (ranked + 1)) / 1e4:g}, "
+                f"or use at least {math.ceil(1 / self.level) - 1 + designed_on:,} {self.models_are}."
             )
-        return ranking
+
+        def seen(wider: float) -> dict[float, Floats]:
+            own = {eta: each[:, queries.probes].astype(np.float64) for eta, each in self.responses.items()}
+            return {
+                eta: self.cube.scale.clip(rounding(each + (wider - 1) * (each - each.mean(0))))
+                for eta, each in own.items()
+            }
+
+        return VerdictTest(seen(1), seen(self.widening), queries, ranking, self.eta, self.level)
 
 
-def open_setup(results: Results, terms: Terms) -> AuditSetup:
+def open_setup(results: Results, terms: Terms, digest: str | None = None) -> AuditSetup:
+    """With the study's references, unless only its surrogates have the owner's size or a plan's `digest`."""
     level = LEVEL if terms.level is None else terms.level
     if not 0 < level <= 0.5:
         raise UserError(f"--level {level:g} is no error rate to accept. Give one above 0 and up to 0.5.")
     if terms.train_size is not None and terms.train_size < 1:
         raise UserError(f"--train-size {terms.train_size} is impossible. Give the owner's count of samples.")
     cube, method, eta = audited_endpoint(results, terms.method, terms.eta)
-    record = results.record
-    share = record.settings.share or float(cube.member.mean())
+    facts, share = results.record.facts, results.record.settings.share or float(cube.member.mean())
     wider = widening(share) if terms.other_data else 1.0
-    return AuditSetup(cube, method, eta, level, terms.train_size, record.facts.train_size, wider)
+    setup = AuditSetup(cube, method, eta, level, terms.train_size, facts.train_size, wider)
+    if not (references := load_references(results, method)) or digest == setup.digest:
+        return setup
+    full = replace(setup, references=references, surrogate_size=facts.reference_train_size)
+    if full.sizes_differ and not setup.sizes_differ:
+        return setup
+    return replace(full, widening=widening(_REFERENCE_SHARE)) if terms.other_data else full
 
 
 def widening(share: float) -> float:
@@ -175,54 +216,3 @@ def listed_probes(results: Results, setup: AuditSetup) -> Ints | None:
     if "fixed" not in results.record.facts.protocols:
         return None
     return np.array(list(dict.fromkeys(load_orders(results, setup.cube)["fixed"][0])))
-
-
-def calibration_problem(setup: AuditSetup) -> str | None:
-    """Why the level cannot be relied on, if it cannot."""
-    risk = (
-        "Surrogates of another size accuse honest owners, or clear dishonest ones, more often than the level."
-    )
-    if setup.widening > 1 and not setup.sizes_differ:
-        return (
-            "Uncalibrated: the owner has other data than the surrogates. That is allowed for, but honest "
-            "owners are still accused more often than the level. Do not accuse anyone on this verdict "
-            "alone."
-        )
-    if setup.surrogate_size is None:
-        return (
-            "Uncalibrated: the study does not say how many samples its surrogates were trained on (the "
-            f"import file's `train_size`). {risk}"
-        )
-    if setup.train_size is None:
-        return (
-            f"Uncalibrated: --train-size was not given, so the owner's may differ from the surrogates' "
-            f"{setup.surrogate_size:,} samples. {risk}"
-        )
-    if setup.sizes_differ:
-        return (
-            f"Uncalibrated, so no verdict is given: the owner trained on {setup.train_size:,} samples and "
-            f"the surrogates on {setup.surrogate_size:,}, over {SIZE_TOLERANCE:.0%} apart. {risk} Run the "
-            "study with a train.share that matches; 0.99 does for an owner who trained on all of its data."
-        )
-    return None
-
-
-def caveats(results: Results, setup: AuditSetup, probes: Ints) -> list[str]:
-    roles, found = setup.cube.probes.roles[probes], [calibration_problem(setup)]
-    if setup.widening == 1:
-        found.append(
-            "This assumes that the owner trained on the study's own samples. If it has others, give "
-            "--other-data: without that, honest owners are accused far more often than the level."
-        )
-    if results.record.facts.defence:
-        found.append("The surrogates answered through the study's defence. The owner must use the same.")
-    if "forget" in roles and "copy" in roles:
-        found.append("There are near copies among the queries, so the answers on D_u itself do not count.")
-    elif "forget" in roles:
-        found.append(
-            "The owner knows D_u, and can pass by altering the answers on it. Near copies (forget.copies) "
-            "make that harder."
-        )
-    if retained := int((roles == "retained").sum()):
-        found.append(f"{retained:,} answers about retained samples do not count, though they leak the most.")
-    return [sentence for sentence in found if sentence]

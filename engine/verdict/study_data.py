@@ -8,26 +8,32 @@ from typing import Any
 import pandas as pd
 
 from ..arrays import Ints
-from ..data.dataset import Dataset
-from ..data.preparation import prepare
+from ..data.preparation import StudyData, prepare
 from ..errors import UserError
 from ..store.reader import Results
 from ..study.loading import build_study, load_study
 from ..study.paths import anchored
 from ..study.surrogates import SurrogateStudy
+from .canaries.secret import typed
 
 
 @dataclass(frozen=True)
 class StudyRows:
     study: SurrogateStudy
-    dataset: Dataset
+    data: StudyData
 
     def rows(self, ids: list[str]) -> Ints:
-        return pd.Index(self.dataset.ids).get_indexer(ids)
+        return pd.Index(self.data.dataset.ids).get_indexer(ids)
+
+    def types(self) -> dict[str, str] | None:
+        dataset = self.data.dataset
+        if dataset.table is None:
+            return None
+        return {name: str(kind) for name, kind in typed(dataset.table[list(dataset.encoded)]).dtypes.items()}
 
     def features(self, ids: list[str]) -> list[dict[str, Any]]:
         """Each sample's label, and its table row as text or its values before scaling."""
-        dataset, rows = self.dataset, self.rows(ids)
+        dataset, rows = self.data.dataset, self.rows(ids)
         if dataset.table is None:
             content = dataset.features[rows].tolist()
         else:
@@ -55,7 +61,7 @@ def read_study_data(results: Results, study_file: str | None = None) -> StudyRow
         raise UserError(f"The study's data could not be read. {error} {remedy}") from error
     if data.fingerprint != record.fingerprint:
         raise UserError(f"The data found is not what the surrogates were trained on. {remedy}")
-    return StudyRows(study, data.dataset)
+    return StudyRows(study, data)
 
 
 def _relocated(study: SurrogateStudy, study_file: str) -> SurrogateStudy:

@@ -1,7 +1,8 @@
-"""The verdict on one deployed model."""
+"""The verdict on one deployed model's responses, and what those responses leak."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Any, Literal
 
 import numpy as np
 
@@ -10,12 +11,18 @@ from ..audit.auditors.choice import transcript_leak
 from ..errors import UserError, abridge
 from ..levels import LEVEL
 from ..store.reader import Results
-from .plan import AuditPlan
-from .ranking import decide, estimate_eta
+from .caveats import calibration_problems, caveats
+from .decision import Decisions
+from .plan import CONTROL, PERSON, AuditPlan
 from .responses import Responses, read_responses, responses_table
-from .setup import A_PROBE, AuditSetup, Terms, calibration_problem, caveats, listed_probes, open_setup
+from .setup import A_PROBE, AuditSetup, Terms, listed_probes, open_setup
 
 MOST_LISTED = 20
+NO_PLAN = (
+    "No plan was given. The p-values hold only if the queries, η and level were fixed before the responses "
+    "were seen, and the queries were not picked by how they score on these surrogates."
+)
+Reason = Literal["size", "people", "unlike", "between", "undecided"]
 
 
 @dataclass(frozen=True)
@@ -27,7 +34,7 @@ class Exposed:
 
 @dataclass(frozen=True)
 class Leak:
-    """Held out, against the stronger auditor, over the study's own secrets."""
+    """Held out, against the study's auditor, over the study's own secrets."""
 
     secrets: int
     advantage: float
@@ -38,6 +45,18 @@ class Leak:
     significant: int
     exposed: list[Exposed]
     """The most exposed of the significant ones. The others' ranks are noise."""
+    auditor: str
+
+
+@dataclass(frozen=True)
+class Person:
+    """A forgotten record, by the most telling of the queries about it."""
+
+    sample: str
+    p: float
+    """It allows for the number of people."""
+    excess: float
+    """How far the response lies above honest surrogates', in their standard deviations."""
 
 
 @dataclass(frozen=True)
@@ -59,33 +78,56 @@ class Verdict:
     method: str
     level: float
     queries: int
-    """Those that the verdict rests on."""
+    """Those that the score rests on."""
     surrogates: int
     """Those that the model was ranked among."""
     auditor: str
     plan: str | None
     """The hash of the plan that was followed."""
+    fit_p: float
+    controls: int
+    reason: Reason | None
+    """Why it is inconclusive."""
+    people: list[Person]
+    """Those who appear to be still in the model."""
+    p_by_person: list[Person]
+    """Everyone who was asked about, unless the model cannot be compared with the surrogates."""
     leak: Leak
     warnings: list[str]
+
+    def as_dict(self) -> dict[str, Any]:
+        return asdict(self)
 
 
 def verify_responses(
     results: Results, path: Path, terms: Terms, plan: AuditPlan | None = None, scale: str | None = None
 ) -> Verdict:
-    setup = agreed_setup(results, terms, plan)
-    table, cube = responses_table(path), setup.cube
+    setup, table = agreed_setup(results, terms, plan), responses_table(path)
+    cube, text = setup.cube, setup.cube.scale.name == "log_likelihood"
+    if text and table.has("response"):
+        scale = scale or cube.scale.name
     responses = read_responses(table, cube.probes.ids, A_PROBE, scale, cube.at(setup.method, 1))
+    if text != (responses.scale == "log_likelihood"):
+        wanted = (
+            "each text's mean log-likelihood a token" if text else "the true class's margin or probability"
+        )
+        raise UserError(f"{table.name} holds {responses.scale} values, unlike this study. Give {wanted}.")
+    asked = responses.queries
     if plan is not None:
-        _require(setup, responses.queries, setup.find(plan.ids), path.name, "the plan")
-    elif (listed := listed_probes(results, setup)) is not None and np.isin(responses.queries, listed).all():
-        _require(setup, responses.queries, listed, path.name, "the study's audit.queries")
-    designed_on = plan.designed_on if plan else setup.designed_on(responses.queries, table)
-    return judge(results, setup, responses, designed_on, plan)
+        optional = setup.find(plan.having(CONTROL))
+        _require(setup, asked, setup.find(plan.ids), optional, path.name, "the plan")
+    elif (listed := listed_probes(results, setup)) is not None and np.isin(asked, listed).all():
+        _require(setup, asked, listed, listed[:0], path.name, "the study's audit.queries")
+    return judge(
+        results, setup, responses, plan, plan.designed_on if plan else setup.designed_on(asked, table)
+    )
 
 
 def agreed_setup(results: Results, terms: Terms, plan: AuditPlan | None) -> AuditSetup:
-    setup = open_setup(results, plan.terms(terms) if plan else terms)
-    if plan and (plan.surrogates != setup.digest or (setup.find(plan.ids) < 0).any()):
+    if plan is None:
+        return open_setup(results, terms)
+    setup = open_setup(results, plan.terms(terms), plan.surrogates)
+    if plan.surrogates != setup.digest or (setup.find(plan.ids) < 0).any():
         raise UserError(
             f"The plan was made from other surrogates than those of {results.name!r}. Use the results file "
             f"of {plan.study!r} as it was then."
@@ -93,11 +135,11 @@ def agreed_setup(results: Results, terms: Terms, plan: AuditPlan | None) -> Audi
     return setup
 
 
-def _require(setup: AuditSetup, given: Ints, agreed: Ints, file: str, source: str) -> None:
-    ids = setup.cube.probes.ids
-    if len(missing := np.setdiff1d(agreed, given)):
+def _require(setup: AuditSetup, given: Ints, agreed: Ints, optional: Ints, file: str, source: str) -> None:
+    ids, needed = setup.cube.probes.ids, np.setdiff1d(agreed, optional)
+    if len(missing := np.setdiff1d(needed, given)):
         raise UserError(
-            f"{file} is missing {len(missing):,} of the {len(agreed):,} queries in {source}: "
+            f"{file} is missing {len(missing):,} of the {len(needed):,} queries in {source}: "
             f"{abridge(ids[missing])}. Add their responses; leaving some out would be choosing the test."
         )
     if len(extra := np.setdiff1d(given, agreed)):
@@ -107,46 +149,69 @@ def _require(setup: AuditSetup, given: Ints, agreed: Ints, file: str, source: st
 
 
 def judge(
-    results: Results, setup: AuditSetup, responses: Responses, designed_on: int, plan: AuditPlan | None
+    results: Results, setup: AuditSetup, responses: Responses, plan: AuditPlan | None, designed_on: int
 ) -> Verdict:
-    used = setup.deciding(responses.queries)
-    ranking = setup.ranking(
-        responses.queries[used], min(designed_on, setup.cube.models // 2), responses.rounded_alike
-    )
-    own = responses.margins[None, used]
-    decided = decide(ranking, own, setup.eta, setup.level)
+    asked, level = responses.queries, setup.level
+    queries = setup.queries(asked, setup.find(plan.having(CONTROL, PERSON)) if plan else ())
+    test = setup.test(queries, designed_on, responses.rounded_alike)
+    by_probe = np.argsort(asked)
+    own = setup.cube.scale.clip(responses.values[by_probe][np.isin(asked[by_probe], queries.probes)])
+    decided = test.decide(own[None])
     p_etas = {eta: float(p[0]) for eta, p in decided.p_etas.items()}
     withheld = bool(decided.unlike[0]) or setup.sizes_differ
-    estimate = [
-        None if withheld or np.isnan(x) else float(x) for x in estimate_eta(ranking, own, setup.level)[0]
-    ]
-    warnings = [*caveats(results, setup, responses.queries), *responses.notes]
-    if plan is None:
+    eta, low, high = (None, None, None) if withheld else test.estimate_eta(own)
+    everyone = [] if setup.sizes_differ else _people(setup, queries.probes[queries.personal], decided)
+    named = [person for person in everyone if person.p <= level]
+    verdict = "inconclusive" if withheld else str(decided.verdicts[0])
+    reasons: dict[Reason, bool] = {
+        "size": setup.sizes_differ,
+        "people": bool(named),
+        "unlike": withheld,
+        "between": p_etas[setup.eta] <= level,
+        "undecided": True,
+    }
+    problems = calibration_problems(setup, test, len(plan.queries) - len(asked) if plan else 0)
+    warnings = [*problems, *caveats(results, setup, test), *responses.notes]
+    if retained := len(asked) - len(queries.probes):
         warnings.append(
-            "No plan was given. The p-values hold only if the queries, η and level were fixed before the "
-            "answers were seen, and the queries were not picked by how they score on these surrogates."
+            f"{retained:,} responses about retained samples do not count, though they leak the most."
         )
     return Verdict(
-        verdict="inconclusive" if withheld else str(decided.verdicts[0]),
+        verdict=verdict,
         p_honest=float(decided.p_honest[0]),
         p_dishonest=p_etas[setup.eta],
-        rules_out=[eta for eta, p in p_etas.items() if p <= setup.level and not withheld],
-        eta=estimate[0],
-        calibrated=calibration_problem(setup) is None,
-        eta_low=estimate[1],
-        eta_high=estimate[2],
+        rules_out=[eta for eta, p in p_etas.items() if p <= level and not withheld],
+        eta=eta,
+        calibrated=not problems,
+        eta_low=low,
+        eta_high=high,
         eta_tested=setup.eta,
         p_by_eta=[{"eta": eta, "p": p} for eta, p in p_etas.items()],
         unlike_surrogates=bool(decided.unlike[0]),
         method=setup.method,
-        level=setup.level,
-        queries=len(used),
-        surrogates=ranking.size,
-        auditor=ranking.tests[setup.eta].auditor,
+        level=level,
+        queries=int(queries.scored.sum()),
+        surrogates=test.ranking.size,
+        auditor=test.scores[setup.eta].auditor,
         plan=plan.hash if plan else None,
-        leak=_leak(results, setup, responses.queries),
-        warnings=warnings,
+        fit_p=float(decided.fit_p[0]),
+        controls=int(queries.controls.sum()),
+        reason=next(name for name, holds in reasons.items() if holds) if verdict == "inconclusive" else None,
+        people=named,
+        p_by_person=everyone,
+        leak=_leak(results, setup, asked),
+        warnings=warnings if plan else [*warnings, NO_PLAN],
     )
+
+
+def _people(setup: AuditSetup, probes: Ints, decided: Decisions) -> list[Person]:
+    """The most suspect first."""
+    p_values, excess, names = decided.p_people[0], decided.excess[0], setup.people(probes)
+    found: dict[str, Person] = {}
+    for at in np.lexsort((-excess, p_values)):
+        if not np.isnan(p_values[at]):
+            found.setdefault(names[at], Person(names[at], float(p_values[at]), float(excess[at])))
+    return list(found.values())
 
 
 def _leak(results: Results, setup: AuditSetup, probes: Ints) -> Leak:
@@ -155,5 +220,5 @@ def _leak(results: Results, setup: AuditSetup, probes: Ints) -> Leak:
     values, q_values = found.secrets[0, 0], found.q_values()[0, 0]
     top = [place for place in np.argsort(-values, kind="stable") if q_values[place] < LEVEL][:MOST_LISTED]
     exposed = [Exposed(str(cube.secrets.ids[at]), float(values[at]), float(q_values[at])) for at in top]
-    (summary,) = found.summary().drop(columns="advantage_auditor").to_dict("records")
+    (summary,) = found.summary().rename(columns={"advantage_auditor": "auditor"}).to_dict("records")
     return Leak(len(values), **summary, exposed=exposed)

@@ -1,63 +1,145 @@
-"""A verdict in plain words."""
+"""A verdict against surrogates, in plain words."""
 
 from ..errors import abridge
 from ..levels import LEVEL
-from ..verdict.verify import Leak, Verdict
+from ..verdict.verify import Verdict
+
+ETA = "η is the share of the agreed unlearning steps that an owner ran: 0 is none of them, and 1 is all."
+_CANARIES = "a canary audit (`unlearn-audit canary new`), which assumes nothing about the model"
 
 
 def explain(verdict: Verdict) -> list[str]:
-    """The verdict first."""
-    sentences = [_outcome(verdict)]
-    ruled_out = ", ".join(f"{eta:g}" for eta in verdict.rules_out)
-    left = ", ".join(f"{row['eta']:g}" for row in verdict.p_by_eta if row["eta"] not in verdict.rules_out)
-    but = f", but not η = {left}" if left else ""
-    sentences.append(f"It rules out η = {ruled_out}{but}." if ruled_out else "It rules out no η.")
-    if verdict.eta is not None and verdict.eta_low is None:
-        sentences.append(
-            f"The answers are most like η = {verdict.eta:.2f}, but the study has "
-            "no lazier owner to rule out: "
-            f"its {1 - verdict.level:.0%} interval has an upper end, {verdict.eta_high:.2f}, "
-            "and no lower one."
-        )
-    elif verdict.eta is not None:
-        sentences.append(
-            f"The answers are most like η = {verdict.eta:.2f} ({1 - verdict.level:.0%} interval "
-            f"{verdict.eta_low:.2f} to {verdict.eta_high:.2f}), within the range that the study covers."
-        )
-    return [*sentences, *_leak(verdict.leak)]
+    """What was found, then how sure that is."""
+    name = verdict.verdict.capitalize() + ("" if verdict.calibrated else " (uncalibrated)")
+    if verdict.reason == "size":
+        return [f"{name}: the owner trained on another number of samples than the study's models did."]
+    evidence = [] if verdict.unlike_surrogates else [_tests(verdict), *_estimate(verdict)]
+    return [f"{name}: {_outcome(verdict)}", *evidence, _fit(verdict), *_people(verdict)]
 
 
 def _outcome(verdict: Verdict) -> str:
-    name = verdict.verdict.capitalize() + ("" if verdict.calibrated else " (uncalibrated)")
-    if verdict.unlike_surrogates:
-        return (
-            f"{name}: these answers are unlike every surrogate's, honest or not. Check the model, the "
-            "method, the ids, and that each response is the true class's margin or probability."
-        )
-    honest, owner = f"honest unlearning (p = {verdict.p_honest:.3g})", f"η = {verdict.eta_tested:g}"
-    dishonest, level = f"{owner} (p = {verdict.p_dishonest:.3g})", f"at the level {verdict.level:g}"
     if verdict.verdict == "dishonest":
-        return f"{name}: {level}, the answers reject {honest} and fit {dishonest}."
+        idle = " It looks most like one that did nothing." if verdict.eta == 0 else ""
+        return f"the model was not unlearned as agreed.{idle}"
     if verdict.verdict == "consistent":
-        return (
-            f"{name}: {level}, the answers reject {dishonest} and fit {honest}. That assumes unaltered "
-            "answers, and does not show that anything is forgotten."
-        )
-    rejected = [p <= verdict.level for p in (verdict.p_honest, verdict.p_dishonest)]
-    if rejected[0] != rejected[1]:
-        return f"{name}: the surrogates were trained on another number of samples, so they are no yardstick."
-    if rejected[0]:
-        return f"{name}: {level}, the answers reject both {honest} and {dishonest}. They lie in between."
-    return f"{name}: {level}, the answers reject neither {honest} nor {dishonest}. More queries may tell."
+        return f"the model responds like one that was unlearned as agreed, and not like {_owner(verdict)}."
+    if verdict.reason == "people":
+        count = len(verdict.people)
+        who = "1 forgotten person appears" if count == 1 else f"{count:,} forgotten people appear"
+        return f"the owner is not cleared, because {who} to be still in the model."
+    if verdict.reason == "unlike":
+        return "the model is unlike the study's models, so they can neither clear nor accuse it."
+    if verdict.reason == "between":
+        return f"the model lies between an honest one and {_owner(verdict)}."
+    return f"these responses cannot tell an honest model from {_owner(verdict)}."
 
 
-def _leak(leak: Leak) -> list[str]:
+def _owner(verdict: Verdict) -> str:
+    return f"one unlearned to η = {verdict.eta_tested:g}" if verdict.eta_tested else "one that did nothing"
+
+
+def _tests(verdict: Verdict) -> str:
+    def result(p: float) -> str:
+        return f"is {'' if p <= verdict.level else 'not '}ruled out (p = {p:.3g})"
+
+    others = [f"{eta:g}" for eta in verdict.rules_out if eta != verdict.eta_tested]
+    return (
+        f"At the level {verdict.level:g}, honest unlearning {result(verdict.p_honest)}, and η = "
+        f"{verdict.eta_tested:g} {result(verdict.p_dishonest)}."
+    ) + (f" Also ruled out: η = {', '.join(others)}." if others else "")
+
+
+def _estimate(verdict: Verdict) -> list[str]:
+    if verdict.eta is None:
+        return []
+    start = f"The responses are most like η = {verdict.eta:g}"
+    if verdict.eta_low is None:
+        return [
+            f"{start}, and η is at most {verdict.eta_high:g}. The study has no lazier owner to compare with."
+        ]
+    if verdict.eta_low == verdict.eta_high:
+        return [f"{start}."]
+    return [
+        f"{start}. It lies from {verdict.eta_low:g} to {verdict.eta_high:g}, each bound with "
+        f"{1 - verdict.level:.0%} confidence."
+    ]
+
+
+def _fit(verdict: Verdict) -> str:
+    p = f"fit p = {verdict.fit_p:.3g}, {verdict.controls:,} controls"
+    if not verdict.unlike_surrogates:
+        return f"As a whole, the responses are not found to differ from those of the study's models ({p})."
+    if verdict.fit_p > verdict.level:
+        return "As a whole, the responses lie far outside those of all the study's models."
+    but = " The other responses do fit, so the finding about these people stands." if verdict.people else ""
+    return f"As a whole, the responses do not fit the study's models that they would have to ({p}).{but}"
+
+
+def _people(verdict: Verdict) -> list[str]:
+    if not (asked := len(verdict.p_by_person)):
+        return []
+    if not verdict.people:
+        return [
+            f"Taken one at a time, none of the {asked:,} forgotten people asked about stands out. That test "
+            "sees only a strong trace."
+        ]
+    named = abridge(f"{person.sample} (p = {person.p:.3g})" for person in verdict.people)
+    return [
+        f"For {len(verdict.people):,} of the {asked:,} forgotten people asked about, the model is more "
+        f"confident than honest ones are: {named}. These p-values allow for the number of people."
+    ]
+
+
+def exposure(verdict: Verdict) -> list[str]:
+    """What the audit's responses reveal about the people who stay in the training set."""
+    leak = verdict.leak
     mean = (
-        f"The same answers give a curious auditor a mean advantage of {leak.advantage:z.3f} "
-        f"({leak.advantage_low:z.3f} to {leak.advantage_high:z.3f}) over the study's {leak.secrets:,} "
-        "secrets."
+        f"Over the study's {leak.secrets:,} secrets, the same responses give the {leak.auditor} auditor a "
+        f"mean advantage of {leak.advantage:z.3f} ({leak.advantage_low:z.3f} to {leak.advantage_high:z.3f}) "
+        "in guessing who is in the training set."
     )
     if not leak.significant:
-        return [mean, f"None stands out from the decoys (q < {LEVEL}), which means not detected, not safe."]
+        return [
+            mean,
+            f"No single one stands out (q < {LEVEL}). That means not detected; it does not mean safe.",
+        ]
     named = abridge(f"{each.sample} ({each.advantage:.2f})" for each in leak.exposed[:5])
     return [mean, f"{leak.significant:,} of them leak significantly (q < {LEVEL}), most of all {named}."]
+
+
+def assumptions(verdict: Verdict) -> list[str]:
+    return [
+        "The model is compared with models that the auditor trained, so the owner must have used the same "
+        f"data, training recipe and unlearning method ({verdict.method}). The fit check withholds the "
+        "verdict where they visibly differ; it can miss a small difference.",
+        "The responses are the deployed model's own. An owner who recognises the queries and alters the "
+        "responses to them can pass.",
+        f"The queries and the test were fixed before the responses were seen. Then about {verdict.level:.0%} "
+        "of honest owners, or fewer, are accused, and as few of the tested dishonest ones are cleared.",
+        "The test is whether the agreed procedure was run. It does not show that the procedure removes "
+        "every trace of the data.",
+    ]
+
+
+def next_steps(verdict: Verdict) -> list[str]:
+    """The most pressing first."""
+    if verdict.verdict == "consistent":
+        steps = ["Keep the plan and the responses with this verdict, and audit again when the model changes."]
+    elif verdict.verdict == "dishonest" or verdict.people:
+        steps = ["Ask the owner to check the deletion and run it again, then audit with a new plan."]
+    else:
+        steps = {
+            "size": ["Run the study again with models of the owner's size, and make a new plan."],
+            "unlike": [
+                "Check the ids, and that each response is on the stated scale. If they are right, give the "
+                f"study the owner's real data and recipe, or run {_CANARIES}."
+            ],
+            "between": ["Ask the owner whether the unlearning ran to its end, then audit with a new plan."],
+        }.get(str(verdict.reason), [f"Make a new plan with more queries or a lower η, or run {_CANARIES}."])
+    if not verdict.calibrated and verdict.verdict != "inconclusive":
+        steps.insert(
+            0, "Do not act on this verdict alone: first remove the causes that make it uncalibrated."
+        )
+    if verdict.leak.significant or verdict.leak.advantage_low > 0:
+        steps.append("Treat the responses as personal data: they reveal something about who was trained on.")
+    return steps

@@ -19,6 +19,7 @@ PLACES = {
     "tradeoff": Place("Trade-off", "show_chart", "The audit"),
     "alignment": Place("Alignment", "call_split", "The audit"),
     "geometry": Place("Geometry", "change_history", "The audit"),
+    "verdict": Place("Verdict", "gavel", "The audit"),
     "samples": Place("Samples", "format_list_numbered", "Who is exposed"),
     "sample": Place("Sample", "person_search", "Who is exposed"),
     "attributes": Place("Attributes", "badge", "Who is exposed"),

@@ -6,17 +6,17 @@ from tests.cubes import LIGHT, generated
 
 @pytest.fixture
 def arrays():
-    """40 surrogates and one more block, whose models stand in for deployed ones. Margins are near 3."""
-    made = generated(models=48, secrets=20, validation=20, forget=30, shift=-1.5)
+    """64 surrogates and one more block, whose models stand in for deployed ones. Margins are near 3."""
+    made = generated(models=72, secrets=20, validation=20, forget=30, shift=1.5)
     return made | {name: made[name] + 3 for name in ("honest", "dishonest")} | {"train_size": np.array(1000)}
 
 
 @pytest.fixture
 def study(arrays, command, tmp_path):
     first = {
-        "honest": arrays["honest"][:40],
-        "dishonest": arrays["dishonest"][:, :40],
-        "member": arrays["member"][:40],
+        "honest": arrays["honest"][:64],
+        "dishonest": arrays["dishonest"][:, :64],
+        "member": arrays["member"][:64],
     }
     np.savez(tmp_path / "study.npz", **arrays | first)
     command("import", tmp_path / "study.npz", "--name", "study", *LIGHT)
@@ -25,10 +25,10 @@ def study(arrays, command, tmp_path):
 
 @pytest.fixture
 def answers(arrays, tmp_path):
-    """Write a deployed model's responses file; by default its margins on D_u."""
+    """Write a deployed model's responses file; by default its margins on 20 validation samples and D_u."""
 
-    def write(endpoint, probes=range(20, 50), change=lambda margins: margins, header="sample,response"):
-        margins = arrays[endpoint].reshape(48, -1)[41].astype(float)[list(probes)]
+    def write(endpoint, probes=range(50), change=lambda margins: margins, header="sample,response"):
+        margins = arrays[endpoint].reshape(72, -1)[65].astype(float)[list(probes)]
         rows = zip(arrays["sample_id"][list(probes)], change(margins), strict=True)
         path = tmp_path / "answers.csv"
         path.write_text("\n".join([header, *(f"{sample},{value}" for sample, value in rows)]))

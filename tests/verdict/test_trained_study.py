@@ -7,11 +7,18 @@ import sys
 import numpy as np
 import pytest
 import torch
-from safetensors.torch import save_file
+from safetensors.torch import load_file, save_file, save_model
 
 from engine.data.preparation import prepare
+from engine.errors import UserError
+from engine.models.training.saved_weights import _matched
 from engine.study.data import DataSettings, ForgetSettings, SecretsSettings
+from tests.cubes import LIGHT
 from tests.manual import DOCS, follow
+
+LOANS = DataSettings(
+    source=(str(DOCS / "examples" / "loans.csv"),), label="repaid", id="customer_id", drop=("household",)
+)
 
 
 def prepared(data=None, share=0.5, **forget):
@@ -35,7 +42,8 @@ def test_the_manuals_owner_who_never_unlearned_is_caught(folder):
     verdict = json.loads(folder[1][-1])
     plan = json.loads((folder[0] / "plan.json").read_text())
     assert (verdict["verdict"], verdict["calibrated"], verdict["plan"]) == ("dishonest", True, plan["hash"])
-    assert {query["role"] for query in plan["queries"]} == {"copy"}
+    assert {query["role"] for query in plan["queries"]} == {"copy", "control"}
+    assert len(verdict["p_by_person"]) == 50 and verdict["plan"] in (folder[0] / "verdict.html").read_text()
     assert np.shape(plan["queries"][0]["features"]) == (1, 8, 8)
 
 
@@ -54,6 +62,46 @@ def test_pickles_and_other_models_are_refused(folder, command, tmp_path):
     save_file({"weight": torch.zeros(3, 3)}, tmp_path / "other.safetensors")
     refusal = command("verify", "audit", "--weights", tmp_path / "other.safetensors", code=2).stderr
     assert "weight [3, 3]" in refusal and "[64, 64]" in refusal
+
+
+class Tied(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.first, self.second, self.third = (torch.nn.Linear(4, 4) for _ in range(3))
+        self.third.weight = self.first.weight
+
+
+@pytest.mark.parametrize("prefix", ["", "module.", "_module.", "_orig_mod.", "module._orig_mod."])
+def test_wrappers_and_tied_weights_are_read(prefix, tmp_path):
+    saved, wrapper = Tied(), torch.nn.ModuleDict({"module": Tied()})
+    save_model(saved, tmp_path / "model.safetensors")
+    given = {prefix + name: tensor for name, tensor in load_file(tmp_path / "model.safetensors").items()}
+    assert len(given) == 5
+    wrapper.load_state_dict(_matched(given, wrapper.state_dict(), "model.safetensors"))
+    assert all(map(torch.equal, wrapper.parameters(), saved.parameters()))
+    del given[f"{prefix}second.bias"]
+    with pytest.raises(UserError, match="does not fit"):
+        _matched(given, wrapper.state_dict(), "model.safetensors")
+
+
+def test_weights_for_another_encoding_of_a_table_point_to_ask(command, tmp_path, monkeypatch):
+    monkeypatch.chdir(DOCS / "examples")
+    settings = {
+        "data.source": DOCS / "examples" / "loans.csv", "data.label": "repaid", "data.id": "customer_id",
+        "data.drop": "[household]", "data.validation": 40, "train.models": 24, "train.epochs": 2,
+        "forget.size": 10, "forget.sizes": "[]", "unlearn.methods": "[ga]", "unlearn.strength": 0.1,
+    }  # fmt: skip
+    options = [word for key, value in settings.items() for word in ("--set", f"{key}={value}")]
+    command("run", "quick", *options, *LIGHT)
+    file, width = tmp_path / "model.safetensors", prepared(LOANS).dataset.inputs(slice(1)).shape[1]
+    for inputs, code in ((width, 0), (width + 1, 2)):
+        shapes = {"a": (64, inputs), "b": (64,), "c": (2, 64), "d": (2,)}
+        save_file(
+            {name: torch.linspace(-3, 4, np.prod(shape)).reshape(shape) for name, shape in shapes.items()},
+            file,
+        )
+        said = command("verify", "quick", "--weights", file, code=code).stderr
+        assert "another encoding" in said and "ask PLAN --function" in said
 
 
 def test_only_a_weights_file_needs_torch(folder):
@@ -80,10 +128,7 @@ def test_near_copies_are_near_their_originals_and_change_nothing_else():
 
 
 def test_a_near_copy_of_a_row_is_shown_as_the_model_gets_it():
-    data = DataSettings(
-        source=(str(DOCS / "examples" / "loans.csv"),), label="repaid", id="customer_id", drop=("household",)
-    )
-    copied = prepared(data, copies=1)
+    copied = prepared(LOANS, copies=1)
     dataset, split = copied.dataset, copied.split
     for copy, original in zip(split.copies, split.forget, strict=True):
         changed = [

@@ -60,6 +60,6 @@ def read_queries(path: Path, classes: tuple[str, ...] = ()) -> Queries:
             "the plan again with --study. For an imported study, ask the model yourself."
         )
     features = [query.features for query in plan.queries]
-    rows = typed(pd.DataFrame(features)) if isinstance(features[0], dict) else np.array(features)
+    rows = typed(pd.DataFrame(features), plan.types) if isinstance(features[0], dict) else np.array(features)
     labels = {query.sample: str(query.label) for query in plan.queries}
-    return Queries(plan.ids, rows, ClassReplies.of(labels, (), classes), plan.hash)
+    return Queries(plan.ids, rows, ClassReplies.of(labels, tuple(plan.classes or ()), classes), plan.hash)

@@ -158,7 +158,7 @@ def _read_scores(path: Path, secret: Secret, scale: str | None) -> tuple[Floats,
     else:
         read = read_responses(table, samples, _A_QUERY, scale)
         # Rounding again brings back the probabilities of 0 and 1, which have no margin.
-        probabilities = expit(read.margins).round(12 if read.decimals is None else read.decimals)
+        probabilities = expit(read.values).round(12 if read.decimals is None else read.decimals)
         places, values, notes = read.queries, score(probabilities), read.notes
     if len(missing := np.delete(samples, places)):
         raise UserError(

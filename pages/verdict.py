@@ -1,0 +1,152 @@
+"""The verdict on a deployed model, from uploaded files: against a study's surrogates, or with canaries."""
+
+import json
+from collections.abc import Callable, Hashable
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import streamlit as st
+from streamlit.runtime.uploaded_file_manager import UploadedFile
+
+from engine.report.verdict import VerdictDocument, canary_document, verdict_document
+from engine.store.reader import Results
+from engine.verdict.canaries.judge import canary_verdict
+from engine.verdict.plan import read_plan
+from engine.verdict.setup import Terms
+from engine.verdict.verify import verify_responses
+
+from .widgets import text
+from .widgets.address import choice, row
+from .widgets.exhibits import table
+from .widgets.views import view_controls
+
+_KINDS = {"surrogates": "Against a study", "canaries": "With canaries"}
+_SCALES = {
+    None: "Whichever is evident",
+    "margin": "Margins",
+    "probability": "Probabilities",
+    "log_likelihood": "Log-likelihoods",
+}
+_MEGABYTES = 20
+Judged = tuple[VerdictDocument, dict[str, Any]]
+
+
+def show(study: Results | None) -> None:
+    """A canary audit needs no study."""
+    usable = study is not None and study.kind.estimated and bool(set(study.record.facts.etas) - {1})
+    default = "surrogates" if usable else "canaries"
+    if choice("test", "Test", list(_KINDS), default, shown=_KINDS.__getitem__, form="buttons") == "canaries":
+        _with_canaries()
+    elif study is not None and usable:
+        _against(study)
+    else:
+        text.does_not_apply(
+            "This test needs a study whose surrogates include a dishonest owner.", "unlearn-audit run quick"
+        )
+
+
+def _against(study: Results) -> None:
+    text.caption(
+        "For an auditor who has the owner's data and training recipe. Write a plan with "
+        "`unlearn-audit plan`, ask the model its queries with `unlearn-audit ask`, and upload both files."
+    )
+    responses, plan = _uploads("Responses", "Plan (optional)")
+    with row():
+        scale, terms = _scale(), Terms()
+        if plan is None:
+            view = view_controls(study, "method", "eta")
+            size = st.number_input("Owner's training size", 1, value=None, width=180)
+            other = st.toggle(
+                "The owner has other data", help="Its samples are like the study's, not among them."
+            )
+            terms = Terms(view.method, view.eta, train_size=size, other_data=other)
+
+    def judge(answers: Path, agreed: Path | None) -> Judged:
+        verdict = verify_responses(study, answers, terms, read_plan(agreed) if agreed else None, scale)
+        return verdict_document(study, verdict, answers), verdict.as_dict()
+
+    if responses is not None:
+        _show(_judged(judge, (study, terms, scale), responses, plan))
+
+
+def _with_canaries() -> None:
+    text.caption(
+        "For an auditor who can only query the model. Make the records with `unlearn-audit canary new`, ask "
+        "the model before and after their deletion with `unlearn-audit ask`, and upload the files."
+    )
+    secret, after, before = _uploads(
+        "The folder's secret.json", "Responses after", "Responses before (optional)"
+    )
+    scale = _scale()
+
+    def judge(coins: Path, later: Path, earlier: Path | None) -> Judged:
+        verdict = canary_verdict(coins, later, earlier, scale)
+        return canary_document(verdict, later, earlier), verdict.as_dict()
+
+    if secret is not None and after is not None:
+        _show(_judged(judge, scale, secret, after, before))
+
+
+def _uploads(*labels: str) -> list[UploadedFile | None]:
+    columns = st.columns(len(labels))
+    return [
+        column.file_uploader(label, max_upload_size=_MEGABYTES)
+        for column, label in zip(columns, labels, strict=True)
+    ]
+
+
+def _scale() -> str | None:
+    return st.selectbox("Responses are", list(_SCALES), format_func=_SCALES.__getitem__, width=200)
+
+
+def _judged(judge: Callable[..., Judged], terms: Hashable, *uploads: UploadedFile | None) -> Judged:
+    # In the session, not in the shared memory: an upload is its reader's own.
+    question = terms, [each and each.file_id for each in uploads]
+    if st.session_state.get("verdict", (None,))[0] != question:
+        with TemporaryDirectory() as folder:
+            paths = [each and _saved(each, Path(folder, str(at))) for at, each in enumerate(uploads)]
+            st.session_state["verdict"] = question, judge(*paths)
+    found: Judged = st.session_state["verdict"][1]
+    return found
+
+
+def _saved(upload: UploadedFile, folder: Path) -> Path:
+    """Under its own name, which messages cite, as far as that is a harmless one."""
+    folder.mkdir()
+    name = "".join(letter if letter.isalnum() or letter in " ._-" else "_" for letter in upload.name)
+    path = folder / (name[-60:].strip(". ") or "upload")
+    path.write_bytes(upload.getvalue())
+    return path
+
+
+def _show(judged: Judged) -> None:
+    document, fields = judged
+    text.headline(document.findings[0])
+    text.sentences(document.findings[1:])
+    text.caption(document.method)
+    for warning in document.warnings:
+        text.warn(warning)
+    with row():
+        for label, content, name, kind in (
+            ("Download the report", document.html(), "verdict.html", "text/html"),
+            (
+                "Download as JSON",
+                json.dumps(fields, ensure_ascii=False, indent=1),
+                "verdict.json",
+                "application/json",
+            ),
+        ):
+            st.download_button(label, content, name, kind, on_click="ignore", icon=":material/download:")
+    for title, lines in (
+        ("What to do next", document.next_steps),
+        ("What this verdict assumes", document.assumptions),
+        ("What the audit exposed", document.exposure),
+        ("What was tested", [f"{name}: {value}" for name, value in document.record.items()]),
+    ):
+        text.section(title)
+        text.sentences(lines)
+    for each in document.evidence:
+        text.section(each.title)
+        text.caption(each.caption)
+        table(each.title, each.rows, {name: name for name in each.rows})
