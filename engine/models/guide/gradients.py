@@ -54,7 +54,8 @@ class _CountSketch:
     """For any module: each weight is added to one bucket, with a random sign."""
 
     def __init__(self, module: nn.Module, random: torch.Generator, device: torch.device) -> None:
-        self._module, self._vectorises = module, True
+        self._module = module
+        self._vectorises = not any(isinstance(layer, nn.RNNBase) for layer in module.modules())
         self._trainable = {name: value for name, value in module.named_parameters() if value.requires_grad}
         self.weights = sum(value.numel() for value in self._trainable.values())
         self._signs = _signs(random, device, math.ceil(self.weights / _PRIME), min(self.weights, _PRIME))
