@@ -20,8 +20,9 @@ _TABLE = click.Path(exists=True, dir_okay=False, path_type=Path)
 @click.option("--name", help="The study's name.  [default: the file's]")
 @click.option(
     "--responses",
-    type=click.Choice(["margins", "logits", "probabilities", "losses"]),
-    help="What the responses are.  [default: margins, unless their shape or column says otherwise]",
+    type=click.Choice(["margins", "logits", "probabilities", "class1-probabilities", "losses"]),
+    help="What the responses are. A single probability is the true class's, unless you say class 1.  "
+    "[default: margins, unless their shape or column says otherwise]",
 )
 @click.option("--membership", type=_TABLE, help="For a long table: a table of model, sample, member.")
 @click.option("--samples", type=_TABLE, help="For a long table: a table of sample, role, label.")
@@ -34,7 +35,7 @@ def import_(
 ) -> None:
     """Audit responses that were made elsewhere.
 
-    PATH is an .npz import file, a long table (CSV, TSV or Parquet) of model, eta, sample and response, or
+    PATH is an .npz import file, a long table of model, eta, sample and response, or
     the log folder of Privacy Meter or of TensorFlow Privacy's LiRA.
     """
 

@@ -10,7 +10,7 @@ from scipy.special import logit, logsumexp
 from ..arrays import Floats, Ints
 from ..errors import UserError
 
-ResponseKind = Literal["margins", "logits", "probabilities", "losses"]
+ResponseKind = Literal["margins", "logits", "probabilities", "class1-probabilities", "losses"]
 
 
 @dataclass(frozen=True)
@@ -25,10 +25,43 @@ class ImportedArrays:
 
 _AXES = {"honest": 2, "original": 2, "retrained": 2, "dishonest": 3}
 """Of each array of responses, not counting one for classes."""
+_LISTS = ("eta", "sample_id", "role", "label", "secret_id")
 
 
 def as_margins(imported: ImportedArrays, kind: ResponseKind | None) -> ImportedArrays:
     """Convert the responses. Arrays of the wrong type or shape are left for `evidence_from` to refuse."""
+    imported = replace(
+        imported, arrays={name: _squeezed(name, each) for name, each in imported.arrays.items()}
+    )
+    imported = _converted(imported, kind)
+    return replace(imported, warnings=imported.warnings + _class_1_warning(imported.arrays))
+
+
+def _squeezed(name: str, array: NDArray[Any]) -> NDArray[Any]:
+    """Lists that came as one column or one row, one-hot labels, and a last axis of one output."""
+    if name in _LISTS and array.ndim == 2 and 1 in array.shape:
+        return array.ravel()
+    if name == "label" and array.ndim == 2 and array.dtype.kind in "biuf" and np.isin(array, (0, 1)).all():
+        return array.argmax(1) if (array.sum(1) == 1).all() else array
+    return array[..., 0] if name in _AXES and array.shape[_AXES[name] :] == (1,) else array
+
+
+def _class_1_warning(arrays: dict[str, NDArray[Any]]) -> tuple[str, ...]:
+    """Scores for class 1, taken for the true class's, make the models wrong about class 0."""
+    margins, labels = arrays.get("honest", np.empty(0)), np.ravel(arrays.get("label", ())).astype(str)
+    classes = np.unique(labels)
+    if margins.dtype.kind != "f" or margins.shape[1:] != labels.shape or len(classes) != 2:
+        return ()
+    if (wrong := np.mean(margins[:, labels == classes[0]] < 0)) <= 0.5:
+        return ()
+    return (
+        f"As the responses were read, the models are wrong on {wrong:.0%} of the first class. If each "
+        "response is the score of class 1, and not of the sample's own class, import again with "
+        "--responses class1-probabilities or, for one logit, --responses logits.",
+    )
+
+
+def _converted(imported: ImportedArrays, kind: ResponseKind | None) -> ImportedArrays:
     arrays = imported.arrays
     given = {name: arrays[name] for name in _AXES if name in arrays and arrays[name].dtype.kind in "fiu"}
     if "honest" not in given or not given["honest"].size:
@@ -54,9 +87,7 @@ def as_margins(imported: ImportedArrays, kind: ResponseKind | None) -> ImportedA
 
 def _convert(array: NDArray[Any], name: str, kind: str, labels: NDArray[Any] | None) -> Floats:
     by_class = array.ndim == _AXES[name] + 1 and array.shape[-1] > 1
-    if not by_class and array.ndim == _AXES[name] + 1:
-        array = array[..., 0]
-    high = {"probabilities": 1 + 1e-6, "losses": np.inf}.get(kind)
+    high = None if kind == "logits" else np.inf if kind == "losses" else 1 + 1e-6
     if high and (bad := (array < 0) | (array > high)).any():
         raise UserError(
             f"The responses in {name!r} cannot be {kind}: one is {array[bad][0]:g}. Say what they are with "
@@ -73,9 +104,9 @@ def _convert(array: NDArray[Any], name: str, kind: str, labels: NDArray[Any] | N
             )
             parts = [_margin(model if kind == "logits" else np.log(model), true) for model in models]
             return np.array(parts, np.float32).reshape(array.shape[:-1])
-        if kind == "probabilities":
-            return np.asarray(logit(np.minimum(array, 1, dtype=np.float64)), np.float32)
-        return np.asarray(array * (2 * _classes(labels, array.shape[-1], 2) - 1), np.float32)
+        odds = array if kind == "logits" else logit(np.minimum(array, 1, dtype=np.float64))
+        sign = 1 if kind == "probabilities" else 2 * _classes(labels, array.shape[-1], 2) - 1
+        return np.asarray(odds * sign, np.float32)
 
 
 def _margin(logits: Floats, true: Ints) -> Floats:

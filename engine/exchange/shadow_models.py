@@ -10,11 +10,9 @@ from ..data import limits
 from ..data.unpacking import read_npy
 from ..errors import UserError, abridge
 from .long_tables import natural_order
-from .margins import ImportedArrays, ResponseKind
+from .margins import ImportedArrays
 
-_SIGNALS: dict[str, ResponseKind] = {
-    "rmia_signals.npy": "probabilities", "loss_signals.npy": "losses", "signals.npy": "probabilities",
-}  # fmt: skip
+_SIGNALS = ("rmia_signals.npy", "loss_signals.npy", "signals.npy")
 
 
 def read_folder(folder: Path) -> ImportedArrays:
@@ -54,7 +52,13 @@ def read_privacy_meter(folder: Path, memberships: Path) -> ImportedArrays:
     note = (
         f"Privacy Meter: {path.name}, for {models:,} of {len(member):,} models and {len(signals):,} samples."
     )
-    return ImportedArrays(_arrays(signals.T, member[:models]), _SIGNALS[path.name], (note,))
+    # Since January 2025 it saves probabilities under the name loss_signals.npy too.
+    losses = path.name == "loss_signals.npy" and signals.dtype.kind == "f" and (signals > 1 + 1e-6).any()
+    if path.name == "loss_signals.npy" and not losses:
+        note += " No value is above 1; if they are losses all the same, add --responses losses."
+    return ImportedArrays(
+        _arrays(signals.T, member[:models]), "losses" if losses else "probabilities", (note,)
+    )
 
 
 def read_lira(folder: Path, experiments: list[Path]) -> ImportedArrays:

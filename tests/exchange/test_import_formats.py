@@ -172,3 +172,28 @@ def test_signals_of_an_unrecorded_subset_are_refused(tmp_path):
     save_privacy_meter(tmp_path, member, margins[:, :10])
     with pytest.raises(UserError, match=r"audit\.data_size"):
         read_import(tmp_path, ImportOptions())
+
+
+@pytest.mark.parametrize(("scale", "said"), [(1, "as probabilities"), (3, "as losses")])
+def test_privacy_meters_loss_signals_are_probabilities_unless_one_is_above_1(tmp_path, scale, said):
+    np.save(tmp_path / "memberships.npy", RANDOM.random((12, 5)) < 0.5)
+    np.save(tmp_path / "loss_signals.npy", scale * TRUE[1].T)
+    imported = read_import(tmp_path, ImportOptions())
+    assert said in imported.notes[-1]
+    assert np.allclose(imported.arrays["honest"], MARGINS[1], atol=1e-4) == (scale == 1)
+
+
+@pytest.mark.parametrize(
+    "shape", [lambda labels: labels, lambda labels: labels[:, None], lambda labels: np.eye(2)[labels]]
+)
+def test_the_probability_of_class_1_is_warned_of_and_can_be_declared(tmp_path, shape):
+    labels, margins = LABELS % 2, np.abs(MARGINS[1])
+    np.savez(tmp_path / "a.npz", honest=expit(margins * (2 * labels - 1)), label=shape(labels))
+    mistaken, declared = (
+        read_import(tmp_path / "a.npz", ImportOptions(kind))
+        for kind in ("probabilities", "class1-probabilities")
+    )
+    assert "--responses class1-probabilities" in mistaken.warnings[0]
+    assert not declared.warnings
+    np.testing.assert_allclose(declared.arrays["honest"], margins, atol=1e-4)
+    assert declared.arrays["label"].tolist() == labels.tolist()
