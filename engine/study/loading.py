@@ -10,6 +10,7 @@ from pydantic import ValidationError
 from ..errors import UserError, abridge, suggest
 from .attribute import AttributeStudy
 from .convex import ConvexStudy
+from .limits import past_limits
 from .paths import anchored
 from .problems import problems
 from .section import Section
@@ -118,8 +119,10 @@ def _merge(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any
 
 def _validate(settings: type[Settings], given: Mapping[str, Any]) -> Settings:
     try:
-        return settings.model_validate(given)
+        study = settings.model_validate(given)
+        if not (lines := list(past_limits(study.model_dump()))):
+            return study
     except ValidationError as error:
         lines = problems(error, settings)
-        listed = f"The study has {len(lines)} problems:\n" + "\n".join(f"  - {line}" for line in lines)
-        raise UserError(lines[0] if len(lines) == 1 else listed) from None
+    listed = f"The study has {len(lines)} problems:\n" + "\n".join(f"  - {line}" for line in lines)
+    raise UserError(lines[0] if len(lines) == 1 else listed)
