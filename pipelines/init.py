@@ -44,8 +44,8 @@ def init(
 ) -> None:
     """Write a commented study file for your own data.
 
-    FILE is a table (CSV, TSV or Parquet; several with the same columns are joined), an .npz file, or a
-    folder of pictures.
+    FILE is a table (CSV or the like, Excel, JSON or Parquet; several with the same columns are joined), an
+    .npz file, or a folder of pictures.
     """
 
     if out.suffix.lower() != ".toml":

@@ -12,12 +12,14 @@ from ..errors import UserError, abridge
 from .dataset import Column
 from .encoding import MOST_CATEGORIES
 from .messages import Message
-from .numerals import date_readings, parse_numbers
+from .numerals import are_dates, day_comes_first, parse_dates, parse_numbers, units
 from .tables import Table
 
 MISSING = ("", "?", "na", "n/a", "#n/a", "nan", "null")
 FEW = 20
 """Up to this many distinct values are never taken for ids or free text."""
+PADDED_SHARE = 0.02
+"""Numbers are codes when more than this share of the rows, and more than one, have a leading zero."""
 
 
 @dataclass(frozen=True)
@@ -29,7 +31,8 @@ class Cells:
     values: pd.Series
     absent: Bools
     numbers: Floats
-    """NaN where a value is missing or no number."""
+    """NaN where a value is missing or no number. Dates are days since 1970."""
+    kind: Literal["numbers", "dates"] = "numbers"
 
     @property
     def words(self) -> Bools:
@@ -72,16 +75,41 @@ def distinct_cells(table: Table, name: str, missing: tuple[str, ...], *, numbers
     return Cells(name, codes, values, absent, np.where(absent, np.nan, parsed))
 
 
+def with_dates(table: Table, cells: Cells) -> Cells:
+    """`cells`, with dates for numbers if that is what most of them are."""
+    dated = cells.words.copy()
+    dated[dated] = are_dates(cells.values[dated])
+    if 2 * dated[cells.codes].sum() <= (~cells.absent)[cells.codes].sum():
+        return cells
+    if (day_first := day_comes_first(cells.values[dated])) is None:
+        raise UserError(
+            f"The dates in the column {cells.name!r}, such as {cells.values[dated].iloc[0]} in "
+            f"{table.where(dated[cells.codes].argmax())}, could have the year, the day or the month first. "
+            "Write them all like 2024-01-31, or list the column in data.categorical or data.drop."
+        )
+    days = np.full(len(dated), np.nan)
+    days[dated] = parse_dates(cells.values[dated], day_first)
+    return replace(cells, numbers=days, kind="dates")
+
+
 def require_numbers(table: Table, cells: Cells, remedy: str) -> None:
-    """Refuse text and infinities. `cells` are a whole column of `table`."""
+    """Refuse text, infinities and a mixture of units. `cells` are a whole column of `table`."""
     bad = cells.words | np.isinf(cells.numbers)
     if bad.any():
         rows = np.flatnonzero(bad[cells.codes])
         shown = abridge([repr(value[:40]) for value in cells.values[bad]], 3)
         raise UserError(
-            f"The column {cells.name!r} should hold numbers, but {len(rows):,} cell(s) hold {shown}, first "
-            f"in {table.where(rows[0])}. Correct that, or list it in data.missing if it means no "
+            f"The column {cells.name!r} should hold {cells.kind}, but {len(rows):,} cell(s) hold {shown}, "
+            f"first in {table.where(rows[0])}. Correct that, or list it in data.missing if it means no "
             f"value{remedy}."
+        )
+    # An amount may lack its currency, but 5 beside 5% could mean either.
+    firsts = units(cells.values[~cells.absent & (cells.numbers != 0)]).drop_duplicates()
+    if len(firsts := firsts[(firsts != "") | (firsts == "%").any()]) > 1:
+        one, other = cells.values[firsts.index[:2]]
+        raise UserError(
+            f"The column {cells.name!r} has {one!r} and, in "
+            f"{table.where((cells.codes == firsts.index[1]).argmax())}, {other!r}. Use one unit{remedy}."
         )
 
 
@@ -89,25 +117,28 @@ def read_column(
     table: Table, cells: Cells, rows: Ints, forced: Literal["number", "category"] | None
 ) -> TypedColumn:
     """Type a column, and keep its `rows`."""
-    name = cells.name
-    coded = cells.values.str.fullmatch(r"0[0-9]+").any()
+    padded = np.flatnonzero(cells.values.str.fullmatch(r"0[0-9]+").to_numpy(bool)[cells.codes])
+    coded = len(padded) > max(1, PADDED_SHARE * len(table))
+    if forced != "category":
+        cells = with_dates(table, cells)
     if forced == "number" or (not forced and not coded and (cells.mixed or not cells.words.any())):
         require_numbers(table, cells, "; or list the column in data.categorical or data.drop")
-        return _numbers(cells.take(rows), guess=not forced)
-    cells = cells.take(rows)
-    dates = [] if forced or cells.absent.all() else date_readings(cells.values[~cells.absent])
-    if len(dates) > 1:
-        raise UserError(
-            f"The dates in the column {name!r}, such as {cells.values[~cells.absent].iloc[0]}, could have "
-            "the day or the month first. Write them like 2024-01-31, or list it in data.categorical or "
-            "data.drop."
+        typed, other = _numbers(cells.take(rows), guess=not forced), "data.categorical"
+    else:
+        typed, other = _categories(cells.take(rows), guess=not forced), "data.numeric"
+    if forced or not len(padded) or cells.words.any() or typed.column is None:
+        return typed
+    cell = repr(cells.values[cells.codes[padded[0]]])
+    text = (
+        f"The column {cells.name!r} is read as {'codes' if coded else 'numbers'}: {len(padded):,} cell(s) "
+        f"have a leading zero, first {cell} in {table.where(padded[0])}. If that is wrong, list it in "
+        f"{other}."
+    )
+    if coded:
+        return replace(
+            typed, note=Message(f"{typed.note} {text}", [*getattr(typed.note, "private", ()), cell])
         )
-    if not dates:
-        return _categories(cells, guess=not forced)
-    days = np.full(len(cells.values), np.nan)
-    days[~cells.absent] = dates[0]
-    column = Column(name, "number", days[cells.codes])
-    return TypedColumn(column, f"{name}: dates, as a number of days{_gaps(cells)}.")
+    return replace(typed, warning=Message(text, [cell]))
 
 
 def spelling_warning(name: str, values: tuple[str, ...]) -> str | None:
@@ -144,10 +175,13 @@ def _numbers(cells: Cells, *, guess: bool) -> TypedColumn:
     if len(known) + cells.absent.any() < 2:
         return TypedColumn(None, f"{name}: left out, {'the same in every row' if len(known) else 'empty'}.")
     counter = len(known) == len(values) > FEW and np.ptp(known) < 2 * len(known) and not (known % 1).any()
-    if guess and counter:
+    if guess and counter and cells.kind == "numbers":
         return _left_out(name, "it numbers the rows", "data.numeric")
-    span = f"{known[0]:.10g} to {known[-1]:.10g}"
-    note = Message(f"{name}: numbers from {span}{_gaps(cells)}.", [span])
+    ends = known[[0, -1]]
+    span = " to ".join(
+        str(np.datetime64(int(end // 1), "D")) if cells.kind == "dates" else f"{end:.10g}" for end in ends
+    )
+    note = Message(f"{name}: {cells.kind} from {span}{_gaps(cells)}.", [span])
     return TypedColumn(Column(name, "number", values), note)
 
 

@@ -1,5 +1,6 @@
 """Finding a table's column, or its rows, from what the user typed."""
 
+import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 
@@ -18,6 +19,10 @@ def matching(names: Iterable[str], wanted: str) -> list[str]:
     return [wanted] if wanted in alike else alike
 
 
+def is_id_name(name: str) -> bool:
+    return bool(re.fullmatch(r"(?i:(.*[ _.-])?(id|uuid)|sample)|.*[a-z](Id|ID)", name))
+
+
 def find_column(names: Iterable[str], wanted: str, key: str) -> str:
     """The table's own spelling of the column that the setting `key` names."""
     names = list(names)
@@ -25,7 +30,11 @@ def find_column(names: Iterable[str], wanted: str, key: str) -> str:
     if len(found) > 1:
         raise UserError(f"{key} names {wanted!r}, which could be any of {abridge(found)}. Spell it exactly.")
     if not found:
-        raise UserError(f"{key} names the column {wanted!r}, which the table lacks. {suggest(wanted, names)}")
+        headless = np.isfinite(parse_numbers(pd.Series(names), ".")).any()
+        raise UserError(
+            f"{key} names the column {wanted!r}, which the table lacks. {suggest(wanted, names)}"
+            + " If the table has no header, list its columns' names in data.columns." * bool(headless)
+        )
     return found[0]
 
 
@@ -36,7 +45,9 @@ def rows_having(table: pd.DataFrame, column: str, values: str | Sequence[str], k
     numbers = parse_numbers(pd.Series(distinct), ".")
     chosen = np.zeros(len(distinct), bool)
     for value in [values] if isinstance(values, str) else values:
-        same = distinct.isin(matching(distinct, value)) | (numbers == parse_numbers(pd.Series([value]), "."))
+        same, number = distinct.isin(matching(distinct, value)), parse_numbers(pd.Series([value]), ".")[0]
+        if number.is_integer() or not same.any():  # The codes 1.1 and 1.10 differ.
+            same |= numbers == number
         if not same.any():
             raise UserError(f"{key}: no row has {value!r} in the column {name!r}. {suggest(value, distinct)}")
         chosen |= same

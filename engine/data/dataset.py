@@ -71,6 +71,11 @@ class Dataset:
     notes: tuple[str, ...] = ()
     """How the source was read, a line for each column."""
 
+    def inputs_alike(self) -> bool:
+        """Whether the models are given the same input for nearly every sample."""
+        rows = self.features[:: -(-len(self.features) // 1_000)]
+        return bool((rows == rows[len(rows) // 2]).reshape(len(rows), -1).all(1).mean() > 0.99)
+
     def inputs(self, rows: Ints | slice) -> NDArray[Any]:
         """What a model is given for these rows, in float32."""
         return ((self.features[rows].astype("float32") - self.shift) / self.scale).astype(

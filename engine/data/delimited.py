@@ -3,8 +3,8 @@
 import csv
 import io
 import unicodedata
-from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain, islice
 
@@ -16,36 +16,28 @@ import pyarrow.compute as pc
 from ..arrays import Ints
 from ..errors import UserError, abridge
 from . import limits
+from .grid import ROWS_SAMPLED, Grid, Header, find_header
 
-SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas"}
-"""Commas come last, and so lose ties, because they may be decimal marks."""
-ENCODINGS = {"ascii": "UTF-8", "utf_8": "UTF-8", "utf_16": "UTF-16", "cp1252": "Windows-1252"}
-LINES_SAMPLED = 200
+SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
+"""Commas lose ties with those before them, because they may be decimal marks."""
+ENCODINGS = {
+    "ascii": "UTF-8",
+    "utf_8": "UTF-8",
+    "utf_16": "UTF-16",
+    "cp1252": "Windows-1252 (if letters look wrong, set data.encoding or save it as UTF-8)",
+}
 CELLS_AT_ONCE = 1_000_000
 END = "\0"
 """Fed to the parser after the last line. It comes back as a row unless a quote was left open."""
 
 
 @dataclass(frozen=True)
-class Grid:
-    names: list[str]
-    columns: list[pa.ChunkedArray]
-    lines: Ints
-    """The line that each row starts on."""
-    separator: str
-    description: str
-
-
-@dataclass(frozen=True)
 class _Layout:
     separator: str
-    names: list[str]
+    header: Header
+    titles: list[list[str]]
     start: int
     """Lines before the first row."""
-    above: int
-    """Lines of text before the header."""
-    fit: tuple[int, float, int]
-    """Expected names found, the share of rows as wide as most, and that width."""
 
 
 def read_delimited(
@@ -56,76 +48,74 @@ def read_delimited(
     encoding: str | None,
     most_rows: int,
 ) -> Grid:
-    """Every row that has a value, as stripped text. `names` stands in for a header."""
-    encoding = encoding or _guess_encoding(content, file)
-    try:
-        head = list(islice(_lines(content, encoding), LINES_SAMPLED))
-        layouts = [layout for separator in SEPARATORS if (layout := _layout(head, separator, expect, names))]
-        if not layouts:
-            raise UserError(f"{file} is empty. Export the table again.")
-        layout = max(layouts, key=lambda layout: layout.fit)
-        limits.check_count(len(layout.names), limits.COLUMNS, "columns", file)
-        rows = max(content.count(b"\n"), content.count(b"\r")) - layout.start
-        limits.check_count(rows, most_rows, "rows", file)
-        limits.check_count(rows * len(layout.names), limits.CELLS, "cells", file)
-        columns, lines = _parse(islice(_lines(content, encoding), layout.start, None), layout, file)
-    except (UnicodeError, LookupError) as error:
-        raise UserError(f"{file} cannot be read as {encoding}: {error}. Save it as UTF-8.") from error
+    """Every row that has a value. `names` stands in for a header."""
+    encoding = encoding or guess_encoding(content, file)
+    head = list(islice(text_lines(content, encoding, file), ROWS_SAMPLED))
+    layouts = [layout for separator in SEPARATORS if (layout := _layout(head, separator, expect, names))]
+    if not layouts:
+        raise UserError(f"{file} is empty. Export the table again.")
+    layout = max(layouts, key=_preference)
+    header, separator = layout.header, layout.separator
+    rows = max(content.count(b"\n"), content.count(b"\r")) - layout.start
+    limits.check_table(rows, len(header.names), most_rows, file)
+    columns, lines = _parse(islice(text_lines(content, encoding, file), layout.start, None), layout, file)
     words = [ENCODINGS.get(encoding, encoding)]
-    words += [f"separated by {SEPARATORS[layout.separator]}"] * (len(layout.names) > 1)
-    words += [f"{layout.above} line(s) above the table skipped"] * (layout.above > 0)
+    words += [f"separated by {SEPARATORS[separator]}"] * (len(header.names) > 1)
     if spanning := sum(pc.sum(pc.match_substring(column, "\n")).as_py() or 0 for column in columns):
         words.append(f"{spanning:,} quoted cell(s) of several lines")
-    return Grid(layout.names, columns, lines, layout.separator, ", ".join(words))
+    bare = not (header.written or names)
+    return Grid(header.names, columns, lines, "line", ", ".join(words), separator, layout.titles, bare)
 
 
-def _guess_encoding(content: bytes, file: str) -> str:
+def guess_encoding(content: bytes, file: str) -> str:
     match = charset_normalizer.from_bytes(content, cp_isolation=list(ENCODINGS), threshold=np.inf).best()
     if match is None:
-        raise UserError(f"{file} is not text in UTF-8, UTF-16 or Windows-1252. Save it as CSV in UTF-8.")
+        raise UserError(
+            f"{file} is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8 or, for a study's data, "
+            "set data.encoding."
+        )
     return match.encoding
 
 
-def _lines(content: bytes, encoding: str) -> Iterator[str]:
-    for line in io.TextIOWrapper(io.BytesIO(content), encoding):
-        yield unicodedata.normalize("NFC", line.lstrip("\ufeff").replace("\0", ""))
+def text_lines(content: bytes, encoding: str, file: str) -> Iterator[str]:
+    try:
+        for line in io.TextIOWrapper(io.BytesIO(content), encoding):
+            yield unicodedata.normalize("NFC", line.lstrip("\ufeff").replace("\0", ""))
+    except (UnicodeError, LookupError) as error:
+        raise UserError(f"{file} cannot be read as {encoding}: {error}. Save it as UTF-8.") from error
 
 
 def _layout(head: list[str], separator: str, expect: Sequence[str], names: Sequence[str]) -> _Layout | None:
-    """Where the table starts if this is its separator, and how well that fits."""
-    reader = csv.reader(head, delimiter=separator, skipinitialspace=True)
-    records, start = [], 0
-    try:
+    """Where the table starts if this is its separator."""
+    reader = csv.reader(
+        map(str.strip, head) if separator == " " else head, delimiter=separator, skipinitialspace=True
+    )
+    rows, spans, start = [], [], 0
+    with suppress(csv.Error):  # A quote left open; `_parse` says where.
         for record in reader:
             if "".join(record).strip():
-                records.append(([cell.strip() for cell in record], start, reader.line_num))
+                rows.append([cell.strip() for cell in record])
+                spans.append((start, reader.line_num))
             start = reader.line_num
-    except csv.Error:
-        pass  # A quote left open; `_parse` says where.
-    if not records:
+    if not rows:
         return None
-    rows = [cells for cells, _, _ in records]
-    # From the bottom, so that a tie between titles and rows goes to the rows.
-    width, count = Counter(len(cells) for cells in reversed(rows)).most_common(1)[0]
-    wanted = {name.casefold() for name in names or expect}
-    found = [len(wanted & {cell.casefold() for cell in cells}) for cells in rows]
-    filled = [sum(map(bool, cells)) for cells in rows]
-    share = count / len(rows) * (width > 1)
-    if names and max(found) < len(wanted):
-        top = next((i for i, cells in enumerate(rows) if len(cells) == len(names)), 0)
-        return _Layout(separator, list(names), records[top][1], top, (width == len(names), share, width))
-    if max(found):
-        top = max(range(len(rows)), key=lambda i: (found[i], filled[i]))
-    elif expect and width == 1:
-        return _Layout(separator, [expect[0]], 0, 0, (0, share, width))
-    else:
-        top = next(i for i, cells in enumerate(rows) if 3 * filled[i] > 2 * max(filled) or i == len(rows) - 1)
-    return _Layout(separator, rows[top], records[top][2], top, (max(found), share, width))
+    header = find_header(rows, expect, names)
+    return _Layout(separator, header, rows[: header.titles], spans[header.titles][header.written])
+
+
+def _preference(layout: _Layout) -> tuple[float, ...]:
+    """Spaces occur inside cells too. They separate only even columns that nothing else explains."""
+    found, share, width = layout.header.fit
+    if layout.separator != " ":
+        return found, share, width
+    even = len(layout.header.names) == width and share > 0.5 and (found or width > 2)
+    return (found, 0, width if not found else 0) if even else (-1,)
 
 
 def _parse(text: Iterator[str], layout: _Layout, file: str) -> tuple[list[pa.ChunkedArray], Ints]:
-    width = len(layout.names)
-    named = max((i + 1 for i, name in enumerate(layout.names) if name), default=width)
+    names = layout.header.names
+    width = len(names)
+    named = max((i + 1 for i, name in enumerate(names) if name), default=width)
     reader = csv.reader(chain(text, [END]), delimiter=layout.separator, skipinitialspace=True)
     chunks: list[list[pa.Array]] = [[] for _ in range(width)]
     cells: list[str] = []
@@ -150,7 +140,7 @@ def _parse(text: Iterator[str], layout: _Layout, file: str) -> tuple[list[pa.Chu
                 if len(record) < named or "".join(record[width:]).strip():
                     raise UserError(
                         f"{file}, line {line} has {len(record)} cell(s) ({abridge(record, 3)[:60]}), but the "
-                        f"table has {named} column(s) ({abridge(layout.names, 3)[:60]}). Correct or delete "
+                        f"table has {named} column(s) ({abridge(names, 3)[:60]}). Correct or delete "
                         f"that line; a cell that contains {layout.separator!r} needs quotes around it."
                     )
                 cells += record if len(record) == width else (record + [""] * width)[:width]
@@ -169,6 +159,7 @@ def _parse(text: Iterator[str], layout: _Layout, file: str) -> tuple[list[pa.Chu
 
 def _holds_rows(cell: str, layout: _Layout) -> bool:
     """Whether a cell of several lines is really whole rows, caught between two stray quotes."""
-    return len(layout.names) > 2 and all(
-        line.count(layout.separator) == len(layout.names) - 1 for line in cell.split("\n")[1:-1] or [""]
+    width = len(layout.header.names)
+    return width > 2 and all(
+        line.count(layout.separator) == width - 1 for line in cell.split("\n")[1:-1] or [""]
     )

@@ -25,13 +25,14 @@ def index_labels(labels: NDArray[Any], what: str) -> tuple[Ints, tuple[str, ...]
         raise UserError(f"{what} has labels that are NaN or infinite. Give every sample a class.")
     if len(classes) < 2:
         raise UserError(f"{what} has only the class {abridge(classes)}; a classifier needs two or more.")
-    measured = len(classes) > 20 and (2 * len(classes) > len(labels) or (numeric and (distinct % 1).any()))
-    if measured or len(classes) > limits.CLASSES:
-        raise UserError(
-            f"{what} has {len(classes):,} different values ({abridge(classes, 3)[:80]}): too many for "
-            f"classes (the limit is {limits.CLASSES:,}, and half the samples). Choose another label, or "
-            "turn a number into two classes with data.label_above."
-        )
+    many = f"{what} has {len(classes):,} different values ({abridge(classes, 3)[:80]})"
+    remedy = "Choose another label, or turn a number into two classes with data.label_above."
+    if len(classes) > 20 and numeric and (distinct % 1).any():
+        raise UserError(f"{many}, with fractions: it is a measurement, not a class. {remedy}")
+    if len(classes) > max(20, len(labels) / 2):
+        raise UserError(f"{many}: too many for classes, as there are only {len(labels):,} samples. {remedy}")
+    if len(classes) > limits.CLASSES:
+        raise UserError(f"{many}: too many for classes, whose limit is {limits.CLASSES:,}. {remedy}")
     return codes.astype(np.int64), classes
 
 

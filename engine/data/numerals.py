@@ -1,23 +1,26 @@
 """Numbers and dates as they are written in tables."""
 
+import warnings
 from typing import Literal
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+from pandas.tseries.api import guess_datetime_format
 
-from ..arrays import Floats
+from ..arrays import Bools, Floats
 
 Mark = Literal[".", ","]
 
-DATE_FORMATS = ("%d.%m.%Y", "%d %b %Y", "%d/%m/%Y", "%m/%d/%Y")
 _SPACES = " \u00a0\u202f'’"
-_EITHER_WAY = r"[+−-]?[1-9][0-9]{0,2}[.,][0-9]{3}"
+_UNIT = r"[A-Z]{0,2}\p{Sc}|USD|EUR|GBP|CHF|%"
+_MONTH_NAME = r"(?i:(\w{3,9},? )?(\d\d?\w{0,2}[-/ .]+[a-z]{3,9}|[a-z]{3,9}[-/ .]+\d\d?\w{0,2})[-/ .,]+)"
+_DATE = rf"(\d{{4}}[-/.]\d\d?[-/.]\d\d?|(\d\d?[-/.]\d\d?[-/.]|{_MONTH_NAME})(\d\d){{1,2}})([T ,]+\d.*)?"
 
 
 def parse_numbers(cells: pd.Series, mark: Mark) -> Floats:
-    """Each cell's value with this decimal mark, or NaN. Thousands may be grouped."""
+    """Each cell's value with this decimal mark, or NaN. Thousands may be grouped, and a unit may be there."""
     text = pa.array(cells, pa.large_string())
     if mark == ".":
         try:
@@ -27,10 +30,22 @@ def parse_numbers(cells: pd.Series, mark: Mark) -> Floats:
     grouping = f"[{',' if mark == '.' else '.'}{_SPACES}]"
     whole = f"([0-9]+|[1-9][0-9]{{0,2}}({grouping}[0-9]{{3}})+)"
     pattern = f"(?i)^[+-]?(({whole}([{mark}][0-9]*)?|[{mark}][0-9]+)(e[+-]?[0-9]+)?|inf|infinity)$"
+    percent = np.array(pc.match_substring(text, "%"))
+    text = pc.replace_substring_regex(_without_unit(text), r"^\((.*)\)$", r"-\1")  # As accounts write a debt.
     text = pc.replace_substring(text, "−", "-")
     text = pc.if_else(pc.match_substring_regex(text, pattern), text, "nan")
     text = pc.replace_substring(pc.replace_substring_regex(text, grouping, ""), mark, ".")
-    return np.array(pc.cast(text, pa.float64()))
+    return np.array(pc.cast(text, pa.float64())) / np.where(percent, 100, 1)
+
+
+def units(cells: pd.Series) -> pd.Series:
+    """Each cell's currency or percent sign, or the empty text."""
+    found = pc.extract_regex(pa.array(cells, pa.large_string()), f"(?P<unit>{_UNIT})")
+    return pd.Series(pc.struct_field(found, "unit").fill_null("").to_pylist(), cells.index, dtype="str")
+
+
+def _without_unit(text: pa.Array) -> pa.Array:
+    return pc.replace_substring_regex(text, f"[{_SPACES}]?({_UNIT})[{_SPACES}]*", "", max_replacements=1)
 
 
 def evident_mark(cells: pd.Series) -> Mark | None:
@@ -44,18 +59,35 @@ def evident_mark(cells: pd.Series) -> Mark | None:
 
 def ambiguous_numbers(cells: pd.Series) -> pd.Series:
     """The cells such as 1,234 and 1.234, which are numbers under either mark."""
-    return cells[cells.str.fullmatch(_EITHER_WAY)]
+    digits = _without_unit(pa.array(cells, pa.large_string()))
+    return cells[np.array(pc.match_substring_regex(digits, r"^[+−(-]?[1-9][0-9]{0,2}[.,][0-9]{3}\)?$"), bool)]
 
 
-def date_readings(cells: pd.Series) -> list[Floats]:
-    """Each different way to read all the cells as dates, in days since 1970."""
-    year_first = cells.str.match(r"[0-9]{4}[-/][0-9]{2}[-/][0-9]{2}").all()
-    if not year_first and not cells.str.fullmatch(r"[0-9]{1,2}[./ ]\w{1,3}[./ ][0-9]{4}").all():
-        return []
-    readings: list[Floats] = []
-    for form in ("ISO8601",) if year_first else DATE_FORMATS:
-        moments = pd.to_datetime(cells, format=form, errors="coerce", utc=True)
-        days = ((moments - pd.Timestamp(0, unit="s", tz="UTC")) / pd.Timedelta(days=1)).to_numpy(float)
-        if not np.isnan(days).any() and not any(np.array_equal(days, other) for other in readings):
-            readings.append(days)
-    return readings
+def are_dates(cells: pd.Series) -> Bools:
+    """Which cells have a day, a month and a year. The parser alone would also take `May` or `3-5`."""
+    return cells.str.fullmatch(_DATE).to_numpy(bool)
+
+
+def day_comes_first(dates: pd.Series) -> bool | None:
+    """Whether 01/02/2020 is in February, by what all the dates show. None if they leave it open."""
+    parts = dates.str.extract(r"^(\d\d?)([-/.])(\d\d?)[-/.](\d+)").dropna()
+    first, second, last = (parts[place].astype(int) for place in (0, 2, 3))
+    if last.max() <= 31 and last.nunique() > max(first.nunique(), 12):
+        return None  # Perhaps 20-01-31, with the year first.
+    day, month = (first > 12).any(), (second > 12).any()
+    if day != month:
+        return bool(day)
+    return True if not day and ((parts[1] == ".") | (first == second)).all() else None
+
+
+def parse_dates(dates: pd.Series, day_first: bool) -> Floats:
+    """Days since 1970, or NaN."""
+    days = np.full(len(dates), np.nan)
+    swap = day_first and not dates.str.match(r"\d{4}").all()
+    with warnings.catch_warnings(action="ignore"):
+        # From the quickest to the most tolerant.
+        for form in filter(None, ("ISO8601", guess_datetime_format(dates.iloc[0], swap), "mixed")):
+            left = np.isnan(days)
+            moments = pd.to_datetime(dates[left], format=form, dayfirst=swap, errors="coerce", utc=True)
+            days[left] = (moments - pd.Timestamp(0, unit="s", tz="UTC")) / pd.Timedelta(days=1)
+    return days

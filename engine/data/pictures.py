@@ -2,14 +2,17 @@
 
 import warnings
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from PIL import Image, ImageOps
 
 from ..errors import UserError, abridge
 from . import limits
 from .dataset import Source
 from .labels import index_labels
+from .messages import Message
 
 SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".gif", ".tif", ".tiff", ".webp", ".pgm", ".ppm")
 FORMATS = ("PNG", "JPEG", "BMP", "GIF", "TIFF", "WEBP", "PPM")
@@ -32,9 +35,7 @@ def read_pictures(folder: Path, side: int) -> Source:
     limits.check_count(len(pictures), limits.ROWS, "pictures", str(folder))
     limits.check_bytes(len(pictures) * 3 * side**2, f"{folder}, at data.image_size = {side},")
     labels, classes = index_labels(np.array([path.parent.name for path in pictures]), f"The folder {folder}")
-    pixels = np.empty((len(pictures), 3, side, side), np.uint8)
-    for place, path in enumerate(pictures):
-        pixels[place] = np.asarray(_open(folder / path, side)).transpose(2, 0, 1)
+    pixels, scaled = _pixels([folder / path for path in pictures], side)
     grey = all(np.array_equal(pixels[:, 0], pixels[:, channel]) for channel in (1, 2))
     skipped = sorted(path.as_posix() for path in set(files) - set(pictures))
     name = folder.resolve().name
@@ -44,11 +45,35 @@ def read_pictures(folder: Path, side: int) -> Source:
         labels,
         classes,
         np.array([path.as_posix() for path in pictures]),
-        notes=(f"{name}: {'grey' if grey else 'colour'} pictures, cropped and scaled to {side} × {side}.",),
+        notes=(
+            f"{name}: {'grey' if grey else 'colour'} pictures, cropped and scaled to {side} × {side}.",
+            *scaled,
+        ),
         warnings=(f"Left out, as they are not pictures in a class's folder: {abridge(skipped)}.",)
         if skipped
         else (),
     )
+
+
+def _pixels(paths: list[Path], side: int) -> tuple[NDArray[Any], list[str]]:
+    """N × 3 × side × side, from 0 to 255. A scan may use a sliver of its 16 or 32 bits, so the range that
+    such pictures cover between them is stretched to that."""
+    pixels, deep = np.empty((len(paths), 3, side, side), np.uint8), {}
+    for place, path in enumerate(paths):
+        picture = np.asarray(_open(path, side))
+        if picture.ndim == 2:
+            deep[place] = picture
+        else:
+            pixels[place] = picture.transpose(2, 0, 1)
+    if not deep:
+        return pixels, []
+    limits.check_bytes(4 * pixels.size, f"The pictures, at data.image_size = {side},")
+    levels, stretched = np.stack(list(deep.values()))[:, None], pixels.astype(np.float32)
+    low, high = (levels.min(), levels.max()) if np.ptp(levels) else (0, 255 * 256)
+    stretched[list(deep)] = (levels - low) / (high - low) * 255
+    span = f"{low:g} to {high:g}"
+    note = f"{len(deep):,} picture(s) of more than 8 bits are scaled by the range found, {span}."
+    return stretched, [Message(note, [span])]
 
 
 def _open(path: Path, side: int) -> Image.Image:
@@ -59,8 +84,9 @@ def _open(path: Path, side: int) -> Image.Image:
         ):
             file.draft("RGB", (side, side))
             picture = ImageOps.exif_transpose(file)
-            if picture.mode.startswith("I"):  # Converting 16 bits would clip them at 255.
-                picture = Image.fromarray((np.asarray(picture) >> 8).astype(np.uint8))
+            if picture.mode.startswith(("I", "F")):  # Converting to colour would clip them at 255.
+                levels = np.asarray_chkfinite(picture, np.float32)
+                return ImageOps.fit(Image.fromarray(levels), (side, side))
             canvas = Image.new("RGBA", picture.size, "white")
             canvas.alpha_composite(picture.convert("RGBA"))
             return ImageOps.fit(canvas.convert("RGB"), (side, side))

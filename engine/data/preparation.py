@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ..arrays import Ints, Strings
+from ..arrays import Ints
 from ..errors import UserError, abridge
 from ..seeds import generator
 from ..study.data import DataSettings, ForgetSettings, SecretsSettings
@@ -14,11 +14,11 @@ from .dataset import Dataset, Source, Split
 from .encoding import encode
 from .fingerprint import fingerprint
 from .groups import group_membership, read_grouping
+from .id_lists import listed_rows
 from .membership import BLOCK, Membership, eighths, nearly_full_membership, sample_membership, team_size
 from .properties import property_membership
 from .sources import read_source
 from .splitting import FEWEST_RETAINED, Subset, draw_subsets, split_rows, subsample
-from .tables import read_table
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ def prepare(
     grouping = None if secrets.group is None else read_grouping(source.table, secrets.group, data.missing)
     whole = grouping.codes if grouping and secrets.hold_out == "groups" else None
     split = split_rows(source, data, forget, seed, requested=requested, groups=whole)
-    split, excluded = _exclude(split, source, data)
+    source, split, excluded = _exclude(split, source, data)
     membership: Membership
     if grouping:
         membership, notes = group_membership(grouping, split, secrets, held, seed)
@@ -82,12 +82,7 @@ def prepare(
         membership,
         draw_subsets(split.forget, forget, seed),
         fingerprint(source, split.validation, split.forget, split.tuning, *membership.basis, *excluded),
-        (
-            *source.notes,
-            _split_note(split),
-            *notes,
-            *(f"data.exclude: {len(rows):,} left out." for rows in excluded),
-        ),
+        (*source.notes, _split_note(split), *notes),
         tuple(warnings),
     )
 
@@ -98,14 +93,7 @@ def _sample(
     """The part of the source that the study uses, and in it the rows that a deletion request lists."""
     requested = None
     if forget.file is not None:
-        if not forget.file.exists():
-            raise UserError(
-                f"forget.select names {forget.select}, but there is no such file. Give `random`, "
-                "`class:LABEL`, or the path of a file of sample ids."
-            )
-        requested = listed_rows(
-            forget.file, data, source.ids, f"the id of a labelled sample in {source.name}"
-        )
+        source, requested = listed_rows(forget.file, data, source, "forget.select")
     part = subsample(source, data.subsample, seed, keep=requested)
     if part is not source:
         note = f"data.subsample: {len(part.ids):,} of them are used, drawn at random."
@@ -113,21 +101,14 @@ def _sample(
     return part, None if requested is None else np.flatnonzero(np.isin(part.ids, source.ids[requested]))
 
 
-def listed_rows(path: Path, data: DataSettings, ids: Strings, what: str) -> Ints:
-    """Where the ids in a user's file are among `ids`."""
-    names = [name for name in ("sample", data.id, "id", "sample_id") if name]
-    table = read_table(path, names)
-    return table.positions(next(filter(table.has, names), "sample"), ids, what=what)
-
-
-def _exclude(split: Split, source: Source, data: DataSettings) -> tuple[Split, list[Ints]]:
+def _exclude(split: Split, source: Source, data: DataSettings) -> tuple[Source, Split, list[Ints]]:
     """The split without the retained rows that `data.exclude` lists; and those rows, if it is set."""
     if data.exclude is None:
-        return split, []
-    listed = listed_rows(Path(data.exclude), data, source.ids[split.retained], "the id of a retained sample")
+        return source, split, []
+    source, listed = listed_rows(Path(data.exclude), data, source, "data.exclude", split.retained)
     if len(split.retained) - len(listed) < FEWEST_RETAINED:
         raise UserError(f"data.exclude leaves fewer than {FEWEST_RETAINED} retained samples. List fewer.")
-    return replace(split, retained=np.delete(split.retained, listed)), [np.sort(split.retained[listed])]
+    return source, replace(split, retained=np.setdiff1d(split.retained, listed)), [np.sort(listed)]
 
 
 def _even_out(split: Split, multiple: int, seed: int) -> tuple[Split, list[str]]:

@@ -10,6 +10,7 @@ from ..errors import UserError
 from ..study.data import SecretsSettings
 from .columns import find_column, rows_having
 from .membership import BLOCK, Membership
+from .messages import Message
 
 FEWEST_ROWS = 50
 
@@ -62,11 +63,11 @@ def property_membership(
             f"In a training set of {size:,} rows, secrets.shares = [{first}, {second}] both come to "
             f"{counts[0]:,} rows. Choose shares that are further apart, or raise secrets.size."
         )
-    notes = [
+    text = (
         f"The secret is the share of {name} among a model's {size:,} retained rows: {counts[0]:,} of them "
-        "for a "
-        f'"member" and {counts[1]:,} for a "non-member", drawn from {len(inside):,}.'
-    ]
+        f'for a "member" and {counts[1]:,} for a "non-member", drawn from {len(inside):,}.'
+    )
+    notes: list[str] = [Message(text, [name])]
     if first == second:
         notes.append("The two shares are equal, so this is a control: there is nothing to learn.")
     ids = np.array([f"{name}: {first:g} or {second:g}"])

@@ -17,7 +17,7 @@ from .labels import class_note, class_warnings
 from .pictures import read_pictures
 from .tabular import read_tables, table_source
 
-TABLE_SUFFIXES = {".csv", ".tsv", ".parquet"}
+TABLE_SUFFIXES = {".csv", ".tsv", ".parquet", ".xlsx", ".xlsm", ".xls", ".ods", ".json", ".jsonl", ".ndjson"}
 TABLE_KEYS = ("label", "label_above", "id", "drop", "missing", "categorical", "numeric", "columns")
 
 

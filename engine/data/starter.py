@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 
 from ..study.data import DataSettings, ForgetSettings, names_path
-from .column_types import FEW, distinct_cells
-from .columns import matching
+from .column_types import FEW, distinct_cells, with_dates
+from .columns import is_id_name, matching
 from .dataset import Source
 from .sources import are_tables, read_source, source_paths
 from .splitting import split_rows
@@ -24,7 +24,6 @@ SMALL = 5_000
 LARGE = 100_000
 LARGE_IMAGES = 2_000
 _MARKER = re.compile(r"[^\w\s]{1,3}|n|x|nd|nr|n\.a\.?|none|nil|missing|unknown|#\S+[!?]", re.IGNORECASE)
-_ID_NAME = re.compile(r"(?i:(.*[ _.-])?(id|uuid)|sample)|.*[a-z](Id|ID)")
 
 _TEMPLATE = """\
 # A study of {name}. Run it with `unlearn-audit run` and this file's path.
@@ -178,16 +177,16 @@ def _with_guesses(table: Table, data: DataSettings) -> tuple[DataSettings, list[
         if name in settled or (name in labels and data.label_above is None):
             continue
         column = table.column(name)
-        if _ID_NAME.fullmatch(name) and identifier is None and column.is_unique and (column != "").all():
+        if is_id_name(name) and identifier is None and column.is_unique and (column != "").all():
             identifier = name
             said.append(f"{name!r} looks like the rows' ids, so it is data.id.")
         if name in matching(table.columns, identifier or ""):
             continue
-        cells = distinct_cells(table, name, (*data.missing, *markers))
+        cells = with_dates(table, distinct_cells(table, name, (*data.missing, *markers)))
         words = cells.values[cells.words].tolist()
         if len(words) == 1 and _MARKER.fullmatch(words[0]) and not np.isnan(cells.numbers).all():
             markers += words
-            said.append(f"{words[0]!r} stands among the numbers of {name!r}, so it is in data.missing.")
+            said.append(f"{words[0]!r} stands among the {cells.kind} of {name!r}, so it is in data.missing.")
     return data.model_copy(update={"id": identifier, "missing": (*data.missing, *markers)}), said
 
 

@@ -1,6 +1,6 @@
-"""The one reader of users' tables: CSV, TSV or Parquet, gzipped or not."""
+"""The one reader of users' tables: delimited text, Parquet, a workbook or JSON, gzipped or not."""
 
-from collections import Counter
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -8,19 +8,23 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from ..arrays import Bools, Floats, Ints, Strings
 from ..errors import UserError, abridge, suggest
 from . import limits
 from .columns import matching
-from .delimited import read_delimited
+from .delimited import guess_encoding, read_delimited, text_lines
+from .grid import Grid
 from .numerals import Mark, ambiguous_numbers, evident_mark, parse_numbers
-from .parquet import read_parquet
+from .typed_files import read_json, read_parquet, read_workbook
 from .unpacking import read_bytes
 
 LONGEST_ID = 200
 TOTALS = ("total", "totals", "grand total", "sum")
+JSON_SUFFIXES = {"json", "jsonl", "ndjson"}
+_JSON_START = re.compile(rb'[\s\[]*\{\s*"')
 
 
 @dataclass(frozen=True)
@@ -34,7 +38,11 @@ class Table:
     """Each file's first row, and how to cite a place in it."""
     notes: tuple[str, ...]
     decimal: Mark | None = None
-    semicolons: bool = False
+    separator: str = ""
+    titles: tuple[str, ...] = ()
+    """The cells above the header."""
+    bare: bool = False
+    """Whether it is a list with no header."""
 
     def __len__(self) -> int:
         return len(self.cells)
@@ -98,14 +106,22 @@ class Table:
         index = pd.Index(known)
         found = index.get_indexer(ids)
         # A spreadsheet or a data frame readily turns 12 into 12.0.
-        found[found < 0] = index.get_indexer(pd.Index(ids[found < 0]).str.replace(r"[.,]0+$", "", regex=True))
+        unknown = pd.Series(ids, dtype="str")[found < 0]
+        if len(doubted := ambiguous_numbers(unknown)):
+            written = doubted.iloc[0]
+            raise UserError(
+                f"{self.where((codes == doubted.index[0]).argmax())}: {written!r} is not {what}, and could "
+                "have a decimal mark or a thousands mark. Write ids with neither."
+            )
+        found[found < 0] = index.get_indexer(unknown.str.replace(r"[.,]0+$", "", regex=True))
         if (found < 0).any():
             row = (found[codes] < 0).argmax()
             first, *others = ids[found < 0].tolist()
             raise UserError(
                 f"{self.where(row)}: {first!r} is not {what}"
                 + (f", nor are {abridge(others)}" if others else "")
-                + f". Ids here look like {abridge(known[:3].tolist())}. Correct or remove it"
+                + f". Ids here look like {abridge(known[:3].tolist())}. Write one id a line, and "
+                "correct or remove this one"
                 + (f"; if it is a header, call it {name!r}." if row == 0 and len(self.columns) == 1 else ".")
             )
         if not repeats:
@@ -135,14 +151,20 @@ class Table:
         ambiguous = ambiguous_numbers(cells)
         if ambiguous.empty:
             return "."
-        if self._usual_mark is None and (self.semicolons or ambiguous.str.contains(",").any()):
+        if self._usual_mark:
+            return self._usual_mark
+        # Three decimals throughout are common. Beside whole numbers, as 1.705 beside 973, they are not.
+        uneven = self.separator and cells.str.fullmatch("[^0-9]*[1-9][0-9]{1,2}[^0-9]*").any()
+        if uneven or self.separator == ";" or ambiguous.str.contains(",").any():
+            cell = ambiguous.iloc[0]
+            mark, whole = "." if "." in cell else ",", re.sub("[.,]", "", cell)
             raise UserError(
-                f"{self.where((self.column(name) == ambiguous.iloc[0]).argmax())}: {ambiguous.iloc[0]!r} "
-                f"in {name!r} could have a decimal mark or a thousands mark. Save the file with commas "
-                "between "
-                'cells and a decimal point, or, for a study\'s data, set data.decimal to "." or ",".'
+                f"{self.where((self.column(name) == cell).argmax())}: {cell!r} in {name!r} could have a "
+                f"decimal mark or a thousands mark. If it means {whole}, remove the thousands marks or, for "
+                f"a study's data, add --set data.decimal={'.,'[mark == '.']} (if it is a fraction, --set "
+                f"data.decimal={mark})."
             )
-        return self._usual_mark or "."
+        return "."
 
     @cached_property
     def _usual_mark(self) -> Mark | None:
@@ -166,37 +188,56 @@ def read_table(
     path = Path(path)
     content, file = read_bytes(path), path.name
     if content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-        raise UserError(f"{file} is a workbook or an archive, not a text table. Save or unpack it as CSV.")
-    parquet = content.startswith(b"PAR1") and (content.endswith(b"PAR1") or ".parquet" in path.suffixes)
-    if parquet:
+        grid = read_workbook(content, file, expect, names, most_rows)
+    elif content.startswith(b"PAR1") and (content.endswith(b"PAR1") or ".parquet" in path.suffixes):
         grid = read_parquet(content, file, most_rows)
+    elif JSON_SUFFIXES & set(file.lower().split(".")[1:]) or _JSON_START.match(content):
+        text = "".join(text_lines(content, encoding or guess_encoding(content, file), file))
+        grid = read_json(text, file, expect, most_rows)
     else:
         grid = read_delimited(content, file, expect, names, encoding, most_rows)
     if not len(grid.lines):
-        raise UserError(f"{file} has a header but no rows. Export the table again.")
-    kept = [
-        (name or f"column {place}", pd.arrays.ArrowStringArray(column))
-        for place, (name, column) in enumerate(zip(grid.names, grid.columns, strict=True), 1)
-        if name or pc.any(pc.not_equal(column, "")).as_py()
-    ]
-    if twice := [name for name, count in Counter(name for name, _ in kept).items() if count > 1]:
         raise UserError(
-            f"{file} has several columns called {twice[0]!r}. Rename them. If that line is no header, add "
-            "one or, for a study's data, list the names in data.columns."
+            f"{file} has a header ({abridge(grid.names, 3)[:60]}) but no rows. Export the table again or, if "
+            "these are ids, write one id a line."
         )
+    cells, repeats = _named_columns(grid, file, expect)
+    skipped = f", {len(grid.titles)} {grid.unit}(s) above the table skipped" * bool(grid.titles)
+    notes = (f"{file}: {len(grid.lines):,} rows, {grid.description}{skipped}.", *repeats)
     table = Table(
         file,
-        pd.DataFrame(dict(kept)),
+        cells,
         grid.lines,
-        ((0, f"{file}, {'row' if parquet else 'line'}"),),
-        (f"{file}: {len(grid.lines):,} rows, {grid.description}.",),
+        ((0, f"{file}, {grid.unit}"),),
+        notes,
         decimal,
-        grid.separator == ";",
+        grid.separator,
+        tuple(cell for row in grid.titles for cell in row),
+        grid.bare,
     )
     first = table.cells.iloc[:, 0]
     if first.iloc[-1].casefold().rstrip(":") in TOTALS and (first == first.iloc[-1]).sum() == 1:
         raise UserError(f"{table.where(len(table) - 1)} looks like a row of totals. Delete it.")
     return table
+
+
+def _named_columns(grid: Grid, file: str, expect: Sequence[str]) -> tuple[pd.DataFrame, list[str]]:
+    """The columns, each under a name of its own, and a note on each name that was repeated."""
+    columns: dict[str, pa.ChunkedArray] = {}
+    notes = []
+    for place, (name, column) in enumerate(zip(grid.names, grid.columns, strict=True), 1):
+        if not name and not pc.any(pc.not_equal(column, "")).as_py():
+            continue
+        if name not in columns:
+            columns[name or f"column {place}"] = column
+        elif columns[name].equals(column):
+            notes.append(f"{file}: column {place} repeats {name!r}, cell for cell, and is read once.")
+        elif matching(expect, name):
+            raise UserError(f"{file} has several columns called {name!r}, which differ. Rename all but one.")
+        else:
+            columns[other := f"{name} (column {place})"] = column
+            notes.append(f"{file} has several columns called {name!r}. A later one is read as {other!r}.")
+    return pd.DataFrame({name: pd.arrays.ArrowStringArray(each) for name, each in columns.items()}), notes
 
 
 def join_tables(tables: Sequence[Table]) -> Table:
@@ -219,5 +260,5 @@ def join_tables(tables: Sequence[Table]) -> Table:
         lines=np.concatenate([table.lines for table in tables]),
         files=tuple(files),
         notes=tuple(note for table in tables for note in table.notes),
-        semicolons=any(table.semicolons for table in tables),
+        separator=max((table.separator for table in tables), key=lambda each: (each == ";", each)),
     )

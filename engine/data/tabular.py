@@ -1,5 +1,6 @@
 """A table as a source: its label, its ids and its typed input columns."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal
@@ -11,14 +12,18 @@ from ..arrays import Ints, Strings
 from ..errors import UserError, abridge
 from ..study.data import DataSettings
 from . import limits
-from .column_types import TypedColumn, distinct_cells, read_column, require_numbers, spelling_warning
-from .columns import find_column
+from .column_types import Cells, TypedColumn, distinct_cells, read_column, require_numbers, spelling_warning
+from .columns import find_column, matching
 from .dataset import Column, Source
 from .labels import index_labels, number_text
+from .messages import Message
+from .numerals import units
 from .tables import Table, join_tables, read_table
 from .target_leakage import target_leakage_warnings
 
 PROBLEMS_SHOWN = 5
+_INDEX = re.compile(r"column 1|Unnamed: 0|\.\.\.1")
+"""The first column of a data frame that pandas or R saved with its index, once or twice."""
 
 
 def read_tables(paths: Sequence[Path], data: DataSettings) -> Table:
@@ -51,6 +56,10 @@ def table_source(table: Table, data: DataSettings) -> Source:
     unused = {find_column(table.columns, name, "data.drop"): "left out (data.drop)" for name in data.drop}
     above = "" if data.label_above is None else f", whether it is above {number_text(data.label_above)}"
     unused |= {identifier or label: "the id", label: f"the label{above}"}
+    first = table.columns[0]
+    chosen = matching((*data.numeric, *data.categorical), first)
+    if _INDEX.fullmatch(first) and not chosen and table.cells[first].str.isdecimal().all():
+        unused.setdefault(first, "left out, as an index with no name; data.numeric would keep it")
     typed = _typed_columns(table, rows, unused, data)
     columns = tuple(each.column for each in typed if each.column is not None)
     if not columns:
@@ -100,17 +109,26 @@ def _labels(table: Table, label: str, data: DataSettings) -> tuple[Ints, Ints, t
             )
         labels, classes = (numbers > data.label_above).astype(np.int64), (f"<={bound}", f">{bound}")
     else:
-        values = cells.values.to_numpy(dtype=object) if cells.words.any() else cells.numbers
+        values = cells.numbers if _plain_numbers(cells) else cells.values.to_numpy(dtype=object)
         labels, classes = index_labels(values[cells.codes[rows]], what)
     warnings = [warning] if (warning := spelling_warning(label, classes)) else []
     if len(rows) < len(table):
         marks = abridge(map(repr, cells.values[cells.absent]))
-        warnings.append(
+        text = (
             f"{len(table) - len(rows):,} of {len(table):,} rows have no {label!r} ({marks}) and are left "
             f"out, the first in {table.where(cells.absent[cells.codes].argmax())}. The other rows keep "
             "their ids."
         )
+        warnings.append(Message(text, [f"({marks})"]))
     return rows, labels, classes, warnings
+
+
+def _plain_numbers(cells: Cells) -> bool:
+    """Whether labels lose nothing as numbers: 2 and 2.0 are one class, but 1.1 and 1.10 are two."""
+    written = cells.values[~cells.absent]
+    spellings = written.str.replace(r"[.,]0+$", "", regex=True).nunique()
+    same = spellings == len({number_text(number) for number in cells.numbers[~cells.absent]})
+    return same and not cells.words.any() and (units(written) == "").all()
 
 
 def _typed_columns(table: Table, rows: Ints, unused: dict[str, str], data: DataSettings) -> list[TypedColumn]:

@@ -1,7 +1,9 @@
 import gzip
+import io
 import unicodedata
 
 import numpy as np
+import openpyxl
 import pandas as pd
 import pytest
 from hypothesis import given
@@ -14,6 +16,19 @@ from engine.errors import UserError
 
 CLEAN = "sample,response,city\na,1.5,Köln\nb,-1234.25,Paris\nc,3,Café – Süd\n"
 EUROPEAN = "sample;response;city\na;1,5;Köln\nb;-1.234,25;Paris\nc;3;Café – Süd\n"
+FRAME = pd.DataFrame(
+    {"sample": list("abc"), "response": [1.5, -1234.25, 3], "city": ["Köln", "Paris", "Café – Süd"]}
+)
+
+
+def workbook(startrow=0, **sheets):
+    file = io.BytesIO()
+    with pd.ExcelWriter(file) as writer:
+        for name, frame in sheets.items():
+            frame.to_excel(writer, sheet_name=name, index=False, startrow=startrow)
+    return file.getvalue()
+
+
 SAVED = {
     "clean": CLEAN.encode(),
     "tabs": CLEAN.replace(",", "\t").encode(),
@@ -33,9 +48,15 @@ SAVED = {
     "letter case": CLEAN.replace("sample,response", "Sample,RESPONSE").encode(),
     "trailing separator": CLEAN.replace("\n", ",\n").encode(),
     "gzip": gzip.compress(CLEAN.encode()),
-    "Parquet": pd.DataFrame(
-        {"sample": list("abc"), "response": [1.5, -1234.25, 3], "city": ["Köln", "Paris", "Café – Süd"]}
-    ).to_parquet(),
+    "Parquet": FRAME.to_parquet(),
+    "runs of spaces": 'sample response  city \n a  1.5 Köln\nb -1234.25 Paris \nc 3 "Café – Süd"\n'.encode(),
+    "workbook": workbook(data=FRAME),
+    "workbook with notes": workbook(2, about=pd.DataFrame({"Made by": ["me"]}), data=FRAME),
+    "JSON Lines": FRAME.to_json(orient="records", lines=True).encode(),
+    "JSON array": FRAME.to_json(orient="records", indent=2).encode(),
+    "JSON columns": FRAME.to_json().encode(),
+    "JSON in an object": f'{{"count": 3, "data": {FRAME.to_json(orient="records")}}}'.encode(),
+    "repeated column": FRAME[["sample", "response", "city", "response"]].to_csv(index=False).encode(),
 }
 
 
@@ -97,6 +118,10 @@ def test_what_pandas_writes_is_read_back_exactly(tmp_path_factory, rows, separat
         ("sample,response\na,1\nTotal,1\n", "line 3 looks like a row of totals"),
         (b"PK\x03\x04rest", "workbook"),
         (gzip.compress(CLEAN.encode(), mtime=0)[:-12], "damaged or cut short"),
+        pytest.param(workbook(a=FRAME, b=FRAME), "several sheets that could be the table", id="two sheets"),
+        pytest.param(workbook(2, a=FRAME.assign(response="x")), "t.csv, row 4: 'response'", id="sheet row"),
+        ('{"sample": "a", "response": 1}\n{"sample": "b"}\n', "record 2: 'response' should be"),
+        ('{"sample": "a", "response": 1}\n{"sample": "b",\n', "not a table in JSON.*line 3"),
         (b"PAR1 nonsense PAR1", "not a readable Parquet"),
         (b"sample,response\n\x81\x8d,1\n", "not text"),
     ],
@@ -199,3 +224,43 @@ def test_parquet_keeps_every_plain_type_and_names_what_it_cannot(read):
         ["", "8", "2", "false", ""],
     ]
     assert "neither numbers nor text: list" in table.notes[0]
+
+
+def test_columns_that_share_a_name_and_differ_are_both_kept(read):
+    table = read("sample,x,x\na,1,2\n")
+    assert table.cells.to_dict("records") == [{"sample": "a", "x": "1", "x (column 3)": "2"}]
+    assert "several columns called 'x'" in table.notes[1]
+
+
+def test_a_file_of_spaces_without_a_header_takes_given_names(read):
+    assert read("A11 6 1 \nA12 48 2 \n", names=["status", "months", "risk"]).numbers("months").tolist() == [
+        6,
+        48,
+    ]
+
+
+def test_ids_with_spaces_stay_whole(read):
+    assert read("Ann Lee\nBo Ek\n", ["sample"]).text("sample").tolist() == ["Ann Lee", "Bo Ek"]
+
+
+def test_json_keeps_long_ids_and_flattens_objects(read):
+    table = read('{"sample": 9007199254740993, "home": {"city": "Rome"}}\n{"sample": null, "ok": true}')
+    assert table.cells.to_dict("list") == {
+        "sample": ["9007199254740993", ""],
+        "home.city": ["Rome", ""],
+        "ok": ["", "true"],
+    }
+
+
+def test_a_workbook_with_one_far_cell_is_refused_before_it_is_loaded(read):
+    book, file = openpyxl.Workbook(), io.BytesIO()
+    book.active["A1"], book.active["XFD1048576"] = "sample", "x"
+    book.save(file)
+    with pytest.raises(UserError, match="empty ones included; the limit"):
+        read(file.getvalue())
+
+
+def test_the_note_on_a_guessed_encoding_names_the_key_that_corrects_it(read):
+    content = "sample,response\nда,1\n".encode("cp1251")
+    assert "data.encoding" in read(content).notes[0]
+    assert read(content, encoding="cp1251").text("sample").tolist() == ["да"]

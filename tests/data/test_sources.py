@@ -193,3 +193,14 @@ def test_a_faulty_line_of_bits_is_refused_and_never_skipped(tmp_path, line):
     (tmp_path / "bits").write_text(f"1,0,1\n{line}\n2,1,1\n")
     with pytest.raises(UserError, match="not in Purchase-100's format"):
         read(tmp_path / "bits")
+
+
+@pytest.mark.parametrize(
+    ("kind", "suffix", "low", "step"),
+    [(np.uint16, "png", 1030, 40), (np.int32, "tif", -1000, 3), (np.float32, "tif", 0.25, 0.125)],
+)
+def test_deep_pictures_are_scaled_by_the_range_that_they_cover_together(tmp_path, kind, suffix, low, step):
+    for place, name in enumerate(["a/1", "a/2", "b/1", "b/2"]):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        Image.fromarray(np.full((16, 16), low + place * step, kind)).save(tmp_path / f"{name}.{suffix}")
+    np.testing.assert_allclose(read(tmp_path, image_size=8).inputs[:, 0, 4, 4], [0, 85, 170, 255], atol=0.01)

@@ -156,3 +156,98 @@ def test_the_fingerprint_follows_any_one_cell(prepared, people):
     before = prepared(people).fingerprint
     people.loc[17, "pay"] += 0.01
     assert prepared(people).fingerprint != before
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "%m/%d/%y",
+        "%d/%m/%y",
+        "%d-%b-%y",
+        "%B %d, %Y",
+        "%Y/%m/%d",
+        "%m/%d/%Y 00:00",
+        "%d.%m.%Y",
+        "%a, %d %b %Y",
+    ],
+)
+def test_dates_in_any_spelling_give_the_same_data(prepared, people, form):
+    days = pd.Series(pd.date_range("2020-01-01", periods=300, freq="3D"))
+    written = days.dt.strftime(form).str.replace("/0", "/")
+    assert prepared(people.assign(day=written)).fingerprint == prepared(people.assign(day=days)).fingerprint
+
+
+def test_a_year_that_could_be_a_day_is_refused(prepared, people):
+    with pytest.raises(UserError, match="the year, the day or the month first"):
+        prepared(people.assign(day=pd.date_range("2020-01-01", periods=300).strftime("%y-%m-%d")))
+
+
+@pytest.mark.parametrize(
+    ("write", "factor"),
+    [
+        (lambda value: f"${value:,.2f}", 1),
+        (lambda value: f"{value:.2f} €".replace(".", ","), 1),
+        (lambda value: f"EUR {value}", 1),
+        (lambda value: f"(${value:,.2f})", -1),
+        (lambda value: f"{value}%", 0.01),
+    ],
+)
+def test_amounts_and_percentages_are_numbers(prepared, people, write, factor):
+    people["pay"] = people["pay"].abs()
+    low, high = sorted(people["pay"].agg(["min", "max"]) * factor)
+    assert f"pay: numbers from {low:.10g} to {high:.10g}." in said(
+        prepared(people.assign(pay=people["pay"].map(write)))
+    )
+
+
+@pytest.mark.parametrize(
+    ("usual", "odd", "message"),
+    [
+        (
+            "2020-01-{:02}",
+            "unknown",
+            "should hold dates, but 1 cell.* 'unknown', first in people.csv, line 5",
+        ),
+        ("2020-01-{:02}", "2020-13-45", "'2020-13-45', first in people.csv, line 5"),
+        ("${}", "€5", "line 5, '€5'. Use one unit"),
+        ("{}%", "5", "line 5, '5'. Use one unit"),
+        ("{}.705", "973", "'1.705' in 'x' could have a decimal mark or a thousands mark"),
+    ],
+)
+def test_one_odd_cell_is_named(prepared, people, usual, odd, message):
+    cells = [odd if row == 3 else usual.format(row % 28 + 1) for row in range(300)]
+    with pytest.raises(UserError, match=message):
+        prepared(people.drop(columns="pay").assign(x=cells))
+
+
+def test_the_advice_on_thousands_works(prepared, people):
+    people["pay"] = [f"{20_000 + 7 * row:,}" for row in range(300)]
+    with pytest.raises(UserError, match=r"If it means 20000, .* add --set data.decimal=\. "):
+        prepared(people)
+    assert "pay: numbers from 20000 to 22093" in said(prepared(people, decimal="."))
+
+
+def test_one_leading_zero_leaves_numbers_and_many_make_codes(prepared, people):
+    ages = people["age"].astype(str)
+    one = said(prepared(people.assign(age=ages.mask(ages.index == 3, "045"))))
+    assert "age: numbers from 18" in one
+    assert "first '045' in people.csv, line 5" in one
+    assert f"age: {ages.nunique()} categories" in said(prepared(people.assign(age=ages.str.zfill(3))))
+
+
+@pytest.mark.parametrize("labels", [("1.1", "1.10", "1.2"), ("01", "1", "2"), ("10%", "20%", "5%")])
+def test_labels_that_are_codes_stay_as_written(prepared, people, labels):
+    assert prepared(people.assign(label=labels * 100)).dataset.classes == labels
+
+
+def test_a_measurement_is_refused_as_a_label(prepared, people):
+    with pytest.raises(UserError, match="a measurement, not a class"):
+        prepared(people.assign(label=np.arange(300) % 90 / 10))
+
+
+@pytest.mark.parametrize("name", ["", "Unnamed: 0"])
+def test_a_saved_index_is_no_input(prepared, people, name):
+    people.insert(0, name, np.random.default_rng(0).permutation(3000)[:300])
+    data = prepared(people, drop="home")
+    assert set(data.dataset.encoded) == {"age", "pay", "city"}
+    assert "left out, as an index" in said(data)

@@ -10,7 +10,7 @@ from ...arrays import Bools, Floats, Ints, Strings
 from ...data.dataset import Dataset, Source
 from ...data.encoding import encode
 from ...data.fingerprint import fingerprint
-from ...data.preparation import listed_rows
+from ...data.id_lists import listed_rows
 from ...data.previews import content
 from ...data.splitting import as_count, class_index, subsample
 from ...errors import UserError
@@ -40,11 +40,11 @@ class Prepared:
 
 def prepare(study: ConvexStudy) -> Prepared:
     origin, audit, seed = read_origin(study.data, study.seed), study.audit, study.seed
-    listed = _listed(origin, study)
+    source, listed = _listed(origin, study)
     keep = None if listed is None else np.flatnonzero(np.isin(origin.source.ids, listed))
-    source = subsample(origin.source, study.data.subsample, seed, keep)
+    source = subsample(source, study.data.subsample, seed, keep)
     training, held_out = _hold_out(source, origin.plane, listed, study)
-    training, forget = _without_excluded(
+    source, training, forget = _without_excluded(
         source, training, _choose_forget(source.take(training), listed, study), study
     )
     space = Space(source.classes, study.model.loss, origin.plane)
@@ -99,12 +99,13 @@ def prepare(study: ConvexStudy) -> Prepared:
     )
 
 
-def _listed(origin: Origin, study: ConvexStudy) -> Strings | None:
+def _listed(origin: Origin, study: ConvexStudy) -> tuple[Source, Strings | None]:
     """The ids of D_u, where the user gave them: in a file or, unless a class is selected, in a column."""
     select, ids = study.forget.select, origin.source.ids
     if names_path("forget.select", select):
-        return ids[listed_rows(Path(select), study.data, ids, "a sample of the data")]
-    return origin.flagged if select == "random" else None
+        source, rows = listed_rows(Path(select), study.data, origin.source, "forget.select")
+        return source, ids[rows]
+    return origin.source, origin.flagged if select == "random" else None
 
 
 def _hold_out(source: Source, plane: bool, listed: Strings | None, study: ConvexStudy) -> tuple[Ints, Ints]:
@@ -159,13 +160,14 @@ def _choose_forget(training: Source, listed: Strings | None, study: ConvexStudy)
 
 def _without_excluded(
     source: Source, training: Ints, forget: Bools, study: ConvexStudy
-) -> tuple[Ints, Bools]:
+) -> tuple[Source, Ints, Bools]:
     if study.data.exclude is None:
-        return training, forget
-    retained = np.flatnonzero(~forget)
-    ids = source.ids[training[retained]]
-    dropped = retained[listed_rows(Path(study.data.exclude), study.data, ids, "the id of a retained sample")]
-    return np.delete(training, dropped), np.delete(forget, dropped)
+        return source, training, forget
+    source, rows = listed_rows(
+        Path(study.data.exclude), study.data, source, "data.exclude", training[~forget]
+    )
+    kept = ~np.isin(training, rows)
+    return source, training[kept], forget[kept]
 
 
 def _pool_size(study: ConvexStudy) -> int:
