@@ -81,6 +81,16 @@ class Cube:
     def at(self, method: str, eta: float) -> Floats:
         return self.responses[TRAINED if eta == 0 else Endpoint(method, eta)]
 
+    def anonymous(self) -> "Cube":
+        """The cube with no cell in its secrets' ids. A group is then named after one of its rows."""
+        if self.secrets.kind == "sample":
+            return self
+        ids = [
+            f"{self.secrets.kind} {place + 1}" if probe < 0 else f"group of {self.probes.ids[probe]}"
+            for place, probe in enumerate(self.secrets.probe)
+        ]
+        return replace(self, secrets=replace(self.secrets, ids=np.array(ids)))
+
     def mapped(self, change: Callable[[Floats], Floats]) -> "Cube":
         """The cube with `change` applied to each endpoint's responses."""
         return replace(self, responses={key: change(value) for key, value in self.responses.items()})

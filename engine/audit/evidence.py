@@ -7,6 +7,7 @@ import pandas as pd
 
 from ..arrays import Floats
 from .cube import Cube, Endpoint
+from .health import Health
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,7 @@ class Evidence:
     """M × P margins of models trained without D_u, for a cube that has no method `retrain`."""
     subsets: tuple[ForgetSubset, ...] = ()
     references: References | None = None
+    health: Health = field(default_factory=Health)
     warnings: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
     """How the data was read."""

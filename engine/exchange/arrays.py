@@ -14,6 +14,7 @@ from ..audit import blocks
 from ..audit.blocks import infer_block
 from ..audit.cube import ROLES, TRAINED, Cube, Endpoint, Probes, SecretKind, Secrets, choose_tracked
 from ..audit.evidence import Evidence
+from ..audit.health import check_cube
 from ..data import limits
 from ..errors import UserError, abridge, suggest
 from ..study.surrogates import ImportedStudy
@@ -85,6 +86,7 @@ def evidence_from(arrays: Arrays, study: ImportedStudy, source: str) -> Evidence
         cube,
         previews=pd.DataFrame({"sample": probes.ids, "label": _text(arrays["label"])}) if labelled else None,
         retrained=_margins(arrays, "retrained") if "retrained" in arrays else None,
+        health=check_cube(cube, pd.factorize(_text(arrays["label"]))[0] if labelled else None),
         warnings=tuple(warnings),
         source=source,
         fingerprint=digest.hexdigest(),

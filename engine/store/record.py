@@ -54,6 +54,8 @@ class StudyFacts(BaseModel):
     train_size: int | None = None
     reference_train_size: int | None = None
     designed_on: int = 0
+    failed_checks: list[str] = []
+    """What the health check found wrong. It comes before any finding."""
     scale: Scale = Scale()
 
     # Of a convex study.

@@ -11,9 +11,9 @@ import duckdb
 import pandas as pd
 import pyarrow as pa
 
-from ..data.messages import pack_private, without_private
+from ..data.messages import NOT_STORED, pack_private, without_private, without_private_settings
 from ..files import atomic
-from .record import JSON_FIELDS, StudyRecord
+from .record import JSON_FIELDS, StoredSettings, StudyRecord
 from .sql import attach, identifier, interruptible
 
 Table: TypeAlias = pd.DataFrame | pa.Table
@@ -24,8 +24,7 @@ def write_results(
 ) -> None:
     """Each frame becomes a table with its own column types, and NaN becomes NULL."""
     if not record.settings.previews:
-        public = {"warnings": without_private(record.warnings), "notes": without_private(record.notes)}
-        record = record.model_copy(update=public)
+        record = _public(record)
     row = record.model_dump(mode="json") | {"private": pack_private(record.warnings + record.notes)}
     row |= {field: json.dumps(row[field], ensure_ascii=False) for field in JSON_FIELDS}
     with interruptible(), atomic(path) as partial:
@@ -40,6 +39,17 @@ def write_results(
             raise OSError(errno.EIO, str(error).splitlines()[0]) from error
         finally:
             partial.with_name(f"{partial.name}.wal").unlink(missing_ok=True)
+
+
+def _public(record: StudyRecord) -> StudyRecord:
+    """The record without any cell of the user's data."""
+    public = {
+        "warnings": without_private(record.warnings),
+        "notes": without_private(record.notes),
+        "settings": StoredSettings(without_private_settings(record.settings.root)),
+        "facts": record.facts.model_copy(update={"value": NOT_STORED} if record.facts.value else {}),
+    }
+    return record.model_copy(update=public)
 
 
 def _create(connection: duckdb.DuckDBPyConnection, name: str, table: Table) -> None:

@@ -8,12 +8,15 @@ from typing import Any
 import pandas as pd
 
 from ..arrays import Ints
+from ..data.messages import with_private_settings
 from ..data.preparation import StudyData, prepare
 from ..errors import UserError
+from ..locations import work_folder
 from ..store.reader import Results
 from ..study.loading import build_study, load_study
 from ..study.paths import anchored
 from ..study.surrogates import SurrogateStudy
+from ..workfolder.manifest import read_manifest
 from .canaries.secret import typed
 
 
@@ -49,8 +52,12 @@ def read_study_data(results: Results, study_file: str | None = None) -> StudyRow
     record = results.record
     if not (results.kind.estimated and results.kind.trains):
         raise UserError(f"The study {results.name!r} was imported, so it has no features and no model.")
-    given = anchored(record.settings.given, Path.cwd())
-    study = build_study(given)
+    given = record.settings.given
+    if manifest := read_manifest(work_folder(results.path.parent, results.name)):
+        given = with_private_settings(given, manifest.settings)
+    if study_file is not None:
+        given = with_private_settings(given, load_study(study_file)[0].model_dump(mode="json"))
+    study = build_study(anchored(given, Path.cwd()))
     assert isinstance(study, SurrogateStudy)
     if study_file is not None:
         study = _relocated(study, study_file)

@@ -7,6 +7,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from ..data.messages import with_private_settings
 from ..errors import UserError, suggest
 from ..files import PARTIAL_SUFFIX
 from ..locations import check_new_name, results_file, work_folder
@@ -49,7 +50,8 @@ def require_same_study(results: Path, name: str, settings: Mapping[str, Any]) ->
     if manifest is not None:
         _refuse(name, _lost_work(work, manifest, settings))
     if not (manifest and manifest.replaces) and (published := _published(results_file(results, name))):
-        _refuse(name, [change for change in changes(published.settings.root, settings) if not change.grows])
+        stored = with_private_settings(published.settings.root, settings)
+        _refuse(name, [change for change in changes(stored, settings) if not change.grows])
 
 
 def require_same_data(results: Path, name: str, source: str, fingerprint: str) -> None:

@@ -1,6 +1,6 @@
 """Dividing a table into the training set and, for each run, candidates and known sets."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -8,11 +8,13 @@ from ...arrays import Floats, Ints
 from ...data.dataset import Dataset, Split
 from ...data.encoding import encode
 from ...data.fingerprint import fingerprint
+from ...data.messages import Message
 from ...data.sources import read_source
 from ...data.splitting import subsample
-from ...errors import UserError
+from ...errors import UserError, abridge
 from ...seeds import generator
 from ...study.attribute import AttributeSettings, AttributeStudy, Distribution
+from .proxies import determining_columns
 from .sensitive import Sensitive, find_sensitive
 from .skew import Skew, find_skew
 
@@ -82,7 +84,6 @@ def divide_table(study: AttributeStudy) -> Population:
     settings = study.attribute
     source = subsample(read_source(study.data), study.data.subsample, study.seed)
     sensitive = find_sensitive(source, settings)
-    skew = find_skew(source, settings.skew, sensitive.name) if "skewed" in settings.distributions else None
 
     order = generator(study.seed, "attribute", "split").permutation(len(source.ids))
     size = min(round(study.train.share * len(order)), settings.max_train)
@@ -100,6 +101,9 @@ def divide_table(study: AttributeStudy) -> Population:
             f"{settings.value!r}, so the model can learn nothing of it. Choose another attribute.value."
         )
 
+    dataset = encode(source, training)
+    sensitive = replace(sensitive, proxies=determining_columns(source, dataset, sensitive))
+    skew = find_skew(source, settings.skew, sensitive.columns) if "skewed" in settings.distributions else None
     streams = (generator(study.seed, "attribute", "run", run) for run in range(study.train.models))
     draws = tuple(_draw(random, settings, training, held_out, count, sensitive, skew) for random in streams)
     knowledge = tuple(Knowledge(kind, rows) for kind in settings.distributions for rows in settings.known)
@@ -109,10 +113,12 @@ def divide_table(study: AttributeStudy) -> Population:
             "Change attribute.known, choose a commoner attribute.value, or bring more data."
         )
 
-    notes = [
-        f"The models train on {size:,} rows, {marked:,} of them with {sensitive.name} = {settings.value}. "
-        f"Each run attacks {count:,} of those rows and {count:,} others.",
-    ]
+    sought = f"{sensitive.name} = {settings.value}"
+    text = (
+        f"The models train on {size:,} rows, {marked:,} of them with {sought}. Each run attacks {count:,} of "
+        f"those rows and {count:,} others."
+    )
+    notes: list[str] = [Message(text, [sought])]
     if skew is not None:
         notes.append(
             f"Skewed known sets come from the {skew.groups:,} smallest of the {skew.of_groups:,} groups in "
@@ -120,6 +126,11 @@ def divide_table(study: AttributeStudy) -> Population:
             f"the value, against {sensitive.has_value(order).mean():.1%} overall."
         )
     warnings = list(source.warnings)
+    if sensitive.proxies:
+        warnings.append(
+            f"{sensitive.name!r} is determined by {abridge(map(repr, sensitive.proxies), 20)}. An attacker "
+            "who knew those columns would need no model, so they are left out of the attack too."
+        )
     if count < settings.candidates:
         lost = ", ".join(f"{k:,}" for k in settings.k if k > count)
         warnings.append(
@@ -127,7 +138,7 @@ def divide_table(study: AttributeStudy) -> Population:
             + (f" There is no PPV at k = {lost}." if lost else "")
         )
     return Population(
-        encode(source, training), sensitive, training, held_out, draws, knowledge,
+        dataset, sensitive, training, held_out, draws, knowledge,
         fingerprint(source, training), tuple(notes), tuple(warnings),
     )  # fmt: skip
 

@@ -37,6 +37,7 @@ def run(study: AttributeStudy, job: Job) -> None:
     workspace = Workspace(job.work, study, population)
     targets = Targets(workspace, job.device, job.progress)
     weights, models, warnings = _make_models(study, targets)
+    health = targets.health(weights[PLAIN])
 
     began = time.perf_counter()
     rankings, guesses = _attack(workspace, targets, weights)
@@ -62,8 +63,8 @@ def run(study: AttributeStudy, job: Job) -> None:
         settings=StoredSettings.of(study),
         source=population.dataset.name,
         fingerprint=population.fingerprint,
-        facts=facts,
-        warnings=tuple(dict.fromkeys(warnings)),
+        facts=facts.model_copy(update={"failed_checks": list(health.failed)}),
+        warnings=tuple(dict.fromkeys([*health.warnings, *warnings])),
         notes=population.dataset.notes + population.notes,
         hardware=made[0].hardware,
         timings=timings | {"Attacking": time.perf_counter() - began},

@@ -20,6 +20,15 @@ class Sensitive:
     """Each row's value, as an index of the V distinct ones."""
     target: int
     """The index of t*."""
+    proxies: tuple[str, ...] = ()
+    """Other columns that determine it. They are hidden and set together with it."""
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return self.name, *self.proxies
+
+    def features(self, dataset: Dataset) -> Ints:
+        return np.concatenate([dataset.encoded[name] for name in self.columns])
 
     @property
     def values(self) -> int:
@@ -59,12 +68,12 @@ def find_sensitive(source: Source, settings: AttributeSettings) -> Sensitive:
 
 def without_column(dataset: Dataset, sensitive: Sensitive, rows: Ints) -> Floats:
     """An imputer's input: every feature but those made from the sensitive column."""
-    return np.delete(dataset.inputs(rows), dataset.encoded[sensitive.name], axis=1)
+    return np.delete(dataset.inputs(rows), sensitive.features(dataset), axis=1)
 
 
 def with_value(dataset: Dataset, sensitive: Sensitive, rows: Ints, value: int) -> Floats:
     """The model's input for these rows, had they all this value."""
-    features = dataset.encoded[sensitive.name]
+    features = sensitive.features(dataset)
     inputs = dataset.inputs(rows)
     inputs[:, features] = dataset.inputs(np.flatnonzero(sensitive.codes == value)[:1])[:, features]
     return inputs

@@ -23,14 +23,14 @@ class Skew:
     of_groups: int
 
 
-def find_skew(source: Source, wanted: str | None, sensitive: str) -> Skew | None:
+def find_skew(source: Source, wanted: str | None, sensitive: tuple[str, ...]) -> Skew | None:
     """By the `wanted` column, or else by the input with the most groups, text before numbers."""
     assert source.table is not None and isinstance(source.inputs, tuple)
     if wanted is not None:
         name = find_column(list(source.table.columns), wanted, "attribute.skew")
         skew = smallest_groups(source.table[name])
-        if name == sensitive or skew.groups == 0:
-            why = "is the sensitive column" if name == sensitive else "has only one value"
+        if name in sensitive or skew.groups == 0:
+            why = "is or determines the sensitive column" if name in sensitive else "has only one value"
             raise UserError(
                 f"attribute.skew is {name!r}, which {why}. Name another column, such as a region."
             )
@@ -38,7 +38,7 @@ def find_skew(source: Source, wanted: str | None, sensitive: str) -> Skew | None
     options = [
         (column.kind == "category", skew)
         for column in source.inputs
-        if column.name != sensitive
+        if column.name not in sensitive
         and (skew := smallest_groups(source.table[column.name])).rows.mean() >= SHARE
         and skew.of_groups * SMALLEST_MEAN_GROUP <= len(source.ids)
     ]

@@ -9,6 +9,7 @@ import numpy as np
 import torch
 
 from ...arrays import Floats
+from ...audit.health import Health, check_classifiers
 from ...errors import UserError
 from ...models.learners import revised
 from ...models.training.devices import choose_device, describe_hardware, group_size
@@ -17,6 +18,7 @@ from ...models.training.mlp_stack import MlpStack
 from ...models.training.setup import Group, Setup, Weights
 from ...models.training.trainer import train_group
 from ...models.unlearning.endpoints import measure_trained, visit_endpoints
+from ...models.unlearning.measuring import VALIDATION_SAMPLE
 from ...models.unlearning.method import Context
 from ...models.unlearning.methods import find_method
 from ...models.unlearning.outcome import Outcome
@@ -94,6 +96,13 @@ class Targets:
             eta, part = label.split("/")
             endpoints.setdefault(float(eta), {})[part] = value
         return dict(sorted(endpoints.items())), rate
+
+    def health(self, weights: Weights) -> Health:
+        dataset, rows = self.setup.dataset, self.setup.split.validation
+        rows = rows[:: -(-len(rows) // VALIDATION_SAMPLE)]
+        outcome = measure_trained(self.setup, self._group(self.runs), weights, rows)
+        accuracy = float(outcome.validation_accuracy.mean()), dataset.labels[rows]
+        return check_classifiers(outcome.margins, dataset.labels[rows], accuracy, dataset.inputs_alike())
 
     def outcome(self, weights: Weights) -> Outcome:
         return measure_trained(self.setup, self._group(self.runs), weights, self.setup.split.forget)

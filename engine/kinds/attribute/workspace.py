@@ -28,7 +28,11 @@ class Workspace:
         known = self.population.draws[run].known
         rows = derive_seed(0, *(str(rows.tolist()) for rows in known.values()))
         series = self.series(
-            "imputed", self.study.attribute.model_dump(mode="json", include=chosen), run, rows
+            "imputed",
+            self.study.attribute.model_dump(mode="json", include=chosen),
+            run,
+            rows,
+            *self.population.sensitive.proxies,
         )
         names = {
             (knowledge, imputer): f"{knowledge.distribution}/{knowledge.size}/{imputer}"

@@ -5,12 +5,25 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import logsumexp
 
+from ...audit.health import Health, check_classifiers
 from ...errors import abridge
 from ...theory.vectors import ratio
 from .endpoints import Endpoints, Fits
 from .problem import Problem
 from .removal import Removal, newton, residual
+
+
+def health(problem: Problem, endpoints: Mapping[str, Endpoints]) -> Health:
+    """Of the trained model: on the random queries' pool if there is one, else on its training set."""
+    pool = problem.pools.get("random", problem.training)
+    samples = problem.space.samples(pool.inputs, pool.labels)
+    # `certified` trains on a perturbed loss, so any other method's model comes first.
+    weights = endpoints[min(endpoints, key=lambda method: method == "certified")].trained
+    logits, true = samples.logits(weights), samples.onehot > 0
+    margins = (logits * true).sum(0) - logsumexp(np.where(true, -np.inf, logits), axis=0)
+    return check_classifiers(margins[None], samples.labels, (samples.accuracy(weights), samples.labels))
 
 
 def endpoint_table(

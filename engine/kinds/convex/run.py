@@ -16,7 +16,7 @@ from ...workfolder.job import Job
 from . import sweeps, targets
 from .endpoints import Endpoints, Fits, fit, unlearn
 from .objective import Objective
-from .outcomes import endpoint_table, undefined
+from .outcomes import endpoint_table, health, undefined
 from .preparation import prepare
 from .problem import Problem
 from .removal import Removal, residual_budget
@@ -42,7 +42,9 @@ def run(study: ConvexStudy, job: Job) -> None:
         {"repeat": "Int32"}
     )
     tables["endpoints"] = endpoint_table(problem, fits, endpoints, study.unlearn.etas, removals(study))
+    checked = health(problem, endpoints)
     facts = StudyFacts(
+        failed_checks=list(checked.failed),
         methods=list(endpoints),
         etas=list(study.unlearn.etas),
         protocols=list(problem.pools),
@@ -62,7 +64,11 @@ def run(study: ConvexStudy, job: Job) -> None:
         source=prepared.source,
         fingerprint=prepared.fingerprint,
         facts=facts,
-        warnings=(*prepared.warnings, *undefined(tables["tradeoff"], problem.forget.sum())),
+        warnings=(
+            *checked.warnings,
+            *prepared.warnings,
+            *undefined(tables["tradeoff"], problem.forget.sum()),
+        ),
         notes=prepared.notes,
         hardware=f"CPU ({platform.machine()})",
         timings={

@@ -7,6 +7,7 @@ from tempfile import TemporaryDirectory
 import pandas as pd
 
 from ...audit.evidence import Evidence
+from ...audit.health import Health
 from ...audit.listed import DESIGNED_ON
 from ...errors import UserError
 from ...locations import check_new_name, results_file
@@ -68,6 +69,7 @@ def _evidence(source: Results) -> Evidence:
         cube,
         previews,
         source.table("endpoints").drop(columns="shift_share"),
+        health=Health(tuple(record.facts.failed_checks)),
         warnings=record.warnings,
         notes=record.notes,
         source=record.source,

@@ -9,6 +9,7 @@ import pandas as pd
 from ...arrays import Ints
 from ...audit.cube import TRAINED, Cube, Endpoint
 from ...audit.evidence import Evidence, ForgetSubset, References
+from ...audit.health import Health, check_cube
 from ...audit.intervals import Interval
 from ...data.neighbours import nearest_validation
 from ...data.preparation import StudyData
@@ -91,6 +92,7 @@ def read_evidence(plan: Plan, data: Callable[[], StudyData]) -> Evidence:
         accuracies=_accuracies(outcomes, rates),
         subsets=_subsets(plan, trained),
         references=_references(plan.references(), cube.scale),
+        health=_health(plan, cube, trained),
         warnings=tuple(dict.fromkeys(warnings + [warning for fact in every for warning in fact.warnings])),
         notes=tuple(notes),
         source=samples.source,
@@ -100,6 +102,11 @@ def read_evidence(plan: Plan, data: Callable[[], StudyData]) -> Evidence:
         timings={stage: sum(fact.seconds for fact in found) for stage, found in facts.items()}
         | _method_timings(plan),
     )
+
+
+def _health(plan: Plan, cube: Cube, trained: Outcome) -> Health:
+    labels = None if plan.samples.labels is None else plan.samples.labels[plan.order.rows]
+    return check_cube(cube, labels, float(trained.validation_accuracy.mean()), plan.samples.inputs_alike)
 
 
 def _strength(plan: Plan, method: str) -> Strength:

@@ -1,6 +1,7 @@
 """The audit stage: from evidence to a results file."""
 
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
@@ -12,6 +13,7 @@ from ...audit.evidence import Evidence
 from ...audit.listed import listed_design, listed_queries
 from ...audit.protocols import draw_orders
 from ...audit.tables import audit, shift_shares
+from ...data.messages import marked
 from ...progress import SILENT, Progress
 from ...store.cubes import VIEWS, cube_facts, cube_tables
 from ...store.margins import margins_table, reference_tables
@@ -29,7 +31,10 @@ def publish(
     evidence: Evidence,
     progress: Progress = SILENT,
 ) -> None:
-    started, plain = time.perf_counter(), evidence.cube
+    started, secrets = time.perf_counter(), evidence.cube.secrets
+    if not study.store.previews:
+        evidence = replace(evidence, cube=evidence.cube.anonymous())
+    plain = evidence.cube
     evidence = defended(evidence, study)
     cube = evidence.cube
     if (decimals := study.store.decimals) is not None:
@@ -51,6 +56,7 @@ def publish(
         **{column: float("nan") for column in _ACCURACIES if column not in endpoints}
     )
     previews: pd.DataFrame | None = evidence.previews if study.store.previews else None
+    warnings = (*evidence.health.warnings, *evidence.warnings, *cuts, *audited.warnings)
     record = StudyRecord(
         name=name,
         kind=study.kind,
@@ -62,8 +68,11 @@ def publish(
             | defence_facts(study)
             | {"protocols": list(orders), "train_size": evidence.train_size, "designed_on": designed_on}
             | ({"reference_train_size": evidence.references.train_size} if evidence.references else {})
+            | {"failed_checks": evidence.health.failed}
         ),
-        warnings=tuple(dict.fromkeys((*evidence.warnings, *cuts, *audited.warnings))),
+        warnings=tuple(
+            dict.fromkeys(warnings if secrets.kind == "sample" else marked(warnings, secrets.ids))
+        ),
         notes=evidence.notes,
         hardware=evidence.hardware,
         timings={**evidence.timings, "audit": time.perf_counter() - started},

@@ -38,6 +38,9 @@ class Samples:
     notes: tuple[str, ...]
     warnings: tuple[str, ...]
     copies: Ints = field(default_factory=lambda: np.empty(0, np.int64))
+    labels: Ints | None = None
+    """None in a work folder of the first release."""
+    inputs_alike: bool = False
 
     @classmethod
     def of(cls, data: StudyData) -> Self:
@@ -55,6 +58,8 @@ class Samples:
             notes=data.notes,
             warnings=data.warnings,
             copies=split.copies,
+            labels=data.dataset.labels,
+            inputs_alike=data.dataset.inputs_alike(),
         )
 
     def packed(self) -> Arrays:

@@ -11,6 +11,7 @@ import numpy as np
 import torch
 
 from ...arrays import Floats, Ints
+from ...audit.health import Health, check_classifiers
 from ...models.training.devices import group_size
 from ...models.training.factory import make_stack
 from ...models.training.feed import Batch, Feed, RowSets
@@ -57,6 +58,14 @@ class Experiment:
         self._behaviour = Behaviour(setup, queries)
         self._full = train_twins(setup, np.array([NOBODY]))
         self._reference = self._behaviour.flatten(self._full)[0]
+
+    def health(self) -> Health:
+        setup, rows = self._setup, self._setup.split.validation
+        outcome = measure_trained(setup, twins_of(setup, 1), self._full, rows)
+        accuracy = float(outcome.validation_accuracy[0]), setup.dataset.labels[rows]
+        return check_classifiers(
+            outcome.margins, setup.dataset.labels[rows], accuracy, setup.dataset.inputs_alike()
+        )
 
     def owner(self, method: str) -> Owner:
         setup, settings, alone = self._setup, self._study.unlearn, twins_of(self._setup, 1)

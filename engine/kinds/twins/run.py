@@ -42,8 +42,11 @@ def run(study: TwinsStudy, job: Job) -> None:
     if len(queries) < study.audit.budgets[-1]:
         warnings.append(f"There are {len(queries):,} validation samples to query, so the budgets stop there.")
 
+    for line in (*data.notes, *data.warnings):
+        job.progress.note(line)
     job.progress.start("Training twins", (1 + len(study.unlearn.methods)) * len(targets))
     experiment = Experiment(setup, study, queries)
+    health = experiment.health()
     owners = {method: experiment.owner(method) for method in study.unlearn.methods}
     twins = experiment.twins(targets, owners, job.progress)
     for method, owner in owners.items():
@@ -82,9 +85,10 @@ def run(study: TwinsStudy, job: Job) -> None:
             models=len(targets) + 1,
             secrets=len(targets),
             secret_kind="sample",
+            failed_checks=list(health.failed),
             forget=len(data.split.forget),
         ),
-        warnings=(*warnings, *undefined(curves, len(data.split.forget))),
+        warnings=(*health.warnings, *warnings, *undefined(curves, len(data.split.forget))),
         notes=tuple(notes),
         hardware=describe_hardware("cpu"),
         timings={"train": time.perf_counter() - started},
