@@ -9,7 +9,7 @@ import pandas as pd
 from ...arrays import Ints
 from ...audit.cube import TRAINED, Cube, Endpoint
 from ...audit.evidence import Evidence, ForgetSubset, References
-from ...audit.health import Health, check_cube
+from ...audit.health import Health, check_cube, check_losses
 from ...audit.intervals import Interval
 from ...data.neighbours import nearest_validation
 from ...data.preparation import StudyData
@@ -105,6 +105,8 @@ def read_evidence(plan: Plan, data: Callable[[], StudyData]) -> Evidence:
 
 
 def _health(plan: Plan, cube: Cube, trained: Outcome) -> Health:
+    if trained.untrained_loss is not None:
+        return check_losses(trained.untrained_loss, trained.retained_loss, trained.unseen_loss)
     labels = None if plan.samples.labels is None else plan.samples.labels[plan.order.rows]
     return check_cube(cube, labels, float(trained.validation_accuracy.mean()), plan.samples.inputs_alike)
 
