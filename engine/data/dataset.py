@@ -15,7 +15,7 @@ class Column:
     """One input column of a table, typed but not yet encoded."""
 
     name: str
-    kind: Literal["number", "category"]
+    kind: Literal["number", "category", "text"]
     values: NDArray[Any]
     """Numbers with NaN for missing, or indices into `categories`."""
     categories: tuple[str, ...] = ()
@@ -70,6 +70,8 @@ class Dataset:
     """For each of a table's columns, the features made from it."""
     notes: tuple[str, ...] = ()
     """How the source was read, a line for each column."""
+    texts: NDArray[np.object_] | None = None
+    """For a language model, which has no features: N × 2, each sample's prompt (or "") and its answer."""
 
     def inputs_alike(self) -> bool:
         """Whether the models are given the same input for nearly every sample."""

@@ -20,6 +20,13 @@ def encode(source: Source, training: Ints) -> Dataset:
     if not isinstance(source.inputs, tuple):
         shift, scale = _standardiser(source.inputs, training) if source.scale is None else (0.0, source.scale)
         return Dataset(source.name, source.inputs, *named, shift, scale, notes=source.notes)
+    if source.inputs[0].kind == "text":
+        texts = np.full((len(source.ids), 2), "", object)
+        for place, column in enumerate(source.inputs, -len(source.inputs)):
+            texts[:, place] = np.array(column.categories, object)[column.values]
+        none = np.empty((len(texts), 0), np.float32)
+        read = {column.name: np.arange(0) for column in source.inputs}
+        return Dataset(source.name, none, *named, 0.0, 1.0, source.table, read, source.notes, texts)
     parts = [
         (_Number if column.kind == "number" else _Category)(column, training) for column in source.inputs
     ]

@@ -16,6 +16,7 @@ from .dataset import Source
 from .labels import class_note, class_warnings
 from .pictures import read_pictures
 from .tabular import read_tables, table_source
+from .text import read_texts
 
 TABLE_SUFFIXES = {".csv", ".tsv", ".parquet", ".xlsx", ".xlsm", ".xls", ".ods", ".json", ".jsonl", ".ndjson"}
 TABLE_KEYS = ("label", "label_above", "id", "drop", "missing", "categorical", "numeric", "columns")
@@ -23,6 +24,8 @@ TABLE_KEYS = ("label", "label_above", "id", "drop", "missing", "categorical", "n
 
 def read_source(data: DataSettings) -> Source:
     """All of the source; `splitting.subsample` applies `data.subsample`."""
+    if data.text_columns or data.source == ("biographies",):
+        return read_texts(data, lambda: source_paths(data))
     built_in = len(data.source) == 1 and data.source[0] in BUILT_IN
     source = _built_in(data.source[0], data) if built_in else _files(source_paths(data), data)
     if source.table is None and (

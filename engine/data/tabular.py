@@ -27,7 +27,9 @@ _INDEX = re.compile(r"column 1|Unnamed: 0|\.\.\.1")
 
 
 def read_tables(paths: Sequence[Path], data: DataSettings) -> Table:
-    expect = [name for name in (data.label or "label", data.id) if name is not None]
+    expect = [
+        name for name in (*data.text_columns.values(), data.label or "label", data.id) if name is not None
+    ]
     tables, cells = [], 0
     for path in paths:
         tables.append(
@@ -51,7 +53,7 @@ def table_source(table: Table, data: DataSettings) -> Source:
         raise UserError(f"Set data.label to the column to predict. There are: {abridge(table.columns, 30)}.")
     label = find_column(table.columns, data.label or "label", "data.label")
     identifier = None if data.id is None else find_column(table.columns, data.id, "data.id")
-    ids = _ids(table, identifier)
+    ids = sample_ids(table, identifier)
     rows, labels, classes, warnings = _labels(table, label, data)
     unused = {find_column(table.columns, name, "data.drop"): "left out (data.drop)" for name in data.drop}
     above = "" if data.label_above is None else f", whether it is above {number_text(data.label_above)}"
@@ -74,7 +76,7 @@ def table_source(table: Table, data: DataSettings) -> Source:
     return Source(table.name, columns, labels, classes, ids[rows], None, kept, notes, tuple(warnings))
 
 
-def _ids(table: Table, column: str | None) -> Strings:
+def sample_ids(table: Table, column: str | None) -> Strings:
     if column is None:
         return np.arange(len(table)).astype(str)
     codes, ids = table.distinct(column)

@@ -38,7 +38,16 @@ NETWORKS = Registration(
     },
 )
 
-LEARNERS = {"mlp": NETWORKS, "cnn": NETWORKS, "resnet18": NETWORKS}
+
+def _language(study: SurrogateStudy, data: StudyData, device: str) -> Learner:
+    from .language.learner import LanguageLearner
+
+    return LanguageLearner(study, data, device)
+
+
+LANGUAGE = Registration(_language, {"ga": 0, "grad_diff": 0, "npo": 0, "retrain": 0, "simnpo": 0})
+
+LEARNERS = {"mlp": NETWORKS, "cnn": NETWORKS, "resnet18": NETWORKS, "language": LANGUAGE}
 
 
 def registration(kind: str) -> Registration:

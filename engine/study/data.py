@@ -7,7 +7,15 @@ from pydantic import BeforeValidator, Field, PlainValidator, model_validator
 
 from .section import Section
 
-BUILT_IN = ("digits", "adult", "purchase100", "purchase100-synthetic", "cifar10", "fashion-mnist")
+BUILT_IN = (
+    "digits",
+    "adult",
+    "purchase100",
+    "purchase100-synthetic",
+    "cifar10",
+    "fashion-mnist",
+    "biographies",
+)
 CLASS_PREFIX = "class:"
 
 
@@ -49,6 +57,12 @@ class DataSettings(Section):
     """The column to predict; by default the one called `label`, or `income` in Adult."""
     label_above: float | None = None
     """Predict whether the label column is above this number."""
+    text: Text | None = None
+    """The column of texts that a language model learns."""
+    prompt: Text | None = None
+    """With `answer`, in place of `text`: the column that a language model reads, and is not scored on."""
+    answer: Text | None = None
+    """The column that a language model learns to write after the prompt."""
     id: Text | None = None
     """The column that names each row. Without it, a sample's id is its zero-based row."""
     drop: Texts = ()
@@ -73,6 +87,11 @@ class DataSettings(Section):
     """Where Purchase-100, CIFAR-10 or Fashion-MNIST is kept; by default ~/.cache/unlearn-audit."""
     download: bool = False
     """Let torchvision download CIFAR-10 or Fashion-MNIST into that folder when it is not there."""
+
+    @property
+    def text_columns(self) -> dict[str, str]:
+        """By key, the columns that a language model reads. The last is the one that it learns."""
+        return {key: name for key in ("text", "prompt", "answer") if (name := getattr(self, key))}
 
 
 class ForgetSettings(Section):
@@ -128,6 +147,8 @@ class SecretsSettings(Section):
 
 def names_path(key: str, value: str) -> bool:
     """Whether this value (or list item) of a dotted key is a path, and not a built-in word."""
+    if key == "model.base":
+        return value.startswith((".", "~")) or Path(value).is_absolute()
     if key == "forget.select":
         return value != "random" and not value.startswith(CLASS_PREFIX)
     return key in ("data.folder", "data.exclude") or (key == "data.source" and value not in BUILT_IN)

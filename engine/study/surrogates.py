@@ -7,6 +7,7 @@ from pydantic import Field, model_validator
 from .audit import AuditSettings, StoreSettings
 from .data import DataSettings, ForgetSettings, SecretsSettings
 from .defence import DefenceSettings
+from .language import check_language
 from .paths import short_name
 from .section import Section, Seed
 from .training import ModelSettings, TrainSettings
@@ -42,6 +43,7 @@ class SurrogateStudy(Section):
         names = [short_name(method) for method in self.unlearn.methods]
         if len(set(names)) < len(names):
             raise ValueError("unlearn.methods has two files of the same name and function. Rename one.")
+        check_language(self)
         check_private(self.model, self.train, self.unlearn)
         return self
 

@@ -26,6 +26,16 @@ class ModelSettings(Section):
     """The widths of an MLP's hidden layers. With none it is a linear model."""
     activation: Activation = "relu"
     """What follows each of an MLP's hidden layers."""
+    base: str | None = None
+    """For `language`: a causal language model, by its Hugging Face name or as a folder such as `./base`."""
+    rank: int = Field(8, ge=1, le=1_024, strict=True)
+    """The rank of a language model's LoRA adapters."""
+    alpha: float = Field(16.0, gt=0)
+    """LoRA's α: an adapter's change to a layer is scaled by α / rank."""
+    target_modules: tuple[str, ...] = ()
+    """The layers that are adapted, named as for PEFT; by default every linear one but the output layer."""
+    max_tokens: int = Field(128, ge=2, strict=True)
+    """A longer text, or prompt and answer, is cut to this many tokens."""
 
 
 class TrainSettings(Section):

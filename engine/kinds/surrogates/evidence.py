@@ -31,6 +31,7 @@ _UNUSED_REFERENCES = (
     "owner, audit it under another name without one."
 )
 _ACCURACIES = ("forget_accuracy", "retained_accuracy", "validation_accuracy")
+_LOSSES = {"forget_loss": "forget_loss", "retained_loss": "retained_loss", "validation_loss": "unseen_loss"}
 
 
 def previews(plan: Plan, data: Callable[[], StudyData]) -> pd.DataFrame | None:
@@ -141,6 +142,9 @@ def _accuracies(outcomes: dict[Endpoint, Outcome], rates: dict[str, float | None
         rows.append(endpoint._asdict() | {"strength": rates.get(endpoint.method)})
         for name in _ACCURACIES:
             rows[-1] |= Interval.of_mean(getattr(outcome, name)).within(0, 1).columns(name)
+        if not outcome.classifies:
+            for name, field in _LOSSES.items():
+                rows[-1] |= Interval.of_mean(getattr(outcome, field)).columns(name)
     return pd.DataFrame(rows).astype({"strength": float})
 
 

@@ -1,0 +1,1 @@
+"""Language models as surrogates: many LoRA adapters on one frozen base."""

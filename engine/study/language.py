@@ -1,0 +1,46 @@
+"""What a study of a language model needs, and which settings mean nothing for text."""
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from .surrogates import SurrogateStudy
+
+_NO_CLASSES = "a language model's response is a log-likelihood, with no class or class probability"
+
+
+def check_language(study: "SurrogateStudy") -> None:
+    data, train, defence = study.data, study.train, study.defence
+    if study.model.kind != "language":
+        if given := [f"data.{key}" for key in data.text_columns] + ["model.base"] * bool(study.model.base):
+            raise ValueError(
+                f'{given[0]} is for a language model. Set model.kind = "language", or remove it.'
+            )
+        return
+    if not study.model.base:
+        raise ValueError(
+            'model.kind = "language" needs model.base: a Hugging Face name, such as "EleutherAI/pythia-14m", '
+            'or a folder, such as "./base".'
+        )
+    if list(data.text_columns) not in (["text"], ["prompt", "answer"]):
+        raise ValueError(
+            "A language model learns either the column in data.text, or data.answer after data.prompt. Give "
+            "the first key alone, or the other two."
+        )
+    refusals = {
+        "train.private": (train.private, "adapters are not trained with DP-SGD"),
+        "unlearn.private": (study.unlearn.private, "adapters are not trained with DP-SGD"),
+        "train.augment": (train.augment, "it changes images"),
+        "train.target_accuracy": (train.target_accuracy, "a language model has a loss, not an accuracy"),
+        "data.label_above": (data.label_above is not None, "no label is learned"),
+        "forget.copies": (study.forget.copies, "near copies are made of cells or pixels"),
+        "`neighbours` in audit.protocols": (
+            "neighbours" in study.audit.protocols,
+            "texts have no distance here",
+        ),
+        'audit.response = "posterior"': (study.audit.response == "posterior", _NO_CLASSES),
+        "defence.decimals": (defence.decimals, _NO_CLASSES),
+        "defence.labels_only": (defence.labels_only, _NO_CLASSES),
+    }
+    for key, (used, reason) in refusals.items():
+        if used:
+            raise ValueError(f"{key} does not apply to text: {reason}. Remove it.")
