@@ -17,9 +17,9 @@ from .widgets.exhibits import chart, table
 from .widgets.links import link
 from .widgets.memory import once
 from .widgets.text import does_not_apply, explain, headline
-from .widgets.views import require_audit, view_controls
+from .widgets.views import view_controls
 
-_OVER = {"target": "Targets z*", "queries": "Query sets Q", "forget": "Forget sets D_u", "eta": "Honesty η"}
+_OVER = {"target": "Targets z*", "queries": "Query sets Q", "forget": "Forget sets D_u", "eta": "Work done η"}
 _ONE = {"queries": "set of queries", "forget": "forget set", "eta": "η"}
 _LEVELS = {"mean": "Mean", "p50": "Median", "p90": "p90", "p99": "p99"}
 _GAMMA = (
@@ -29,16 +29,9 @@ _GAMMA = (
 
 
 def show(study: Results) -> None:
-    require_audit(study)
     if study.kind.closed_form:
         convex_alignment.show(study)
         return
-    if "alignment" not in study.columns or not study.table("alignment", ["gamma"])["gamma"].count():
-        does_not_apply(
-            f"γ_Q compares an honest owner's answers with a dishonest one's, and in “{study.name}” there are "
-            "none that differ.",
-            "unlearn-audit run quick",
-        )
     opening, audit, look = st.container(), row(), row()
     with look:
         over = choice("over", "What varies", OVER, shown=_OVER.__getitem__, form="buttons")
@@ -50,7 +43,8 @@ def show(study: Results) -> None:
     _require_variation(study, over)
     with audit:
         axes = [axis for axis in AXES if axis not in (over, "sigma")]
-        view = view_controls(study, *axes, defaults=alignment_view(study, over))
+        stored = study.table("alignment", varies=over) if over == "forget" else None
+        view = view_controls(study, *axes, defaults=alignment_view(study, over), among=stored)
     view, tail = alignment_view(study, over, view), "" if level == "mean" else f"_{level}"
     headline(once(alignment_headline, study, over, view, tail), opening)
     if over == "target":

@@ -8,11 +8,13 @@ from engine.reading.attribute import focus
 from engine.store.attributes import AttackView, attribute_table, exposed_columns, lists_people
 from engine.store.reader import Results
 from engine.wording import attribute as words
+from engine.wording.comparison import method_warnings
+from engine.wording.terms import attack_name
 
 from .widgets.address import choice, row, switch
 from .widgets.exhibits import chart, table
 from .widgets.memory import once
-from .widgets.text import caption, does_not_apply, explain, headline, inform, section, sentences, warn
+from .widgets.text import caption, explain, headline, inform, section, sentences, warn
 
 _ADVANTAGE = {
     "advantage": "Advantage",
@@ -23,8 +25,6 @@ _ADVANTAGE = {
 
 
 def show(study: Results) -> None:
-    if study.kind.audits:
-        does_not_apply("This study did not attack a sensitive column.", "unlearn-audit run attribute")
     opening = st.container()
     chosen = _choose(study)
     headline(once(words.headline, study, chosen), opening)
@@ -36,7 +36,13 @@ def show(study: Results) -> None:
     _precision(study, chosen)
     _defences(study, chosen)
     _neurons(study, chosen)
-    _exposed(study, chosen)
+    if chosen.private:
+        inform(
+            "Unlearning, and the list of who is exposed, are measured on the plain model. Turn "
+            "off “DP-SGD model” to see them."
+        )
+    else:
+        _exposed(study, chosen)
     _accuracy(study, chosen)
 
 
@@ -48,7 +54,9 @@ def _choose(study: Results) -> AttackView:
 
     with row():
         return AttackView(
-            choice("attack", "Attack", options("attack"), usual.attack, form="list", width=210),
+            choice(
+                "attack", "Attack", options("attack"), usual.attack, shown=attack_name, form="list", width=210
+            ),
             choice("known", "Known rows", options("known"), usual.known),
             choice("distribution", "Drawn from", options("distribution"), usual.distribution),
             choice(
@@ -70,18 +78,23 @@ def _precision(study: Results, chosen: AttackView) -> None:
         {
             "PPV": "is the share of the top k candidates who have the value. A band is one standard "
             "deviation over runs.",
-            "Imputers": "learn from the known rows and never see the model; `impute_mlp` is the paper's.",
-            "neuron_untrained": "is the neuron attack on a network that saw no data.",
+            "Imputers": "learn from the known rows and never see the model; the paper's is a small network.",
+            "The untrained network": "is the neuron attack on a network that saw no data.",
         }
     )
     section("Every attack")
     rows = attribute_table(study, "ppv", chosen.without("attack")).sort_values("ppv", ascending=False)
-    table("attacks", rows, {"attack": "Attack", "ppv": "PPV", "ppv_sd": "SD", **_ADVANTAGE}, height="content")
+    table(
+        "attacks",
+        _named(rows),
+        {"name": "Attack", "ppv": "PPV", "ppv_sd": "SD", **_ADVANTAGE},
+        height="content",
+    )
     explain(
         {
             "Advantage": "is PPV less the best imputer's, with a 95% interval. The top row of a sorted list "
             "flatters: only q below 0.05 allows for the attacks and known sets that were tried.",
-            "times, tree": "join an attack with an imputer, by their product or by a small decision tree. "
+            "× and + (tree)": "join an attack with an imputer, by their product or by a small decision tree. "
             "Black-box attacks know the candidate's label, and imputers don't.",
         }
     )
@@ -92,13 +105,12 @@ def _defences(study: Results, chosen: AttackView) -> None:
         section("With and without differential privacy")
         sentences([privacy])
         chart("private", charts.with_and_without_privacy, study, chosen)
-    if unlearning := once(words.unlearning, study, chosen):
+    if not chosen.private and (unlearning := once(words.unlearning, study, chosen)):
         section("After unlearning the rows that have the value")
         sentences(unlearning)
         models = attribute_table(study, "models")
-        for warning in study.record.warnings:
-            if warning.startswith(tuple(f"{method} " for method in models["method"].dropna())):
-                warn(warning)
+        for warning in method_warnings(study, models["method"].dropna()):
+            warn(warning)
         chart("unlearning", charts.ppv_over_eta, study, chosen)
         explain({"η": "is 0 for the model trained without DP-SGD, and 1 when it has unlearned honestly."})
         titles = {
@@ -108,7 +120,7 @@ def _defences(study: Results, chosen: AttackView) -> None:
             "forget_accuracy": "Accuracy: with the value",
         }
         titles |= {"retained_accuracy": "other training rows", "validation_accuracy": "unseen rows"}
-        table("models", models, titles)
+        table("models", models, titles, of_view=False)
 
 
 def _neurons(study: Results, chosen: AttackView) -> None:
@@ -131,7 +143,7 @@ def _neurons(study: Results, chosen: AttackView) -> None:
 
 
 def _exposed(study: Results, chosen: AttackView) -> None:
-    section("Whom the plain model exposes and imputation doesn't")
+    section("Whom the model exposes and imputation doesn't")
     sentences([once(words.exposure, study, chosen)])
     if not lists_people(study):
         inform("The study was stored with `store.previews = false`, so it does not say who they are.")
@@ -145,6 +157,10 @@ def _accuracy(study: Results, chosen: AttackView) -> None:
     section("Earlier attacks, by accuracy")
     sentences([once(words.earlier_attacks, study, chosen)])
     rows = attribute_table(study, "accuracy", chosen.without("attack"))
-    titles = {"attack": "Attack", "accuracy": "Accuracy", "accuracy_sd": "SD", **_ADVANTAGE}
-    table("accuracy", rows, titles, height="content")
+    titles = {"name": "Attack", "accuracy": "Accuracy", "accuracy_sd": "SD", **_ADVANTAGE}
+    table("accuracy", _named(rows), titles, height="content")
     explain({"Accuracy": "is the share of all candidates whose value is guessed right, whichever it is."})
+
+
+def _named(rows: pd.DataFrame) -> pd.DataFrame:
+    return rows.assign(name=rows["attack"].map(attack_name))

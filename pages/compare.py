@@ -7,16 +7,16 @@ from engine.reading.tradeoff import LEVELS, Side, names
 from engine.reading.view import View
 from engine.store.reader import Results
 from engine.wording.description import differences, summary
-from engine.wording.findings import findings
+from engine.wording.findings import answers
 from engine.wording.key_figures import audit_figures
 from engine.wording.pairs import caveats, paired_headline
 from engine.wording.terms import DECOYS, term
 
-from .widgets.address import choice
+from .widgets.address import choice, controls, remember
 from .widgets.exhibits import chart, table
 from .widgets.memory import once
 from .widgets.studies import choose_other, opened
-from .widgets.text import caption, cards, explain, headline, inform, section, sentences, warn
+from .widgets.text import alarm, caption, cards, explain, headline, inform, plain, section, sentences, warn
 from .widgets.views import choose_view
 
 _MEANINGS = {
@@ -34,6 +34,9 @@ def show(study: Results) -> None:
         first = _side(study, "")
     with right:
         second = _side(opened(choose_other(study.name)), "other_")
+    # Each row of a download names its own study and audit.
+    controls().clear()
+    remember("other", second[0].name)
     if all(results.kind.audits for results, _ in (first, second)):
         headline(once(paired_headline, first, second), opening)
         _curves(first, second)
@@ -47,15 +50,18 @@ def show(study: Results) -> None:
         with place:
             section(name)
             caption(summary(results))
-            sentences([results.record.facts.defence])
+            for failure in results.record.facts.failed_checks:
+                alarm(failure)
             if results.kind.audits:
                 cards(once(audit_figures, results, view), 2)
-            sentences(once(findings, results, view))
+            for answer in once(answers, results, view)[:2]:
+                st.markdown(f"**{plain(answer.question)}**")
+                sentences([answer.lead, *answer.details])
             for warning in results.record.warnings:
                 warn(warning)
     if len(rows := differences(first[0], second[0])):
         section("Settings that differ")
-        table("differences", rows, {"setting": "Setting", "first": "A", "second": "B"})
+        table("differences", rows, {"setting": "Setting", "first": "A", "second": "B"}, of_view=False)
 
 
 def _side(study: Results, prefix: str) -> Side:

@@ -7,9 +7,12 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from engine.charts.defences import defence_curves, noise_and_repeats
+from engine.locations import EXAMPLE_PREFIX, work_folder
 from engine.reading import defences as reading
 from engine.reading.view import View
+from engine.store.kinds import KINDS
 from engine.store.reader import Results
+from engine.store.record import StudyRecord
 from engine.wording import defences as sentences
 from engine.wording.terms import DECOYS
 
@@ -19,45 +22,46 @@ from .widgets.address import choice, number, row, switch
 from .widgets.exhibits import chart, table
 from .widgets.links import link
 from .widgets.memory import once
-from .widgets.studies import opened, study_names
-from .widgets.views import require_audit, view_controls
+from .widgets.studies import opened, records
+from .widgets.views import view_controls
 
 _METRICS = {"advantage": "Mean", "advantage_p99": "99th percentile"}
 _NOBODY = "–"
+_MOST_UNASKED = 2_000_000
+"""Surrogates × secrets."""
 _COLUMNS = {
-    "label": st.column_config.TextColumn("Defence", pinned=True),
+    "label": st.column_config.TextColumn("Defence", width=190),
     "reached": st.column_config.CheckboxColumn("Reached", width=66),
     "budget": st.column_config.NumberColumn("T", width=44, alignment="left"),
     "error": "Error",
-    "rounded_advantage": "Mean β",
+    "advantage": "Mean β",
     "advantage_p99": "p99",
     "decoy_p99": "Decoys",
     "significant": "Significant",
     "exposure": None,
     "accuracy": "Accuracy",
+    "advantage_auditor": "Auditor",
     "bound": st.column_config.NumberColumn("Bound", format="%.3f", alignment="left"),
 }
 
 
 def show(study: Results) -> None:
-    require_audit(study)
     if study.kind.closed_form:
         _convex(study)
         return
-    if not set(study.record.facts.etas) - {1} or not study.kind.estimated:
-        text.does_not_apply(
-            f"“{study.name}” has no surrogates of a dishonest owner to audit.", "unlearn-audit run quick"
-        )
     top = st.container()
     controls = row()
     with controls:
         view = reading.defence_view(study, view_controls(study, "method", "eta"))
-        wanted = reading.is_stored(study) or switch("compute", "Compare the defences now")
+        facts = study.record.facts
+        ready = reading.is_stored(study) or facts.models * facts.secrets <= _MOST_UNASKED
+        wanted = ready or switch("compute", "Compare the defences now")
     if wanted:
         _comparison(study, view, top, controls)
     else:
-        text.headline("This study has no stored comparison of defences. Compute it here, or store it:", top)
-        top.code(f"unlearn-audit defend {shlex.quote(study.name)} --set defence.compare=true", "bash")
+        text.headline("Comparing the defences of a study this large takes minutes. Turn it on below.", top)
+    if not reading.is_stored(study):
+        _storing(study)
     designed.show(study, view, 0.15)
     exposed_next.show(study, view)
     link("verdict", "Give the verdict on a deployed model")
@@ -73,28 +77,31 @@ def _curves(
 def _comparison(study: Results, view: View, top: DeltaGenerator, controls: DeltaGenerator) -> None:
     with controls:
         metric = choice("leak", "Leakage", list(_METRICS), shown=_METRICS.__getitem__)
-        others = [name for name in study_names() if name != study.name]
+        others = [
+            name for name, record in records().items() if name != study.name and _fits(study, view, record)
+        ]
         other = choice("against", "Add a study", [_NOBODY, *others], form="list")
         against = () if other == _NOBODY else (opened(other),)
-        with st.spinner("Auditing each defence…"):
+        with st.spinner("Auditing each defence. The first time, this can take a minute…", show_time=True):
             rows, usual, about_noise = once(_curves, study, view, against)
         error = number("error", "Audit error to compare at", 0.01, 1.0, usual, 0.01)
     at_error = reading.at_error(rows, error)
-    text.headline(sentences.best_defence(at_error, error), top)
+    text.headline(sentences.best_defence(rows, error, metric), top)
     chart("defences", defence_curves, study, view, against, metric, error)
     text.explain(
         {
-            "Each line": "is one defence as the budget T grows from right to left, against the stronger of "
-            "two auditors whose surrogates went through the same defence. Lower left is better.",
+            "Each line": "is one defence as the budget T grows from right to left, against the strongest of "
+            "the auditors, whose surrogates went through the same defence. Lower left is better.",
             "The band": "is the undefended mean's 95% interval; the others' are about as wide."
             if metric == "advantage"
             else "is left out here. The dashed line is the decoys' 99th percentile.",
         }
     )
     text.section(f"At an audit error of {error:g}")
-    # Adding 0 turns −0.000 into 0.000.
     table(
-        "defences-at-error", at_error.assign(rounded_advantage=at_error["advantage"].round(3) + 0), _COLUMNS
+        "defences-at-error",
+        at_error,
+        {name: title for name, title in _COLUMNS.items() if at_error.get(name, pd.Series()).notna().any()},
     )
     text.explain(
         {
@@ -123,3 +130,19 @@ def _convex(study: Results) -> None:
     with row():
         view = view_controls(study, "method", "eta")
     designed.show(study, view, 0.05)
+
+
+def _fits(study: Results, view: View, other: StudyRecord) -> bool:
+    facts = other.facts
+    same_audit = view.method in facts.methods and view.eta in facts.etas
+    return KINDS[other.kind].estimated and facts.models == study.record.facts.models and same_audit
+
+
+def _storing(study: Results) -> None:
+    name, words = study.name, "To store the comparison in this study, so that it opens at once:"
+    command = ["run", name]
+    if not (study.kind.trains and work_folder(study.path.parent, name).is_dir()):
+        copy = f"{name.removeprefix(EXAMPLE_PREFIX)}-compared"
+        command, words = ["defend", name, "--name", copy], f"To store the comparison in a copy, “{copy}”:"
+    text.caption(words)
+    st.code(shlex.join(["unlearn-audit", *command, "--set", "defence.compare=true"]), "bash", wrap_lines=True)

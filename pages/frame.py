@@ -7,6 +7,7 @@ from pathlib import Path
 import streamlit as st
 
 from engine.errors import UserError
+from engine.store.reader import Results
 
 from . import (
     alignment,
@@ -21,9 +22,11 @@ from . import (
     tradeoff,
     verdict,
 )
-from .widgets.links import PLACES, link
-from .widgets.studies import choose_study, opened, watch_folder
-from .widgets.text import inform, problem, welcome
+from .widgets.address import controls
+from .widgets.links import PLACES, keep_place, link
+from .widgets.studies import choose_study, is_running, opened, watch_folder
+from .widgets.suitability import obstacle
+from .widgets.text import alarm, inform, problem, welcome
 
 _HERE = Path(__file__).parent / "widgets"
 _HOME = "overview"
@@ -57,12 +60,14 @@ def navigate() -> None:
 
 def draw(address: str) -> None:
     title = PLACES[address].title
-    st.set_page_config(f"{title} · unlearn-audit", _HERE / "icon.svg", "wide", initial_sidebar_state=232)
+    st.set_page_config(f"{title} · unlearn-audit", _HERE / "icon.svg", "wide", initial_sidebar_state=252)
     st.html(_HERE / "style.css")
+    controls().clear()
     with st.sidebar:
         st.html('<p class="brand">unlearn-audit</p>')
         name = choose_study()
-        _menu(address)
+        keep_place(address)
+        _menu(address, name)
         watch_folder()
     st.title(title, anchor=False)
     try:
@@ -71,21 +76,40 @@ def draw(address: str) -> None:
         elif name is None:
             welcome()
         else:
-            study = opened(name)
-            if defence := study.record.facts.defence:
-                inform(defence)
-            with st.spinner("Working it out from the stored responses…", show_time=True):
-                _PAGES[address].show(study)
+            _show(address, opened(name))
     except UserError as error:
         problem(error)
     if address == _HOME:
         overview.list_studies()
 
 
-def _menu(current: str) -> None:
+def _show(address: str, study: Results) -> None:
+    for failure in study.record.facts.failed_checks:
+        alarm(failure)
+    if is_running(study.name):
+        inform("This study is being run again. Until that ends, these are the figures of its last run.")
+    if defence := study.record.facts.defence:
+        inform(defence)
+    if unsuited := obstacle(address, study):
+        raise unsuited
+    with st.spinner("Working it out from the stored responses…", show_time=True):
+        _PAGES[address].show(study)
+
+
+def _menu(current: str, name: str | None) -> None:
     with st.container(gap=None, key="menu"):
         for section, places in groupby(PLACES.items(), lambda item: item[1].section):
             st.html(f'<p class="section">{section}</p>')
-            for address, _ in places:
-                with st.container(key="here" if address == current else None):
-                    link(address)
+            for address, place in places:
+                suits = _suits(address, name)
+                with st.container(
+                    key="here" if address == current else None if suits else f"unsuited-{address}"
+                ):
+                    link(address, None if suits else f"{place.title} :small[· does not apply]")
+
+
+def _suits(address: str, name: str | None) -> bool:
+    try:
+        return name is None or obstacle(address, opened(name)) is None
+    except UserError:
+        return True

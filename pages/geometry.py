@@ -17,7 +17,7 @@ from .sections.target import choose_target, picking_chart
 from .widgets.address import choice, parsed, row, switch
 from .widgets.exhibits import chart, table
 from .widgets.memory import once
-from .widgets.text import does_not_apply, explain, headline, section, sentences
+from .widgets.text import explain, headline, section, sentences
 from .widgets.views import view_controls
 
 _SAMPLE = {"sample": "Sample", "advantage": "β", "gamma": "γ_Q", "lambda_conv": "λ_Q", "lambda_loc": "λ_Q"}
@@ -32,13 +32,6 @@ _KINDS = {"tight": "Tightest", "lipschitz": "From L_Q"}
 
 
 def show(study: Results) -> None:
-    if not study.kind.exact:
-        does_not_apply("It needs exact endpoints, and this study estimates them.", "unlearn-audit run convex")
-    if study.kind.closed_form and not recomputable(study):
-        does_not_apply(
-            "This study was stored without its samples and weights.",
-            "unlearn-audit run convex --set store.previews=true",
-        )
     opening = st.container()
     view, secret = _choose(study)
     with opening:

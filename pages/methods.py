@@ -15,7 +15,7 @@ from engine.wording import comparison as words
 from .widgets.address import choice, number, row, switch
 from .widgets.exhibits import chart, table
 from .widgets.memory import once
-from .widgets.text import does_not_apply, explain, headline, section, sentences
+from .widgets.text import explain, headline, section, sentences, warn
 from .widgets.views import choose_view, view_controls
 
 _TOPICS = {
@@ -25,6 +25,14 @@ _TOPICS = {
     "audit": "The audit",
     "transcripts": "Before and after",
 }
+_UTILITY = (
+    "method",
+    "strength",
+    *charts.ESTIMATES["accuracy"].series,
+    "validation_loss",
+    "retained_loss",
+    "forget_loss",
+)
 _RATES = {
     "TPR at an FPR": "is the share of samples found at that rate of false alarms; – where too few negatives "
     "resolve it.",
@@ -34,12 +42,20 @@ _RATES = {
 
 
 def show(study: Results) -> None:
-    if not study.kind.estimated:
-        does_not_apply("This study has no surrogates to compare methods on.", "unlearn-audit run methods")
     usual = once(reading.compare, study, Question())
     first = "forgetting" if usual["forget_advantage"].notna().any() else "retained"
     opening = st.container()
-    topic = choice("topic", "Topic", list(_TOPICS), first, shown=_TOPICS.__getitem__, form="buttons")
+    topics = ["utility"] if study.record.facts.failed_checks else list(_TOPICS)
+    topic = choice(
+        "topic",
+        "Topic",
+        topics,
+        first if first in topics else None,
+        shown=_TOPICS.__getitem__,
+        form="buttons",
+    )
+    for warning in words.method_warnings(study, usual["method"]):
+        warn(warning)
     if topic == "audit":
         _audit(opening, study)
     elif topic == "transcripts":
@@ -69,7 +85,7 @@ def _utility(opening: DeltaGenerator, study: Results, rows: pd.DataFrame) -> Non
     table(
         "methods-utility",
         rows,
-        ["method", "strength", *charts.ESTIMATES["accuracy"].series, "validation_loss"],
+        [name for name in _UTILITY if name in rows and rows[name].notna().any()],
     )
 
 
@@ -106,8 +122,10 @@ def _attack(opening: DeltaGenerator, study: Results, rows: pd.DataFrame, role: s
 
 def _audit(opening: DeltaGenerator, study: Results) -> None:
     with row():
-        by_share = switch("equal", "Equal share", help="Compare owners who achieved as much, not at equal η.")
-        share = number("share", "Share of the honest shift", 0.0, 1.0, 0.5, 0.05) if by_share else None
+        by_share = switch(
+            "equal", "Equal effect", help="Compare owners who achieved as much, not at equal η."
+        )
+        share = number("share", "Share of the honest effect", 0.0, 1.0, 0.5, 0.05) if by_share else None
         view = view_controls(study, "protocol", "budget", *([] if by_share else ["eta"]))
     question = once(reading.settled, study, Question(view, share))
     rows = once(reading.compare, study, question)
@@ -115,7 +133,7 @@ def _audit(opening: DeltaGenerator, study: Results) -> None:
     _estimates(study, question, "error")
     if len(once(reading.dishonest_owners, study, question)):
         chart("methods-error-by-share", charts.error_by_share_chart, study, question)
-        explain({"Share": "is how far an owner moved the forget set's mean response; each point is one η."})
+        explain({"Effect": "is how far an owner moved the forget set's mean response; each point is one η."})
     if rows["error"].isna().all():
         return
     section("What the audit leaks at equal error")

@@ -1,25 +1,29 @@
-"""One secret: what it is, what the audit leaks about it, and through which queries."""
+"""Any one sample: what it is, and what the audit leaks about it or how well it is forgotten."""
 
 import pandas as pd
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
-from engine.charts.secret_detail import effects_chart, responses_chart, roc_chart
+from engine.charts.secret_detail import effects_chart, forgetting_chart, responses_chart, roc_chart
 from engine.charts.tradeoff import tradeoff_chart
-from engine.errors import UserError
+from engine.reading.people import own_responses, similar_ids
 from engine.reading.secret_detail import secret_detail
+from engine.reading.selection import labels
 from engine.reading.tradeoff import Lens
 from engine.reading.view import View
 from engine.store.previews import load_previews
 from engine.store.reader import Results
+from engine.wording.convex import removal
 from engine.wording.headlines import queries_headline, sample_headline
 from engine.wording.key_figures import secret_figures, secret_row
+from engine.wording.people import how_forgotten, role_headline
 
 from .widgets.address import choice, row
 from .widgets.exhibits import chart, table
 from .widgets.links import link
 from .widgets.memory import once
 from .widgets.previews import show_content, with_pictures
-from .widgets.text import caption, cards, explain, headline, section
+from .widgets.text import caption, cards, explain, headline, plain, section, sentences
 from .widgets.views import choose_secret, view_controls
 
 _SHOWN = {"score": "The audit's queries", "response": "The sample itself"}
@@ -33,7 +37,7 @@ _ESTIMATED = {
 }
 _MEMBERS = {
     "Left:": "the further apart the two heaps, the easier membership is to tell. Each score is of one set of "
-    "queries, by a rule that never saw that model.",
+    "queries, by an auditor that never saw that model.",
     "Right:": "the ROC curve. Its left end shows whether an auditor can be sure of a few models. It rests on "
     "very few of them, so read it as rough.",
 }
@@ -58,7 +62,8 @@ def show(study: Results) -> None:
         view = view_controls(study)
         secret = choose_secret(study, view)
     if (found := secret_row(study, view, secret)) is None:
-        raise UserError(f"The study {study.name!r} has no secret {secret!r}. Choose one from the list above.")
+        _no_secret(study, view, secret, opening)
+        return
     headline(sample_headline(study, found), opening)
     _identity(study, view, found)
     section("Its own trade-off")
@@ -76,8 +81,10 @@ def show(study: Results) -> None:
 def _identity(study: Results, view: View, found: pd.Series) -> None:
     preview = load_previews(study, [found["sample"]]).iloc[0]
     figures = once(secret_figures, study, view, found["sample"])
-    label = "" if preview["label"] is None else f"Label {preview['label']}. "
-    rank = f"{label}Number {found['rank']:,} of {study.record.facts.secrets:,} by advantage."
+    rank = (
+        f"{_label(study, view, preview)}Number {found['rank']:,} of {study.record.facts.secrets:,} by "
+        "advantage."
+    )
     if preview["image"] is None and preview["row"] is None:
         cards(figures)
         caption(f"{rank} The results file keeps no picture or row of it.")
@@ -88,6 +95,43 @@ def _identity(study: Results, view: View, found: pd.Series) -> None:
         caption(rank)
     with right:
         cards(figures, 2)
+
+
+def _no_secret(study: Results, view: View, sample: str, opening: DeltaGenerator) -> None:
+    preview = load_previews(study, [sample]).iloc[0]
+    if preview["role"] is None:
+        headline(f"“{study.name}” holds no sample with the id “{sample}”.", opening)
+        for each in once(similar_ids, study, sample):
+            link("sample", f"Did you mean {plain(each)}?", sample=each)
+        caption(
+            "A results file holds the samples that the study tested or asked about. Rows that it left out, "
+            "and the members of a tested group, are not in it. Without `data.id`, an id is a row's number "
+            "from 0."
+        )
+        return
+    headline(role_headline(sample, preview["role"]), opening)
+    left, right = st.columns([2, 3], gap="medium")
+    with left:
+        show_content(preview)
+        caption(f"{_label(study, view, preview)}Role: {preview['role']}.")
+    if preview["role"] != "forget":
+        return
+    with right:
+        section("How well it is forgotten")
+        if not study.kind.estimated:
+            sentences(
+                once(removal, study) or ["This study measures that only for the forget set as a whole."]
+            )
+        elif not study.record.facts.failed_checks:
+            sentences(how_forgotten(study, once(own_responses, study, sample, view)))
+            chart("forgetting", forgetting_chart, study, view, sample)
+            explain(
+                {"Each dot": "is the median surrogate's response to it, and its line spans the middle 90%."}
+            )
+
+
+def _label(study: Results, view: View, preview: pd.Series) -> str:
+    return f"Label {preview['label']}. " if preview["label"] is not None and once(labels, study, view) else ""
 
 
 def _members(study: Results, view: View, secret: str) -> None:

@@ -5,14 +5,14 @@ import streamlit as st
 from engine.charts.samples import halves_chart, histogram_chart
 from engine.errors import UserError
 from engine.levels import LEVEL
-from engine.reading.samples import Band
+from engine.reading.samples import Band, q_column
 from engine.reading.selection import Selection, labels, rankable, selected
 from engine.reading.view import View
 from engine.store.reader import Results
 from engine.wording.headlines import against_decoys, on_other_models, selection_headline
 from engine.wording.terms import DECOYS, term
 
-from .widgets.address import binding, choice, parsed, row, several, spelled, switch
+from .widgets.address import binding, choice, parsed, remember, row, several, spelled, switch
 from .widgets.exhibits import chart, table
 from .widgets.links import go
 from .widgets.memory import once
@@ -47,7 +47,8 @@ def _filters(study: Results, view: View, metrics: list[str]) -> Selection:
         band = _percentiles()
         known = once(labels, study, view)
         chosen = several("label", "Labels", known, width=170) if known else []
-        significant = study.kind.estimated and switch("significant", f"Only q < {LEVEL}")
+        tested = study.kind.estimated and q_column(study, by) is not None
+        significant = tested and switch("significant", f"Only q < {LEVEL}", help="By this metric's own test.")
     return Selection(by, band, tuple(chosen), significant)
 
 
@@ -82,10 +83,9 @@ def _columns(study: Results, selection: Selection) -> list[str]:
     first = ["image", "sample", "label", "percentile", selection.metric]
     if study.kind.exact:
         return list(dict.fromkeys([*first, "advantage", "bound", "gamma", "exposure"]))
-    rest = ["advantage", "advantage_low", "advantage_high", "q_value"]
-    return list(
-        dict.fromkeys([*first, "decoys", *(["gamma_q_value"] if selection.metric == "gamma" else []), *rest])
-    )
+    own = q_column(study, selection.by) if selection.metric != "advantage" else None
+    rest = ["advantage", "advantage_low", "advantage_high", "q_value", "advantage_diagonal"]
+    return list(dict.fromkeys([*first, "decoys", *filter(None, [own]), *rest]))
 
 
 def _percentiles() -> Band:
@@ -99,6 +99,7 @@ def _percentiles() -> Band:
         help="Keeps the values between these percentiles of all secrets, ties included.",
         **binding("percentile", (band.low, band.high), _range),
     )
+    remember("percentile", _range((band.low, band.high)))
     return band
 
 

@@ -3,7 +3,7 @@
 import streamlit as st
 
 from engine.charts.tradeoff import budget_chart, tradeoff_chart
-from engine.reading.tradeoff import LEVELS, Lens, measured
+from engine.reading.tradeoff import LEVELS, Lens, fronts, named_for
 from engine.reading.view import View, choices, completed
 from engine.store.reader import Results
 from engine.wording.headlines import tradeoff_headline
@@ -12,23 +12,22 @@ from engine.wording.terms import DECOYS, term
 from .widgets.address import choice, row
 from .widgets.exhibits import chart, table
 from .widgets.memory import once
-from .widgets.text import explain, headline, section
-from .widgets.views import choose_secret, require_audit, view_controls
+from .widgets.text import caption, explain, headline, section
+from .widgets.views import choose_secret, view_controls
 
 _ESTIMATES = {"held-out": "Held out", "paper": "The paper's"}
 _LEVELS = {"mean": "Mean", "p90": "p90", "p99": "p99", "sample": "One"}
 _ACROSS = {"none": "Nothing", "method": "Methods", "eta": "Values of η", "protocol": "Protocols"}
 _TABLE = (
-    "method", "eta", "protocol", "budget", "error", "advantage", "advantage_low", "advantage_high",
-    "advantage_in_sample", "noise_floor", "bound", "bound_floor", "ceiling",
+    "curve", "method", "eta", "protocol", "budget", "error", "advantage", "advantage_p90", "advantage_p99",
+    "advantage_low", "advantage_high", "floor", "floor_p90", "floor_p99", "auditor",
 )  # fmt: skip
 _MEANINGS = {
-    "Error": f"is {term('error').meaning} Further left is a better audit.",
-    "Advantage β": "is the true-positive less the false-positive rate in telling, from the same answers, "
-    "whether a secret was in the training set. Further up is a worse leak.",
+    "Audit error.": f"{term('error').meaning} Further left is a better audit.",
+    "Advantage β.": f"{term('advantage').meaning} Further up is a worse leak.",
     "Each faint dot": "is one set of T queries. The line joins their centroids, and an ellipse spans one "
     "standard deviation.",
-    "Trials": "score the rule on the very models that it was fitted on.",
+    "Trials": "score the auditor on the very models that it was fitted on.",
     "β_ref": "is the advantage that the paper's Gaussian model predicts from those models.",
     "β_LB": "is the part of the advantage that the audit's accuracy forces.",
     "A grey halo": "only marks where a floor runs. It is no interval.",
@@ -38,21 +37,24 @@ _MEANINGS = {
 
 
 def show(study: Results) -> None:
-    require_audit(study)
     opening = st.container()
     view, lens = _controls(study)
     headline(once(tradeoff_headline, study, view, lens), opening)
     chart("tradeoff", tradeoff_chart, study, view, lens)
-    rows = measured(study, view, lens)
+    rows = named_for(fronts(study, view, lens), lens.tail)
     unlearned = bool(rows["error"].notna().any())
     explain(_meanings(study, lens, unlearned))
+    if "auditor" in rows:
+        caption(f"The auditor is the {' or '.join(rows['auditor'].dropna().unique())} one.")
     if unlearned:
         section("What each further query buys and costs")
         for place, value in zip(st.columns(2, gap="medium"), ("error", "advantage"), strict=True):
             with place:
                 chart(f"{value}-by-budget", budget_chart, study, view, lens, value)
     with st.expander("The numbers"):
-        table("pareto", rows, [name for name in _TABLE if name in rows and rows[name].notna().any()])
+        table(
+            "tradeoff-numbers", rows, [name for name in _TABLE if name in rows and rows[name].notna().any()]
+        )
 
 
 def _controls(study: Results) -> tuple[View, Lens]:
@@ -65,7 +67,7 @@ def _controls(study: Results) -> tuple[View, Lens]:
                 "Estimate",
                 list(_ESTIMATES),
                 shown=_ESTIMATES.__getitem__,
-                help="Held-out values are scored on models that the rule never saw. The paper fits and "
+                help="Held-out values are scored on models that the auditor never saw. The paper fits and "
                 "scores on the same models, which gives a high figure even when nothing leaks.",
             )
             == "paper"
@@ -92,8 +94,8 @@ def _controls(study: Results) -> tuple[View, Lens]:
 def _meanings(study: Results, lens: Lens, unlearned: bool) -> dict[str, str]:
     estimated = study.kind.estimated
     applies = {
-        "Error": unlearned,
-        "Advantage β": True,
+        "Audit error.": unlearned,
+        "Advantage β.": True,
         "Each faint dot": estimated and unlearned and not lens.tail and not lens.across,
         "Trials": lens.paper and not lens.across,
         "β_ref": lens.paper,

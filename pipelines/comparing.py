@@ -15,7 +15,10 @@ from .options import format_option, name_argument, results_option, view_options
 from .printing import note, say, show
 
 _TABLES = {
-    "Utility": ("strength", "validation_accuracy", "retained_accuracy", "forget_accuracy", "validation_loss"),
+    "Utility": (
+        "strength", "validation_accuracy", "retained_accuracy", "forget_accuracy", "validation_loss",
+        "retained_loss", "forget_loss",
+    ),
     "Forgotten samples (U-LiRA against retrain)": (
         "forget_advantage", "forget_tpr_1pct", "forget_tpr_0_1pct", "forget_epsilon_low",
     ),
@@ -67,6 +70,7 @@ def compare(
 
 def _with_intervals(rows: pd.DataFrame, columns: tuple[str, ...]) -> pd.DataFrame:
     """Each estimate with its interval in one cell, and no row or column that is empty."""
+    columns = tuple(name for name in columns if name in rows)
     known = rows.dropna(subset=list(columns), how="all")
     shown = known[["method", *columns]].dropna(axis=1, how="all")
     for name in (name for name in shown if f"{name}_high" in rows):

@@ -67,6 +67,8 @@ def defences(
 
     with ExitStack() as stack:
         study, *others = (stack.enter_context(catalog.open_study(results, each)) for each in (name, *against))
+        for failure in study.record.facts.failed_checks:
+            note(failure)
         rows = reading.curves(
             study, announced(reading.defence_view(study, View(**axes)), axes), tuple(others)
         )
@@ -74,7 +76,7 @@ def defences(
     table = reading.at_error(rows, error)
     show(rows if whole else table, form, _DEFENCES)
     for sentence in (
-        sentences.best_defence(table, error),
+        sentences.best_defence(rows, error),
         *sentences.about_noise(rows),
         *sentences.guarantees(table),
     ):

@@ -32,7 +32,8 @@ def report(name: str, out: Path | None, content: bool, top: int, results: Path, 
 
     with open_study(results, name) as study:
         out = out or Path(f"{study.name}.html")
-        write_report(study, out, View(**axes), content, top)
+        if problem := write_report(study, out, View(**axes), content, top):
+            note(f"The report has no charts. {problem}")
     note(f"Wrote {out}.")
 
 

@@ -12,6 +12,8 @@ from .printing import note
 
 def open_study(results: Path, name: str) -> Results:
     study = catalog.open_study(results, name)
+    for failure in study.record.facts.failed_checks:
+        note(failure)
     if defence := study.record.facts.defence:
         note(defence)
     return study

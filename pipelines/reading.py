@@ -5,11 +5,14 @@ from typing import Any
 
 import click
 
+from engine.errors import UserError
+from engine.levels import LEVEL
 from engine.reading import alignment as gamma
 from engine.reading import samples as ranking
 from engine.reading import tradeoff
 from engine.reading.view import View, completed
 from engine.wording.headlines import against_decoys, on_other_models
+from engine.wording.terms import term
 
 from .opening import announced, open_study
 from .options import format_option, name_argument, results_option, view_options
@@ -17,11 +20,11 @@ from .printing import note, show
 
 _PARETO = (
     "method", "eta", "protocol", "budget", "sigma", "error", "advantage", "advantage_low", "advantage_high",
-    "advantage_in_sample", "noise_floor", "bound", "bound_floor",
+    "advantage_in_sample", "noise_floor", "bound", "bound_floor", "auditor",
 )  # fmt: skip
 _SAMPLES = (
     "sample", "label", "percentile", "advantage", "advantage_low", "advantage_high", "q_value", "exposure",
-    "bound", "gamma", "gamma_floor", "lambda_conv", "lambda_loc",
+    "bound", "gamma", "gamma_floor", "lambda_conv", "lambda_loc", "auditor",
 )  # fmt: skip
 _ROWS_IN_A_TABLE = 200
 
@@ -45,21 +48,38 @@ def pareto(name: str, secret: str | None, form: str, results: Path, **axes: Any)
 @click.option(
     "--percentile", metavar="P|LOW:HIGH", help="Keep values at or above P, or in a range; 0 to 100."
 )
+@click.option(
+    "--significant", is_flag=True, help=f"Keep those whose q-value for the metric is under {LEVEL}."
+)
 @view_options
 @format_option
 @results_option
-def samples(name: str, by: str, percentile: str | None, form: str, results: Path, **axes: Any) -> None:
+def samples(
+    name: str, by: str, percentile: str | None, significant: bool, form: str, results: Path, **axes: Any
+) -> None:
     """List the secrets, most leaked first."""
 
     band = ranking.Band() if percentile is None else ranking.Band.parse(percentile)
     with open_study(results, name) as study:
         view = announced(completed(study, View(**axes)), axes)
         rows = ranking.samples(study, view, by, band)
+        if significant:
+            if (tested := ranking.q_column(study, by)) is None:
+                raise UserError(
+                    f"This study has no q-value for {by}. Leave out --significant, or change --by."
+                )
+            rows = rows[rows[tested] < LEVEL]
         floor = {"advantage_in_sample": "noise_floor"}.get(by, by)
-        show(rows, form, list(dict.fromkeys([*_SAMPLES, by, floor])), _ROWS_IN_A_TABLE)
+        show(
+            rows,
+            form,
+            list(dict.fromkeys([*_SAMPLES, by, floor, ranking.q_column(study, by) or by])),
+            _ROWS_IN_A_TABLE,
+        )
         remarks = against_decoys(study, view, by, band), on_other_models(study, view, by, band)
         for remark in (
             *remarks,
+            term(by).meaning if by == "predicted" else None,
             *_reasons_for_gaps(study.record.warnings, rows[by].isna().any() or rows.empty),
         ):
             if remark is not None:

@@ -6,6 +6,7 @@ import pandas as pd
 from ..kinds.attribute.names import CONTROL, IMPUTER_NAMES, NEURON
 from ..store.attributes import AttackView, attribute_table
 from ..store.reader import Results
+from ..wording.terms import attack_name
 from . import theme
 from .parts import key
 from .theme import Chart
@@ -26,13 +27,19 @@ def ppv_over_k(results: Results, chosen: AttackView) -> Chart:
         scale=alt.Scale(type="log", nice=False),
         axis=alt.Axis(values=[1, 10, 100, 1_000, 10_000]),
     )
-    return _lines(rows.assign(series=rows["attack"], base_rate=base), "k", x, _attack_colours(chosen))
+    return _lines(
+        rows.assign(series=rows["attack"].map(attack_name), base_rate=base), "k", x, _attack_colours(chosen)
+    )
 
 
 def ppv_over_known(results: Results, chosen: AttackView) -> Chart:
     rows = attribute_table(results, "ppv", chosen.without("attack", "known"))
     return _lines(
-        rows.assign(series=rows["attack"]), "known", _known_axis(rows), _attack_colours(chosen), chosen.k
+        rows.assign(series=rows["attack"].map(attack_name)),
+        "known",
+        _known_axis(rows),
+        _attack_colours(chosen),
+        chosen.k,
     )
 
 
@@ -51,7 +58,7 @@ def ppv_over_eta(results: Results, chosen: AttackView) -> Chart:
     rows = attribute_table(results, "unlearning", chosen.without("private"))
     methods = rows["method"].unique().tolist()
     named = dict(zip(methods, theme.series_colours("method", methods), strict=True))
-    x = alt.X("eta:Q", title="Share of the unlearning done, η")
+    x = alt.X("eta:Q", title="Share of the unlearning work done, η")
     return _lines(rows.assign(series=rows["method"]), "eta", x, named, chosen.k)
 
 
@@ -76,7 +83,9 @@ def neuron_correlations(results: Results, chosen: AttackView) -> Chart:
 
 def _attack_colours(chosen: AttackView) -> dict[str, str]:
     rivals = {name: colour for name, colour in _RIVALS.items() if name != CONTROL or chosen.attack == NEURON}
-    return {str(chosen.attack): theme.ADVANTAGE, **rivals}
+    return {
+        attack_name(name): colour for name, colour in {str(chosen.attack): theme.ADVANTAGE, **rivals}.items()
+    }
 
 
 def _known_axis(rows: pd.DataFrame) -> alt.X:

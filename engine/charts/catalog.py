@@ -9,7 +9,7 @@ from ..reading.alignment import alignment_view
 from ..reading.attribute import focus
 from ..reading.comparison import Question
 from ..reading.convex import recomputable
-from ..reading.defences import at_error, curves, defence_view, is_stored, usual_error
+from ..reading.defences import curves, defence_view, is_stored, usual_error
 from ..reading.geometry import usual_target
 from ..reading.samples import Band
 from ..reading.selection import ranked
@@ -158,7 +158,7 @@ def _roc_of_methods(role: str) -> Exhibit:
 
 def _best_defence(of: Subject) -> str:
     rows = curves(of.results, defence_view(of.results, of.asked))
-    return best_defence(at_error(rows, usual_error(rows)), usual_error(rows))
+    return best_defence(rows, usual_error(rows))
 
 
 CHARTS = {

@@ -1,5 +1,8 @@
 """A chart as a picture, as a Vega-Lite specification, or as the table behind it. All offline."""
 
+import json
+import subprocess
+import sys
 from collections.abc import Iterator
 from typing import Any
 
@@ -7,7 +10,17 @@ import altair as alt
 import pandas as pd
 import vl_convert
 
+from ..errors import UserError
 from .theme import Chart, config
+
+if sys.platform != "win32":
+    import resource
+
+_RENDER = """
+import json, sys, vl_convert
+made = getattr(vl_convert, sys.argv[1])(**json.loads(sys.stdin.buffer.read()))
+sys.stdout.buffer.write(made.encode() if isinstance(made, str) else made)
+"""
 
 # Altair's limit of 5,000 rows is one setting for all threads, so it cannot be lifted for a moment only.
 alt.data_transformers.disable_max_rows()
@@ -26,18 +39,39 @@ def styled(chart: Chart, dark: bool = False) -> dict[str, Any]:
 
 
 def to_svg(chart: Chart, dark: bool = False) -> str:
-
-    return vl_convert.vegalite_to_svg(styled(chart, dark), allowed_base_urls=[])
+    svg = _rendered("vegalite_to_svg", styled(chart, dark))
+    return svg if isinstance(svg, str) else svg.decode()
 
 
 def to_png(chart: Chart, dark: bool = False) -> bytes:
-
-    return vl_convert.vegalite_to_png(styled(chart, dark), scale=2, allowed_base_urls=[])
+    return bytes(_rendered("vegalite_to_png", styled(chart, dark), scale=2))
 
 
 def to_pdf(chart: Chart) -> bytes:
+    return bytes(_rendered("vegalite_to_pdf", styled(chart)))
 
-    return vl_convert.vegalite_to_pdf(styled(chart), allowed_base_urls=[])
+
+class NoRenderer(UserError):
+    pass
+
+
+def _rendered(function: str, spec: dict[str, Any], **options: Any) -> Any:
+    """The renderer reserves far more address space than it uses, and ends its process if that is refused.
+    So under a limit it gets a process of its own."""
+    options |= {"vl_spec": spec, "allowed_base_urls": []}
+    if sys.platform == "win32" or resource.getrlimit(resource.RLIMIT_AS)[0] == resource.RLIM_INFINITY:
+        return getattr(vl_convert, function)(**options)
+    done = subprocess.run(
+        [sys.executable, "-P", "-c", _RENDER, function],
+        input=json.dumps(options).encode(),
+        capture_output=True,
+    )
+    if done.returncode:
+        raise NoRenderer(
+            "Charts cannot be drawn under this limit on virtual memory (ulimit -v): the renderer reserves "
+            "far more than it uses. Raise the limit, or run the command on another machine."
+        )
+    return done.stdout
 
 
 def chart_data(chart: Chart) -> pd.DataFrame:

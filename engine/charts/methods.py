@@ -56,7 +56,7 @@ ESTIMATES = {
         },
         zero=False,
     ),
-    "loss": Estimates("Cross-entropy on validation samples", {"validation_loss": ("Loss", BLUE)}, zero=False),
+    "loss": Estimates("Loss on validation samples", {"validation_loss": ("Loss", BLUE)}, zero=False),
     "error": Estimates(ERROR_TITLE, {"error": ("Error", ERROR)}),
     "leak": Estimates("Mean advantage at error {max_error:.2f}", {"advantage_at_error": ("Leak", ADVANTAGE)}),
     "advantage": Estimates(
@@ -123,7 +123,7 @@ def error_by_share_chart(results: Results, question: Question) -> Chart:
     """A line a method through its dishonest owners, in the order of η."""
     owners = reading.dishonest_owners(results, question)
     base = alt.Chart(owners).encode(
-        x=quantity("shift_share", "Share of the honest shift that the owner achieved")
+        x=quantity("shift_share", "Share of the honest effect that the cheat achieved")
         | {"axis": {"format": "%"}},
         color=_colours(owners),
         tooltip=tooltips(owners, ["method", "eta", "shift_share", "error", "error_low", "error_high"]),

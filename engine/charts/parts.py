@@ -9,9 +9,12 @@ import pandas as pd
 from ..wording.terms import term
 from .theme import FLOOR, FLOOR_DASH
 
-ERROR_TITLE = "Audit error α + α′ (1 is guessing)"
+ERROR_TITLE = "Audit error (1 is guessing)"
 BUDGET_TITLE = "Budget T (queries)"
 NOISE = "Noise floor (decoys)"
+_ENTRY, _LETTER = 30, 6
+"""The pixels that a legend's entry takes, and each of its letters."""
+_ROOM = "containerSize()[0] ? containerSize()[0] - 60 : width"
 _DASH = "M-1.1,-.17h.85v.34h-.85zM.25,-.17h.85v.34h-.85z"
 
 
@@ -64,8 +67,15 @@ def key(
         "field": column,
         "type": "nominal",
         "scale": {"domain": list(named), "range": list(named.values())},
-        "legend": legend | {"title": title, "columns": columns},
+        "legend": legend | {"title": title, "columns": {"expr": _columns(named, columns)}},
     }
+
+
+def _columns(entries: Iterable[str], most: int) -> str:
+    """As many as fit the chart, which may be as narrow as a phone."""
+    widths = [_ENTRY + _LETTER * len(entry) for entry in entries]
+    fitting = f"max(1, floor(({_ROOM}) / {max(widths, default=1)}))"
+    return f"min({most}, {fitting})" if most else f"{sum(widths)} <= ({_ROOM}) ? 0 : {fitting}"
 
 
 def floor_line(chart: alt.Chart) -> alt.Chart:

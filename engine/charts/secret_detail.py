@@ -9,9 +9,11 @@ from scipy.special import stdtrit
 
 from ..arrays import Floats
 from ..levels import LEVEL
+from ..reading.people import own_responses
 from ..reading.secret_detail import secret_detail
 from ..reading.view import View
 from ..store.reader import Results
+from ..wording.people import response_name
 from . import theme
 from .parts import diagonal, either, field, key, quantity, tooltips
 
@@ -121,3 +123,18 @@ def effects_scatter(queries: pd.DataFrame, noise: float) -> theme.Chart:
         limits.mark_rule(color=theme.FLOOR, strokeDash=theme.FLOOR_DASH).encode(y=field("p")),
     ]
     return alt.layer(*layers, height=theme.HEIGHT)
+
+
+def forgetting_chart(results: Results, view: View, sample: str) -> theme.Chart:
+    """The responses to one forgotten sample at each stage: the median surrogate, and the middle 90%."""
+    levels = own_responses(results, sample, view).quantile([0.05, 0.5, 0.95]).T
+    rows = levels.set_axis(["p5", "median", "p95"], axis=1).rename_axis("stage").reset_index()
+    x = quantity("p5", response_name(results), zero=False)
+    base = alt.Chart(rows).encode(
+        y=field("stage", "nominal") | {"sort": None, "title": None}, tooltip=tooltips(rows)
+    )
+    return alt.layer(
+        base.mark_rule(color=theme.ERROR, strokeWidth=3).encode(x=x, x2=field("p95")),
+        base.mark_circle(color=theme.ERROR, size=130, opacity=1).encode(x=x | {"field": "median"}),
+        height=220,
+    )

@@ -7,10 +7,9 @@ import altair as alt
 import pandas as pd
 
 from ..reading import tradeoff as curves
-from ..reading.tradeoff import Lens, Side, ellipses, fronts, paired_fronts, query_sets
+from ..reading.tradeoff import Lens, Side, ellipses, fronts, named_for, paired_fronts, query_sets
 from ..reading.view import View
 from ..store.reader import Results
-from ..wording.terms import term
 from . import theme
 from .parts import BUDGET_TITLE, ERROR_TITLE, NOISE, either, field, floor_line, key, quantity, tooltips
 
@@ -21,6 +20,7 @@ _COLOURS = {
     curves.REFERENCE: theme.ESTIMATE,
     curves.BOUND: theme.BOUND,
 }
+_LEAKS = {"": "Advantage β", "_p90": "90th percentile of advantage", "_p99": "99th percentile of advantage"}
 _MILESTONES = (1, 10, 30, 100, 300)
 _TOOLTIP = ("curve", "budget", "error", "advantage", "advantage_low", "advantage_high", "floor")
 
@@ -32,8 +32,10 @@ def tradeoff_chart(
     lens = lens or Lens()
     rows = fronts(results, view, lens)
     if rows["error"].isna().all():
-        return budget_curves(rows, "advantage", lens.across).properties(height=height)
-    return pareto_curves(rows, lens.across, query_sets(results, view, lens) if cloud else None, height)
+        return budget_curves(rows, "advantage", lens.across, lens.tail).properties(height=height)
+    return pareto_curves(
+        rows, lens.across, query_sets(results, view, lens) if cloud else None, height, lens.tail
+    )
 
 
 def budget_chart(results: Results, view: View, lens: Lens, value: str) -> theme.Chart:
@@ -41,14 +43,14 @@ def budget_chart(results: Results, view: View, lens: Lens, value: str) -> theme.
     rows = fronts(results, view, lens)
     if value == "error":
         rows = rows[rows["curve"] != curves.BOUND]
-    return budget_curves(rows, value, lens.across)
+    return budget_curves(rows, value, lens.across, lens.tail)
 
 
 def paired_chart(first: Side, second: Side, level: str = "mean") -> theme.Chart:
-    rows = paired_fronts(first, second, level)
+    rows, tail = paired_fronts(first, second, level), Lens(level=level).tail
     if rows.groupby("study")["error"].count().min() == 0:
-        return budget_curves(rows, "advantage", "study")
-    return pareto_curves(rows, "study", height=400)
+        return budget_curves(rows, "advantage", "study", tail)
+    return pareto_curves(rows, "study", height=400, tail=tail)
 
 
 def pareto_curves(
@@ -56,11 +58,12 @@ def pareto_curves(
     across: str | None = None,
     points: pd.DataFrame | None = None,
     height: int = theme.HEIGHT,
+    tail: str = "",
 ) -> theme.Chart:
     """`rows` as `fronts` gives them, a curve for each value of `across`; `points` as `query_sets` does."""
-    series, marked = _Series.of(rows, across, "floor" in rows), _marked(rows, across)
-    y = quantity("advantage", nice=False, padding=26)
-    x = quantity("error", ERROR_TITLE, zero=False, nice=False, padding=30)
+    series, marked = _Series.of(rows, across, "floor" in rows, tail), _marked(rows, across)
+    y = quantity("advantage", _LEAKS[tail], nice=False, padding=26)
+    x = quantity("error", ERROR_TITLE, zero=False, nice=False, padding=52)
     base = series.base.encode(x=x, y=y, order=field("budget"))
     coloured, at_marks = base.encode(color=series.colour), f"indexof({marked}, datum.budget) >= 0"
     layers: list[Any] = []
@@ -72,30 +75,29 @@ def pareto_curves(
     layers += [coloured.mark_line(), series.dots(coloured, 34)]
     if "floor" in rows:
         layers = _floored(layers, rows, base, y)
+    highest = rows.groupby("curve")["advantage"].mean().fillna(0).idxmax()
     labels = (
-        base.transform_filter(
-            f"{at_marks} && datum.curve == {rows['curve'].iloc[0]!r}" if not across else at_marks
-        )
+        base.transform_filter(f"{at_marks} && datum.curve == {highest!r}" if not across else at_marks)
         .transform_calculate(
             label="'T = ' + datum.budget",
             top="isValid(datum.advantage_high) ? datum.advantage_high : datum.advantage",
         )
-        .mark_text(dy=-13, fontSize=13, fontWeight=700, color=theme.GREY)
+        .mark_text(align="left", dx=7, dy=-12, fontSize=13, fontWeight=700, color=theme.GREY)
     )
     layers.append(labels.encode(y=y | {"field": "top"}, text=field("label", "nominal")))
     return alt.layer(*layers, height=height)
 
 
-def budget_curves(rows: pd.DataFrame, value: str, across: str | None = None) -> theme.Chart:
+def budget_curves(rows: pd.DataFrame, value: str, across: str | None = None, tail: str = "") -> theme.Chart:
     """One column of `fronts` against the budget, with its interval and, for a leak, its floor."""
     floored, alone = value != "error" and "floor" in rows, rows["budget"].nunique() == 1
-    series = _Series.of(rows, across, floored, columns=2)
+    series = _Series.of(rows, across, floored, tail, columns=2)
     colour = series.colour
     if value == "error" and not across and rows["curve"].nunique() == 1:
         colour = key("series", {rows["curve"].iloc[0]: theme.ERROR})
     x = quantity("budget", BUDGET_TITLE, zero=False, nice=False, padding=8)
     ticks = {"values": rows["budget"].unique().tolist()} if rows["budget"].nunique() <= 6 else {}
-    y = quantity(value)
+    y = quantity(value, _LEAKS[tail] if value == "advantage" else None)
     base = series.base.encode(x=x | {"axis": {"format": "d"} | ticks}, y=y)
     coloured = base.encode(color=colour)
     layers: list[Any] = []
@@ -117,7 +119,9 @@ class _Series:
     marks: dict[str, Any]
 
     @classmethod
-    def of(cls, rows: pd.DataFrame, across: str | None, floored: bool, columns: int = 4) -> "_Series":
+    def of(
+        cls, rows: pd.DataFrame, across: str | None, floored: bool, tail: str, columns: int = 4
+    ) -> "_Series":
         column = across or "curve"
         values = rows[column].unique().tolist()
         names = {each: each if isinstance(each, str) else str(View(**{column: each})) for each in values}
@@ -126,10 +130,13 @@ class _Series:
         shapes = theme.shape_scale(column, values)
         marks = {
             "shape": field(column, "nominal") | {"scale": shapes, "legend": None},
-            "tooltip": tooltips(rows, dict.fromkeys((column, *_TOOLTIP)), floor=term("noise_floor").title),
+            "tooltip": tooltips(rows, dict.fromkeys((column, *_TOOLTIP)), advantage=_LEAKS[tail]),
         }
         colour = key("series", named, columns=columns, shapes=shapes["range"])
-        return cls(alt.Chart(rows.assign(series=rows[column].map(names))), colour, marks)
+        base = alt.Chart(named_for(rows.assign(series=rows[column].map(names)), tail))
+        if tail:
+            base = base.transform_calculate(advantage=f"datum.advantage{tail}", floor=f"datum.floor{tail}")
+        return cls(base, colour, marks)
 
     def dots(self, chart: alt.Chart, size: int) -> alt.Chart:
         return chart.mark_point(filled=True, size=size, opacity=1).encode(**self.marks)
@@ -139,7 +146,9 @@ def _floored(layers: list[Any], rows: pd.DataFrame, base: alt.Chart, y: Any) -> 
     """Each floor as a dashed line, over a halo that still shows where a curve lies right on it."""
     y = y | {"field": "floor"}
     if rows["floor"].nunique() == 1 or rows["budget"].nunique() == 1:
-        level = alt.Chart(base.data).transform_aggregate(groupby=["floor"])
+        level = alt.Chart(
+            alt.InlineData(values=[{"floor": value} for value in rows["floor"].dropna().unique().tolist()])
+        )
         return [
             *layers,
             level.mark_rule(color=theme.FLOOR, strokeDash=theme.FLOOR_DASH, strokeWidth=1.8).encode(y=y),

@@ -1,5 +1,7 @@
 """γ_Q's distribution over targets, query sets, forget sets and η."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
@@ -28,12 +30,11 @@ def alignment_view(results: Results, over: str, view: View | None = None) -> Vie
     view = view or View()
     if over == "forget" and "alignment" in results.columns:
         stored = _stored(results, over, view.without("budget"))
-        defaults = {
-            axis: stored[axis].tolist()[0]
-            for axis in ("method", "eta", "protocol")
-            if len(stored) and axis in stored
-        }
-        view = View(**({axis: value for axis, value in defaults.items() if pd.notna(value)} | view.given()))
+        usual = completed(results, view)
+        for axis in ("method", "eta", "protocol"):
+            if values := stored[axis].dropna().tolist():
+                value = getattr(usual, axis) if getattr(usual, axis) in values else values[0]
+                view, stored = replace(view, **{axis: value}), stored[stored[axis] == value]
     whole = completed(results, view)
     return whole.without("eta") if over == "eta" and view.eta is None else whole
 

@@ -15,6 +15,7 @@ from .view import View, completed
 
 ENDS = ("", "_low", "_high")
 _ACCURACIES = [f"{role}_accuracy{end}" for role in ("validation", "retained", "forget") for end in ENDS]
+_LOSSES = [f"{role}_loss{end}" for role in ("retained", "forget") for end in ENDS]
 _AUDIT = ["eta", "shift_share", *(name + end for name in ("error", "advantage") for end in ENDS)]
 _STAGES = [stage + end for stage in ("before", "after", "both", "added") for end in ENDS]
 
@@ -66,7 +67,13 @@ def _compared(results: Results, question: Question) -> pd.DataFrame:
         for method, curve in curves(results, question).items()
     }
     audit = pd.DataFrame.from_dict(audits, orient="index").astype({"budget": "Int64"})
-    parts = [honest.reindex(columns=["strength", *_ACCURACIES]), attacks, audit, *_transcripts(results, view)]
+    losses = [name for name in _LOSSES if name in honest and honest[name].notna().any()]
+    parts = [
+        honest.reindex(columns=["strength", *_ACCURACIES, *losses]),
+        attacks,
+        audit,
+        *_transcripts(results, view),
+    ]
     methods = [name for name in attacks.index if name == TRAINED.method or name in audits]
     return pd.concat([part.reindex(methods) for part in parts], axis=1).rename_axis("method").reset_index()
 

@@ -17,9 +17,20 @@ RANKED_AS = {
     "advantage_low": "advantage",
     "advantage_high": "advantage",
     "gamma_q_value": "gamma",
+    "exposure_q_value": "exposure",
 }
 """Columns that rank the secrets as another metric does, and so share its decoys and halves."""
-_NO_METRIC = {*AXES, "sample", "label", "noise_floor", "gamma_floor", "certificate", "certificate_tight"}
+Q_VALUES = {"advantage": "q_value", "gamma": "gamma_q_value", "exposure": "exposure_q_value"}
+_NO_METRIC = {
+    *AXES,
+    "sample",
+    "label",
+    "auditor",
+    "noise_floor",
+    "gamma_floor",
+    "certificate",
+    "certificate_tight",
+}
 _FIRST = (
     "sample", "label", "percentile", "advantage", "advantage_low", "advantage_high", "q_value", "exposure",
     "signal", "gamma", "gamma_raw", "gamma_floor", "gamma_q_value",
@@ -64,6 +75,12 @@ class Band:
 def metrics(results: Results) -> list[str]:
     """What `samples` can rank by."""
     return _ordered([name for name in results.columns.get("sample_leakage", ()) if name not in _NO_METRIC])
+
+
+def q_column(results: Results, by: str) -> str | None:
+    """The column that tests this metric. No metric is judged by another's test."""
+    name = Q_VALUES.get(RANKED_AS.get(by, by))
+    return name if name in results.columns.get("sample_leakage", ()) else None
 
 
 def per_view(results: Results, view: View, table: str) -> pd.DataFrame:

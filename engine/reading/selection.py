@@ -9,7 +9,7 @@ import pandas as pd
 from ..levels import LEVEL
 from ..store.reader import Results
 from .replication import decoy_percentiles
-from .samples import RANKED_AS, Band, metrics, per_view, samples
+from .samples import RANKED_AS, Band, metrics, per_view, q_column, samples
 from .view import View
 
 _BINS = 40
@@ -28,10 +28,6 @@ class Selection:
     def metric(self) -> str:
         return RANKED_AS.get(self.by, self.by)
 
-    @property
-    def q_column(self) -> str:
-        return "gamma_q_value" if self.metric == "gamma" else "q_value"
-
 
 @lru_cache(maxsize=4)
 def ranked(results: Results, view: View, by: str) -> pd.DataFrame:
@@ -46,18 +42,20 @@ def ranked(results: Results, view: View, by: str) -> pd.DataFrame:
 
 
 def rankable(results: Results, view: View) -> list[str]:
-    """The metrics that are numbers, that have values here, and that rank as no other does."""
+    """The metrics that are numbers, that have values here, and that rank as no other does, with `q_value`."""
     rows = ranked(results, view, "advantage")
     numbers = [name for name in metrics(results) if pd.api.types.is_float_dtype(rows[name])]
     return [
         name
         for name in numbers
-        if name not in RANKED_AS and (name == "advantage" or rows[name].notna().any())
+        if (name == "q_value" or name not in RANKED_AS) and (name == "advantage" or rows[name].notna().any())
     ]
 
 
 def labels(results: Results, view: View) -> list[str]:
-    return sorted(ranked(results, view, "advantage")["label"].dropna().unique())
+    """None if all the secrets share one, as texts do."""
+    found = sorted(ranked(results, view, "advantage")["label"].dropna().unique())
+    return found if len(found) > 1 else []
 
 
 def selected(results: Results, view: View, selection: Selection) -> pd.DataFrame:
@@ -67,8 +65,8 @@ def selected(results: Results, view: View, selection: Selection) -> pd.DataFrame
         keep &= selection.band.holds(rows[selection.metric].to_numpy(float))
     if selection.labels:
         keep &= rows["label"].isin(selection.labels).to_numpy()
-    if selection.significant and selection.q_column in rows:
-        keep &= (rows[selection.q_column] < LEVEL).to_numpy()
+    if selection.significant and (tested := q_column(results, selection.by)):
+        keep &= (rows[tested] < LEVEL).to_numpy()
     return rows if keep.all() else rows[keep]
 
 

@@ -60,9 +60,9 @@ def measured(results: Results, view: View, lens: Lens) -> pd.DataFrame:
     return _read(results, _opened(results, view, lens), lens.sample)[0]
 
 
-def fronts(results: Results, view: View, lens: Lens) -> pd.DataFrame:
+def fronts(results: Results, view: View, lens: Lens, rows: pd.DataFrame | None = None) -> pd.DataFrame:
     """A row a `curve` and budget: `error`, `advantage`, their limits where known, and the `floor`."""
-    rows, tail = measured(results, view, lens), lens.tail
+    rows, tail = measured(results, view, lens) if rows is None else rows, lens.tail
     if results.kind.exact:
         curves = {EXACT: {"error": "error", "advantage": f"advantage{tail}"}}
         curves |= {} if tail else {BOUND: {"error": "error", "advantage": "bound"}}
@@ -82,7 +82,8 @@ def fronts(results: Results, view: View, lens: Lens) -> pd.DataFrame:
         curves = {HELD_OUT: columns | {name: name for name in limits}}
     if lens.across:
         curves = {name: curves[name] for name in (HELD_OUT, EXACT, REFERENCE) if name in curves}
-    keys = rows[[axis for axis in AXES if axis in rows]]
+    named = () if lens.paper else ("auditor",)
+    keys = rows[[name for name in (*AXES, *named) if name in rows]]
     parts = [
         keys.assign(curve=curve, **{name: rows[column] for name, column in columns.items()})
         for curve, columns in curves.items()
@@ -138,9 +139,17 @@ def paired_fronts(first: Side, second: Side, level: str = "mean") -> pd.DataFram
     """Each side's held-out or exact curve up to its budget, told apart by `study`."""
     parts = []
     for name, (results, view) in zip(names(first, second), (first, second), strict=True):
-        rows = fronts(results, view, Lens(level=level))
-        rows = rows[
-            (rows["curve"] == rows["curve"].iloc[0]) & (rows["budget"] <= completed(results, view).budget)
-        ]
-        parts.append(rows.assign(study=name))
+        whole, lens = completed(results, view), Lens(level=level)
+        stored = measured(results, view, lens)
+        # A convex study answers for budgets that it does not store.
+        points = pd.concat(
+            [stored[stored["budget"] < whole.budget], pareto(results, whole)], ignore_index=True
+        )
+        rows = fronts(results, view, lens, points)
+        parts.append(rows[rows["curve"] == rows["curve"].iloc[0]].assign(study=name))
     return pd.concat(parts, ignore_index=True)
+
+
+def named_for(rows: pd.DataFrame, tail: str) -> pd.DataFrame:
+    """Rows of `fronts`, with columns whose names say so if they hold a percentile and not the mean."""
+    return rows.rename(columns={name: name + tail for name in ("advantage", "floor")})

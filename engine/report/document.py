@@ -3,35 +3,21 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
-
 from ..charts.catalog import CHARTS, TOP, Subject, chart_names
-from ..charts.export import to_svg
+from ..charts.export import NoRenderer, to_svg
 from ..data.messages import without_private
-from ..errors import UserError
-from ..files import atomic
 from ..reading.view import View, completed
 from ..store.reader import Results
+from ..wording.chart_guides import OF_THE_AUDIT, OF_THE_PAPER
 from ..wording.description import summary
-from ..wording.findings import findings
+from ..wording.findings import answers, what_to_do
 from ..wording.headlines import on_other_models
 from ..wording.key_figures import audit_figures
 from ..wording.terms import DECOYS
 from . import tables
 from .tables import recipe
+from .templates import TEMPLATES, check_name, save
 
-_TEMPLATES = Environment(
-    loader=FileSystemLoader(Path(__file__).parent),
-    autoescape=True,
-    undefined=StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
-)
-_SHOWN = (
-    "tradeoff", "histogram", "replication", "tradeoff-paper", "decision-surface", "pareto", "certificates",
-    "alignment-target", "methods-forget", "defences",
-    "ppv-over-k", "ppv-over-known", "ppv-private", "ppv-over-eta",
-)  # fmt: skip
 _SHOWS_CONTENT = ("decision-surface",)
 
 
@@ -39,29 +25,45 @@ _SHOWS_CONTENT = ("decision-surface",)
 class Picture:
     title: str
     address: str
+    guide: str
     caption: str
 
 
 def write_report(
     results: Results, out: Path, view: View | None = None, content: bool = True, top: int = 20
-) -> None:
-    """`content` is the listed samples' labels, rows and images. Their ids are always given."""
-    if out.suffix.lower() not in (".html", ".htm"):
-        raise UserError(
-            f"The report is an HTML page, but its file is to be {out.name!r}. End the name in .html."
-        )
+) -> str | None:
+    """`content` is the listed samples' labels, rows and images. Their ids are always given.
+
+    Returns why the charts were left out, if they were.
+    """
+    check_name(out)
     chosen = completed(results, view) if results.kind.audits or (view and view.given()) else None
-    listed = chosen is not None and top > 0 and results.record.facts.secrets > 1
-    page = _TEMPLATES.get_template("report.html").render(
+    listed = (
+        chosen is not None
+        and top > 0
+        and results.record.facts.secrets > 1
+        and not results.record.facts.failed_checks
+    )
+    subject, no_pictures = Subject(results, chosen or View()), None
+    try:
+        pictures, papers_pictures = (
+            _pictures(subject, each, content) for each in (OF_THE_AUDIT, OF_THE_PAPER)
+        )
+    except NoRenderer as problem:
+        pictures, papers_pictures, no_pictures = [], [], str(problem)
+    page = TEMPLATES.get_template("report.html").render(
         record=results.record,
         name=results.name,
         summary=summary(results),
         view=chosen,
         estimated=chosen is not None and results.kind.estimated,
-        findings=findings(results, chosen),
+        answers=answers(results, chosen),
+        steps=what_to_do(results, chosen),
         figures=audit_figures(results, chosen) if chosen else [],
         decoys=DECOYS,
-        pictures=_pictures(Subject(results, chosen or View()), content),
+        pictures=pictures,
+        papers_pictures=papers_pictures,
+        no_pictures=no_pictures,
         exposed=tables.most_exposed(results, chosen, top, content) if chosen and listed else None,
         replication=on_other_models(results, chosen, "advantage", TOP) if chosen and listed else None,
         content=content,
@@ -69,19 +71,20 @@ def write_report(
         details=tables.details(results, chosen),
         recipe=recipe(results.record),
     )
-    with atomic(out) as partial:
-        partial.write_text(page, encoding="utf-8")
+    save(page, out)
+    return no_pictures
 
 
-def _pictures(subject: Subject, content: bool) -> list[Picture]:
+def _pictures(subject: Subject, guides: dict[str, str], content: bool) -> list[Picture]:
     available = chart_names(subject.results)
     return [
         Picture(
             CHARTS[name].title,
             # As an image, an SVG can run nothing, whatever text a study put in it.
             tables.data_address("image/svg+xml", to_svg(CHARTS[name].draw(subject)).encode()),
+            guide,
             str(CHARTS[name].caption(subject) or ""),
         )
-        for name in _SHOWN
+        for name, guide in guides.items()
         if name in available and (content or name not in _SHOWS_CONTENT)
     ]

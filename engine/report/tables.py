@@ -3,13 +3,15 @@
 import json
 import shlex
 from base64 import b64encode
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import pandas as pd
 
+from ..levels import LEVEL
 from ..reading.attribute import focus
-from ..reading.selection import ranked
+from ..reading.selection import labels, ranked
 from ..reading.tradeoff import pareto
 from ..reading.view import View, choices
 from ..store.attributes import attribute_table
@@ -19,11 +21,11 @@ from ..store.reader import Results
 from ..store.record import StudyRecord
 from ..study.assignments import assignments
 from ..wording.description import accuracies
-from ..wording.terms import figure, term
+from ..wording.terms import attack_name, figure, term
 
 _AUDITS = (
     "method", "eta", "protocol", "budget", "error", "advantage", "advantage_low", "advantage_high",
-    "advantage_in_sample", "noise_floor",
+    "auditor",
 )  # fmt: skip
 _SECRETS = ("sample", "label", "advantage", "advantage_low", "advantage_high", "q_value", "decoys", "bound")
 _ATTACKS = ("attack", "ppv", "ppv_sd", "base_rate", "advantage", "advantage_low", "advantage_high")
@@ -54,6 +56,7 @@ class Table:
     headings: list[str]
     numeric: list[bool]
     rows: list[list[str]]
+    meanings: dict[str, str]
     contents: list[Content] | None = None
 
 
@@ -63,7 +66,10 @@ def data_address(kind: str, content: bytes) -> str:
 
 def most_exposed(results: Results, view: View, count: int, content: bool) -> Table:
     rows = ranked(results, view, "advantage").dropna(subset="advantage").head(count)
-    table = _table("The most exposed", rows, [name for name in _SECRETS if content or name != "label"])
+    named = results.kind.exact or (rows["q_value"] < LEVEL).any()
+    title = "The most exposed" if named else "The highest scores, all of which chance can explain"
+    labelled = content and labels(results, view)
+    table = _table(title, rows, [name for name in _SECRETS if labelled or name != "label"])
     if not content:
         return table
     contents = [
@@ -77,7 +83,10 @@ def details(results: Results, view: View | None) -> list[Table]:
     """Every audit at its largest budget, or every attack; and the models' accuracies."""
     if view is None:
         rows = attribute_table(results, "ppv", focus(results).without("attack"))
-        return [_table("Every attack", rows.sort_values("ppv", ascending=False), _ATTACKS)]
+        rows = rows.assign(attack=rows["attack"].map(attack_name)).sort_values("ppv", ascending=False)
+        return [
+            _table("Every attack", rows, _ATTACKS, {"advantage": "Here, the PPV less the best imputer's."})
+        ]
     rows = pareto(results, View(sigma=view.sigma))
     largest = {
         each: choices(results, View(protocol=each))["budget"][-1] for each in rows["protocol"].unique()
@@ -88,17 +97,24 @@ def details(results: Results, view: View | None) -> list[Table]:
         _table("Every audit, at its largest budget", rows, [*_AUDITS[:6], "bound"] if exact else _AUDITS)
     ]
     if len(models := accuracies(results)):
-        tables.append(_table("The models at each endpoint", models, list(models)))
+        tables.append(_table("The models before and after unlearning", models, list(models)))
     return tables
 
 
-def _table(title: str, rows: pd.DataFrame, columns: tuple[str, ...] | list[str]) -> Table:
+def _table(
+    title: str, rows: pd.DataFrame, columns: Sequence[str], meanings: dict[str, str] | None = None
+) -> Table:
     rows = rows[[name for name in columns if name in rows and rows[name].notna().any()]]
     return Table(
         title,
         [term(name).title for name in rows],
         [pd.api.types.is_numeric_dtype(rows[name]) for name in rows],
         [[_cell(name, value) for name, value in row.items()] for row in rows.to_dict("records")],
+        {
+            term(name).title: meaning
+            for name in rows
+            if (meaning := (meanings or {}).get(name, term(name).meaning))
+        },
     )
 
 

@@ -11,6 +11,8 @@ from ..reading.attribute import focus
 from ..reading.view import View
 from ..store.attributes import AttackView, attribute_table
 from ..store.reader import Results
+from .answers import UNRELIABLE, WHOM, Answer
+from .terms import attack_name
 
 _IMPUTERS = {
     "impute_logistic": "logistic regression",
@@ -18,19 +20,35 @@ _IMPUTERS = {
 }
 
 
-def findings(results: Results, view: View) -> list[str]:
+def answers(results: Results, view: View) -> list[Answer]:
     chosen = focus(results)
-    every_size = attribute_table(results, "ppv", chosen.without("known"))
-    found = [
-        headline(results, chosen),
-        *(against_imputers(results, replace(chosen, known=size)) for size in every_size["known"].tolist()),
+    sizes = attribute_table(results, "ppv", chosen.without("known"))["known"].tolist()
+    details = [
+        *(against_imputers(results, replace(chosen, known=size)) for size in sizes),
+        "PPV is the share of the attacker's most confident guesses that are right. An imputer guesses from "
+        "the known rows alone, without the model.",
         control(results, chosen),
-        membership(results, chosen),
-        privacy(results, chosen),
-        *unlearning(results, replace(chosen, method=view.method)),
         earlier_attacks(results, chosen),
     ]
-    return [sentence for sentence in found if sentence]
+    question = "Does the model give away more than an attacker could guess without it?"
+    if results.record.facts.failed_checks and not beats_imputers(results, chosen):
+        return [Answer(question, UNRELIABLE)]
+    found = [Answer.of(question, headline(results, chosen), details)]
+    for question, said in (
+        (WHOM, [exposure(results, chosen), membership(results, chosen)]),
+        (
+            "Does a defence help?",
+            [privacy(results, chosen), *unlearning(results, replace(chosen, method=view.method))],
+        ),
+    ):
+        if lines := list(filter(None, said)):
+            found.append(Answer.of(question, lines[0], lines[1:]))
+    return found
+
+
+def beats_imputers(results: Results, chosen: AttackView) -> bool:
+    rows = attribute_table(results, "ppv", chosen.without("attack", "known", "distribution"))
+    return bool((rows["advantage_q_value"] < LEVEL).any())
 
 
 def headline(results: Results, chosen: AttackView) -> str:
@@ -46,12 +64,21 @@ def headline(results: Results, chosen: AttackView) -> str:
         if won.empty:
             chance = f" (a lead in {leads} of {len(tested)} comparisons could be chance)" if leads else ""
             return f"adds nothing detectable over {rival}{chance}"
-        where, attacks = len(won.groupby(["known", "distribution"])), abridge(won["attack"].unique(), 3)
+        where, attacks = (
+            len(won.groupby(["known", "distribution"])),
+            abridge(map(attack_name, won["attack"].unique()), 3),
+        )
         return f"adds precision over {rival} with {where} of {known_sets} known sets ({attacks})"
 
     model = "the private model" if chosen.private else "the model"
     papers, best = verdict("over_mlp", "the paper's imputer"), verdict("advantage", "the best imputer")
-    return f"In finding {_sought(results)} among the top {chosen.k} candidates, {model} {papers}, and {best}."
+    ahead = beats_imputers(results, chosen)
+    if results.record.facts.failed_checks and not ahead:
+        return UNRELIABLE
+    return (
+        f"{'Yes' if ahead else 'Not detectably'}. In finding {_sought(results)} among the top {chosen.k} "
+        f"candidates, {model} {papers}, and {best}."
+    )
 
 
 def against_imputers(results: Results, chosen: AttackView) -> str:
@@ -66,7 +93,7 @@ def against_imputers(results: Results, chosen: AttackView) -> str:
         else f"The best imputer, {_IMPUTERS[best]}, has {ppv[best]:.2f}: {_judged(own, 'advantage')}."
     )
     return (
-        f"With {_known(chosen)}, the {chosen.attack} attack's PPV is {own['ppv']:.2f} (base rate "
+        f"With {_known(chosen)}, the {_attack(chosen)} attack's PPV is {own['ppv']:.2f} (base rate "
         f"{own['base_rate']:.2f}). The paper's imputer has {ppv[PAPERS_IMPUTER]:.2f}: "
         f"{_judged(own, 'over_mlp')}. {versus_best}"
     )
@@ -90,8 +117,8 @@ def membership(results: Results, chosen: AttackView) -> str | None:
     if not inside["runs"]:
         return None
     return (
-        f"With {_known(chosen)}, the {chosen.attack} attack's PPV is {inside['ppv']:.2f} on training rows "
-        f"and {outside['ppv']:.2f} on others: {_changed(inside, 'over_outside')}."
+        f"With {_known(chosen)}, the {_attack(chosen)} attack's PPV is {inside['ppv']:.2f} on training "
+        f"rows and {outside['ppv']:.2f} on others: {_changed(inside, 'over_outside')}."
     )
 
 
@@ -107,8 +134,8 @@ def privacy(results: Results, chosen: AttackView) -> str | None:
     models = attribute_table(results, "models")
     accuracy = models[models["method"].isna()].set_index("private")["validation_accuracy"].to_dict()
     return (
-        f"DP-SGD (ε = {spent['epsilon']:.3g}, δ = {spent['delta']:g}) takes the {chosen.attack} attack's PPV "
-        f"with {_known(chosen)} from {plain['ppv']:.2f} to {private['ppv']:.2f}: "
+        f"DP-SGD (ε = {spent['epsilon']:.3g}, δ = {spent['delta']:g}) takes the {_attack(chosen)} "
+        f"attack's PPV with {_known(chosen)} from {plain['ppv']:.2f} to {private['ppv']:.2f}: "
         f"{_changed(private, 'change')}. "
         f"The model's accuracy goes from {accuracy[False]:.3f} to {accuracy[True]:.3f}."
     )
@@ -118,7 +145,7 @@ def unlearning(results: Results, chosen: AttackView) -> list[str]:
     rows = attribute_table(results, "unlearning", chosen.without("private")).dropna(subset="ppv")
     return [
         f"Honestly unlearning the {results.record.facts.sensitive_rows:,} training rows with the value by "
-        f"{method} takes the {chosen.attack} attack's PPV with {_known(chosen)} "
+        f"{method} takes the {_attack(chosen)} attack's PPV with {_known(chosen)} "
         f"from {by_eta.loc[0, 'ppv']:.2f} to {by_eta.loc[1, 'ppv']:.2f}: {_changed(by_eta.loc[1], 'change')}."
         for method, by_eta in rows.set_index("eta").groupby("method")
     ]
@@ -185,3 +212,7 @@ def _changed(row: pd.Series, name: str) -> str:
         return "one run cannot show whether the difference is chance"
     inside = row[f"{name}_low"] <= 0 <= row[f"{name}_high"]
     return f"the difference is {'within' if inside else 'beyond'} sampling error {_interval(row, name)}"
+
+
+def _attack(chosen: AttackView) -> str:
+    return attack_name(str(chosen.attack))

@@ -1,5 +1,7 @@
 """What a comparison shows, in plain words. Methods are ranked only where their intervals are apart."""
 
+from collections.abc import Iterable
+
 import pandas as pd
 
 from ..audit.cube import TRAINED
@@ -12,7 +14,10 @@ SHARES_APART = 0.15
 
 
 def findings(results: Results, rows: pd.DataFrame, question: Question) -> list[str]:
+    if failed := results.record.facts.failed_checks:
+        return [*failed, *utility(rows)]
     return [
+        *method_warnings(results, rows["method"]),
         *utility(rows),
         *forgetting(results, rows),
         *retained(rows),
@@ -20,6 +25,12 @@ def findings(results: Results, rows: pd.DataFrame, question: Question) -> list[s
         *equal_error(rows, question),
         *transcripts(rows),
     ]
+
+
+def method_warnings(results: Results, methods: Iterable[str]) -> list[str]:
+    """That a method did nothing or ruined the models, which is to be said wherever it is ranked."""
+    starts = tuple(f"{method} " for method in methods)
+    return [warning for warning in results.record.warnings if warning.startswith(starts)]
 
 
 def utility(rows: pd.DataFrame) -> list[str]:
@@ -55,7 +66,7 @@ def forgetting(results: Results, rows: pd.DataFrame) -> list[str]:
         )
     if len(over := known[known["over_unlearned"] > 0.5]):
         found.append(
-            f"Most forgotten samples end below their retrained margin under {abridge(over['method'], 8)}. "
+            f"Most forgotten samples end below their retrained response under {abridge(over['method'], 8)}. "
             "That over-unlearning gives a sample away too, and counts in the advantage."
         )
     return found + _unresolved(known, "forget", "forgotten")
@@ -77,12 +88,12 @@ def auditability(rows: pd.DataFrame, question: Question) -> list[str]:
     if question.share is not None and len(lacking := _methods(rows).query("error != error")):
         found.append(
             f"No two owners of {abridge(lacking['method'], 8)} enclose {question.share:.0%} of the honest "
-            "shift. Choose another share, or add values to unlearn.etas."
+            "effect. Choose another share, or add values to unlearn.etas."
         )
     if known.empty:
         return found or ["Nothing was unlearned dishonestly here, so there is no audit error to compare."]
     owner = (
-        f"at η = {view.eta:g}" if question.share is None else f"at {question.share:.0%} of the honest shift"
+        f"at η = {view.eta:g}" if question.share is None else f"at {question.share:.0%} of the honest effect"
     )
     audit = f"With T = {view.budget} and the {view.protocol} protocol, the audit of an owner {owner}"
     if not beats_guessing(known):
@@ -92,8 +103,8 @@ def auditability(rows: pd.DataFrame, question: Question) -> list[str]:
         found.append("Each error is interpolated between two η, and its interval spans both of theirs.")
     if shares.max() - shares.min() > SHARES_APART:
         found.append(
-            f"These owners achieved from {shares.min():.0%} to {shares.max():.0%} of the honest shift on the "
-            "forget set, so they are not equally dishonest. Compare at an equal share (`--share 0.5`)."
+            f"These owners achieved from {shares.min():.0%} to {shares.max():.0%} of the honest effect on "
+            "the forget set, so they do not cheat alike. Compare them at an equal effect, with --share."
         )
     return [f"{audit} has an error of {_extremes(known, 'error', 2)}.", *found]
 

@@ -4,48 +4,57 @@ import numpy as np
 import pandas as pd
 
 from ..reading.samples import per_view
-from ..reading.view import View, completed
+from ..reading.view import View
 from ..store.reader import Results
 from ..study.convex import ConvexModel, ConvexUnlearn
-from .terms import figure, term
-
-_KNOWS_THE_SEED = (
-    "That auditor also knows the seed and the batch order. A study of surrogates measures one who does not."
-)
+from .answers import CAN_IT_TELL, WHOM, Answer, cheat, grade
+from .terms import QUERIES, figure, guessed_right, method_name, queries, term
 
 
-def findings(results: Results, view: View) -> list[str]:
-    view = completed(results, view)
+def answers(results: Results, view: View) -> list[Answer]:
+    """Of a convex study or of twins."""
     secrets, convex = per_view(results, view, "sample_leakage"), results.kind.closed_form
-    sentences = [
-        accuracy(view, secrets["error"].iloc[0]),
-        leak(secrets),
-        None if convex else _KNOWS_THE_SEED,
+    theory = [
         forced(secrets),
         first_order(secrets, results.kind.first_order),
         *certificates(secrets),
         *([trials(results.table("tradeoff")), *removal(results)] if convex else []),
     ]
-    return [sentence for sentence in sentences if sentence]
+    found = [_accuracy(view, secrets["error"].iloc[0]), _exposed(secrets, convex)]
+    if said := list(filter(None, theory)):
+        found.append(Answer.of("How does the paper's theory hold?", said[0], said[1:]))
+    return found
 
 
-def accuracy(view: View, error: float) -> str:
-    count = "1 query" if view.budget == 1 else f"{view.budget:,} queries"
-    return (
-        f"With {count} ({view.protocol}) under noise σ = {view.sigma:g}, the best audit tells an owner who "
-        f"did {view.eta:.0%} of the {view.method} unlearning from an honest one with error {error:.3g} (0 "
-        "is perfect and 1 is guessing)."
+def _accuracy(view: View, error: float) -> Answer:
+    assert view.eta is not None and view.budget
+    lead = (
+        f"{grade(error, error)} With {queries(view.budget)} "
+        f"{QUERIES.get(str(view.protocol), view.protocol)}, {cheat(view.eta)} passes the best audit "
+        f"{error / 2:.0%} of the time, and an honest owner is accused as often."
     )
+    details = (
+        f"That is an audit error of {error:.3g}, where 0 is perfect and 1 is guessing.",
+        f"The owner unlearns by {method_name(str(view.method))}, and each answer carries noise of "
+        f"σ = {view.sigma:g}.",
+    )
+    return Answer(CAN_IT_TELL, lead, details)
 
 
-def leak(secrets: pd.DataFrame) -> str:
+def _exposed(secrets: pd.DataFrame, convex: bool) -> Answer:
     advantage = secrets["advantage"]
-    return (
-        "The same answers give an auditor who knows every other sample an advantage of "
-        f"{advantage.mean():.3f} on average over {len(secrets):,} retained samples: "
-        f"{advantage.median():.3f} at the median, and {advantage.max():.3f} for the most exposed. These "
-        "values are exact, so they have no noise floor."
+    lead = (
+        f"From the same answers, an auditor guesses whether a sample is in the training data right "
+        f"{guessed_right(advantage.max())} of the time for the most exposed of {len(secrets):,}, and "
+        f"{guessed_right(advantage.median())} for a typical one. A coin gets 50%."
     )
+    details = (
+        f"The advantage is {advantage.mean():.3f} on average, {advantage.median():.3f} at the median and "
+        f"{advantage.max():.3f} at most. These values are exact, so they have no noise floor.",
+        f"This auditor knows every other sample{'' if convex else ', the seed and the batch order'}. A study "
+        "of surrogates measures one who does not.",
+    )
+    return Answer(WHOM, lead, details)
 
 
 def forced(secrets: pd.DataFrame) -> str | None:
@@ -203,12 +212,22 @@ def over_queries(rows: pd.DataFrame, secret: str) -> str:
     )
 
 
+def no_forget_sets(results: Results, view: View) -> str:
+    """Why `forget_trend` is empty."""
+    stored = results.table("alignment", ["eta", "protocol", "budget"], varies="forget")
+    if stored.empty:
+        return "This study unlearned no other forget sets. Give it some in `forget.sizes`."
+    if view.protocol not in set(stored["protocol"]):
+        return "These queries depend on the forget set, so they cannot be held fixed while it varies."
+    etas, budgets = (
+        ", ".join(f"{value:g}" for value in sorted(set(stored[axis]))) for axis in ("eta", "budget")
+    )
+    if view.eta in set(stored["eta"]) and view.budget in set(stored["budget"]):
+        return "Here no cheat's answers differ from the honest ones (c = 0), so γ_Q is undefined."
+    return f"Other forget sets were unlearned only for η = {etas} and T = {budgets}. Choose among those."
+
+
 def over_forget(rows: pd.DataFrame) -> str:
-    if rows.empty:
-        return (
-            "No other forget sets have a γ_Q here. They need `forget.sizes`, an η other than 1, and queries "
-            "that are not taken from D_u."
-        )
     means = rows.groupby("forget_share")[["gamma_p50", "gamma_p99"]].mean()
     first, last = means.iloc[0], means.iloc[-1]
     start = f"With {means.index[0]:.1%} of the data forgotten by {rows['method'].iloc[0]}, the median γ_Q is "

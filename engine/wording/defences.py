@@ -8,31 +8,44 @@ from ..reading.defences import at_error
 from ..reading.exposed_next import ExposedNext
 from ..store.reader import Results
 
+_BLIND = 0.9
+"""An audit whose error may be this high at every budget tells no one apart."""
 
-def best_defence(table: pd.DataFrame, error: float) -> str:
-    """Of the rows of `at_error`. A defence counts as leaking less only if the intervals are apart."""
+
+def best_defence(rows: pd.DataFrame, error: float, metric: str = "advantage") -> str:
+    """Of the rows of `curves`. A defence counts as leaking less only if the means' intervals are apart."""
+    if rows["error_high"].min() >= _BLIND:
+        return (
+            "No audit here can tell this cheat from an honest owner, with or without a defence, so there is "
+            "no accuracy at which to compare them. Choose a cheat who does less of the work, or another "
+            "method."
+        )
+    table = at_error(rows, error)
     plain, others = table.iloc[0], table.iloc[1:][table["reached"].iloc[1:]]
     if not plain["reached"]:
         but = f" These reach it: {'; '.join(others['label'])}." if len(others) else ""
         return (
-            f"Undefended random queries stop at an audit error of {plain['error']:.2f}, short of "
-            f"{error:g}.{but}"
+            f"Undefended random queries get no lower than an audit error of {plain['error']:.3f}, which "
+            f"misses {error:g}.{but}"
         )
-    start = (
-        f"At an audit error of {error:g}, undefended answers give a mean advantage of "
-        f"{plain['advantage']:z.3f}"
-    )
+    leak = f"a mean advantage of {plain['advantage']:z.3f}"
+    if metric != "advantage":
+        leak = (
+            f"a 99th-percentile advantage of {plain[metric]:z.3f}, where noise alone gives "
+            f"{plain['decoy_p99']:z.3f}"
+        )
+    start = f"At an audit error of {error:g}, undefended answers give {leak}."
     better = others[others["advantage_high"] < plain["advantage_low"]]
     if better.empty:
-        return f"{start}, and no defence that reaches that error is shown to leak less."
+        return f"{start} No defence that reaches that error is shown to leak less."
     best = better.loc[better["advantage"].idxmin()]
-    return f"{start}. The best defence, “{best['label']}”, cuts it to {best['advantage']:z.3f}."
+    return f"{start} The defence that leaks least on average, “{best['label']}”, gives {best[metric]:z.3f}."
 
 
 def about_noise(rows: pd.DataFrame) -> list[str]:
     """Whether noise left the undefended curve, and what repeating the queries does to it."""
     repeated = rows[rows["defence"] == "repeated"]
-    if repeated.empty:
+    if repeated.empty or rows["error_high"].min() >= _BLIND:
         return []
     last = repeated.iloc[-1]
     at_budget = rows[rows["budget"] == last["budget"]].drop_duplicates("defence").set_index("defence")

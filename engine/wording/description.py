@@ -6,7 +6,7 @@ from ..store.reader import Results
 from ..study.assignments import assignments
 from .terms import counted
 
-_ACCURACIES = ("shift_share", "forget_accuracy", "retained_accuracy", "validation_accuracy", "strength")
+_ROLES = ("forget", "retained", "validation")
 
 
 def summary(results: Results) -> str:
@@ -24,11 +24,17 @@ def summary(results: Results) -> str:
 
 
 def accuracies(results: Results) -> pd.DataFrame:
-    """A row an endpoint, with the measures that the study has. Empty if it has none."""
+    """A row an endpoint, with its accuracies, or its losses if it has no classes. Empty if it has none."""
     if not {"method", "eta"} <= set(results.columns.get("endpoints", ())):
         return pd.DataFrame()
     rows = results.table("endpoints")
-    known = [name for name in _ACCURACIES if name in rows and rows[name].notna().any()]
+    given = set(rows.dropna(axis=1, how="all"))
+    measure = "accuracy" if given & {f"{role}_accuracy" for role in _ROLES} else "loss"
+    known = [
+        name
+        for name in ("shift_share", *(f"{role}_{measure}" for role in _ROLES), "strength")
+        if name in given
+    ]
     order = rows.assign(place=pd.factorize(rows["method"])[0]).sort_values(["place", "eta"])
     return order[["method", "eta", *known]].reset_index(drop=True) if known else pd.DataFrame()
 

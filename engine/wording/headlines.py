@@ -5,16 +5,17 @@ import math
 import numpy as np
 import pandas as pd
 
+from ..audit.compliance import Z95
 from ..levels import LEVEL
 from ..reading.alignment import alignment
 from ..reading.replication import decoy_percentiles, replication
-from ..reading.samples import RANKED_AS, Band, per_view
+from ..reading.samples import RANKED_AS, Band, per_view, q_column
 from ..reading.selection import Selection, quantiles, ranked, selected
 from ..reading.tradeoff import Lens, fronts, measured
 from ..reading.view import View
 from ..store.reader import Results
-from .surrogates import papers_estimate
-from .terms import counted, figure, interval, term
+from .answers import UNRELIABLE
+from .terms import counted, figure, guessed_right, interval, queries, term
 
 _NO_GAMMA = "γ_Q is undefined here: the dishonest owner answers these queries as the honest one does."
 _LEVELS = {"": "mean", "_p50": "median", "_p90": "90th-percentile", "_p99": "99th-percentile"}
@@ -25,9 +26,7 @@ def tradeoff_headline(results: Results, view: View, lens: Lens) -> str:
     rows = fronts(results, view, lens)
     rows = rows[rows["curve"] == rows["curve"].iloc[0]].dropna(subset="advantage").sort_values("budget")
     if rows.empty:
-        return (
-            "No rule could be fitted for this view, so it has no advantage. The Overview's warnings say why."
-        )
+        return "No auditor could be fitted here, so there is no advantage. The Overview's warnings say why."
     subject = f"the advantage about {lens.sample}" if lens.sample else f"the {_LEVELS[lens.tail]} advantage"
     if lens.across:
         return _side_by_side(rows, lens.across, subject + " by Eq. 57" * lens.paper)
@@ -55,34 +54,51 @@ def selection_headline(results: Results, view: View, selection: Selection) -> st
         return f"None of the {whole} passes these filters."
     which = f"Over {whole}" if len(rows) == len(everyone) else f"Over the selected {len(rows):,} of {whole}"
     start = f"{which}, {_name(selection.metric)} {_span(values)}."
-    if selection.q_column not in rows:
+    if results.kind.exact:
         return f"{start} These values are exact."
-    tested = "" if selection.metric in ("gamma", "advantage") else "by their advantage "
-    return f"{start} {_standing_out(rows[selection.q_column])} {tested}from the decoys (q < {LEVEL})."
+    if (tested := q_column(results, selection.by)) is None:
+        return f"{start} This only ranks them: it has no q-value, so it names no one as exposed."
+    return f"{start} {_standing_out(results, rows[tested])}"
 
 
 def sample_headline(results: Results, row: pd.Series) -> str:
     """Of a row of `samples`."""
-    name = f"{results.record.facts.secret_kind.capitalize()} {row['sample']}"
+    facts = results.record.facts
+    name = f"{facts.secret_kind.capitalize()} {row['sample']}"
     if math.isnan(row["advantage"]):
-        return f"{name} has no advantage in this view: no rule could be fitted for it."
+        return f"{name} has no advantage in this view: no auditor could be fitted for it."
     value = f"an advantage of {figure(row['advantage'])}"
+    right = (
+        f"That means guessing right {guessed_right(row['advantage'])} of the time whether it was trained on."
+    )
     if "q_value" not in row:
-        return f"{name} gives an auditor who knows every other sample {value}, exactly."
+        return f"{name} gives an auditor who knows every other sample {value}, exactly. {right}"
     value = f"{value} (95% interval {interval(row, 'advantage')})"
     if row["q_value"] < LEVEL:
-        return f"{name} leaks: the audit's answers give {value}, more than chance explains."
-    among = f" among {counted(results.record.facts.secrets, results.record.facts.secret_kind)}"
+        return f"{name} leaks: the audit's answers give {value}, more than chance explains. {right}"
+    if row.get("exposure_q_value", 1) < LEVEL:
+        return (
+            f"{name} leaks to an auditor who may ask about it directly, with an advantage of "
+            f"{figure(row['exposure'])}. This audit's answers give {value}, which chance can explain."
+        )
+    if facts.failed_checks:
+        return f"{name} shows {value}. {UNRELIABLE}"
+    among = f" among {counted(facts.secrets, facts.secret_kind)}" * (facts.secrets > 1)
+    direct = (
+        f" Asked about directly, it shows {figure(row['exposure'])}."
+        if row["exposure"] > row["advantage_high"]
+        else ""
+    )
     return (
-        f"{name} shows {value}, which chance can explain{among * (results.record.facts.secrets > 1)} "
-        f"(q = {row['q_value']:.2f}). That means not detected, not safe."
+        f"{name} shows {value} in this audit, which chance can explain{among} (q = {row['q_value']:.2f}). "
+        f"That does not show that it is safe.{direct}"
     )
 
 
-def queries_headline(queries: pd.DataFrame) -> str:
+def queries_headline(effects: pd.DataFrame) -> str:
     """Of `query_effects`."""
-    telling = queries[queries["p_value"] < LEVEL]
-    start = f"Of the {len(queries):,} that this audit may ask"
+    telling = effects[effects["p_value"] < LEVEL]
+    start = f"Of the {len(effects):,} that this audit may ask"
     if telling.empty:
         return f"{start}, no single query gives it away beyond noise."
     return (
@@ -122,7 +138,7 @@ def _over_targets(results: Results, view: View) -> str:
         return f"{start}. These values are exact."
     return (
         f"{start}, where noise alone gives {figure(median['decoys'])} and {figure(top['decoys'])}. "
-        f"{_standing_out(rows['gamma_q_value'])} from the decoys (q < {LEVEL})."
+        f"{_standing_out(results, rows['gamma_q_value'])}"
     )
 
 
@@ -154,8 +170,8 @@ def _side_by_side(rows: pd.DataFrame, across: str, subject: str) -> str:
 
 def _beside_floor(point: pd.Series) -> str:
     value = figure(point["advantage"])
-    if "advantage_low" in point:
-        verdict = "" if point["advantage_low"] > 0 else ", which is no detectable leak"
+    if pd.notna(point.get("advantage_low")):
+        verdict = "" if point["advantage_low"] > 0 else ", which chance can explain"
         return f"{value} (95% interval {interval(point, 'advantage')}){verdict}"
     if "floor" in point:
         return f"{value}, where noise alone gives {figure(point['floor'])}"
@@ -167,19 +183,23 @@ def _span(values: pd.Series) -> str:
     return f"is {low}" if low == high else f"runs from {low} to {high}"
 
 
-def _standing_out(q_values: pd.Series) -> str:
+def _standing_out(results: Results, q_values: pd.Series) -> str:
     count = int((q_values < LEVEL).sum())
+    if not count and results.record.facts.failed_checks:
+        return UNRELIABLE
     if count == len(q_values):
-        return "It stands out" if count == 1 else "All of them stand out"
-    return {0: "None stands out", 1: "One stands out"}.get(count, f"Of them, {count:,} stand out")
+        who = "It stands" if count == 1 else "All of them stand"
+    else:
+        who = {0: "None stands", 1: "One stands"}.get(count, f"Of them, {count:,} stand")
+    return f"{who} out from the decoys (q < {LEVEL})."
 
 
 def _queries(point: pd.Series) -> str:
-    return "1 query" if point["budget"] == 1 else f"{point['budget']} queries"
+    return queries(int(point["budget"]))
 
 
 def _name(metric: str) -> str:
-    title = term(metric).title
+    title = term(metric).title.removesuffix(" β")
     return f"the {title[0].lower()}{title[1:]}"
 
 
@@ -189,7 +209,7 @@ def on_other_models(results: Results, view: View, by: str, band: Band) -> str | 
     verdict = "" if found.holds else " That does not stand out from all secrets: treat this list as noise."
     return (
         f"Chosen on {found.half} of the models, this selection shows a mean "
-        f"{found.metric} of {found.shown:.3f}; "
+        f"{_name(found.metric).removeprefix('the ')} of {found.shown:.3f}; "
         f"on the other {found.half} it replicates at {found.replicated:.3f}, "
         f"against {found.everyone:.3f} for "
         f"all secrets.{verdict} The two halves' lists share {found.overlap:.0%} of their secrets "
@@ -207,8 +227,23 @@ def against_decoys(results: Results, view: View, by: str, band: Band) -> str | N
     if values.empty:
         return None
     return (
-        f"Percentile {band.low:g} of {metric} is "
+        f"Percentile {band.low:g} of {_name(metric).removeprefix('the ')} is "
         f"{np.percentile(values, band.low):.3f} among the secrets, and "
         f"{np.interp(band.low, decoys['percentile'], decoys['value']):.3f} among "
         "decoys that no model was trained on."
     )
+
+
+def papers_estimate(point: pd.Series) -> str | None:
+    """Eq. 57 beside its floor: equal if they differ by sampling error, or by nothing at two decimals."""
+    value, floor = point["advantage_in_sample"], point["noise_floor"]
+    if math.isnan(value) or math.isnan(floor):
+        return None
+    error = point["noise_floor_sd"] * math.sqrt(1 / max(point["secrets"], 1) + 1 / point["decoys"])
+    start = f"The paper's estimate of the advantage (Eq. 57) is {value:.2f}"
+    decoys = "decoys that no model was trained on"
+    if value - floor <= max(Z95 * error, 0.005):
+        return (
+            f"{start}, which equals its noise floor: {decoys} score {floor:.2f}. It is no evidence of a leak."
+        )
+    return f"{start}, but its noise floor is {floor:.2f}: {decoys} score that much with no leak at all."

@@ -32,18 +32,23 @@ def audit_figures(results: Results, view: View | None = None) -> list[KeyFigure]
             _of(point, "advantage_p99", "exact"),
             _of(point, "bound", "exact"),
         )
-    q_values = per_view(results, view, "sample_leakage")["q_value"].dropna()
+    secrets, facts = per_view(results, view, "sample_leakage"), results.record.facts
+    q_values = secrets["q_value"].dropna()
+    named = int((q_values < LEVEL).sum())
     leaking = KeyFigure(
-        "Leak significantly",
-        f"{(q_values < LEVEL).sum():,}",
-        f"of {counted(len(q_values), results.record.facts.secret_kind)}",
-        f"Those whose advantage stands out from the decoys', at a false-discovery rate of {LEVEL:.0%}.",
+        "Exposed",
+        f"{named:,}",
+        f"of {counted(len(q_values), facts.secret_kind)}",
+        f"Those whose advantage is more than chance explains. About {LEVEL:.0%} of them may be false alarms.",
     )
+    mean = _of(point, "advantage", f"95%: {interval(point, 'advantage')}", "Mean advantage")
     return _known(
         _of(point, "error", f"95%: {interval(point, 'error')}"),
-        _of(point, "advantage", f"95%: {interval(point, 'advantage')}", "Mean advantage"),
-        leaking,
-        _of(point, "advantage_in_sample", f"noise floor {figure(point['noise_floor'])}"),
+        mean if point["advantage_low"] > 0 or not facts.failed_checks else None,
+        leaking if named or not facts.failed_checks else None,
+        _of(point, "advantage_p99", f"noise alone: {figure(point['decoy_p99'])}")
+        if len(q_values) >= 100 and not facts.failed_checks
+        else None,
     )
 
 
@@ -54,10 +59,10 @@ def secret_figures(results: Results, view: View, secret: str) -> list[KeyFigure]
     if results.kind.exact:
         return _known(*(_of(row, name, "exact") for name in ("advantage", "bound", "exposure", "gamma")))
     figures = []
-    for name in ("advantage", "exposure", "gamma", "advantage_in_sample"):
+    for name in ("advantage", "exposure", "gamma"):
         if limits := noise_range(results, view, name):
             figures.append(_of(row, name, f"noise: {figure(limits[0])} to {figure(limits[1])}"))
-    return _known(*figures)
+    return _known(*figures, _of(row, "predicted", "a ranking, not evidence"))
 
 
 def secret_row(results: Results, view: View, secret: str) -> pd.Series | None:

@@ -10,6 +10,10 @@ _LIKE_ERRORS = 0.05
 
 
 def paired_headline(first: Side, second: Side) -> str:
+    if failed := [
+        name for name, side in zip("AB", (first, second), strict=True) if side[0].record.facts.failed_checks
+    ]:
+        return f"{' and '.join(failed)} failed the health check, so the two cannot be ranked."
     one, other = (pareto(results, completed(results, view)).iloc[0] for results, view in (first, second))
     errors = f"The audit's error is {figure(one['error'])} in A and {figure(other['error'])} in B. "
     start = errors if pd.notna(one["error"]) and pd.notna(other["error"]) else ""
@@ -41,6 +45,14 @@ def caveats(first: Side, second: Side) -> list[str]:
     if len(kinds := {results.record.facts.secret_kind for results in (one, other)}) > 1:
         found.append(f"The secrets are of different kinds: {' and '.join(sorted(kinds))}.")
     a, b = (pareto(results, completed(results, view)).iloc[0] for results, view in (first, second))
+    if (
+        len(auditors := {point.get("auditor", "diagonal") for point in (a, b)}) > 1
+        and one.kind.estimated
+        and other.kind.estimated
+    ):
+        found.append(
+            f"Their auditors differ ({' and '.join(sorted(auditors))}), and a stronger one finds more."
+        )
     if abs(a["error"] - b["error"]) > _LIKE_ERRORS:
         found.append(
             "The audits are not equally accurate, and a more accurate one tends to leak more. To judge the "

@@ -8,126 +8,145 @@ from ..audit.compliance import Z95
 from ..levels import LEVEL
 from ..reading.replication import replication
 from ..reading.samples import Band, per_view
-from ..reading.view import View, completed
+from ..reading.tradeoff import pareto
+from ..reading.view import View
 from ..store.reader import Results
+from .answers import CAN_IT_TELL, UNRELIABLE, WHOM, Answer, cheat, grade
+from .comparison import method_warnings
 from .defences import study_defence
+from .terms import AUDITORS, QUERIES, counted, figure, guessed_right, interval, method_name, queries
 
-_NOUNS = {"sample": "retained samples", "group": "groups", "property": "properties"}
-_QUERIES = {
-    "random": "at random from unseen data",
-    "forget": "from the forget set",
-    "target": "at random but for the sample itself",
-    "neighbours": "nearest to the sample",
-    "strongest": "for their compliance signal",
-    "fixed": "from your list",
-}
+_ENOUGH_FOR_A_TOP = 200
 
 
-def findings(results: Results, view: View) -> list[str]:
-    view = completed(results, view)
-    curve = results.table("tradeoff", **view.without("budget").given()).set_index("budget")
-    point, secrets = curve.loc[view.budget], per_view(results, view, "sample_leakage")
-    facts, decoys = results.record.facts, per_view(results, view, "decoy_leakage").set_index("percentile")
-    sentences = [
-        *study_defence(results, str(view.method)),
-        accuracy(view, point, curve["error"].iloc[0]),
-        mean_leak(point, facts.models, facts.secrets, facts.secret_kind),
-        tail(secrets, decoys, facts.models, facts.secret_kind),
-        _top_list(results, view, len(secrets)),
-        papers_estimate(point),
-        _exposure(secrets),
-    ]
-    return [sentence for sentence in sentences if sentence]
+def answers(results: Results, view: View) -> list[Answer]:
+    point = pareto(results, view).iloc[0]
+    return [_accuracy(results, view, point), _exposed(results, view, point)]
 
 
-def accuracy(view: View, point: pd.Series, first_error: float) -> str | None:
+def _accuracy(results: Results, view: View, point: pd.Series) -> Answer:
     if math.isnan(point["error"]):
-        return None
-    count = "1 query" if view.budget == 1 else f"{view.budget} queries"
-    asked = f"With {count} chosen {_QUERIES.get(str(view.protocol), view.protocol)}, the audit"
-    work = "unlearning" if view.method == "imported" else f"{view.method} unlearning"
-    owner = f"an owner who did {view.eta:.0%} of the {work} from an honest one"
-    error = f"error {point['error']:.2f} (95% interval {point['error_low']:.2f} to {point['error_high']:.2f}"
-    scale = "0 is perfect and 1 is guessing)"
-    if point["error_high"] >= 1:
-        return f"{asked} cannot tell {owner}: {error}; {scale}."
-    trend = "" if view.budget == 1 else f", against {first_error:.2f} with one query"
-    return f"{asked} tells {owner} with {error}; {scale}{trend}."
-
-
-def mean_leak(point: pd.Series, models: int, secrets: int, kind: str) -> str | None:
-    if math.isnan(point["advantage"]):
-        return None
-    scored = int(point["secrets"])
-    about = (
-        f"on average over {f'{scored:,} of the ' if scored < secrets else 'the '}{secrets:,} {_NOUNS[kind]}"
+        why = "The study has no cheat's answers to these queries, so it measures only what they leak."
+        return Answer(CAN_IT_TELL, f"That was not measured. {why}")
+    assert view.eta is not None and view.budget
+    lead = (
+        f"{grade(point['error'], point['error_high'])} With {queries(view.budget)} "
+        f"{QUERIES.get(str(view.protocol), view.protocol)}, {cheat(view.eta)} passes {point['alpha']:.0%} of "
+        f"the time, and an honest owner is accused {point['alpha_prime']:.0%} of the time."
     )
-    value = (
-        f"held-out advantage of {_fixed(point['advantage'])} "
-        f"({_fixed(point['advantage_low'])} to {_fixed(point['advantage_high'])}) "
-        f"{about if secrets > 1 else f'about the {kind}'}"
+    error = (
+        f"Together the two mistakes make an audit error of {point['error']:.2f} (95% interval "
+        f"{point['error_low']:.2f} to {point['error_high']:.2f}), where 0 is perfect and 1 is guessing."
+    )
+    warnings = method_warnings(results, [str(view.method)])
+    return Answer.of(
+        CAN_IT_TELL, lead, [error, _other_cheats(results, view), _method(results, view), *warnings]
+    )
+
+
+def _other_cheats(results: Results, view: View) -> str | None:
+    rows = pareto(results, view.without("eta")).dropna(subset="error")
+    errors = [f"{row.error:.2f} at {row.eta:.0%}" for row in rows.itertuples() if row.eta != view.eta]
+    return f"Against other cheats, the error is {' and '.join(errors)} of the work." if errors else None
+
+
+def _method(results: Results, view: View) -> str | None:
+    shares = results.table("endpoints", ["shift_share"], method=view.method, eta=view.eta)["shift_share"]
+    said = [f"The owner unlearns by {method_name(str(view.method))}."] if results.kind.trains else []
+    said += [
+        f"Doing {view.eta:.0%} of the work has {share:z.0%} of the honest effect on the forgotten samples."
+        for share in shares.dropna()
+        if view.eta
+    ]
+    return " ".join(said) or None
+
+
+def _exposed(results: Results, view: View, point: pd.Series) -> Answer:
+    defence = study_defence(results, str(view.method))
+    if math.isnan(point["advantage"]):
+        return Answer.of(WHOM, "That could not be measured. The study's warnings say why.", defence)
+    facts, secrets = (
+        results.record.facts,
+        per_view(results, view, "sample_leakage").dropna(subset="advantage"),
+    )
+    named, leaks = secrets[secrets["q_value"] < LEVEL], point["advantage_low"] > 0
+    tested = f"the {counted(len(secrets), facts.secret_kind)} tested"
+    if len(named):
+        lead = _named(results, named, tested)
+    elif leaks:
+        lead = f"The answers leak a little about many of {tested}, but not enough about any one to name it."
+    elif facts.failed_checks:
+        return Answer(WHOM, UNRELIABLE)
+    else:
+        lead = (
+            f"No leak was detected about {tested}. That does not show that they are safe: an auditor with "
+            f"more than {facts.models:,} surrogate models may find one."
+        )
+    details = [
+        *defence,
+        _mean(point) if leaks or not facts.failed_checks else None,
+        _tail(results, view, secrets) if len(named) else None,
+        _exposure(results, secrets),
+        _auditor(results, point),
+    ]
+    return Answer.of(WHOM, lead, details)
+
+
+def _mean(point: pd.Series) -> str:
+    start = (
+        f"The mean advantage is {figure(point['advantage'])} (95% interval {interval(point, 'advantage')})"
     )
     if point["advantage_low"] > 0:
-        return f"The answers leak: an auditor with {models} surrogates gains a {value}."
+        return f"{start}, which means guessing right {guessed_right(point['advantage'])} of the time."
     return (
-        f"An auditor with {models} surrogates gains a {value}, which is no detectable leak. That means "
-        "not detected, not safe."
+        f"{start}, which chance can explain. An advantage of 0.4 would mean guessing right 70% of the time."
     )
 
 
-def tail(secrets: pd.DataFrame, decoys: pd.DataFrame, models: int, kind: str) -> str | None:
-    scored = secrets["advantage"].dropna()
-    if len(scored) < 2:
-        return None
-    significant = int((secrets["q_value"] < LEVEL).sum())
-    if not significant:
-        return (
-            f"None of the {len(scored):,} {_NOUNS[kind]} stands out from the decoys (q < {LEVEL}); "
-            f"more than {models} surrogates may find some."
-        )
-    return (
-        f"{significant:,} of {len(scored):,} {_NOUNS[kind]} {'leaks' if significant == 1 else 'leak'} "
-        f"significantly (q < {LEVEL}). The 99th percentile of advantage is {scored.quantile(0.99):.2f}, "
-        f"where the decoys' is {decoys.loc[99, 'advantage']:.2f}."
-    )
-
-
-def papers_estimate(point: pd.Series) -> str | None:
-    """Eq. 57 beside its floor: equal if they differ by sampling error, or by nothing at two decimals."""
-    value, floor = point["advantage_in_sample"], point["noise_floor"]
-    if math.isnan(value) or math.isnan(floor):
-        return None
-    error = point["noise_floor_sd"] * math.sqrt(1 / max(point["secrets"], 1) + 1 / point["decoys"])
-    start = f"The paper's estimate of the advantage (Eq. 57) is {value:.2f}"
-    decoys = "decoys that no model was trained on"
-    if value - floor <= max(Z95 * error, 0.005):
-        return (
-            f"{start}, which equals its noise floor: {decoys} score {floor:.2f}. It is no evidence of a leak."
-        )
-    return f"{start}, but its noise floor is {floor:.2f}: {decoys} score that much with no leak at all."
-
-
-def _top_list(results: Results, view: View, secrets: int) -> str | None:
-    top = replication(results, view, "advantage", Band(99)) if secrets >= 200 else None
+def _tail(results: Results, view: View, secrets: pd.DataFrame) -> str:
+    sure = f"About {LEVEL:.0%} of those named may be false alarms (q < {LEVEL})."
+    top = replication(results, view, "advantage", Band(99)) if len(secrets) >= _ENOUGH_FOR_A_TOP else None
     if top is None:
-        return None
-    verdict = "" if top.holds else ", which is noise"
+        return sure
     return (
-        f"The top 1% as chosen on half of the models shows an advantage of {top.shown:.2f} there, and "
-        f"{_fixed(top.replicated, 2)} on the other half{verdict}."
+        f"{sure} The top of a list is partly luck: the top 1% by half of the models has an advantage of "
+        f"{top.shown:.2f} there, and {top.replicated:z.2f} on the other half."
     )
 
 
-def _exposure(secrets: pd.DataFrame) -> str | None:
+def _exposure(results: Results, secrets: pd.DataFrame) -> str | None:
     exposure = secrets["exposure"].dropna()
     if len(exposure) < 2:
         return None
     mean, width = exposure.mean(), Z95 * exposure.sem()
+    if mean <= width and results.record.facts.failed_checks:
+        return None
+    named = int((secrets["exposure_q_value"] < LEVEL).sum()) if "exposure_q_value" in secrets else 0
     return (
-        f"An auditor who queries a sample itself gains a mean advantage of {_fixed(mean)} "
-        f"({_fixed(mean - width)} to {_fixed(mean + width)}): its exposure."
+        f"An auditor who may ask about a sample itself gains a mean advantage of {mean:z.3f} "
+        f"({mean - width:z.3f} to {mean + width:z.3f}){f', and exposes {named:,}' if named else ''}."
     )
 
 
-def _fixed(value: float, digits: int = 3) -> str:
-    return f"{value:z.{digits}f}"
+def _auditor(results: Results, point: pd.Series) -> str:
+    name = point.get("auditor", "diagonal")
+    said = (
+        f"These figures are for the {name} auditor with {results.record.facts.models:,} surrogate models"
+        + (f". It {AUDITORS[name]}." if name in AUDITORS else ".")
+    )
+    if name != "diagonal" and pd.notna(point.get("advantage_diagonal")):
+        said += f" The paper's auditor gains {figure(point['advantage_diagonal'])}."
+    return said
+
+
+def _named(results: Results, named: pd.DataFrame, tested: str) -> str:
+    facts, right = results.record.facts, guessed_right(named["advantage"].max())
+    secret = "holds" if facts.secret_kind == "property" else "was trained on"
+    if facts.secrets == 1:
+        start = f"The same answers give away whether the {facts.secret_kind} {secret}. An auditor"
+    else:
+        start = (
+            f"For {len(named):,} of {tested}, the same answers give away whether it {secret}. At worst, an "
+            "auditor"
+        )
+    return f"{start} guesses that right about {right} of the time, where a coin gets 50%."

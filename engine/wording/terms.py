@@ -11,26 +11,42 @@ class Term(NamedTuple):
 
 
 _TERMS = {
+    "sample": Term("Sample", "The id of a record: from the data's id column, or else its row number from 0."),
+    "label": Term("Label", "The class that the model learns for it."),
+    "attack": Term("Attack", "An attack that uses the model, an imputer that does not, or a control."),
     "method": Term("Method", "The unlearning method."),
-    "eta": Term("Honesty η", "The share of the unlearning that the dishonest owner did."),
-    "protocol": Term("Queries", "The protocol: where the auditor's queries come from."),
+    "eta": Term(
+        "Work done η", "The share of the unlearning work that the owner ran. 1 is honest, 0 is none."
+    ),
+    "protocol": Term("Queries", "Where the auditor's queries come from."),
     "budget": Term("Budget T", "The number of queries."),
     "sigma": Term("Noise σ", "The standard deviation of the noise on each response."),
     "error": Term(
         "Audit error",
-        "α + α′: how often an honest owner is accused, plus how often a dishonest one passes. 0 is perfect "
-        "and 1 is guessing.",
+        "How often an honest owner is accused, plus how often a cheat passes. 0 is perfect and 1 is "
+        "guessing.",
     ),
     "advantage": Term(
         "Advantage β",
-        "True-positive less false-positive rate in telling members from non-members by the audit's answers. "
-        "0 is no leak detected and 1 is certainty.",
+        "How well the answers tell whether a sample was trained on. 0 is a coin toss, 0.4 means guessing "
+        "right 70% of the time, and 1 is certainty.",
     ),
+    "advantage_p90": Term("90th percentile", "The advantage that the most exposed 10% reach or pass."),
     "advantage_p99": Term("99th percentile", "The advantage that the most exposed 1% reach or pass."),
     "advantage_low": Term("95% low", "The lower end of the advantage's 95% interval."),
     "advantage_high": Term("95% high", "The upper end of the advantage's 95% interval."),
+    "advantage_diagonal": Term("Paper's auditor", "The advantage of the paper's own, diagonal auditor."),
+    "auditor": Term("Auditor", "The way of guessing membership from the answers that was scored."),
+    "predicted": Term(
+        "Predicted",
+        "The advantage expected from the models' gradients. It ranks the samples, and is no "
+        "evidence of a leak.",
+    ),
     "q_value": Term("q-value", "The expected share of false alarms in a list that ends at this row."),
-    "exposure": Term("Exposure", "The advantage when the only query is the sample itself."),
+    "exposure": Term("Exposure", "The advantage of an auditor who may ask about the sample itself."),
+    "exposure_q_value": Term("Exposure's q", "The q-value of the exposure among the decoys'."),
+    "floor": Term("Noise floor", "What decoys score: the value that noise alone gives."),
+    "percentile": Term("Percentile", "The share of all secrets that rank lower."),
     "signal": Term(
         "Signal",
         "The squared distance between members' and non-members' answers, in units of noise. Unlike the "
@@ -56,16 +72,70 @@ _TERMS = {
     "p_norm": Term("‖p‖", "How far the sample moves the answers."),
     "p_perp_norm": Term("‖p⊥‖", "The part of ‖p‖ at right angles to the compliance signal."),
     "lambda_conv": Term("λ_conv", "γ_Q's first-order value in a convex model."),
+    "kappa": Term("κ", "γ_Q's first-order value when the queries are not known."),
+    "gamma_p50": Term("Median γ_Q"),
+    "gamma_p90": Term("p90 of γ_Q"),
+    "gamma_p99": Term("p99 of γ_Q"),
+    "gamma_floor_p50": Term("Median's floor"),
+    "gamma_floor_p90": Term("p90's floor"),
+    "gamma_floor_p99": Term("p99's floor"),
+    "gamma_raw_floor": Term("Unwhitened floor"),
+    "floor_p90": Term("Noise floor", "The same percentile of the decoys."),
+    "floor_p99": Term("Noise floor", "The same percentile of the decoys."),
     "lambda_loc": Term("λ_loc", "γ_Q's first-order value near a trained network."),
-    "forget_accuracy": Term("Forget set", "Accuracy on D_u, the samples to be forgotten."),
+    "forget_accuracy": Term("Forget set", "Accuracy on the samples to be forgotten."),
     "retained_accuracy": Term("Retained", "Accuracy on the training samples that stay."),
     "validation_accuracy": Term("Validation", "Accuracy on samples that no model was trained on."),
-    "shift_share": Term("Share done", "The share of the honest change in the forget set's responses."),
+    "forget_loss": Term("Forget loss", "The loss on the samples to be forgotten. It rises as they are."),
+    "retained_loss": Term("Retained loss", "The loss on the training samples that stay."),
+    "validation_loss": Term("Validation loss", "The loss on samples that no model was trained on."),
+    "strength": Term("Strength", "The learning rate of the unlearning."),
+    "shift_share": Term(
+        "Effect",
+        "How far the owner's work moved the responses to the forget set, as a share of the honest change.",
+    ),
+    "base_rate": Term("Base rate", "The share of all candidates who have the value: a blind guess's PPV."),
     "ppv": Term("PPV", "The share of the top k candidates who have the sensitive value."),
     "ppv_sd": Term("Its SD", "The standard deviation of PPV over runs."),
-    "forget_size": Term("Size of the forget set D_u"),
+    "forget_size": Term("Forget set size"),
 }
 DECOYS = "are made-up memberships that no model was trained on. What they score is noise."
+QUERIES = {
+    "random": "chosen at random from unseen data",
+    "forget": "chosen from the forget set",
+    "target": "that include the sample itself",
+    "neighbours": "chosen nearest to the sample",
+    "strongest": "chosen for how well they show unlearning",
+    "fixed": "from your list",
+}
+_METHODS = {
+    "ga": "gradient ascent",
+    "salun": "saliency unlearning",
+    "finetune": "fine-tuning on the retained data",
+    "random_labels": "training on random labels",
+    "neggrad_plus": "gradient ascent with fine-tuning",
+    "bad_teacher": "imitating an untrained model",
+    "scrub": "selective distillation",
+    "retrain": "retraining from scratch",
+    "grad_diff": "gradient difference",
+    "npo": "negative preference optimisation",
+    "simnpo": "simple negative preference optimisation",
+    "influence": "an influence-function step",
+    "newton": "a Newton step",
+    "certified": "certified removal",
+}
+AUDITORS = {
+    "diagonal": "is the paper's, and weighs each answer alone",
+    "covariance": "allows for answers that move together",
+    "guided": "learns where to look from the gradients of models like the owner's",
+}
+_ATTACKS = {
+    "impute_logistic": "logistic imputer",
+    "impute_forest": "forest imputer",
+    "impute_mlp": "paper's imputer",
+    "neuron_untrained": "untrained network",
+    "most_common": "commonest value",
+}
 _NOUNS = {"sample": "samples", "group": "groups", "property": "properties"}
 
 
@@ -87,3 +157,29 @@ def figure(value: float) -> str:
 
 def interval(row: Mapping[str, float], column: str) -> str:
     return f"{figure(row[f'{column}_low'])} to {figure(row[f'{column}_high'])}"
+
+
+def method_name(method: str) -> str:
+    return f"{_METHODS[method]} ({method})" if method in _METHODS else method
+
+
+def attack_name(attack: str) -> str:
+    """`blackbox_times_forest` is the black-box attack's score times the forest imputer's."""
+    joined = attack.replace("_times_", " × ").replace("_tree_", " + ")
+    return _ATTACKS.get(attack, joined + " (tree)" * ("_tree_" in attack))
+
+
+def queries(budget: int) -> str:
+    return "1 query" if budget == 1 else f"{budget:,} queries"
+
+
+def guessed_right(advantage: float) -> str:
+    """How often membership is guessed right, where members and others are equally likely."""
+    rate = (1 + advantage) / 2
+    return f"{rate:.1%}" if rate < 0.55 or 0.99 < rate < 0.9995 else f"{rate:.0%}"
+
+
+def duration(seconds: float) -> str:
+    if seconds < 100:
+        return f"{max(seconds, 1):.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 6000 else f"{seconds / 3600:.1f} h"

@@ -42,6 +42,9 @@ def _status(folder: Path) -> WorkStatus:
         saved = json.loads((folder / STATUS_FILE).read_text(encoding="utf-8"))
         updated = datetime.fromisoformat(saved["updated"])
         kind, stage, share = str(saved["kind"]), str(saved["stage"]), float(saved["share"])
+        if live and saved["published"]:
+            # The status is the last run's: this one has not reached its first stage.
+            return WorkStatus(name, kind, "Starting", 0.0, live, False, updated)
         return WorkStatus(name, kind, stage, share, live, bool(saved["published"]), updated)
     except (OSError, ValueError, KeyError, TypeError):
         return WorkStatus(name, "", "Starting" if live else "Unknown", 0.0, live, False, datetime.now(UTC))

@@ -13,8 +13,8 @@ from engine.store.reader import Results
 from engine.wording import convex as findings
 from engine.wording.terms import term
 
-from ..widgets.address import choice, row
-from ..widgets.exhibits import chart
+from ..widgets.address import choice, parsed, row
+from ..widgets.exhibits import chart, table
 from ..widgets.text import explain, headline, inform, section, sentences
 from ..widgets.views import view_controls
 from .target import choose_target, picking_chart
@@ -24,7 +24,7 @@ def show(study: Results) -> None:
     opening, whole = st.container(), recomputable(study)
     with row():
         view = completed(study, view_controls(study, "method", "protocol", *(["budget"] if whole else [])))
-        etas = sorted({*choices(study)["eta"], *([0.0] if whole else [])})
+        etas = sorted({*choices(study)["eta"], *([0.0, parsed("eta", float, 0.0)] if whole else [])})
         view = replace(view, eta=choice("eta", term("eta").title, etas, view.eta, help=term("eta").meaning))
         secret = choose_target(study)
     rows = targets(study, view)
@@ -63,15 +63,21 @@ def show(study: Results) -> None:
     else:
         inform("One sample's γ_Q over η and Q needs the weights, and `store.previews = false` left them out.")
     section("Over forget sets D_u")
-    sentences([findings.over_forget(others := forget_trend(study, view))])
-    if len(others):
+    if (others := forget_trend(study, view)).empty:
+        sentences([findings.no_forget_sets(study, view)])
+    else:
+        sentences([findings.over_forget(others)])
         chart("alignment-over-forget", charts.forget_chart, study, view)
         explain({"Dots": "are percentiles over z\\* for a freshly drawn forget set; lines are their means."})
+    with st.expander("The numbers"):
+        table("alignment-target", rows, ["sample", "label", "gamma", "lambda_conv", "kappa", "r_perp"])
+        if len(others):
+            table("alignment-forget", others)
 
 
 def _one_target(study: Results, view: View, secret: str) -> None:
     panels = (
-        ("eta", "Over honesty η", findings.over_eta, charts.eta_chart),
+        ("eta", "Over the work done, η", findings.over_eta, charts.eta_chart),
         ("queries", "Over query sets Q", findings.over_queries, charts.queries_chart),
     )
     for column, (varies, title, caption, build) in zip(st.columns(2, gap="medium"), panels, strict=True):

@@ -1,5 +1,7 @@
 """Designed queries, to download."""
 
+import shlex
+
 import streamlit as st
 
 from engine.design.design import Request
@@ -8,6 +10,7 @@ from engine.errors import UserError
 from engine.reading.view import View
 from engine.spreadsheet import to_csv
 from engine.store.reader import Results
+from engine.wording.advice import GAMEABLE
 
 from ..widgets import text
 from ..widgets.address import number, row, switch
@@ -34,12 +37,13 @@ def show(study: Results, view: View, usual: float) -> None:
     text.caption("The queries that reach an error with the least leakage, chosen without the retained set.")
     with row():
         wanted = number("max_error", "Error to reach", 0.01, 0.99, usual, 0.01)
+        most = int(number("most", "Most queries", 1, 200, 30, 1))
         asked = switch("design", "Design them", help="It takes a few seconds.")
     if not asked:
         return
     try:
         with st.spinner("Designing…"):
-            made = once(design, study, Request(wanted, method=view.method, eta=view.eta))
+            made = once(design, study, Request(wanted, most, method=view.method, eta=view.eta))
     except UserError as problem:
         text.warn(problem)
         return
@@ -53,3 +57,20 @@ def show(study: Results, view: View, usual: float) -> None:
         on_click="ignore",
         icon=":material/download:",
     )
+    if study.kind.closed_form:
+        text.caption("To use them, set `audit.queries` to this file and run the study again.")
+        return
+    if (made.queries["role"] != "validation").any():
+        text.warn(GAMEABLE)
+    text.caption("To use them, fix them in a plan, and give the owner its hash before you ask the model:")
+    audit = [
+        "--method",
+        made.method,
+        "--eta",
+        f"{made.eta:g}",
+        "--queries",
+        "queries.csv",
+        "--out",
+        "plan.json",
+    ]
+    st.code(shlex.join(["unlearn-audit", "plan", study.name, *audit]), "bash", wrap_lines=True)

@@ -8,13 +8,14 @@ from engine.errors import UserError
 from engine.reading.exposed_next import exposed_next
 from engine.reading.view import View
 from engine.store.reader import Results
+from engine.wording.advice import study_to_run
 from engine.wording.defences import after_leaving_out
 
 from ..widgets import text
 from ..widgets.address import choice
 from ..widgets.exhibits import table
 from ..widgets.memory import once
-from ..widgets.studies import opened, study_names
+from ..widgets.studies import opened, records
 
 _NOBODY = "–"
 _COLUMNS = {
@@ -33,7 +34,13 @@ def show(study: Results, view: View) -> None:
     if not study.kind.trains or study.record.facts.secret_kind != "sample":
         return
     text.section("Leaving out the most exposed")
-    later = [name for name in study_names() if name != study.name]
+    own = study.record
+    later = [
+        name
+        for name, other in records().items()
+        if (other.source, other.facts.models) == (own.source, own.facts.models)
+        and 0 < other.facts.secrets < own.facts.secrets
+    ]
     after = choice("after", "The study without them", [_NOBODY, *later], form="list")
     if after == _NOBODY:
         text.caption(
@@ -42,8 +49,10 @@ def show(study: Results, view: View) -> None:
         name = shlex.quote(study.name)
         st.code(
             f"unlearn-audit samples {name} --percentile 99 --format csv > top.csv\n"
-            "unlearn-audit run STUDY --name without-top --set data.exclude=top.csv",
+            f"unlearn-audit run {shlex.quote(study_to_run(study))} --name without-top --set "
+            "data.exclude=top.csv",
             language="bash",
+            wrap_lines=True,
         )
         return
     try:

@@ -6,6 +6,8 @@ from typing import Any, Literal, TypeVar
 
 import streamlit as st
 
+from engine.reading.view import AXES
+
 from .text import plain
 
 Value = TypeVar("Value")
@@ -15,6 +17,17 @@ _MOST_LETTERS = 30
 
 def spelled(value: object) -> str:
     return f"{value:g}" if isinstance(value, float) else str(value)
+
+
+def remember(name: str, value: object) -> None:
+    """Note what a control is set to, for the downloads of all that is drawn after it."""
+    if name in AXES or name in st.query_params:
+        controls()[name] = value
+
+
+def controls() -> dict[str, object]:
+    found: dict[str, object] = st.session_state.setdefault("controls", {})
+    return found
 
 
 def choice(
@@ -32,6 +45,7 @@ def choice(
     by_text = {spelled(option): option for option in options}
     fallback = spelled(options[0] if default is None else default)
     text = parsed(name, lambda given: _among(given, by_text), fallback)
+    remember(name, by_text[text])
     if len(options) == 1:
         return options[0]
     if form == "auto":
@@ -64,6 +78,7 @@ def several(name: str, label: str, options: Sequence[str], *, width: int = 220) 
 def switch(name: str, label: str, default: bool = False, *, help: str | None = None) -> bool:
     on = parsed(name, lambda given: _among(given, {"0": 0, "1": 1}) == "1", default)
     st.toggle(label, help=help, **binding(name, on, lambda value: str(int(value))))
+    remember(name, on)
     return on
 
 
@@ -88,6 +103,7 @@ def number(
 
     value = parsed(name, read, default)
     st.slider(label, low, high, step=step, format="%g", help=help, width=width, **binding(name, value))
+    remember(name, value)
     return value
 
 

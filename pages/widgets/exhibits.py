@@ -17,15 +17,19 @@ from engine.charts.theme import Chart, layout
 from engine.spreadsheet import to_csv
 from engine.wording.terms import term
 
+from .address import controls, spelled
 from .text import plain
 
 MOST_ROWS = 2_000
+_LONGEST_NAME = 150
+_NARROWEST, _PADDING, _LETTER = 64, 24, 7
 _FORMATS = {
     "eta": "%g",
     "sigma": "%g",
     "percentile": "%.1f",
     "q_value": "%.2g",
     "gamma_q_value": "%.2g",
+    "exposure_q_value": "%.2g",
     "p_value": "%.2g",
     "strength": "%.3g",
 }
@@ -43,9 +47,10 @@ def chart(name: str, build: Callable[..., Chart], *arguments: Hashable, **option
     with st.container(gap="xxsmall"):
         st.vega_lite_chart(own, width="stretch", **options)
         with st.container(horizontal=True, horizontal_alignment="right"):
-            _download(name, "csv", lambda: to_csv(chart_data(drawn)))
-            _download(name, "svg", lambda: to_svg(drawn))
-            _download(name, "png", lambda: to_png(drawn))
+            about = _about()
+            _download(name, about, "csv", lambda: _csv(chart_data(drawn), about))
+            _download(name, about, "svg", lambda: to_svg(_titled(drawn, about)))
+            _download(name, about, "png", lambda: to_png(_titled(drawn, about)))
 
 
 def table(
@@ -54,15 +59,21 @@ def table(
     columns: Mapping[str, Any] | Sequence[str] | None = None,
     *,
     clickable: bool = False,
+    of_view: bool = True,
     **options: Any,
 ) -> int | None:
     """Show `columns` (names, or names with titles or Streamlit's column settings); the download has all.
 
-    Returns the position in `rows` of the row that was clicked.
+    `of_view` is false where the controls don't bear on it. Returns the position in `rows` of the row
+    that was clicked.
     """
     given = columns if isinstance(columns, Mapping) else dict.fromkeys(rows if columns is None else columns)
     settings = {column: _column(rows[column], setting) for column, setting in given.items() if column in rows}
-    shown = rows.head(MOST_ROWS)[list(settings)]
+    shown, about = rows.head(MOST_ROWS)[list(settings)], _about(of_view)
+    # Or the browser shows them as -0.000.
+    shown = shown.apply(
+        lambda each: each.mask(each.between(-0.0005, 0), 0) if each.dtype.kind == "f" else each
+    )
     if clickable:
         # Streamlit keeps a selection under its key, even when the rows are others.
         content = pd.util.hash_pandas_object(shown.iloc[:, :2]).sum()
@@ -75,7 +86,7 @@ def table(
         with st.container(horizontal=True, horizontal_alignment="right", vertical_alignment="center"):
             if len(rows) > MOST_ROWS:
                 st.caption(f"The first {MOST_ROWS:,} of {len(rows):,} rows. The download has them all.")
-            _download(name, "csv", lambda: to_csv(rows.drop(columns="image", errors="ignore")))
+            _download(name, about, "csv", lambda: _csv(rows.drop(columns="image", errors="ignore"), about))
     return int(event.selection.cells[0][0]) if clickable and event.selection.cells else None
 
 
@@ -85,8 +96,25 @@ def _built(build: Callable[..., Chart], *arguments: Hashable) -> tuple[Chart, di
     return drawn, for_browser(drawn)
 
 
-def _download(name: str, suffix: str, make: Callable[[], str | bytes]) -> None:
-    stem = re.sub(r"[^\w.-]+", "-", f"{st.query_params.get('study', '')} {name}").strip("-.")
+def _about(of_view: bool = True) -> dict[str, object]:
+    return {"study": st.query_params.get("study", "")} | (controls() if of_view else {})
+
+
+def _csv(rows: pd.DataFrame, about: dict[str, object]) -> str:
+    """With a column for each choice that the rows don't name themselves."""
+    return to_csv(rows.assign(**{name: value for name, value in about.items() if name not in rows}))
+
+
+def _titled(drawn: Chart, about: dict[str, object]) -> Chart:
+    chosen = ", ".join(f"{name} {spelled(value)}" for name, value in about.items() if name != "study")
+    return drawn.properties(title={"text": about["study"], "subtitle": chosen})
+
+
+def _download(name: str, about: dict[str, object], suffix: str, make: Callable[[], str | bytes]) -> None:
+    study, *chosen = (
+        value if isinstance(value, str) else f"{key}{spelled(value)}" for key, value in about.items()
+    )
+    stem = re.sub(r"[^\w.-]+", "-", " ".join([study, name, *chosen])).strip("-.")[:_LONGEST_NAME]
     st.download_button(
         suffix.upper(),
         make,
@@ -104,14 +132,16 @@ def _column(values: pd.Series, setting: Any) -> Any:
         return setting
     name = str(values.name)
     title, meaning = setting or term(name).title, plain(term(name).meaning) or None
+    # The grid sizes a column by its cells, and would clip a longer heading.
+    width = max(_NARROWEST, _PADDING + _LETTER * len(title))
     if name == "image":
         return st.column_config.ImageColumn("", width=44)
     if pd.api.types.is_integer_dtype(values):
-        return st.column_config.NumberColumn(title, help=meaning, format="%,d", alignment="left")
+        return st.column_config.NumberColumn(title, help=meaning, format="%,d", width=width, alignment="left")
     if not pd.api.types.is_float_dtype(values):
         return st.column_config.Column(title, help=meaning, alignment="left")
     return st.column_config.NumberColumn(
-        title, help=meaning, format=_FORMATS.get(name, "%.3f"), alignment="left"
+        title, help=meaning, format=_FORMATS.get(name, "%.3f"), width=width, alignment="left"
     )
 
 

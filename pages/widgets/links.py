@@ -28,8 +28,8 @@ PLACES = {
     "compare": Place("Compare", "compare_arrows", "What helps"),
 }
 """By address. Each is a module of `pages` with a function `show(study)`."""
-CARRIED = ("study", *AXES)
-"""The parameters that follow the reader from page to page."""
+CARRIED = ("study", *AXES, "sample")
+"""The parameters that follow the reader from page to page. Each page's others wait there for their return."""
 
 
 def target(address: str) -> st.Page:
@@ -38,9 +38,14 @@ def target(address: str) -> st.Page:
     return st.Page(lambda: None, title=place.title, icon=f":material/{place.icon}:", url_path=address)
 
 
+def keep_place(address: str) -> None:
+    own = {name: st.query_params.get_all(name) for name in st.query_params if name not in CARRIED}
+    st.session_state[_place(address)] = own
+
+
 def link(address: str, label: str | None = None, **parameters: object) -> None:
     """A link to a page, on the same study and view. `label` is Markdown."""
-    st.page_link(target(address), label=label, query_params=_carried(parameters))
+    st.page_link(target(address), label=label, query_params=_carried(address, parameters))
 
 
 def go(address: str, **parameters: object) -> None:
@@ -52,6 +57,13 @@ def go(address: str, **parameters: object) -> None:
     )
 
 
-def _carried(parameters: dict[str, object]) -> dict[str, str]:
-    kept = {} if "study" in parameters else {name: st.query_params.get(name) for name in CARRIED}
-    return {name: str(value) for name, value in (kept | parameters).items() if value is not None}
+def _place(address: str) -> str:
+    return f"place-{address}-{st.query_params.get('study')}"
+
+
+def _carried(address: str, parameters: dict[str, object]) -> dict[str, list[str]]:
+    """A link with parameters opens just that view. One with none returns to where the page was."""
+    kept = {name: st.query_params.get_all(name) for name in CARRIED if name in st.query_params}
+    if not parameters:
+        return kept | dict(st.session_state.get(_place(address), {}))
+    return kept | {name: [str(value)] for name, value in parameters.items()}

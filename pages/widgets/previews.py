@@ -2,6 +2,7 @@
 
 import json
 from base64 import b64encode
+from html import escape
 
 import pandas as pd
 import streamlit as st
@@ -22,8 +23,8 @@ def show_content(preview: pd.Series) -> None:
         st.html(f'<img class="picture" alt="The sample" src="{_address(preview["image"])}">')
     elif preview["row"] is not None:
         cells = json.loads(preview["row"])
-        rows = pd.DataFrame({"Column": list(cells), "Value": [str(value) for value in cells.values()]})
-        st.dataframe(rows, hide_index=True, row_height=26, height=min(250, 38 + 26 * len(rows)))
+        pairs = (f"<dt>{escape(name)}</dt><dd>{escape(str(value))}</dd>" for name, value in cells.items())
+        st.html(f'<dl class="row">{"".join(pairs)}</dl>')
 
 
 def with_pictures(study: Results, rows: pd.DataFrame) -> pd.DataFrame:

@@ -3,18 +3,25 @@
 from collections.abc import Callable, Hashable
 from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 import streamlit as st
 
 from engine.errors import UserError, suggest
 from engine.locations import results_folder
-from engine.store.catalog import results_files
+from engine.reading.view import AXES, View, checked
+from engine.store.catalog import describe, results_files
+from engine.store.kinds import KINDS
 from engine.store.reader import Results
+from engine.store.record import StudyRecord
 from engine.workfolder.status import work_statuses
 
+from .memory import once
 from .text import plain
 
 SECONDS_BETWEEN_LOOKS = 3
+_OF_ONE_STUDY = ("sample", "label", "against", "after")
+_TYPES: dict[str, Any] = {"eta": float, "sigma": float, "budget": int}
 _Stamp = tuple[int, int, int]
 
 
@@ -22,14 +29,36 @@ def study_names() -> list[str]:
     return list(results_files(results_folder()))
 
 
+def records() -> dict[str, StudyRecord]:
+    """Of each study that opens."""
+    return once(_records, results_folder(), *_stamps().items())
+
+
+def _records(folder: Path, *_stamps: Hashable) -> dict[str, StudyRecord]:
+    entries = map(describe, results_files(folder).values())
+    return {entry.name: entry.record for entry in entries if entry.record and entry.record.kind in KINDS}
+
+
+def is_running(name: str) -> bool:
+    return any(work.live and work.name == name for work in work_statuses(results_folder()))
+
+
 def opened(name: str) -> Results:
     """Shared between readers, and the same object until the file is replaced: do not close it."""
     # Not `open_study`, which also takes a path: an address must reach nothing outside the folder.
     files = results_files(results_folder())
     if name in files:
+        st.session_state.setdefault("opened", set()).add(name)
         return _opened(files[name], _stamp(files[name]))
-    if any(work.name == name for work in work_statuses(results_folder())):
+    if work := next((each for each in work_statuses(results_folder()) if each.name == name), None):
+        if work.published:
+            raise UserError(
+                f"The results file of {name!r} was removed. Choose another study, or make it again with "
+                f"`unlearn-audit run {name}`."
+            )
         raise UserError(f"The study {name!r} is not finished. It will open here when it is.")
+    if name in st.session_state.get("opened", ()):
+        raise UserError(f"The results file of {name!r} was removed. Choose another study.")
     raise UserError(f"There is no study {name!r} here. {suggest(name, files)}")
 
 
@@ -42,7 +71,7 @@ def choose_study() -> str | None:
         st.query_params["study"] = name
 
     def changed() -> None:
-        st.query_params.from_dict({"study": st.session_state["study"]})
+        _switch("study", "", _OF_ONE_STUDY)
 
     _picker("Study", "study", name, changed)
     return name
@@ -56,8 +85,7 @@ def choose_other(first: str) -> str:
     name = st.query_params["other"]
 
     def changed() -> None:
-        kept = {key: value for key, value in st.query_params.items() if not key.startswith("other")}
-        st.query_params.from_dict(kept | {"other": st.session_state["other"]})
+        _switch("other", "other_", ())
 
     _picker("Study B", "other", name, changed)
     return name
@@ -71,17 +99,30 @@ def folder_state() -> Hashable:
 
 def watch_folder() -> None:
     """Show the stage of each running study, and redraw the page when a results file comes or goes."""
-    st.session_state["files"] = _stamps()
+    st.session_state["files"] = _files()
     _watch()
 
 
 @st.fragment(run_every=SECONDS_BETWEEN_LOOKS)
 def _watch() -> None:
-    if _stamps() != st.session_state["files"]:
+    if _files() != st.session_state["files"]:
         st.rerun()
     for work in work_statuses(results_folder()):
         if work.live:
             st.progress(min(max(work.share, 0.0), 1.0), f"**{plain(work.name)}** · {plain(work.stage)}")
+
+
+def _switch(key: str, prefix: str, dropped: tuple[str, ...]) -> None:
+    """Go to the study that was picked, with every choice that still means something there."""
+    st.query_params[key] = name = st.session_state[key]
+    for parameter in dropped:
+        st.query_params.pop(parameter, None)
+    for axis in AXES:
+        try:
+            if (given := st.query_params.get(prefix + axis)) is not None:
+                checked(opened(name), View(**{axis: _TYPES.get(axis, str)(given)}))
+        except (UserError, ValueError):
+            del st.query_params[prefix + axis]
 
 
 def _picker(label: str, key: str, name: str | None, changed: Callable[[], None]) -> None:
@@ -101,6 +142,10 @@ def _opens(name: str) -> bool:
     except UserError:
         return False
     return True
+
+
+def _files() -> object:
+    return _stamps(), is_running(st.query_params.get("study", ""))
 
 
 def _stamps() -> dict[str, _Stamp]:

@@ -14,7 +14,18 @@ from engine.wording.key_figures import KeyFigure
 # Streamlit finds links, emoji, icons and arrows after it has read the escapes. A word joiner hides them.
 _AFTER_ESCAPES = re.compile(r"(?i)(:(?=[\w+/-])|@|www(?=\.)|(?<!\S)[-<>~](?=(?:[->=]|->)(?!\S)))")
 _PUNCTUATION = re.compile(r"([!-/:-@\[-`{-~])")
-_CODE = re.compile(r"`(unlearn-audit[\w .=/-]*|\w+\.\w+(?: = \w+)?)`")
+_CODE = re.compile(r"`(unlearn-audit[\w .=/-]*|[a-z_]{3,}|\w+\.\w+(?: = \w+)?)`")
+_CONTROLS = {
+    "--budget": "Most queries",
+    "--max-error": "Error to reach",
+    "--eta": "Work done η",
+    "--method": "Method",
+    "--share": "Equal effect",
+    "--train-size": "Owner's training size",
+    "--scale": "Responses are",
+    "--other-data": "The owner has other data",
+}
+_FLAG = re.compile(rf"`unlearn-audit[^`]*`|`?({'|'.join(_CONTROLS)})\b(?!-)`?")
 
 
 def plain(text: object) -> str:
@@ -26,6 +37,11 @@ def prose(text: object) -> str:
     """As `plain`, but a command or a key in backticks is set as code. For the engine's sentences."""
     parts = _CODE.split(" ".join(str(text).split()))
     return "".join(f"`{part}`" if place % 2 else _escaped(part) for place, part in enumerate(parts))
+
+
+def _for_a_page(text: object) -> str:
+    """As `prose`, with the page's control in place of each option that the engine's advice names."""
+    return prose(_FLAG.sub(lambda found: f"“{_CONTROLS[found[1]]}”" if found[1] else found[0], str(text)))
 
 
 def _escaped(text: str) -> str:
@@ -40,7 +56,7 @@ def headline(sentence: str, place: DeltaGenerator | None = None) -> None:
 
 def sentences(lines: Iterable[object]) -> None:
     """A list of findings or remarks. None is skipped."""
-    if items := [f"- {prose(line)}" for line in lines if line]:
+    if items := [f"- {_for_a_page(line)}" for line in lines if line]:
         st.markdown("\n".join(items))
 
 
@@ -49,7 +65,11 @@ def caption(text: object) -> None:
 
 
 def warn(text: object) -> None:
-    st.warning(prose(text), icon=":material/warning:")
+    st.warning(_for_a_page(text), icon=":material/warning:")
+
+
+def alarm(text: object) -> None:
+    st.error(prose(text), icon=":material/error:")
 
 
 def inform(text: object) -> None:

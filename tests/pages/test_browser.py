@@ -1,6 +1,7 @@
 """The real server, read by real Chromium."""
 
 import io
+import json
 import os
 from contextlib import closing, suppress
 from http.client import HTTPConnection
@@ -12,6 +13,7 @@ import pytest
 from playwright.sync_api import TimeoutError as BrowserTimeout
 from playwright.sync_api import expect, sync_playwright
 
+from engine.store.reader import Results
 from pages.widgets.links import PLACES
 from tests.cubes import generated
 from tests.pages.browser import CHROMIUM, OUTWARD, PATIENCE, drawn, launch, serving
@@ -113,7 +115,7 @@ def test_the_slider_selects_the_commands_rows_and_the_address_reopens_them(visit
     expect(tab.get_by_text(f"the selected {len(expected)} of 350 samples")).to_be_visible()
     expect(tab.get_by_text("it replicates at")).to_be_visible()
     name, content = download(tab, "samples-csv")
-    assert name == "digits-samples.csv"
+    assert name == "digits-samples-salun-eta0.25-random-budget6-90.csv"
     pd.testing.assert_frame_equal(pd.read_csv(io.BytesIO(content))[expected.columns], expected)
 
 
@@ -129,6 +131,11 @@ def test_a_click_opens_the_sample_with_its_picture_and_back_returns(visit, studi
     expect(tab.get_by_text("Highest first")).to_be_visible()
     drawn(tab)
     assert parameters(tab)["percentile"] == "95" and tab.locator("h1").inner_text() == "Samples"
+    for title in ("Trade-off", "Samples"):
+        tab.get_by_test_id("stSidebar").get_by_role("link", name=title).click()
+        expect(tab.locator("h1")).to_have_text(title)
+        drawn(tab)
+    assert parameters(tab)["percentile"] == "95"
 
 
 def test_the_papers_estimate_is_one_click_away_and_downloads_three_ways(visit):
@@ -153,11 +160,75 @@ def test_markup_in_ids_and_labels_is_shown_as_text(visit, secret):
     assert main.locator("img, a, .katex").count() == 0
 
 
-def test_a_new_study_appears_in_an_open_page(visit, folder):
+def test_quick_arrow_keys_on_the_slider_end_at_the_top_percent(visit):
+    tab = visit("samples", study="reference")
+    slider = tab.locator(".st-key-address-percentile").get_by_role("slider").first
+    for _ in range(8):
+        slider.press("ArrowRight")
+        tab.wait_for_timeout(120)
+    tab.wait_for_url("**percentile=99")
+    expect(tab.get_by_text("Over the selected")).to_be_visible()
+    drawn(tab)
+    assert "ForwardMsg" not in tab.locator("body").inner_text()
+
+
+def test_a_forgotten_person_is_looked_up_by_a_loosely_typed_id(visit, studies):
+    with Results(studies / "groups.duckdb") as study:
+        person = study.table("samples", role="forget").iloc[0]
+    tab = visit("sample", study="groups")
+    tab.get_by_label("Look up any id").fill(f" {person['sample'].swapcase()} ")
+    tab.get_by_label("Look up any id").press("Enter")
+    expect(tab.get_by_text(f"Sample {person['sample']} is in the forget set")).to_be_visible()
+    expect(tab.get_by_text("After honest unlearning, the models' confidence")).to_be_visible()
+    assert tab.locator("dl.row dt").all_inner_texts() == list(json.loads(person["row"]))
+
+
+@pytest.mark.parametrize(
+    ("chosen", "column", "stored"),
+    [
+        ({"level": "p99"}, "advantage_p99", {"Held out": "advantage_p99"}),
+        (
+            {"estimate": "paper"},
+            "advantage",
+            {"β_ref (Eq. 57)": "advantage_in_sample", "β_LB (Eq. 13)": "trial_bound"},
+        ),
+    ],
+)
+def test_the_table_the_chart_and_their_downloads_agree(visit, studies, chosen, column, stored):
+    tab = visit("tradeoff", study="digits", method="salun", **chosen)
+    tab.get_by_text("The numbers").click()
+    (name, drawing), (_, numbers) = (download(tab, f"{key}-csv") for key in ("tradeoff", "tradeoff-numbers"))
+    plotted, listed = (pd.read_csv(io.BytesIO(each)).dropna(subset="curve") for each in (drawing, numbers))
+    assert name.startswith("digits-tradeoff-") and all(each in name for each in ("salun", *chosen.values()))
+    assert plotted[column].tolist() == listed[column].tolist()
+    assert listed[["study", "method", "eta", "protocol"]].iloc[0].tolist() == [
+        "digits",
+        "salun",
+        0.25,
+        "random",
+    ]
+    audit = ["--method=salun", "--eta=0.25", "--protocol=random", "--format=csv"]
+    expected = pd.read_csv(io.StringIO(call(studies, "pareto", "digits", *audit)))
+    for curve, source in stored.items():
+        assert listed.loc[listed["curve"] == curve, column].tolist() == pytest.approx(
+            expected[source].tolist()
+        )
+    cells = tab.get_by_test_id("stDataFrame").last.locator("td").all_text_contents()
+    assert any(
+        cell and cell[-1].isdigit() and float(cell) == pytest.approx(listed[column].iloc[0], abs=6e-4)
+        for cell in cells
+    )
+    picture = download(tab, "tradeoff-svg")[1].decode()
+    assert "method salun" in picture and ("99th percentile" in picture) == ("level" in chosen)
+
+
+def test_a_new_study_appears_in_an_open_page_and_a_deleted_one_is_said_to_be(visit, folder):
     tab = visit("overview", study="later")
     expect(tab.get_by_text("There is no study")).to_be_visible()
     import_arrays(folder / "results", "later", generated(secrets=20))
     expect(tab.get_by_text("of 20 samples")).to_be_visible()
+    (folder / "results" / "later.duckdb").unlink()
+    expect(tab.get_by_text("The results file of 'later' was removed")).to_be_visible()
 
 
 def test_the_server_listens_on_loopback_alone(server):
@@ -197,3 +268,8 @@ def test_a_click_on_the_decision_surface_makes_that_sample_the_target(visit, stu
             break
     expect(tab.get_by_text(f"about sample {ranked['sample'][0]},")).to_be_visible()
     tab.wait_for_url(f"**sample={ranked['sample'][0]}")
+    drawn(tab)
+    forgotten = tab.get_by_test_id("stVegaLiteChart").first.locator("g.mark-symbol.role-mark").nth(1)
+    forgotten.locator("path").last.dispatch_event("click")
+    tab.get_by_test_id("stSidebar").get_by_role("link", name="Alignment").click()
+    expect(tab.get_by_text(f"For sample {ranked['sample'][0]}, γ_Q goes")).to_be_visible()

@@ -11,7 +11,17 @@ from engine.charts.secret_detail import effects_chart, responses_chart, roc_char
 from engine.charts.tradeoff import budget_chart, paired_chart, tradeoff_chart
 from engine.reading.samples import Band
 from engine.reading.selection import Selection, histogram
-from engine.reading.tradeoff import BOUND, REFERENCE, TRIALS, Lens, ellipses, fronts, pareto, query_sets
+from engine.reading.tradeoff import (
+    BOUND,
+    REFERENCE,
+    TRIALS,
+    Lens,
+    ellipses,
+    fronts,
+    paired_fronts,
+    pareto,
+    query_sets,
+)
 from engine.reading.view import View, completed
 from engine.store.catalog import open_study
 from tests.pages.studies import HOSTILE
@@ -79,3 +89,10 @@ def test_with_no_leak_the_histogram_follows_the_decoys(reference):
     assert bins["secrets"].sum() == 1000 == pytest.approx(bins["decoys"].sum())
     assert 100 <= bins["selected"].sum() <= 105
     assert (bins["secrets"].cumsum() - bins["decoys"].cumsum()).abs().max() < 60
+
+
+@pytest.mark.parametrize("budget", [3, 7, 20])
+def test_a_convex_curve_in_a_comparison_runs_up_to_any_budget(studies, reference, budget):
+    with open_study(studies, "convex") as convex:
+        rows = paired_fronts((reference, View()), (convex, View(budget=budget)))
+    assert rows.loc[rows["study"] == "B: convex", "budget"].max() == budget

@@ -1,5 +1,6 @@
 """What the pages say, without a browser."""
 
+import html
 import io
 import json
 import re
@@ -22,7 +23,7 @@ def words(test):
     """All that the page says, as the reader sees it."""
     parts = [
         each.value
-        for kind in ("markdown", "caption", "warning", "info", "code", "toast")
+        for kind in ("markdown", "caption", "warning", "info", "error", "code", "toast")
         for each in test.get(kind)
     ]
     return re.sub(r"\\(.)", r"\1", "\n".join(parts)).replace("\u2060", "")
@@ -61,7 +62,13 @@ def test_every_page_draws_on_the_rarer_studies(page, study):
         ("samples", {"study": "digits", "by": "gamma", "percentile": "90:99"}, "among decoys"),
         ("samples", {"study": "reference", "significant": 1}, "None of the 1,000 samples passes"),
         ("samples", {"study": "reference", "percentile": 99}, "treat this list as noise"),
-        ("overview", {"study": "reference"}, "is 0.67, which equals its noise floor"),
+        ("overview", {"study": "reference"}, "Do not rely on this audit"),
+        ("samples", {"study": "digits", "by": "q_value"}, "Over 350 samples"),
+        ("samples", {"study": "digits", "by": "signal"}, "names no one as exposed"),
+        ("methods", {"study": "digits", "topic": "retained"}, "salun did nothing"),
+        ("alignment", {"study": "convex", "budget": 7}, "only for η = "),
+        ("defences", {"study": "digits"}, "No audit here can tell this cheat"),
+        ("sample", {"study": "reference", "sample": "00522"}, "holds no sample"),
         ("compare", {"study": "digits", "other": "hostile"}, "compares the signal"),
         ("compare", {"study": "digits", "other": "convex"}, "cannot be ranked"),
         ("compare", {"study": "digits", "other": "digits"}, "Neither is shown to leak more"),
@@ -123,16 +130,16 @@ def test_a_stale_address_is_named_and_shows_the_default(page, stale):
 
 def test_an_address_reaches_no_other_study_sample_or_file(page, studies, tmp_path):
     assert "Did you mean 'digits'" in words(page("tradeoff", study="digit"))
-    assert "has no secret 'nobody'" in words(page("sample", study="digits", sample="nobody"))
+    assert "holds no sample with the id “nobody”" in words(page("sample", study="digits", sample="nobody"))
     assert "There is no study" in words(page("samples", tmp_path, study=studies / "digits.duckdb"))
 
 
-def test_a_choice_goes_into_the_address_and_another_study_starts_afresh(page):
-    test = page("samples", study="digits")
+def test_a_choice_goes_into_the_address_and_outlasts_a_change_of_study(page):
+    test = page("samples", study="digits", method="salun", protocol="forget")
     test.selectbox(key="address-by").set_value("gamma").run()
     assert test.query_params["by"] in ("gamma", ["gamma"]) and "alignment γ_Q" in words(test)
     test.selectbox(key="study").set_value("reference").run()
-    assert list(test.query_params) == ["study"] and "1,000 samples" in words(test)
+    assert set(test.query_params) == {"study", "by", "protocol"} and "1,000 samples" in words(test)
 
 
 def test_broken_files_are_named_and_the_others_still_open(page, studies, results):
@@ -150,7 +157,7 @@ def test_broken_files_are_named_and_the_others_still_open(page, studies, results
         "next.duckdb has a newer",
     ):
         assert expected in said
-    assert "200 retained samples" in said
+    assert "the 200 samples tested" in said
     assert "cut.duckdb is truncated" in words(page("samples", results, study="cut"))
 
 
@@ -172,5 +179,26 @@ def test_a_row_of_a_table_is_shown_beside_its_leak(page, studies):
         secret, row = connection.sql(
             "SELECT sample, row FROM samples JOIN secrets USING (sample)"
         ).fetchall()[0]
-    shown = page("sample", study="groups", sample=secret).dataframe[0].value
-    assert dict(shown.to_numpy()) == {name: str(value) for name, value in json.loads(row).items()}
+    shown = page("sample", study="groups", sample=secret).main.get("html")[-1].proto.body
+    cells = json.loads(row).items()
+    assert all(f"<dt>{name}</dt><dd>{html.escape(str(value))}</dd>" in shown for name, value in cells)
+
+
+def test_the_navigation_marks_the_pages_that_do_not_apply(page):
+    labels = [each.proto.label for each in page("compare", study="attribute").sidebar.get("page_link")]
+    unsuited = {label.split(" :")[0] for label in labels if "does not apply" in label}
+    assert unsuited >= {"Trade-off", "Samples", "Geometry"} and not unsuited & {"Attributes", "Overview"}
+
+
+def test_a_study_that_is_run_again_is_starting_and_its_old_figures_are_marked(page, studies, results):
+    folder = work_folder(copied(studies, results, "shadows"), "shadows")
+    folder.mkdir()
+    RecordedProgress(SILENT, folder, "surrogates").finish("Finished", published=True)
+    with locked(results, "shadows"):
+        test = page("overview", results, study="shadows")
+    assert "Starting" in test.get("progress")[0].proto.text and "being run again" in words(test)
+
+
+def test_only_studies_that_fit_are_offered_beside_the_defences(page):
+    offered = page("defences", study="digits").selectbox(key="address-against").options
+    assert set(offered) == {"–", "groups", "property"}

@@ -118,7 +118,6 @@ def test_a_real_top_list_replicates_and_a_lucky_one_does_not(results):
     assert found.overlap > 0.9
     assert luck.shown > 0.25
     assert not luck.holds
-    assert not luck.holds
 
 
 def test_the_detail_names_the_query_that_gives_a_sample_away(results):

@@ -32,7 +32,7 @@ def test_fixed_queries_give_the_expected_value_for_every_target(command):
 
 def test_drawn_queries_give_the_papers_estimate_and_show_it_to_be_noise(command):
     said = command("import", REFERENCE / "responses.npz", "--set", "audit.protocols=[random,forget]").stdout
-    assert "is 0.67, which equals its noise floor" in said
+    assert "No leak was detected" in said
     rows = table(command("pareto", "responses", "--budget", "30", "--format", "csv")).set_index(
         ["protocol", "eta"]
     )

@@ -1,6 +1,9 @@
 import base64
 import html
 import re
+import shlex
+import subprocess
+import sys
 import tomllib
 from html.parser import HTMLParser
 
@@ -12,7 +15,7 @@ from engine.report.tables import recipe
 from engine.store.reader import Results
 from engine.study.loading import build_study
 from engine.study.paths import FILES, portable
-from engine.wording.findings import findings
+from engine.wording.findings import answers, what_to_do
 from tests.pages.studies import HOSTILE, KINDS, RUNS
 
 
@@ -43,10 +46,12 @@ def report(command, studies, tmp_path):
 def test_the_report_of_every_kind_opens_with_its_findings_and_needs_nothing_else(report, studies, name):
     page = report(name)
     with Results(studies / f"{name}.duckdb") as study:
-        first, *rest = findings(study)
-        warnings = study.record.warnings
-    assert page.text.index(first) < page.text.index("Charts") < page.text.index("To repeat this study")
-    assert all(sentence in page.text for sentence in (*rest, *warnings))
+        found, steps, warnings = answers(study), what_to_do(study), study.record.warnings
+    places = [page.text.index(each) for each in (found[0].lead, steps[0].action, "The evidence", "Charts")]
+    assert places == sorted(places)
+    said = [*(line for answer in found for line in (answer.lead, *answer.details)), *warnings]
+    assert all(line in page.text for line in (*said, *(each for step in steps for each in step.commands)))
+    assert page.text.count("How to read it.") == sum("svg+xml" in address for address in page.addresses)
     assert any(address.startswith("data:image/svg+xml") for address in page.addresses)
     assert all(address.startswith(("data:", "#")) for address in page.addresses)
     assert not page.tags & {"script", "link", "iframe"}
@@ -110,3 +115,15 @@ def test_figures_of_a_convex_study_are_pdfs(command, studies, tmp_path):
         path.stem for path in tmp_path.glob("*.pdf")
     }
     assert (tmp_path / "fig2a.pdf").read_bytes().startswith(b"%PDF")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs ulimit -v")
+def test_under_a_limit_on_virtual_memory_there_is_still_a_report(studies, tmp_path):
+    words = [sys.executable, "-m", "unlearn_audit", "report", "shadows", "--results", str(studies)]
+    done = subprocess.run(
+        f"ulimit -v 6291456; {shlex.join(words)}", shell=True, cwd=tmp_path, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stderr
+    page = Page(tmp_path / "shadows.html")
+    assert "What to do" in page.text
+    assert ("ulimit -v" in done.stderr) != any("svg+xml" in address for address in page.addresses)

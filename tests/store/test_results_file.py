@@ -133,3 +133,16 @@ def test_an_imported_retrained_array_survives_export(command, tmp_path):
     command("export", "in", "--out", tmp_path / "out.npz")
     with np.load(tmp_path / "out.npz") as exported:
         assert np.array_equal(exported["retrained"], ARRAYS["honest"] - 1)
+
+
+def test_a_file_that_cannot_be_replaced_names_the_program_that_may_hold_it(tmp_path, monkeypatch):
+    def refuse(*_):
+        raise PermissionError(13, "Access is denied")
+
+    path, record = tmp_path / "s.duckdb", StudyRecord(name="s", kind="k", settings={})
+    write_results(path, record, {})
+    before = path.read_bytes()
+    monkeypatch.setattr("pathlib.Path.replace", refuse)
+    with pytest.raises(UserError, match="open in another program, such as the dashboard"):
+        write_results(path, record, {})
+    assert [file.read_bytes() for file in tmp_path.iterdir()] == [before]
