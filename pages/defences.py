@@ -32,7 +32,7 @@ _MOST_UNASKED = 2_000_000
 _COLUMNS = {
     "label": st.column_config.TextColumn("Defence", width=190),
     "reached": st.column_config.CheckboxColumn("Reached", width=66),
-    "budget": st.column_config.NumberColumn("T", width=44, alignment="left"),
+    "budget": st.column_config.NumberColumn("T", width=44, format="%.0f", alignment="left"),
     "error": "Error",
     "advantage": "Mean β",
     "advantage_p99": "p99",

@@ -57,8 +57,6 @@ class StudyFacts(BaseModel):
     failed_checks: list[str] = []
     """What the health check found wrong. It comes before any finding."""
     scale: Scale = Scale()
-    failed_checks: list[str] = []
-    """Why the study cannot be relied on, each with its remedy. Empty if it passed its health check."""
 
     # Of a convex study.
     budgets: dict[str, list[int]] = {}
