@@ -164,7 +164,7 @@ def _gaps(cells: Cells) -> str:
 def _left_out(name: str, reason: str, key: str) -> TypedColumn:
     warning = (
         f"The column {name!r} is left out: {reason}. Name it in data.id if it identifies the rows, list it "
-        f"in data.drop to confirm, or in {key} to use it."
+        f"in data.drop to confirm, or in {key} to use it. An estimator of your own gets it as it is."
     )
     return TypedColumn(None, f"{name}: left out, {reason}.", warning)
 
@@ -182,7 +182,7 @@ def _numbers(cells: Cells, *, guess: bool) -> TypedColumn:
         str(np.datetime64(int(end // 1), "D")) if cells.kind == "dates" else f"{end:.10g}" for end in ends
     )
     note = Message(f"{name}: {cells.kind} from {span}{_gaps(cells)}.", [span])
-    return TypedColumn(Column(name, "number", values), note)
+    return TypedColumn(Column(name, "number", values, dates=cells.kind == "dates"), note)
 
 
 def _categories(cells: Cells, *, guess: bool) -> TypedColumn:

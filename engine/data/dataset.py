@@ -19,6 +19,8 @@ class Column:
     values: NDArray[Any]
     """Numbers with NaN for missing, or indices into `categories`."""
     categories: tuple[str, ...] = ()
+    dates: bool = False
+    """The numbers are days since 1970."""
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,8 @@ class Source:
     table: pd.DataFrame | None = None
     notes: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
+    left_out: tuple[str, ...] = ()
+    """A table's columns that cannot be encoded, such as free text."""
 
     def take(self, rows: Ints) -> "Source":
         return replace(
@@ -70,6 +74,9 @@ class Dataset:
     """For each of a table's columns, the features made from it."""
     notes: tuple[str, ...] = ()
     """How the source was read, a line for each column."""
+    columns: tuple[Column, ...] = ()
+    left_out: tuple[str, ...] = ()
+    """With `columns`, the source's own: see `typed_table`."""
     texts: NDArray[np.object_] | None = None
     """For a language model, which has no features: N × 2, each sample's prompt (or "") and its answer."""
 

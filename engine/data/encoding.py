@@ -1,5 +1,6 @@
 """From a source to model inputs, with every statistic taken from the training rows alone."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -39,7 +40,8 @@ def encode(source: Source, training: Ints) -> Dataset:
     for column, part, end in zip(source.inputs, parts, ends, strict=True):
         part.fill(features[:, end - part.width : end])
         encoded[column.name] = np.arange(end - part.width, end)
-    return Dataset(source.name, features, *named, table=source.table, encoded=encoded, notes=source.notes)
+    dataset = Dataset(source.name, features, *named, table=source.table, encoded=encoded, notes=source.notes)
+    return replace(dataset, columns=source.inputs, left_out=source.left_out)
 
 
 def _standardiser(inputs: NDArray[Any], training: Ints) -> tuple[Floats, Floats]:

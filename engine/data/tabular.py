@@ -73,7 +73,12 @@ def table_source(table: Table, data: DataSettings) -> Source:
     warnings += [*target_leakage_warnings(columns, labels), *_duplicate_warnings(columns, labels)]
     notes = (*table.notes, *(each.note for each in typed))
     kept = table.cells.iloc[rows].reset_index(drop=True) if len(rows) < len(table) else table.cells
-    return Source(table.name, columns, labels, classes, ids[rows], None, kept, notes, tuple(warnings))
+    left_out = tuple(
+        name for name, each in zip(table.columns, typed, strict=True) if not (each.column or name in unused)
+    )
+    return Source(
+        table.name, columns, labels, classes, ids[rows], None, kept, notes, tuple(warnings), left_out
+    )
 
 
 def sample_ids(table: Table, column: str | None) -> Strings:

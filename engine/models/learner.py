@@ -57,6 +57,8 @@ class Learner(ABC):
     scale: ClassVar[Scale] = MARGIN
     checkpointed: ClassVar[bool] = True
     """If not, its weights may hold any objects: they never leave the task that trained them."""
+    single_core: ClassVar[bool] = False
+    """Whether a task keeps only one core busy, so that a machine should run one on each."""
 
     study: SurrogateStudy
     data: StudyData
@@ -97,6 +99,10 @@ class Learner(ABC):
     def guide_pilots(self, progress: Progress) -> list[Pilot]:
         """`guide_group`, trained, with each model's gradients; none where the learner has no guide."""
         return []
+
+    def extra_inputs(self) -> str:
+        """A hash of what its models see beyond the data's fingerprint. It enters the checkpoints' keys."""
+        return ""
 
     def hardware(self) -> str:
         return platform.machine()

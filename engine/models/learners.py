@@ -7,6 +7,8 @@ from ..data.preparation import StudyData
 from ..errors import UserError, suggest
 from ..study.surrogates import SurrogateStudy
 from ..study.training import is_user_code
+from .estimators.learner import EstimatorLearner
+from .estimators.recipes import BUILT_IN, Recipe, require_estimator
 from .learner import Learner
 
 
@@ -24,6 +26,32 @@ def _networks(study: SurrogateStudy, data: StudyData, device: str) -> Learner:
     return NetworkLearner(study, data, device)
 
 
+def _estimators(study: SurrogateStudy, data: StudyData, device: str) -> Learner:
+    for method in study.unlearn.methods:
+        if _needs_a_network(method):
+            raise UserError(
+                f"unlearn.methods: {method} changes a network's weights, and model.kind is an estimator. Set "
+                'unlearn.methods = ["retrain"], or name a function of your own as file.py:function.'
+            )
+    return EstimatorLearner(study, data, device)
+
+
+def _users(study: SurrogateStudy, data: StudyData, device: str) -> Learner:
+    """A function may return a torch module or an estimator. One that is both goes by the study's methods."""
+    found = Recipe.of(study, data.dataset).build(0)
+    module = hasattr(found, "named_parameters") and hasattr(found, "forward")
+    estimator = hasattr(found, "fit") and hasattr(found, "predict_proba")
+    if module and (not estimator or any(map(_needs_a_network, study.unlearn.methods))):
+        return _networks(study, data, device)
+    require_estimator(study.model.kind, found)
+    return _estimators(study, data, device)
+
+
+def _needs_a_network(method: str) -> bool:
+    return method in NETWORKS.methods and method not in ESTIMATORS.methods
+
+
+ESTIMATORS = Registration(_estimators, {"retrain": 0})
 NETWORKS = Registration(
     _networks,
     {
@@ -48,11 +76,12 @@ def _language(study: SurrogateStudy, data: StudyData, device: str) -> Learner:
 LANGUAGE = Registration(_language, {"ga": 0, "grad_diff": 0, "npo": 0, "retrain": 0, "simnpo": 0})
 
 LEARNERS = {"mlp": NETWORKS, "cnn": NETWORKS, "resnet18": NETWORKS, "language": LANGUAGE}
+LEARNERS |= dict.fromkeys(BUILT_IN, ESTIMATORS)
 
 
 def registration(kind: str) -> Registration:
     if is_user_code(kind):
-        return NETWORKS
+        return Registration(_users, NETWORKS.methods)
     if kind not in LEARNERS:
         raise UserError(
             f"model.kind: there is no model {kind!r}. {suggest(kind, LEARNERS)} "
@@ -65,8 +94,10 @@ def check_methods(kind: str, methods: Iterable[str]) -> None:
     known = registration(kind).methods
     for method in methods:
         if method not in known and not is_user_code(method):
+            elsewhere = any(method in each.methods for each in LEARNERS.values())
+            cause = f"the model {kind!r} has no method" if elsewhere else "there is no method"
             raise UserError(
-                f"unlearn.methods: there is no method {method!r}. {suggest(method, known)} "
+                f"unlearn.methods: {cause} {method!r}. {suggest(method, known)} "
                 "Name a method of your own as file.py:function."
             )
 

@@ -21,7 +21,7 @@ def is_user_code(name: str) -> bool:
 
 class ModelSettings(Section):
     kind: str = "mlp"
-    """`mlp`, `cnn`, `resnet18`, or `file.py:function` for a torch module of your own."""
+    """`mlp`, `cnn`, `resnet18`, `logistic`, `forest`, `boosted`, or `file.py:function` for your own."""
     hidden: tuple[Annotated[int, Field(ge=1, le=65_536, strict=True)], ...] = Field((64,), max_length=64)
     """The widths of an MLP's hidden layers. With none it is a linear model."""
     activation: Activation = "relu"

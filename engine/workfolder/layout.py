@@ -14,6 +14,8 @@ from ..study.surrogates import SurrogateStudy
 from .checkpoints import Series
 
 TRAINED, UNLEARNED = "trained", "unlearned"
+EXTRA_INPUTS = "extra inputs"
+"""Among the hashes of code, that of the data which only this code sees."""
 
 
 @dataclass(frozen=True)
@@ -80,7 +82,7 @@ class Layout:
         model, train = self.study.model, self.study.train
         return [
             self._data(),
-            self._identity(model.kind),
+            self._identity(model.kind) + self.code.get(EXTRA_INPUTS, ""),
             _not_default(model, "kind"),
             _not_default(train, "models"),
         ]

@@ -64,7 +64,10 @@ def test_without_checkpoints_of_its_models_it_grows_to_the_same_results(command,
     ("wrong", "message"),
     [
         ("model.kind=memry", "model.kind: there is no model 'memry'. Did you mean 'memory'?"),
-        ("unlearn.methods=[ga]", "unlearn.methods: there is no method 'ga'. Choose from: erase."),
+        (
+            "unlearn.methods=[ga]",
+            "unlearn.methods: the model 'memory' has no method 'ga'. Choose from: erase.",
+        ),
     ],
 )
 def test_names_are_checked_against_the_registration(command, wrong, message):

@@ -75,15 +75,17 @@ def read_evidence(plan: Plan, data: Callable[[], StudyData]) -> Evidence:
     if study.verdict.references:
         facts["references"] = _facts([plan.references().trained(), *plan.references().responses()])
         warnings += [_UNUSED_REFERENCES] * study.defence.active
+    # From the models that every study has, so that growing it leaves their responses as they were.
+    scale = facts["unlearn"][0].scale.at_resolution(trained.margins[: 2 * BLOCK])
     cube = Cube(
-        responses={endpoint: outcome.margins for endpoint, outcome in outcomes.items()},
+        responses={endpoint: scale.clip(outcome.margins) for endpoint, outcome in outcomes.items()},
         probes=plan.order.probes(samples),
         member=read_member(plan.trained().series, models, len(samples.secret_ids)),
         secrets=replace(plan.secrets(), neighbours=neighbours(plan, data)),
         etas=study.unlearn.etas,
         block=BLOCK,
         population=len(samples.secret_ids) if samples.secret_kind != "property" else None,
-        scale=facts["unlearn"][0].scale,
+        scale=scale,
         guide=guide,
     )
     every = facts["train"] + facts["unlearn"]
@@ -91,8 +93,8 @@ def read_evidence(plan: Plan, data: Callable[[], StudyData]) -> Evidence:
         cube=cube,
         previews=previews(plan, data),
         accuracies=_accuracies(outcomes, rates),
-        subsets=_subsets(plan, trained),
-        references=_references(plan.references(), cube.scale),
+        subsets=_subsets(plan, trained, scale),
+        references=_references(plan.references(), scale),
         health=_health(plan, cube, trained),
         warnings=tuple(dict.fromkeys(warnings + [warning for fact in every for warning in fact.warnings])),
         notes=tuple(notes),
@@ -160,11 +162,12 @@ def _references(plan: Plan, scale: Scale) -> References | None:
     return References(responses, reference_size(len(plan.samples.retained)) + len(plan.samples.forget))
 
 
-def _subsets(plan: Plan, trained: Outcome) -> tuple[ForgetSubset, ...]:
+def _subsets(plan: Plan, trained: Outcome, scale: Scale) -> tuple[ForgetSubset, ...]:
     (method, eta), found = plan.subset_endpoint, []
     for subset, part in plan.subsets():
         by_eta = read_outcomes(part.series, range(part.models))
         dishonest = by_eta[eta].margins if eta else trained.margins[: part.models]
         endpoint = Endpoint(short_name(method), eta)
-        found.append(ForgetSubset(subset.size, subset.repeat, endpoint, by_eta[1.0].margins, dishonest))
+        both = map(scale.clip, (by_eta[1.0].margins, dishonest))
+        found.append(ForgetSubset(subset.size, subset.repeat, endpoint, *both))
     return tuple(found)

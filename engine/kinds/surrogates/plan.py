@@ -14,7 +14,7 @@ from ...audit.protocols import draw_orders
 from ...data.preparation import StudyData
 from ...data.splitting import Subset, draw_subsets
 from ...errors import UserError
-from ...models.learners import check_methods
+from ...models.learners import check_methods, registration
 from ...study.paths import code_hash, portable, short_name
 from ...study.surrogates import SurrogateStudy
 from ...study.training import BLOCK, is_user_code
@@ -22,7 +22,7 @@ from ...workfolder.changes import changes
 from ...workfolder.checkpoints import Part, cached_arrays
 from ...workfolder.claim import require_same_data
 from ...workfolder.job import Job
-from ...workfolder.layout import Layout
+from ...workfolder.layout import EXTRA_INPUTS, Layout
 from ...workfolder.manifest import Manifest, read_manifest
 from .checkpoint_format import read_strength
 from .samples import ProbeOrder, Samples, order_probes
@@ -115,10 +115,14 @@ def plan_study(study: SurrogateStudy, job: Job, data: Callable[[], StudyData]) -
     manifest, audit_only = read_manifest(job.work), job.stages == ("audit",)
     code = _code_hashes(study, manifest.code if manifest and audit_only else {})
     if manifest and audit_only and not _changes_data(manifest, study):
+        code |= {key: value for key, value in manifest.code.items() if key == EXTRA_INPUTS}
         layout = Layout(job.work, study, manifest.fingerprint, code)
         again = partial(same_data, data, layout, "because the work folder has lost its list of samples")
         samples = Samples.unpacked(cached_arrays(layout.samples(), lambda: Samples.of(again()).packed()))
     else:
+        if is_user_code(study.model.kind) and data().dataset.left_out:
+            extra = registration(study.model.kind).load(study, data(), job.device).extra_inputs()
+            code |= {EXTRA_INPUTS: extra} if extra else {}
         layout, samples = Layout(job.work, study, data().fingerprint, code), Samples.of(data())
         if not job.replace:
             require_same_data(job.work.parent, job.name, samples.source, layout.fingerprint)

@@ -2,8 +2,10 @@
 
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from functools import cache, partial
+
+from joblib import cpu_count
 
 from ...data.preparation import StudyData
 from ...errors import UserError
@@ -14,6 +16,7 @@ from ...workfolder.job import Job
 from ...workfolder.manifest import read_manifest, write_manifest
 from . import evidence, tasks
 from .plan import Plan, plan_study
+from .processes import ProcessExecutor
 from .ray.start import ray_session
 from .samples import load_data
 from .stages import Stages
@@ -54,13 +57,16 @@ def run(study: SurrogateStudy, job: Job) -> None:
 @contextmanager
 def open_executor(study: SurrogateStudy, data: StudyData, job: Job) -> Iterator[Executor]:
     learner = registration(study.model.kind).load(study, data, job.device)
-    if job.executor == "local":
-        yield Executor(learner)
-        return
-    with ray_session(job.ray_address):
-        from .ray.executor import RayExecutor
+    if job.executor == "ray":
+        with ray_session(job.ray_address):
+            from .ray.executor import RayExecutor
 
-        yield RayExecutor(learner)
+            yield RayExecutor(learner)
+    elif learner.single_core and cpu_count() > 1:
+        with closing(ProcessExecutor(learner, cpu_count())) as executor:
+            yield executor
+    else:
+        yield Executor(learner)
 
 
 def _require_earlier_stages(plan: Plan, job: Job) -> None:

@@ -1,6 +1,7 @@
 """Calling a user's function with the arguments that it asks for by name."""
 
 import inspect
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -11,6 +12,11 @@ from .loading import load_function
 
 Offer = Mapping[str, tuple[str, ...]]
 """Each argument's name, and its other common spellings."""
+MODEL_OFFER: Offer = {
+    "shape": ("input_shape",),
+    "features": ("in_features", "num_features", "n_features", "input_dim", "input_size"),
+    "classes": ("num_classes", "n_classes", "out_features", "output_dim"),
+}
 
 
 @dataclass(frozen=True)
@@ -51,6 +57,10 @@ class UserFunction:
             if isinstance(arguments[word], int | float | tuple)
         ]
         return f"when called with {', '.join(plain)}" if plain else "when called"
+
+
+def model_arguments(shape: tuple[int, ...], classes: int) -> dict[str, object]:
+    return {"shape": tuple(shape), "features": math.prod(shape), "classes": classes}
 
 
 def kind_of(value: object) -> str:

@@ -14,14 +14,9 @@ from torch import Tensor, nn
 from ...errors import UserError
 from ...study.paths import short_name
 from ..torch_flags import flag
-from .calling import UserFunction, kind_of
+from .calling import MODEL_OFFER, UserFunction, kind_of, model_arguments
 from .failures import blaming
 
-OFFER = {
-    "shape": ("input_shape",),
-    "features": ("in_features", "num_features", "n_features", "input_dim", "input_size"),
-    "classes": ("num_classes", "n_classes", "out_features", "output_dim"),
-}
 _WHOLE_NUMBERS = (
     "reads its inputs as whole numbers, and these are not: they were scaled, or saved as floats. Save them "
     "as integers in a .npz file, and set data.scale = false."
@@ -94,8 +89,8 @@ class UserModel(nn.Module):
 
 def build_user_model(name: str, shape: tuple[int, ...], classes: int, seed: int, whole: bool) -> UserModel:
     """`whole` inputs are given as int64 to a model that fails on floats, as an embedding does."""
-    function = UserFunction.of(name, OFFER)
-    arguments = {"shape": tuple(shape), "features": math.prod(shape), "classes": classes}
+    function = UserFunction.of(name, MODEL_OFFER)
+    arguments = model_arguments(shape, classes)
 
     def build(seed: int, input_type: torch.dtype | None) -> UserModel:
         with seeded(seed):

@@ -63,6 +63,9 @@ def measure_costs(learner: Learner, _progress: Progress, size: int, order: Probe
         learner, data=replace(data, split=replace(data.split, validation=data.split.validation[:1]))
     )
     weights: Weights = {}
+    # A model that cannot be saved is fitted whole, on all its rows, and once more for each η.
+    etas = (1.0,) if learner.checkpointed else study.unlearn.etas
+    smallest = study.train.batch_size / data.train_size if learner.checkpointed else 1
 
     def group(share: float) -> Group:
         return Group(models, [np.concatenate([_part(own, share), _part(forget, share)]) for own in rows])
@@ -75,7 +78,7 @@ def measure_costs(learner: Learner, _progress: Progress, size: int, order: Probe
     def unlearn(method: str) -> Callable[[int, float], object]:
         def trial(epochs: int, share: float) -> object:
             part = _part(forget, share)
-            request = Request(method, (1.0,), _HARMLESS_RATE, part, part[:1], 1)
+            request = Request(method, etas, _HARMLESS_RATE, part, part[:1], 1)
             return _with(few, "unlearn", epochs=epochs).unlearn(group(share), weights, request, SILENT)
 
         return trial
@@ -84,9 +87,9 @@ def measure_costs(learner: Learner, _progress: Progress, size: int, order: Probe
         return lambda _, share: few.respond(group(share), weights, _part(probes, share))
 
     def timed(trial: Callable[[int, float], object], epochs: int = 1) -> float:
-        return extrapolate(trial, epochs, study.train.batch_size / data.train_size) / len(models)
+        return extrapolate(trial, epochs if learner.checkpointed else 1, smallest) / len(models)
 
-    train(1, 0)
+    train(1, 0 if learner.checkpointed else 1)
     process = psutil.Process().memory_info().rss
     return Costs(
         train=timed(train, study.train.epochs),
@@ -96,7 +99,7 @@ def measure_costs(learner: Learner, _progress: Progress, size: int, order: Probe
         answer_prefix=timed(answer(order.shortened().rows)),
         answer_all=timed(answer(order.rows)),
         pilots=len(learner.pilots() or ()),
-        weights=sum(array[0].nbytes for array in weights.values()),
+        weights=sum(array[0].nbytes for array in weights.values()) if learner.checkpointed else 0,
         working=size * learner.model_bytes(),
         process=process,
         on_gpu=learner.on_gpu(),

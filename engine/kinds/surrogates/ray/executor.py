@@ -28,7 +28,8 @@ class RayExecutor(Executor):
 
     def __init__(self, learner: Learner) -> None:
         resources = ray.cluster_resources()
-        gpus = 0 if learner.device == "cpu" else int(resources.get("GPU", 0))
+        on_cpus = learner.device == "cpu" or (learner.device == "auto" and learner.single_core)
+        gpus = 0 if on_cpus else int(resources.get("GPU", 0))
         workers = gpus or int(resources.get("CPU", 0))
         if not workers or (learner.device == "cuda" and not gpus):
             lack = "GPU" if learner.device == "cuda" else "CPU"

@@ -1,0 +1,161 @@
+"""Estimators as surrogates. A fitted one could only be saved as a pickle, so none ever leaves its task."""
+
+import copy
+import hashlib
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import logit
+
+from ...arrays import Floats, Ints
+from ...errors import UserError, abridge
+from ...progress import SILENT, Progress
+from ...seeds import derive_seed, generator
+from ...study.paths import short_name
+from ...study.scale import COARSEST, Scale
+from ...study.training import is_user_code
+from ...study.unlearning import snapshot_epoch
+from ..learner import Group, Learner, Outcome, Request, Strength, Trained, Weights
+from ..unlearning.outcome import RETAINED_SAMPLE, VALIDATION_SAMPLE, class_weights, spread
+from ..user_code.calling import UserFunction
+from ..user_code.failures import blaming
+from .recipes import Recipe, require_estimator, seeded
+
+METHOD_OFFER = {
+    "model": ("estimator",),
+    "retain": ("retained",),
+    "forget": (),
+    "seed": ("random_state",),
+}
+_USED_KEYS = {"model": {"kind"}, "train": {"models", "share"}, "unlearn": {"methods", "etas", "epochs"}}
+_TRIAL_ROWS = 256
+_GROUP_SIZE = 4
+"""Small, so that the cores finish together, but large enough that saving takes little of the time."""
+
+
+class EstimatorLearner(Learner):
+    scale = Scale(limit=float(logit(1 - 1e-7)))
+    checkpointed = False
+    single_core = True
+
+    @cached_property
+    def recipe(self) -> Recipe:
+        return Recipe.of(self.study, self.data.dataset)
+
+    def train(self, group: Group, progress: Progress) -> Trained:
+        estimators = np.empty(len(group), object)
+        for place, (rows, seed) in enumerate(zip(group.rows, group.seeds(self.study.seed), strict=True)):
+            estimators[place] = self.recipe.fit(rows, seed)
+            progress.advance()
+        return Trained({"estimator": estimators}, self._warnings())
+
+    def respond(self, group: Group, weights: Weights, probes: Ints) -> Outcome:
+        each = zip(weights["estimator"], group.rows, strict=True)
+        return Outcome.joined([self._measure(*model, probes, self.data.split.forget) for model in each])
+
+    def unlearn(
+        self, group: Group, weights: Weights, request: Request, progress: Progress
+    ) -> dict[float, Outcome]:
+        """A dishonest owner deletes its own ⌊η·|D_u|⌋ samples of D_u; a larger η deletes those and more."""
+        outcomes: dict[float, list[Outcome]] = {eta: [] for eta in sorted({*request.etas, 1.0}) if eta}
+        seeds = group.seeds(self.study.seed, "unlearn")
+        for trained, rows, seed in zip(weights["estimator"], group.rows, seeds, strict=True):
+            order = generator(seed, "dropped").permutation(request.forget)
+            for eta, found in outcomes.items():
+                deleted = order[: snapshot_epoch(eta, len(order))]
+                kept = rows[~np.isin(rows, deleted)]
+                after = self._delete(request.method, trained, kept, deleted, derive_seed(seed, repr(eta)))
+                probes = request.probes if eta == 1 else request.probes[: request.prefix]
+                found.append(self._measure(after, rows, probes, request.forget))
+            progress.advance()
+        return {eta: Outcome.joined(found) for eta, found in outcomes.items()}
+
+    def check(self) -> int:
+        kind, unlearn = self.study.model.kind, self.study.unlearn
+        if max(unlearn.etas) > 1:
+            raise UserError(
+                f"An estimator's owner deletes a share η of the forget set, so η = {max(unlearn.etas):g} is "
+                "impossible. Keep unlearn.etas from 0 to 1."
+            )
+        if self.recipe.build(0) is self.recipe.build(1):
+            raise UserError(f"{short_name(kind)} returns the same object at each call. Build it inside.")
+        if any(map(is_user_code, (kind, *unlearn.methods))):
+            try:
+                self._try(_TRIAL_ROWS)
+            except UserError as error:
+                if error.__cause__ is None:
+                    raise
+                # The user's code raised, which it may do only because the rows were so few.
+                self._try(self.data.train_size)
+        return _GROUP_SIZE
+
+    def calibrate(self, method: str, pilots: Weights | None) -> Strength:
+        note = (
+            f"With {short_name(method)}, a dishonest owner deletes only a random share η of the forget set."
+        )
+        return Strength(None, notes=(note,))
+
+    def extra_inputs(self) -> str:
+        dataset, table = self.data.dataset, self.recipe.table
+        if table is None or not dataset.left_out:
+            return ""
+        cells = table[list(dataset.left_out)].iloc[: len(table) - len(self.data.split.copies)]
+        return hashlib.sha256(pd.util.hash_pandas_object(cells).to_numpy().tobytes()).hexdigest()
+
+    def _delete(self, method: str, trained: Any, kept: Ints, deleted: Ints, seed: int) -> Any:
+        if not is_user_code(method):
+            return self.recipe.fit(kept, seed)
+        if not len(deleted):
+            return trained
+        function, recipe = UserFunction.of(method, METHOD_OFFER), self.recipe
+        with blaming(method, lambda: "when its model was copied"):
+            model = copy.deepcopy(trained)
+        retain, forget = ((recipe.inputs(rows), recipe.labels(rows)) for rows in (kept, deleted))
+        with seeded(seed), blaming(method, lambda: f"when asked to forget {len(deleted):,} rows"):
+            after = function({"model": model, "retain": retain, "forget": forget, "seed": seed % 2**31})
+        if after is not None:
+            require_estimator(method, after)
+        return model if after is None else after
+
+    def _measure(self, estimator: Any, trained_on: Ints, probes: Ints, forget: Ints) -> Outcome:
+        dataset = self.data.dataset
+        retained = spread(trained_on[~np.isin(trained_on, forget)], RETAINED_SAMPLE)
+        parts = [forget, retained, spread(self.data.split.validation, VALIDATION_SAMPLE), probes]
+        rows, places = np.unique(np.concatenate(parts), return_inverse=True)
+        probabilities, labels = self.recipe.probabilities(estimator, rows), dataset.labels[rows]
+        margins, right = self.scale.clip(margins_of(probabilities, labels)), probabilities.argmax(1) == labels
+        *measured, asked = np.split(places, np.cumsum([len(part) for part in parts[:-1]]))
+        loss = self.scale.loss(margins.clip(-COARSEST))
+        mix = [class_weights(labels[part], dataset.labels[forget], len(dataset.classes)) for part in measured]
+        on_forget, on_retained, unseen = (loss[part] @ each for part, each in zip(measured, mix, strict=True))
+        values: Sequence[Any] = [*(right[part].mean() for part in measured), on_forget, unseen, on_retained]
+        return Outcome(*(np.array([value], np.float32) for value in (margins[asked], *values)))
+
+    def _try(self, size: int) -> None:
+        """Once through all of the user's code, so that a slip costs seconds and not the training."""
+        split = self.data.split
+        rows = np.append(spread(self.data.membership.retained_rows(range(1))[0], size), split.forget[:size])
+        group, probes = Group([0], [rows], "trial"), np.arange(len(self.data.dataset.labels))
+        weights = self.train(group, SILENT).weights
+        self.respond(group, weights, spread(probes, 10 * size))
+        for method in filter(is_user_code, self.study.unlearn.methods):
+            self.unlearn(group, weights, Request(method, (), None, split.forget[:size], rows, 0), SILENT)
+
+    def _warnings(self) -> tuple[str, ...]:
+        unused = [
+            f"{section}.{key}"
+            for section, used in _USED_KEYS.items()
+            for key in getattr(self.study, section).model_dump(exclude_defaults=True, exclude=used)
+        ]
+        text = f"An estimator is trained by its own `fit`, so {abridge(unused, 20)} had no effect."
+        return (text,) if unused else ()
+
+
+def margins_of(probabilities: Floats, labels: Ints) -> Floats:
+    """The true class's log-odds, infinite where it is certain. The others are summed: 1 − p would round."""
+    own = labels[:, None] == np.arange(probabilities.shape[1])
+    with np.errstate(divide="ignore"):
+        return np.log(probabilities[own]) - np.log(probabilities.sum(axis=1, where=~own))
