@@ -6,6 +6,7 @@ resuming, growth and `--dry-run` then serve it like any other.
 
 import platform
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar
@@ -15,13 +16,13 @@ import numpy as np
 from ..arrays import Floats, Ints
 from ..data.preparation import StudyData
 from ..errors import UserError
-from ..progress import Progress
+from ..progress import SILENT, Progress
 from ..seeds import generator
 from ..study.scale import MARGIN, Scale
 from ..study.surrogates import SurrogateStudy
 from ..study.training import BLOCK
 from ..study.verdict import reference_size
-from .guide.influence import PILOTS, Pilot
+from .guide.influence import PILOTS, Effects, Pilot, Sources, effects
 from .training.setup import Group, Trained, Weights
 from .unlearning.outcome import Outcome, Strength, unlearning_warnings
 
@@ -99,6 +100,10 @@ class Learner(ABC):
     def guide_pilots(self, progress: Progress) -> list[Pilot]:
         """`guide_group`, trained, with each model's gradients; none where the learner has no guide."""
         return []
+
+    def guide(self, sources: Sources) -> Iterator[Effects]:
+        """Override this in place of `guide_pilots` for a guide that does not come from gradients."""
+        return effects(self.guide_pilots(SILENT), sources)
 
     def extra_inputs(self) -> str:
         """A hash of what its models see beyond the data's fingerprint. It enters the checkpoints' keys."""

@@ -9,9 +9,9 @@ from ...arrays import Strings
 from ...audit.guide import Guide
 from ...data.preparation import StudyData
 from ...errors import UserError
-from ...models.guide.influence import Sources, effects
+from ...models.guide.influence import Sources
 from ...models.learner import Learner
-from ...progress import SILENT, Progress
+from ...progress import Progress
 from ...workfolder.checkpoints import Arrays, cached_arrays
 
 MOST_BYTES = 2 * 2**30
@@ -35,17 +35,15 @@ def compute(learner: Learner, _progress: Progress) -> Arrays:
         "own": np.empty(count, np.float32),
     }
     try:
-        if not count or not (pilots := learner.guide_pilots(SILENT)):
-            return {}
         start = 0
-        for part in (Guide.of(*each) for each in effects(pilots, sources)):
+        for part in (Guide.of(*each) for each in (learner.guide(sources) if count else ())):
             for name, array in arrays.items():
                 array[start : start + len(part.own)] = getattr(part, name)
             start += len(part.own)
     except (UserError, RuntimeError, np.linalg.LinAlgError) as error:
         cause = (str(error).strip() or type(error).__name__).splitlines()[0].rstrip(".")
         return _warning(f"The model's gradients could not be taken ({cause}), {_WITHOUT}.")
-    return arrays | {"unvaried": unvaried}
+    return arrays | {"unvaried": unvaried} if start else {}
 
 
 def read_guide(path: Path) -> tuple[Guide | None, list[str]]:

@@ -2,7 +2,7 @@
 
 import copy
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -18,10 +18,12 @@ from ...study.paths import short_name
 from ...study.scale import COARSEST, Scale
 from ...study.training import is_user_code
 from ...study.unlearning import snapshot_epoch
+from ..guide.influence import Effects, Sources, effects, mean_effects
 from ..learner import Group, Learner, Outcome, Request, Strength, Trained, Weights
 from ..unlearning.outcome import RETAINED_SAMPLE, VALIDATION_SAMPLE, class_weights, spread
 from ..user_code.calling import UserFunction
 from ..user_code.failures import blaming
+from .guides import SharedLeaves, family, logistic_pilot, network_pilot
 from .recipes import Recipe, require_estimator, seeded
 
 METHOD_OFFER = {
@@ -97,6 +99,18 @@ class EstimatorLearner(Learner):
             f"With {short_name(method)}, a dishonest owner deletes only a random share η of the forget set."
         )
         return Strength(None, notes=(note,))
+
+    def guide(self, sources: Sources) -> Iterator[Effects]:
+        dataset, split, group = self.data.dataset, self.data.split, self.guide_group()
+        seeds = group.seeds(self.study.seed)
+        kind = family(self.recipe.fit(group.rows[0], seeds[0]))
+        if kind == "trees":
+            pool = np.append(split.retained, split.forget)
+            leaves = SharedLeaves(dataset, pool, self.data.train_size, sources.shared, seeds[0])
+            return mean_effects([leaves], sources)
+        pilot = logistic_pilot if kind == "linear" else network_pilot
+        varied = [each for each in zip(group.rows, seeds, strict=True) if np.ptp(dataset.labels[each[0]])]
+        return effects([pilot(dataset, *each) for each in varied], sources)
 
     def extra_inputs(self) -> str:
         dataset, table = self.data.dataset, self.recipe.table

@@ -69,7 +69,7 @@ class Recipe:
     def inputs(self, rows: Ints) -> pd.DataFrame | Floats:
         """A user's estimator gets a table's own columns; else each sample is a row of encoded numbers."""
         if self.table is None:
-            return self.dataset.inputs(rows).reshape(len(rows), -1)
+            return encoded(self.dataset, rows)
         return self.table.iloc[rows].reset_index(drop=True)
 
     def labels(self, rows: Ints) -> NDArray[Any]:
@@ -115,6 +115,10 @@ class Recipe:
         full = np.zeros((len(rows), len(known)))
         full[:, [known[label] for label in classes]] = given
         return full
+
+
+def encoded(dataset: Dataset, rows: Ints) -> Floats:
+    return dataset.inputs(rows).reshape(len(rows), -1)
 
 
 def require_estimator(name: str, found: object) -> None:

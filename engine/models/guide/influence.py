@@ -5,7 +5,7 @@ The pilots are trained on memberships of their own, so a poor guide costs power 
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import NamedTuple, Protocol, Self
 
 import numpy as np
 from scipy.linalg import lapack
@@ -43,6 +43,8 @@ class Pilot(NamedTuple):
     """The rows of the data set that it was trained on."""
     gradients: Callable[[Ints], Gradients]
     """Of any rows of the data set."""
+    ridge: float | None = None
+    """λ, where training itself had that penalty; else it follows from `DAMPING`."""
 
 
 @dataclass(frozen=True)
@@ -67,9 +69,16 @@ class Effects(NamedTuple):
 
 
 def effects(pilots: Sequence[Pilot], sources: Sources, damping: float = DAMPING) -> Iterator[Effects]:
-    """The mean over the pilots, for a few thousand sources at a time. A group's sums its rows'."""
-    fits = [_Linearised(pilot, sources.shared, damping) for pilot in pilots]
-    for part in _chunks(len(sources.own)):
+    return mean_effects([_Linearised(pilot, sources.shared, damping) for pilot in pilots], sources)
+
+
+class Fit(Protocol):
+    def effects(self, rows: Ints, source: Ints, own: Ints) -> Floats: ...
+
+
+def mean_effects(fits: Sequence[Fit], sources: Sources) -> Iterator[Effects]:
+    """The mean over the fits, if any, for a few thousand sources at a time. A group's sums its rows'."""
+    for part in _chunks(len(sources.own) if fits else 0):
         within = slice(*np.searchsorted(sources.source, [part.start, part.stop]))
         asked = sources.rows[within], sources.source[within] - part.start, sources.own[part]
         mean = np.nan_to_num(sum(fit.effects(*asked) for fit in fits) / np.float32(len(fits)))
@@ -87,7 +96,7 @@ class _Linearised:
         )
         hessian = np.asarray(sum(root.T @ root for root in roots), np.float64)
         # At least what float32 leaves uncertain; and 1 where the model is sure of every sample.
-        ridge = np.trace(hessian) * max(damping / len(pilot.rows), 1e-6) or 1.0
+        ridge = pilot.ridge or np.trace(hessian) * max(damping / len(pilot.rows), 1e-6) or 1.0
         factor = np.linalg.cholesky(hessian + ridge * np.eye(len(hessian)))
         self._whiten = lapack.dtrtri(factor.T)[0].astype(np.float32)
         self._shared = np.vstack([self._whitened(shared[part]).features for part in _chunks(len(shared))])
