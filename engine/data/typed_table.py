@@ -51,6 +51,8 @@ def _typed(column: Column, cells: pd.Series) -> pd.Series:
 
 
 def _plain(cells: pd.Series) -> pd.Series:
+    # NaN for what is missing, as `read_csv` gives it: scikit-learn refuses pandas' NA.
+    cells = pd.Series(cells.to_numpy(object, na_value=np.nan))
     numbers = pd.to_numeric(cells.astype(object), errors="coerce")
     return numbers if numbers.count() == cells.count() else _truths(cells)
 

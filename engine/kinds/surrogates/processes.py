@@ -11,7 +11,7 @@ from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
 from ...errors import UserError
 from ...models.learner import Learner
 from ...progress import SILENT, Progress
-from .executor import Executor, Label, Task
+from .tasks import Executor, Label, Task
 
 _ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL", "BLIS")} | {
     "VECLIB_MAXIMUM_THREADS": "1",

@@ -5,11 +5,12 @@ never invents a leak.
 """
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, Literal
 
 import numpy as np
 from scipy import sparse
+from scipy.linalg import block_diag
 from scipy.special import logsumexp, softmax
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
 from sklearn.exceptions import ConvergenceWarning
@@ -18,15 +19,19 @@ from sklearn.pipeline import Pipeline
 
 from ...arrays import Floats, Ints
 from ...data.dataset import Dataset
-from ..guide.influence import SKETCH, Gradients, Pilot
+from ...data.preparation import StudyData
+from ..guide.influence import SKETCH, Effects, Gradients, Pilot, Sources, effects, mean_effects
 from .recipes import BUILT_IN, encoded
 
+Family = Literal["linear", "trees", "other"]
+
+_EXACT_WEIGHTS, _EXACT_CLASSES = 2_048, 32
 TREES = 400
 _TREE_CELLS = 20_000
 """Training rows times classes. Above it the leaves grow, so that the trees' memory does not."""
 
 
-def family(estimator: Any) -> Literal["linear", "trees", "other"]:
+def family(estimator: Any) -> Family:
     """Of a fitted estimator."""
     while isinstance(estimator, Pipeline) or hasattr(estimator, "best_estimator_"):
         estimator = estimator[-1] if isinstance(estimator, Pipeline) else estimator.best_estimator_
@@ -35,53 +40,120 @@ def family(estimator: Any) -> Literal["linear", "trees", "other"]:
     return "linear" if hasattr(estimator, "coef_") else "other"
 
 
-def logistic_pilot(dataset: Dataset, rows: Ints, seed: int) -> Pilot:
-    """For two classes and up to `SKETCH` weights, its effects are exactly Newton's step for the sample."""
-    model = BUILT_IN["logistic"](seed).fit(encoded(dataset, rows), dataset.labels[rows])
-    layers = [(model.coef_.T, model.intercept_)]
-    return Pilot(rows, _Layers(dataset, layers, model.classes_, seed), ridge=1 / model.C)
+def stand_in_effects(
+    kind: Family, data: StudyData, pilots: Sequence[tuple[Ints, int]], sources: Sources
+) -> Iterator[Effects]:
+    """`pilots` are each one's rows and seed."""
+    dataset, classes = data.dataset, len(data.dataset.classes)
+    if kind == "trees":
+        pool = np.append(data.split.retained, data.split.forget)
+        return mean_effects(
+            [SharedLeaves(dataset, pool, data.train_size, sources.shared, pilots[0][1])], sources
+        )
+    pilots = [(rows, seed) for rows, seed in pilots if np.ptp(dataset.labels[rows])]
+    if (
+        kind == "linear"
+        and classes <= _EXACT_CLASSES
+        and classes * dataset.features[0].size <= _EXACT_WEIGHTS
+    ):
+        return mean_effects([NewtonStep(dataset, rows, sources.shared) for rows, _ in pilots], sources)
+    hidden = () if kind == "linear" else (64,)
+    return effects([network_pilot(dataset, rows, seed, hidden) for rows, seed in pilots], sources)
 
 
-def network_pilot(dataset: Dataset, rows: Ints, seed: int) -> Pilot:
-    model = MLPClassifier((64,), learning_rate_init=0.01, max_iter=30, random_state=seed % 2**31)
+def _margins(logits: Floats, labels: Ints, classes: Ints) -> tuple[Floats, Floats]:
+    """The true class's margins, and their gradients in the logits."""
+    own = labels[:, None] == classes
+    others = np.where(own, -np.inf, _for_each_class(logits))
+    margins = _for_each_class(logits).sum(axis=1, where=own) - logsumexp(others, axis=1)
+    return margins, (own - softmax(others, axis=1))[:, -logits.shape[1] :]
+
+
+def _for_each_class(logits: Floats) -> Floats:
+    """Two classes share one output, the second's logit against 0."""
+    return np.pad(logits, ((0, 0), (int(logits.shape[1] == 1), 0)))
+
+
+def _with_ones(inputs: Floats) -> Floats:
+    return np.pad(inputs, ((0, 0), (0, 1)), constant_values=1)
+
+
+def _outer(left: Floats, right: Floats) -> Floats:
+    return (left[:, :, None] * right[:, None]).reshape(len(left), -1)
+
+
+def _sums(source: Ints, count: int) -> sparse.csr_array:
+    """Adds up the rows of each source."""
+    return sparse.csr_array((np.ones(len(source)), (source, np.arange(len(source)))), (count, len(source)))
+
+
+class NewtonStep:
+    """The built-in logistic model's step for adding or removing a sample (Eq. 38), with its whole Hessian."""
+
+    def __init__(self, dataset: Dataset, rows: Ints, shared: Ints) -> None:
+        self._dataset, self._rows = dataset, rows
+        self._model = BUILT_IN["logistic"](0).fit(encoded(dataset, rows), dataset.labels[rows])
+        outputs, features = self._model.coef_.shape
+        # The intercepts have no penalty. A tiny one settles their common shift, which moves no margin.
+        hessian = np.diag(np.tile(np.append(np.full(features, 1 / self._model.C), 1e-6), outputs))
+        for part in np.array_split(rows, len(rows) // 4096 + 1):
+            inputs, shares, _, _ = self._at(part)
+            hessian += block_diag(*(inputs.T * share @ inputs for share in shares.T))
+            hessian -= _outer(shares, inputs).T @ _outer(shares, inputs)
+        self._inverse = np.linalg.inv(hessian)
+        self._shared = self._probes(shared).T
+
+    def effects(self, rows: Ints, source: Ints, own: Ints) -> Floats:
+        """Sources × the shared probes and then each one's own."""
+        inputs, shares, errors, _ = self._at(rows)
+        unit, width = np.eye(shares.shape[1]), inputs.shape[1]
+        by_output = self._inverse.reshape(len(unit), width, -1)
+        spans = [(inputs @ each).reshape(len(rows), -1, width) @ inputs[:, :, None] for each in by_output]
+        leverage = shares[:, :, None] * (unit - shares[:, None]) @ np.concatenate(spans, axis=2)
+        sign = np.where(np.isin(rows, self._rows), -1, 1)[:, None, None]
+        steps = np.linalg.solve(unit + sign * leverage, errors[:, :, None])[:, :, 0]
+        pulls = _sums(source, len(own)) @ _outer(steps, inputs) @ self._inverse
+        return np.column_stack([pulls @ self._shared, (pulls * self._probes(own)).sum(axis=1)])
+
+    def _probes(self, rows: Ints) -> Floats:
+        inputs, _, _, slopes = self._at(rows)
+        return _outer(slopes, inputs)
+
+    def _at(self, rows: Ints) -> tuple[Floats, Floats, Floats, Floats]:
+        """Inputs, and for each output its probability, its residual and the margin's slope in it."""
+        inputs, labels = encoded(self._dataset, rows).astype(float), self._dataset.labels[rows]
+        logits = inputs @ self._model.coef_.T + self._model.intercept_
+        shares = softmax(_for_each_class(logits), axis=1)[:, -logits.shape[1] :]
+        errors = (labels[:, None] == self._model.classes_[-logits.shape[1] :]) - shares
+        return _with_ones(inputs), shares, errors, _margins(logits, labels, self._model.classes_)[1]
+
+
+def network_pilot(dataset: Dataset, rows: Ints, seed: int, hidden: tuple[int, ...]) -> Pilot:
+    model = MLPClassifier(hidden, learning_rate_init=0.01, max_iter=30, random_state=seed % 2**31)
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         model.fit(encoded(dataset, rows), dataset.labels[rows])
     layers = list(zip(model.coefs_, model.intercepts_, strict=True))
-    return Pilot(rows, _Layers(dataset, layers, model.classes_, seed))
 
+    def folded(left: Floats, right: Floats) -> Floats:
+        """An outer product or, if that is too long, products of random projections: alike on average."""
+        most, random = SKETCH // len(layers), np.random.default_rng(seed)
+        if left.shape[1] * right.shape[1] <= most:
+            return _outer(left, right)
+        one, other = (part @ random.choice([-1.0, 1.0], (part.shape[1], most)) for part in (left, right))
+        return one * other / np.sqrt(most)
 
-class _Layers:
-    """The margin's gradient in dense layers with ReLUs between. Each layer's is an outer product."""
-
-    def __init__(
-        self, dataset: Dataset, layers: Sequence[tuple[Floats, Floats]], classes: Ints, seed: int
-    ) -> None:
-        self._dataset, self._layers, self._classes, self._seed = dataset, layers, classes, seed
-
-    def __call__(self, rows: Ints) -> Gradients:
-        signals = [encoded(self._dataset, rows)]
-        for weights, bias in self._layers[:-1]:
+    def gradients(rows: Ints) -> Gradients:
+        signals = [encoded(dataset, rows)]
+        for weights, bias in layers[:-1]:
             signals.append(np.maximum(signals[-1] @ weights + bias, 0))
-        logits = signals[-1] @ self._layers[-1][0] + self._layers[-1][1]
-        outputs = logits.shape[1]
-        # Two classes share one output, the second's logit against 0.
-        logits = np.pad(logits, ((0, 0), (len(self._classes) - outputs, 0)))
-        own = self._dataset.labels[rows][:, None] == self._classes
-        others = np.where(own, -np.inf, logits)
-        margins = logits.sum(axis=1, where=own) - logsumexp(others, axis=1)
-        error, parts = (own - softmax(others, axis=1))[:, -outputs:], []
-        for signal, (weights, _) in zip(signals[::-1], self._layers[::-1], strict=True):
-            parts.append(self._outer(np.pad(signal, ((0, 0), (0, 1)), constant_values=1), error))
+        logits, parts = signals[-1] @ layers[-1][0] + layers[-1][1], []
+        margins, error = _margins(logits, dataset.labels[rows], model.classes_)
+        for signal, (weights, _) in zip(signals[::-1], layers[::-1], strict=True):
+            parts.append(folded(_with_ones(signal), error))
             error = error @ weights.T * (signal > 0)
         return Gradients.of_margins(np.hstack(parts, dtype=np.float32), margins)
 
-    def _outer(self, left: Floats, right: Floats) -> Floats:
-        """Where it is too long, products of random projections, whose dot products are the same on average."""
-        most, random = SKETCH // len(self._layers), np.random.default_rng(self._seed)
-        if left.shape[1] * right.shape[1] <= most:
-            return (left[:, :, None] * right[:, None]).reshape(len(left), -1)
-        one, other = (part @ random.choice([-1.0, 1.0], (part.shape[1], most)) for part in (left, right))
-        return one * other / np.sqrt(most)
+    return Pilot(rows, gradients)
 
 
 class SharedLeaves:
@@ -110,10 +182,7 @@ class SharedLeaves:
         """Sources × the shared probes and then each one's own."""
         leaves, unseen = self._leaves(rows), self._unseen[rows]
         pull = unseen / (self._sizes[leaves] + 1) / unseen.sum(axis=1, keepdims=True)
-        belongs = sparse.csr_array(
-            (np.ones(len(rows)), (source, np.arange(len(rows)))), (len(own), len(rows))
-        )
-        pulls = belongs @ self._by_leaf(rows, leaves, pull, -pull)
+        pulls = _sums(source, len(own)) @ self._by_leaf(rows, leaves, pull, -pull)
         return np.column_stack([(pulls @ self._shared).toarray(), (pulls * self._probes(own)).sum(axis=1)])
 
     def _probes(self, rows: Ints) -> sparse.csr_array:

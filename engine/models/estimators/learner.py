@@ -18,12 +18,12 @@ from ...study.paths import short_name
 from ...study.scale import COARSEST, Scale
 from ...study.training import is_user_code
 from ...study.unlearning import snapshot_epoch
-from ..guide.influence import Effects, Sources, effects, mean_effects
+from ..guide.influence import Effects, Sources
 from ..learner import Group, Learner, Outcome, Request, Strength, Trained, Weights
 from ..unlearning.outcome import RETAINED_SAMPLE, VALIDATION_SAMPLE, class_weights, spread
 from ..user_code.calling import UserFunction
 from ..user_code.failures import blaming
-from .guides import SharedLeaves, family, logistic_pilot, network_pilot
+from .guides import family, stand_in_effects
 from .recipes import Recipe, require_estimator, seeded
 
 METHOD_OFFER = {
@@ -84,14 +84,8 @@ class EstimatorLearner(Learner):
             )
         if self.recipe.build(0) is self.recipe.build(1):
             raise UserError(f"{short_name(kind)} returns the same object at each call. Build it inside.")
-        if any(map(is_user_code, (kind, *unlearn.methods))):
-            try:
-                self._try(_TRIAL_ROWS)
-            except UserError as error:
-                if error.__cause__ is None:
-                    raise
-                # The user's code raised, which it may do only because the rows were so few.
-                self._try(self.data.train_size)
+        if any(map(is_user_code, (kind, *unlearn.methods))) and not self._works_on_few_rows():
+            self._try(self.data.train_size)
         return _GROUP_SIZE
 
     def calibrate(self, method: str, pilots: Weights | None) -> Strength:
@@ -101,16 +95,9 @@ class EstimatorLearner(Learner):
         return Strength(None, notes=(note,))
 
     def guide(self, sources: Sources) -> Iterator[Effects]:
-        dataset, split, group = self.data.dataset, self.data.split, self.guide_group()
-        seeds = group.seeds(self.study.seed)
-        kind = family(self.recipe.fit(group.rows[0], seeds[0]))
-        if kind == "trees":
-            pool = np.append(split.retained, split.forget)
-            leaves = SharedLeaves(dataset, pool, self.data.train_size, sources.shared, seeds[0])
-            return mean_effects([leaves], sources)
-        pilot = logistic_pilot if kind == "linear" else network_pilot
-        varied = [each for each in zip(group.rows, seeds, strict=True) if np.ptp(dataset.labels[each[0]])]
-        return effects([pilot(dataset, *each) for each in varied], sources)
+        group = self.guide_group()
+        pilots = list(zip(group.rows, group.seeds(self.study.seed), strict=True))
+        return stand_in_effects(family(self.recipe.fit(*pilots[0])), self.data, pilots, sources)
 
     def extra_inputs(self) -> str:
         dataset, table = self.data.dataset, self.recipe.table
@@ -147,6 +134,16 @@ class EstimatorLearner(Learner):
         on_forget, on_retained, unseen = (loss[part] @ each for part, each in zip(measured, mix, strict=True))
         values: Sequence[Any] = [*(right[part].mean() for part in measured), on_forget, unseen, on_retained]
         return Outcome(*(np.array([value], np.float32) for value in (margins[asked], *values)))
+
+    def _works_on_few_rows(self) -> bool:
+        """Where the user's code itself raises, that may be only because the rows were so few."""
+        try:
+            self._try(_TRIAL_ROWS)
+        except UserError as error:
+            if error.__cause__ is None:
+                raise
+            return False
+        return True
 
     def _try(self, size: int) -> None:
         """Once through all of the user's code, so that a slip costs seconds and not the training."""

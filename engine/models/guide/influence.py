@@ -43,8 +43,6 @@ class Pilot(NamedTuple):
     """The rows of the data set that it was trained on."""
     gradients: Callable[[Ints], Gradients]
     """Of any rows of the data set."""
-    ridge: float | None = None
-    """λ, where training itself had that penalty; else it follows from `DAMPING`."""
 
 
 @dataclass(frozen=True)
@@ -96,7 +94,7 @@ class _Linearised:
         )
         hessian = np.asarray(sum(root.T @ root for root in roots), np.float64)
         # At least what float32 leaves uncertain; and 1 where the model is sure of every sample.
-        ridge = pilot.ridge or np.trace(hessian) * max(damping / len(pilot.rows), 1e-6) or 1.0
+        ridge = np.trace(hessian) * max(damping / len(pilot.rows), 1e-6) or 1.0
         factor = np.linalg.cholesky(hessian + ridge * np.eye(len(hessian)))
         self._whiten = lapack.dtrtri(factor.T)[0].astype(np.float32)
         self._shared = np.vstack([self._whitened(shared[part]).features for part in _chunks(len(shared))])
