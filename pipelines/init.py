@@ -8,6 +8,7 @@ import click
 from engine.data.starter import starter_study
 from engine.errors import UserError
 from engine.files import atomic
+from engine.models.learners import registration
 from engine.study.loading import build_study
 from engine.study.paths import anchored
 from engine.study.surrogates import SurrogateStudy
@@ -22,6 +23,9 @@ from .printing import say
 @click.option("--id", "identifier", metavar="COLUMN", help="The column that names each row.")
 @click.option("--drop", multiple=True, metavar="COLUMNS", help="Columns to hide from the model, as A,B,C.")
 @click.option("--missing", multiple=True, metavar="TEXT", help="A cell that means no value; repeatable.")
+@click.option("--validation", metavar="FILE", help="Your test table: rows that were never trained on.")
+@click.option("--forget", metavar="FILE", help="A deletion request's ids. Writes the owner's study of it.")
+@click.option("--model", metavar="KIND", help="With --forget: forest, say, or your own model.py:function.")
 @click.option("--set", "overrides", multiple=True, metavar="data.KEY=VALUE", help="Another key of [data].")
 @click.option(
     "--out",
@@ -38,6 +42,9 @@ def init(
     identifier: str | None,
     drop: tuple[str, ...],
     missing: tuple[str, ...],
+    validation: str | None,
+    forget: str | None,
+    model: str | None,
     overrides: tuple[str, ...],
     out: Path,
     replace: bool,
@@ -56,13 +63,18 @@ def init(
         raise UserError(
             f"init takes only keys of [data], not {others[0]!r}. Set that in the file that it writes."
         )
+    if model and not forget:
+        raise UserError("--model goes with --forget. For another study, set model.kind in the file.")
+    if model:
+        registration(model)
     dropped = [name for names in drop for name in names.split(",") if name.strip()]
     given = {"source": list(files), "label": label, "label_above": label_above, "id": identifier}
+    given |= {"validation": validation} if validation else {}
     study = build_study(
         anchored({"data": given | {"drop": dropped, "missing": missing}}, Path.cwd()), overrides
     )
     assert isinstance(study, SurrogateStudy)
-    starter = starter_study(study.data, out.parent)
+    starter = starter_study(study.data, out.parent, Path(forget).expanduser() if forget else None, model)
     with atomic(out) as partial:
         partial.write_text(starter.text, encoding="utf-8")
     say(starter.notes, "How the data was read")

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ..arrays import Ints, Strings
+from ..arrays import Bools, Ints, Strings
 
 
 @dataclass(frozen=True)
@@ -39,6 +39,8 @@ class Source:
     warnings: tuple[str, ...] = ()
     left_out: tuple[str, ...] = ()
     """A table's columns that cannot be encoded, such as free text."""
+    held_out: Bools | None = None
+    """The rows that came from the table in `data.validation`, if it names one."""
 
     def take(self, rows: Ints) -> "Source":
         return replace(
@@ -48,6 +50,7 @@ class Source:
             else self.inputs[rows],
             labels=self.labels[rows],
             ids=self.ids[rows],
+            held_out=None if self.held_out is None else self.held_out[rows],
             table=None if self.table is None else self.table.iloc[rows].reset_index(drop=True),
         )
 

@@ -117,14 +117,21 @@ class SampleMembership(Membership):
         return np.append(self.own_rows, self.steady), secret
 
     def _bits(self, random: np.random.Generator) -> Bools:
-        return balanced_columns(random, len(self.ids), self.held)
+        return balanced_columns(random, _whole_teams(len(self.ids), self.held), self.held)[:, : len(self.ids)]
 
     def _rows(self, random: np.random.Generator, bits: Bools) -> Ints:
-        return np.concatenate([self.own_rows[bits], self.steady])
+        rows = np.concatenate([self.own_rows[bits], self.steady])
+        # Where the last team is incomplete, a model that is a row or so short has others twice.
+        return np.append(rows, random.choice(rows, self.size - len(rows)))
+
+
+def _whole_teams(secrets: int, held: int) -> int:
+    return secrets + -secrets % team_size(held)
 
 
 def sample_membership(ids: Strings, retained: Ints, held: int, seed: int) -> SampleMembership:
-    return SampleMembership(seed, ids[retained], retained, len(retained) * held // BLOCK, held, retained[:0])
+    size = _whole_teams(len(retained), held) * held // BLOCK
+    return SampleMembership(seed, ids[retained], retained, size, held, retained[:0])
 
 
 def nearly_full_membership(ids: Strings, retained: Ints, share: float, seed: int) -> SampleMembership:

@@ -70,7 +70,8 @@ def prepare(
             f"train.share: {len(membership.ids):,} retained samples are secrets; all models have the rest."
         ]
     else:
-        split, notes = _even_out(split, team_size(held), seed)
+        # The owner trained on every row of the source, so none may join its own validation rows.
+        split, notes = (split, []) if data.validation_file else _even_out(split, team_size(held), seed)
         membership = sample_membership(source.ids, split.retained, held, seed)
     warnings = list(source.warnings)
     if skipped := [size for size in forget.sizes if size >= len(split.forget)]:

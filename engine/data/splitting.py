@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Ints
-from ..errors import UserError, suggest
+from ..arrays import Bools, Ints
+from ..errors import UserError, abridge, suggest
 from ..seeds import generator
 from ..study.data import CLASS_PREFIX, DataSettings, ForgetSettings
 from .dataset import Source, Split
@@ -50,8 +50,10 @@ def split_rows(
     rank = generator(seed, "split").permutation(int(groups.max()) + 1)[groups]
     order = np.argsort(rank, kind="stable")
     tied = np.zeros(total, bool) if requested is None else np.isin(groups, groups[requested])
-    free: Ints = order[~tied[order]]
-    wanted = [as_count(amount, total) for amount in (data.validation, data.tuning)]
+    held_out = _held_out(source, data, requested)
+    free: Ints = order[~(tied | held_out)[order]]
+    amount = int(held_out.sum()) if isinstance(data.validation, str) else data.validation
+    wanted = [as_count(amount, total), as_count(data.tuning, total)]
     forgotten = forget.size if requested is None else len(requested)
     if wanted[0] < 1:
         raise UserError(
@@ -63,12 +65,30 @@ def split_rows(
             f"{wanted[1]:,} in data.tuning, {forgotten:,} to forget and at least {FEWEST_RETAINED} to "
             "retain. Lower data.validation or forget.size, or bring more data."
         )
-    validation, free = _cut(free, wanted[0], rank)
+    validation, free = (np.flatnonzero(held_out), free) if held_out.any() else _cut(free, wanted[0], rank)
     # From the far end, so that asking for tuning samples changes neither the validation set nor D_u.
     tuning, free = _cut(free[::-1], wanted[1], -rank)
     chosen = _choose(source, free[::-1], forget) if requested is None else requested
     retained = np.setdiff1d(order, np.concatenate([validation, tuning, chosen]))
     return Split(np.sort(validation), np.sort(chosen), retained, np.sort(tuning))
+
+
+def _held_out(source: Source, data: DataSettings, requested: Ints | None) -> Bools:
+    if data.validation_file is None:
+        return np.zeros(len(source.ids), bool)
+    name = data.validation_file.name
+    if source.held_out is None:
+        raise UserError(
+            f"data.validation names {name}, but {source.name} is not a table. Give a count or a share."
+        )
+    if not source.held_out.any():
+        raise UserError(f"No row of {name} is left for data.validation. Label them, or raise data.subsample.")
+    if requested is not None and len(untrained := requested[source.held_out[requested]]):
+        raise UserError(
+            f"forget.select lists {abridge(source.ids[untrained])}, found in {name}, whose rows were never "
+            "trained on. Take those ids off the list: the model has nothing of theirs to forget."
+        )
+    return source.held_out
 
 
 def draw_subsets(forget_rows: Ints, forget: ForgetSettings, seed: int) -> tuple[Subset, ...]:

@@ -4,16 +4,18 @@ import json
 import os
 import re
 import textwrap
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from ..study.data import DataSettings, ForgetSettings, names_path
+from ..study.training import is_user_code
 from .column_types import FEW, distinct_cells, with_dates
 from .columns import is_id_name, matching
 from .dataset import Source
+from .id_lists import listed_rows
 from .sources import are_tables, read_source, source_paths
 from .splitting import split_rows
 from .tables import Table
@@ -33,6 +35,11 @@ seed = 0
 [data]
 {data}
 {hints}
+{sections}
+# How the data was read:
+{notes}
+"""
+_RESEARCH = """\
 [model]
 {model}
 
@@ -56,10 +63,34 @@ strength = "auto"
 protocols = ["random", "forget", "target"]  # where the auditor's queries come from
 max_budget = {budget}
 repeats = 30
-
-# How the data was read:
-{notes}
 """
+_OWNER = """\
+[model]
+# Your own recipe, as "model.py:function", or one of "logistic", "forest", "boosted" and "mlp".
+# The verdict holds only for a deployed model that was trained in this way.
+kind = {model}
+
+[train]
+models = 256  # each on half of the retained rows, to test everyone's leakage; more find smaller leaks
+
+[verdict]
+references = 128  # more models, each on nearly all the rows, that the deployed one is compared with
+
+[forget]
+select = {request}  # the deletion request
+
+[unlearn]
+methods = ["retrain"]  # or your own way of deleting, as "model.py:function"
+etas = [0.5]  # the dishonest owners to rule out; one who deleted nothing always counts
+
+[audit]
+protocols = ["forget", "random", "target"]  # where the auditor's queries come from
+max_budget = {budget}
+"""
+_NO_TEST_TABLE = (
+    "Without --validation, some of these rows are set aside as if the deployed model had never seen them, "
+    "and those people are not tested. Give your test table as --validation FILE."
+)
 _REMARKS = {
     "source": "paths are relative to this file",
     "label": "the column to predict",
@@ -79,8 +110,13 @@ class Starter:
     warnings: tuple[str, ...]
 
 
-def starter_study(data: DataSettings, folder: Path) -> Starter:
-    """The text of a study file to be kept in `folder`. The data is read in full, so its faults show now."""
+def starter_study(
+    data: DataSettings, folder: Path, request: Path | None = None, model: str | None = None
+) -> Starter:
+    """The text of a study file to be kept in `folder`. The data is read in full, so its faults show now.
+
+    With a deletion `request` it is the owner's study: of everyone's leakage, and for a verdict.
+    """
     guesses: list[str] = []
     if any(names_path("data.source", item) for item in data.source):
         paths = source_paths(data)
@@ -89,26 +125,43 @@ def starter_study(data: DataSettings, folder: Path) -> Starter:
     source = read_source(data)
     images = not isinstance(source.inputs, tuple) and source.inputs.ndim == 4
     most = LARGE_IMAGES if images else LARGE
-    if data.subsample is None and len(source.ids) > most:
+    if request is None and data.subsample is None and len(source.ids) > most:
         data = data.model_copy(update={"subsample": most})
         guesses.append(f"data.subsample = {most} keeps a first run short. Remove it to cover every sample.")
     count = min(len(source.ids), data.subsample or len(source.ids))
     if "validation" not in data.model_fields_set:
         data = data.model_copy(update={"validation": min(2_000, max(1, count // 5))})
     forget = ForgetSettings(size=min(500, max(1, count // 40)))
-    split = split_rows(source, data, forget, 0)
+    requested = None
+    if request is not None:
+        source, requested = listed_rows(request, data, source, "--forget")
+        if data.validation_file is None:
+            source = replace(source, warnings=(*source.warnings, _NO_TEST_TABLE))
+    split = split_rows(source, data, forget, 0, requested=requested)
     small = count <= SMALL
+    budget = min(30, len(split.validation))
+    if request is None:
+        sections = _RESEARCH.format(
+            model='kind = "cnn"' if images else 'kind = "mlp"\nhidden = [64]',
+            models=32 if images else 512 if small else 128,
+            epochs=20 if small and not images else 10,
+            batch_size=64 if small else 256,
+            learning_rate=0.05 if images else 0.1,
+            forget=forget.size,
+            budget=budget,
+        )
+    else:
+        kind = model or ("cnn" if images else "mlp")
+        sections = _OWNER.format(
+            model=_toml(_relative(kind, folder) if is_user_code(kind) else kind),
+            request=_toml(_relative(str(request), folder, "forget.select")),
+            budget=budget,
+        )
     text = _TEMPLATE.format(
         name=_one_line(source.name),
         data=_data_lines(data, folder),
         hints=_hints(source, data),
-        model='kind = "cnn"' if images else 'kind = "mlp"\nhidden = [64]',
-        models=32 if images else 512 if small else 128,
-        epochs=20 if small and not images else 10,
-        batch_size=64 if small else 256,
-        learning_rate=0.05 if images else 0.1,
-        forget=forget.size,
-        budget=min(30, len(split.validation)),
+        sections=sections,
         notes=_comment([*source.notes, *(f"Warning: {warning}" for warning in source.warnings)]),
     )
     return Starter(text, (*source.notes, *guesses), source.warnings)
@@ -117,6 +170,8 @@ def starter_study(data: DataSettings, folder: Path) -> Starter:
 def _data_lines(data: DataSettings, folder: Path) -> str:
     given = data.model_dump(mode="json", exclude_defaults=True) | {"validation": data.validation}
     items = [_relative(item, folder) if names_path("data.source", item) else item for item in data.source]
+    if data.validation_file:
+        given["validation"] = _relative(str(data.validation_file), folder)
     given = {"source": None} | given | {"source": items[0] if len(items) == 1 else items}
     given["validation"] = given.pop("validation")
     return "\n".join(
@@ -137,13 +192,13 @@ def _hints(source: Source, data: DataSettings) -> str:
     return "".join(f"# {_one_line(hint)}\n" for hint in hints)
 
 
-def _relative(item: str, folder: Path) -> str:
+def _relative(item: str, folder: Path, key: str = "data.source") -> str:
     path = Path(item)
     try:
         path = Path(os.path.relpath(path.parent.resolve() / path.name, folder.resolve()))
     except ValueError:  # On another drive.
         return path.as_posix()
-    return path.as_posix() if names_path("data.source", path.as_posix()) else f"./{path}"
+    return path.as_posix() if names_path(key, path.as_posix()) else f"./{path}"
 
 
 def _toml(value: Any) -> str:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
@@ -31,7 +32,7 @@ def read_tables(paths: Sequence[Path], data: DataSettings) -> Table:
         name for name in (*data.text_columns.values(), data.label or "label", data.id) if name is not None
     ]
     tables, cells = [], 0
-    for path in paths:
+    for path in (*paths, *_validation_table(paths, data)):
         tables.append(
             read_table(
                 path,
@@ -45,6 +46,24 @@ def read_tables(paths: Sequence[Path], data: DataSettings) -> Table:
         cells += tables[-1].cells.size
         limits.check_count(cells, limits.CELLS, "cells", "data.source")
     return join_tables(tables)
+
+
+def _validation_table(sources: Sequence[Path], data: DataSettings) -> list[Path]:
+    """It is read with the source, as its last file, so that their columns are typed alike."""
+    path = data.validation_file
+    if path is None:
+        return []
+    if not path.is_file():
+        raise UserError(
+            f"data.validation names {path}, but there is no such file. Give the path of a table, a count "
+            "such as 500, or a share such as 0.2."
+        )
+    if any(path.samefile(source) for source in sources):
+        raise UserError(
+            f"{path.name} is in both data.source and data.validation. Give data.validation only rows that "
+            "the model was never trained on, and keep them out of data.source."
+        )
+    return [path]
 
 
 def table_source(table: Table, data: DataSettings) -> Source:
@@ -76,9 +95,10 @@ def table_source(table: Table, data: DataSettings) -> Source:
     left_out = tuple(
         name for name, each in zip(table.columns, typed, strict=True) if not (each.column or name in unused)
     )
-    return Source(
+    source = Source(
         table.name, columns, labels, classes, ids[rows], None, kept, notes, tuple(warnings), left_out
     )
+    return replace(source, held_out=rows >= table.files[-1][0]) if data.validation_file else source
 
 
 def sample_ids(table: Table, column: str | None) -> Strings:

@@ -27,6 +27,10 @@ def _count_or_share(value: Any) -> int | float:
     return value
 
 
+def _amount_or_path(value: Any) -> int | float | str:
+    return value if isinstance(value, str) and value else _count_or_share(value)
+
+
 def _text(value: Any) -> Any:
     # TOML reads `--set data.label=3` as a number, though a column or a cell is always text.
     return str(value) if isinstance(value, int | float) else value
@@ -45,8 +49,8 @@ Share = Annotated[float, Field(ge=0, le=1)]
 class DataSettings(Section):
     source: Texts = Field(("digits",), min_length=1)
     """A built-in name, a path, or a list or `*` pattern of tables with the same columns."""
-    validation: Amount = 0.2
-    """Samples kept out of every training set, the pool of random queries: a count, or a share below 1."""
+    validation: Annotated[int | float | str, PlainValidator(_amount_or_path)] = 0.2
+    """Samples in no training set, for random queries: a count, a share, or your table of test rows."""
     tuning: Amount = 0
     """Samples that early stopping is judged on, never trained on or queried: a count, or a share."""
     subsample: int | None = Field(None, ge=1, strict=True)
@@ -92,6 +96,10 @@ class DataSettings(Section):
     def text_columns(self) -> dict[str, str]:
         """By key, the columns that a language model reads. The last is the one that it learns."""
         return {key: name for key in ("text", "prompt", "answer") if (name := getattr(self, key))}
+
+    @property
+    def validation_file(self) -> Path | None:
+        return Path(self.validation) if isinstance(self.validation, str) else None
 
 
 class ForgetSettings(Section):
@@ -151,4 +159,6 @@ def names_path(key: str, value: str) -> bool:
         return value.startswith((".", "~")) or Path(value).is_absolute()
     if key == "forget.select":
         return value != "random" and not value.startswith(CLASS_PREFIX)
-    return key in ("data.folder", "data.exclude") or (key == "data.source" and value not in BUILT_IN)
+    if key == "data.source":
+        return value not in BUILT_IN
+    return key in ("data.folder", "data.exclude", "data.validation")

@@ -71,6 +71,8 @@ class Layout:
             else _not_default(study.forget, "sizes", "repeats", "copies", "copy_change")
         )
         data = _not_default(study.data, "source", "folder", "download", "exclude")
+        if study.data.validation_file:
+            del data["validation"]
         return [self.fingerprint, study.seed, data, forget, _not_default(study.secrets), study.train.share]
 
     def _copies(self) -> list[Any]:
