@@ -83,6 +83,11 @@ class Dataset:
     texts: NDArray[np.object_] | None = None
     """For a language model, which has no features: N × 2, each sample's prompt (or "") and its answer."""
 
+    def own_columns(self) -> list[str]:
+        """A table's columns but the id, the label and `data.drop`: what a user's own code may read."""
+        names = () if self.table is None else self.table.columns
+        return [name for name in names if name in self.encoded or name in self.left_out]
+
     def inputs_alike(self) -> bool:
         """Whether the models are given the same input for nearly every sample."""
         rows = self.features[:: -(-len(self.features) // 1_000)]

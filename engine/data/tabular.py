@@ -98,7 +98,14 @@ def table_source(table: Table, data: DataSettings) -> Source:
     source = Source(
         table.name, columns, labels, classes, ids[rows], None, kept, notes, tuple(warnings), left_out
     )
-    return replace(source, held_out=rows >= table.files[-1][0]) if data.validation_file else source
+    return with_held_out(source, table, rows, data)
+
+
+def with_held_out(source: Source, table: Table, rows: Ints, data: DataSettings) -> Source:
+    """`source` is made of these `rows` of what `read_tables` gave."""
+    if data.validation_file is None or len(table.files) == 1:
+        return source
+    return replace(source, held_out=rows >= table.files[-1][0])
 
 
 def sample_ids(table: Table, column: str | None) -> Strings:

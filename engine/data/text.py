@@ -12,7 +12,7 @@ from . import limits
 from .columns import find_column
 from .dataset import Column, Source
 from .tables import Table
-from .tabular import read_tables, sample_ids
+from .tabular import read_tables, sample_ids, with_held_out
 from .text_biographies import biographies
 
 UNLABELLED = "text"
@@ -61,9 +61,10 @@ def text_source(table: Table, data: DataSettings) -> Source:
     columns = tuple(_column(name, cells[name]) for name in names)
     learned = f"{names[-1]!r}" + (f" after {names[0]!r}" if len(names) > 1 else "")
     notes = (f"{table.name}: {len(cells):,} texts. The model learns {learned}.", *table.notes)
-    return Source(
+    source = Source(
         table.name, columns, labels, tuple(classes), ids[~empty], None, cells, notes, tuple(warnings)
     )
+    return with_held_out(source, table, np.flatnonzero(~empty), data)
 
 
 def continuation(prompt: str, answer: str) -> str:

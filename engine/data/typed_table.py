@@ -13,18 +13,12 @@ _TRUTH = {"true": True, "false": False}
 
 
 def typed_table(dataset: Dataset) -> pd.DataFrame | None:
-    """Every column but the id, the label and `data.drop`, with a row for each of the data set's."""
+    """A row for each of the data set's. Dates stay text, as `pandas.read_csv` and `ask` leave them."""
     if dataset.table is None:
         return None
     typed = {column.name: column for column in dataset.columns}
     return pd.DataFrame(
-        {
-            name: _typed(typed[name], cells)
-            if name in typed
-            else _plain(cells.mask(missing_cells(cells, ())))
-            for name, cells in dataset.table.items()
-            if name in typed or name in dataset.left_out
-        }
+        {name: _typed(typed.get(name), dataset.table[name]) for name in dataset.own_columns()}
     )
 
 
@@ -36,7 +30,9 @@ def written_classes(dataset: Dataset) -> NDArray[Any]:
     return (plain if plain.is_unique else text).to_numpy()
 
 
-def _typed(column: Column, cells: pd.Series) -> pd.Series:
+def _typed(column: Column | None, cells: pd.Series) -> pd.Series:
+    if column is None:
+        return _plain(cells.mask(missing_cells(cells, ())))
     # Near copies come after the rows that `column` covers, and take all their cells from those.
     codes = pd.factorize(cells)[0]
     values = column.values[np.unique(codes, return_index=True)[1]][codes]
@@ -45,7 +41,7 @@ def _typed(column: Column, cells: pd.Series) -> pd.Series:
             drop=True
         )
     if column.dates:
-        return pd.Series(pd.to_datetime(values, unit="D")).dt.round("ms")
+        return _plain(cells.mask(np.isnan(values)))
     whole = not (values % 1).any() and np.abs(values).max() < 2**53
     return pd.Series(values.astype(np.int64) if whole else values)
 

@@ -16,6 +16,7 @@ from ..store.reader import Results
 from ..study.loading import build_study, load_study
 from ..study.paths import anchored
 from ..study.surrogates import SurrogateStudy
+from ..study.training import is_user_code
 from ..workfolder.manifest import read_manifest
 from .canaries.secret import typed
 
@@ -28,11 +29,15 @@ class StudyRows:
     def rows(self, ids: list[str]) -> Ints:
         return pd.Index(self.data.dataset.ids).get_indexer(ids)
 
+    def _columns(self) -> list[str]:
+        dataset = self.data.dataset
+        return dataset.own_columns() if is_user_code(self.study.model.kind) else list(dataset.encoded)
+
     def types(self) -> dict[str, str] | None:
         dataset = self.data.dataset
         if dataset.table is None:
             return None
-        return {name: str(kind) for name, kind in typed(dataset.table[list(dataset.encoded)]).dtypes.items()}
+        return {name: str(kind) for name, kind in typed(dataset.table[self._columns()]).dtypes.items()}
 
     def features(self, ids: list[str]) -> list[dict[str, Any]]:
         """Each sample's label, and its table row as text or its values before scaling."""
@@ -40,7 +45,7 @@ class StudyRows:
         if dataset.table is None:
             content = dataset.features[rows].tolist()
         else:
-            content = json.loads(dataset.table.iloc[rows][list(dataset.encoded)].to_json(orient="records"))
+            content = json.loads(dataset.table.iloc[rows][self._columns()].to_json(orient="records"))
         return [
             {"label": dataset.classes[label], "features": features}
             for label, features in zip(dataset.labels[rows], content, strict=True)

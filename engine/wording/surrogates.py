@@ -13,6 +13,7 @@ from ..reading.view import View
 from ..store.reader import Results
 from .answers import CAN_IT_TELL, UNRELIABLE, WHOM, Answer, cheat, grade
 from .comparison import method_warnings
+from .coverage import who_was_tested
 from .defences import study_defence
 from .terms import AUDITORS, QUERIES, counted, figure, guessed_right, interval, method_name, queries
 
@@ -88,6 +89,7 @@ def _exposed(results: Results, view: View, point: pd.Series) -> Answer:
         _tail(results, view, secrets) if len(named) else None,
         _exposure(results, secrets),
         _auditor(results, point),
+        who_was_tested(results),
     ]
     return Answer.of(WHOM, lead, details)
 

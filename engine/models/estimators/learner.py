@@ -2,7 +2,9 @@
 
 import copy
 import hashlib
+import time
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -69,9 +71,11 @@ class EstimatorLearner(Learner):
             for eta, found in outcomes.items():
                 deleted = order[: snapshot_epoch(eta, len(order))]
                 kept = rows[~np.isin(rows, deleted)]
+                started = time.perf_counter()
                 after = self._delete(request.method, trained, kept, deleted, derive_seed(seed, repr(eta)))
+                seconds = time.perf_counter() - started
                 probes = request.probes if eta == 1 else request.probes[: request.prefix]
-                found.append(self._measure(after, rows, probes, request.forget))
+                found.append(replace(self._measure(after, rows, probes, request.forget), seconds=seconds))
             progress.advance()
         return {eta: Outcome.joined(found) for eta, found in outcomes.items()}
 

@@ -1,7 +1,6 @@
 """A user's model: a function that returns an untrained torch module."""
 
 import copy
-import math
 import random
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext

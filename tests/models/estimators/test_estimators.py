@@ -39,9 +39,9 @@ OWN = sets(model__kind="own.py:build")
 def test_a_users_estimator_gets_the_columns_and_labels_that_pandas_reads(study):
     settings, _ = load_study(study, ["model.kind=own.py:build", "forget.copies=1"])
     data = load_data(settings)
-    recipe, written = Recipe.of(settings, data.dataset), pd.read_csv("people.csv", parse_dates=["joined"])
+    recipe, written = Recipe.of(settings, data.dataset), pd.read_csv("people.csv")
     given, expected = recipe.inputs(np.arange(120)), written.drop(columns=["id", "secret", "grade"])
-    pd.testing.assert_frame_equal(given, expected.astype({"joined": given["joined"].dtype}))
+    pd.testing.assert_frame_equal(given, expected)
     assert recipe.labels(np.arange(120)).tolist() == written["grade"].tolist()
     copies = data.dataset.table.iloc[data.split.copies]
     assert recipe.inputs(data.split.copies)["pay"].tolist() == copies["pay"].astype(float).tolist()

@@ -1,0 +1,26 @@
+"""Whom a study tested, and how much its auditor already knows. An advantage means little without both."""
+
+from ..store.reader import Results
+from ..study.training import BLOCK
+from .terms import counted
+
+
+def who_was_tested(results: Results) -> str | None:
+    """None for an import, whose training sets may hold any number of samples that are no secret."""
+    facts, share = results.record.facts, results.record.settings.share
+    if share is None or facts.train_size is None or facts.secret_kind == "property":
+        return None
+    if facts.secret_kind == "group" or share <= 1 - 1 / BLOCK:
+        everyone = ", which is everyone retained," if facts.secret_kind == "sample" else ""
+        return (
+            f"The study tests {counted(facts.secrets, facts.secret_kind)}{everyone} against an auditor who "
+            "knows who might be in the training set, but no other member for certain. One who knows nearly "
+            "all the others can learn more."
+        )
+    retained = facts.train_size - facts.forget + facts.secrets // 2
+    return (
+        f"The study tests only {facts.secrets:,} of the {retained:,} retained samples, because train.share = "
+        f"{share:g} keeps the rest in every surrogate. Its auditor knows nearly all the other members, and "
+        "learns far more than one who knows none. To test everyone and still get a verdict, use "
+        "train.share = 0.5 with verdict.references."
+    )
