@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-from pandas.tseries.api import guess_datetime_format
 
 from ..arrays import Bools, Floats
 
@@ -16,7 +15,8 @@ Mark = Literal[".", ","]
 _SPACES = " \u00a0\u202f'’"
 _UNIT = r"[A-Z]{0,2}\p{Sc}|USD|EUR|GBP|CHF|%"
 _MONTH_NAME = r"(?i:(\w{3,9},? )?(\d\d?\w{0,2}[-/ .]+[a-z]{3,9}|[a-z]{3,9}[-/ .]+\d\d?\w{0,2})[-/ .,]+)"
-_DATE = rf"(\d{{4}}[-/.]\d\d?[-/.]\d\d?|(\d\d?[-/.]\d\d?[-/.]|{_MONTH_NAME})(\d\d){{1,2}})([T ,]+\d.*)?"
+_DAY = rf"\d{{4}}[-/.]\d\d?[-/.]\d\d?|(\d\d?[-/.]\d\d?[-/.]|{_MONTH_NAME})(\d\d){{1,2}}"
+_DATE = rf"(?P<day>{_DAY})([T ,]+(?P<time>\d.*))?"
 
 
 def parse_numbers(cells: pd.Series, mark: Mark) -> Floats:
@@ -82,12 +82,18 @@ def day_comes_first(dates: pd.Series) -> bool | None:
 
 def parse_dates(dates: pd.Series, day_first: bool) -> Floats:
     """Days since 1970, or NaN."""
-    days = np.full(len(dates), np.nan)
-    swap = day_first and not dates.str.match(r"\d{4}").all()
-    with warnings.catch_warnings(action="ignore"):
-        # From the quickest to the most tolerant.
-        for form in filter(None, ("ISO8601", guess_datetime_format(dates.iloc[0], swap), "mixed")):
-            left = np.isnan(days)
-            moments = pd.to_datetime(dates[left], format=form, dayfirst=swap, errors="coerce", utc=True)
-            days[left] = (moments - pd.Timestamp(0, unit="s", tz="UTC")) / pd.Timedelta(days=1)
+    days = _days(dates, "ISO8601")
+    # The tolerant parser is slow, but a column has few different days, and few times of day.
+    parts = dates[np.isnan(days)].str.extract(f"^{_DATE}$")
+    year_first = parts["day"].str.match(r"\d{4}").to_numpy(bool)
+    whole = np.where(year_first, _days(parts["day"], "mixed"), _days(parts["day"], "mixed", day_first))
+    times = "1970-01-01 " + parts["time"].fillna("00:00")
+    days[np.isnan(days)] = whole + _days(times, "mixed")
     return days
+
+
+def _days(texts: pd.Series, form: str, day_first: bool = False) -> Floats:
+    codes, distinct = pd.factorize(texts)
+    with warnings.catch_warnings(action="ignore"):
+        moments = pd.to_datetime(distinct, format=form, dayfirst=day_first, errors="coerce", utc=True)
+    return ((moments - pd.Timestamp(0, unit="s", tz="UTC")) / pd.Timedelta(days=1)).to_numpy(float)[codes]

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from engine.data.numerals import parse_dates
 from engine.data.previews import previews
 from engine.errors import UserError
 
@@ -251,3 +252,8 @@ def test_a_saved_index_is_no_input(prepared, people, name):
     data = prepared(people, drop="home")
     assert set(data.dataset.encoded) == {"age", "pay", "city"}
     assert "left out, as an index" in said(data)
+
+
+def test_times_of_day_and_zones_count():
+    written = pd.Series(["1970-01-02T06:00", "2/1/1970 6:00 AM", "2 Jan 1970 08:00 +0200", "1970/1/2 6:00"])
+    assert parse_dates(written, day_first=True).tolist() == [1.25] * 4
