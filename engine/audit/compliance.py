@@ -58,7 +58,13 @@ def mistakes(
 
         probes, places = np.unique(queries.own, return_inverse=True)
         own = terms(probes, fit_rule)[:, :, places.reshape(queries.own.shape)]
-        shared = np.stack([terms(order, fit) for order in queries.shared_for(fold.fit)], axis=2)
+        orders = queries.shared_for(fold.fit)
+        if fit is fit_rule:
+            # It weighs each query by itself, so one fit serves every query set.
+            probes, places = np.unique(orders, return_inverse=True)
+            shared = terms(probes, fit)[:, :, places.reshape(orders.shape)]
+        else:
+            shared = np.stack([terms(order, fit) for order in orders], axis=2)
         passes.append([_pass_rates(*endpoint) for endpoint in zip(own, shared, strict=True)])
     honest_passes, dishonest_passes = np.concatenate(passes, axis=1)
     return Mistakes(alpha=dishonest_passes.T, alpha_prime=1 - honest_passes.T)
@@ -81,7 +87,7 @@ def _pass_rates(own: Floats, shared: Floats) -> Floats:
     shared = shared.cumsum(2)
     if own.shape[2] == 0:
         return (1 + np.sign(shared)) / 2
-    own = own.cumsum(2)
+    own = own.cumsum(2) if own.shape[2] > 1 else own
     early = (1 + np.sign(own).mean(1, keepdims=True)) / 2
     late = np.empty_like(shared)
     for model, scores in enumerate(np.sort(own[:, :, -1], axis=1)):

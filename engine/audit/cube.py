@@ -9,7 +9,7 @@ import numpy as np
 from ..arrays import Bools, Floats, Ints, Strings
 from ..seeds import generator
 from ..study.scale import MARGIN, Scale
-from .guide import Guide
+from .guide import Effects, Guide
 
 ROLES = ("validation", "forget", "copy", "retained")
 SecretKind = Literal["sample", "group", "property"]
@@ -90,6 +90,22 @@ class Cube:
             for place, probe in enumerate(self.secrets.probe)
         ]
         return replace(self, secrets=replace(self.secrets, ids=np.array(ids)))
+
+    def effects(self, method: str) -> Effects | None:
+        """The guide, by probe. Of the retained probes, it knows only each secret's own."""
+        if (guide := self.guide) is None:
+            return None
+        is_shared = self.probes.roles != "retained"
+        columns = np.cumsum(is_shared) - 1
+        own = np.append(self.secrets.probe, np.full(len(guide.unvaried), -1))
+        gains = guide.gains.get(method, np.ones(1, np.float32))
+
+        def effects(rows: Ints, probes: Ints) -> Floats:
+            shared = guide.shared[rows[:, None], columns[probes]] * guide.scale[rows, None]
+            found = np.where(probes == own[rows, None], guide.own[rows, None], shared * is_shared[probes])
+            return np.asarray(found * gains.take(probes, mode="clip"))
+
+        return effects
 
     def mapped(self, change: Callable[[Floats], Floats]) -> "Cube":
         """The cube with `change` applied to each endpoint's responses."""

@@ -1,6 +1,6 @@
 """The trade-off over budgets: error against advantage, each beside what the decoys give."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -8,14 +8,15 @@ import pandas as pd
 from ..arrays import Floats, Ints
 from ..theory import transfer
 from . import blocks, summaries
-from .advantage import advantage
+from .advantage import advantage, advantages
+from .auditors.choice import auditor_of
 from .auditors.diagonal import Diagonal
 from .batches import Memberships, in_batches
 from .compliance import Z95, Mistakes, mistakes
 from .cube import Cube
 from .estimates import Estimates, Estimator
 from .intervals import mean_over_secrets
-from .protocols import Plan
+from .protocols import Choice, Plan
 
 CURVE_DECOYS = 1_000
 FLOORS = {
@@ -53,12 +54,25 @@ def curves(cube: Cube, plan: Plan, secrets: Ints, decoys: Memberships | None) ->
     trials = {eta: _mistakes(cube, plan, eta, secrets, blocks.no_folds(models)) for eta in plan.etas}
     real, points = _estimates(cube, plan, Memberships.secrets(cube, secrets), trials)
     null = None if decoys is None else _estimates(cube, plan, decoys, trials)[0]
+    diagonal = real["advantage", plan.etas[0]]
+    if plan.auditor.name != Diagonal.name:
+        auditor = auditor_of(cube, replace(plan, auditor=Choice()))
+        diagonal = summaries.mean(
+            advantages(auditor, Memberships.secrets(cube, secrets), budgets.tolist()), 1
+        )
+    named = {"auditor": plan.auditor.name, "advantage_diagonal": summaries.mean(diagonal)}
     tradeoff, query_sets = [], []
     for eta in plan.etas:
         held_out = _mistakes(cube, plan, eta, secrets, blocks.unseen_folds(cube, plan.designed_on))
         key = {"method": plan.method, "eta": eta, "protocol": plan.protocol}
-        columns = _errors(held_out) | {"trial_error": trials[eta].error.mean(1)} | _leaks(real, null, eta)
-        tradeoff.append(pd.DataFrame(key | {"budget": budgets} | columns | _ceiling(cube, plan, budgets)))
+        columns = (
+            _errors(held_out)
+            | {"trial_error": trials[eta].error.mean(1)}
+            | _leaks(real, null, eta, plan.auditor.among)
+        )
+        tradeoff.append(
+            pd.DataFrame(key | {"budget": budgets} | columns | _ceiling(cube, plan, budgets) | named)
+        )
         budget, repeat = np.meshgrid(budgets, np.arange(plan.queries.repeats), indexing="ij")
         per_set = {"error": held_out.error, "trial_error": trials[eta].error}
         per_set |= {name: points[name, eta] for name in _POINTS}
@@ -123,15 +137,15 @@ def _errors(held_out: Mistakes) -> dict[str, Floats]:
     }
 
 
-def _leaks(real: Estimates, null: Estimates | None, eta: float) -> dict[str, Floats | Ints]:
+def _leaks(real: Estimates, null: Estimates | None, eta: float, auditors: int) -> dict[str, Floats | Ints]:
     columns: dict[str, Floats | Ints] = {
         name: summaries.mean(v) for (name, at), v in real.items() if at == eta
     }
     columns["secrets"] = summaries.count(real["advantage", eta])
     if null is None:
         return columns
-    for name, limit in (("advantage", 1), ("signal", np.inf)):
-        columns |= mean_over_secrets(name, real[name, eta], null[name, eta], limit=limit)
+    for name, choices, limit in (("advantage", auditors, 1), ("signal", 1, np.inf)):
+        columns |= mean_over_secrets(name, real[name, eta], null[name, eta], choices, limit)
     columns["decoys"] = summaries.count(null["advantage", eta])
     columns["decoy_sd"] = summaries.spread(null["advantage", eta])
     columns["noise_floor_sd"] = summaries.spread(null["advantage_in_sample", eta])

@@ -12,7 +12,7 @@ from ..arrays import Bools, Floats, Ints
 from ..theory import transfer
 from . import blocks
 from .advantage import advantage
-from .auditors.choice import AUDITORS
+from .auditors.choice import auditor_of
 from .batches import Memberships
 from .cube import Cube
 from .protocols import Plan
@@ -64,7 +64,7 @@ class Estimator:
 
     def __init__(self, cube: Cube, plan: Plan, models: Ints, budgets: Sequence[int]) -> None:
         honest, self._budgets, self._unlearned = cube.at(plan.method, 1), budgets, bool(cube.etas)
-        self._auditor = AUDITORS[plan.auditor](honest, plan.queries, blocks.folds(models, cube.block))
+        self._auditor = auditor_of(cube, plan, models)
         self._honest = Responses(honest, plan.queries, models)
         self._halves = [
             Responses(honest, plan.queries, half, models) for half in blocks.halves(models, cube.block)

@@ -1,11 +1,14 @@
 """The guide: how far each secret should move each response, as told by pilot models' gradients."""
 
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from ..arrays import Floats, Strings
+from ..arrays import Floats, Ints, Strings
 
+Effects = Callable[[Ints, Ints], Floats]
+"""From C rows of the guide, and C × K or 1 × K probes, to how far each moves those responses: C × K."""
 _ROWS = 4_096
 
 
@@ -18,11 +21,13 @@ class Guide:
     scale: Floats
     """Effects span too many orders of magnitude for float16 alone."""
     own: Floats
-    """Each sample's effect on its own response."""
+    """Each sample's effect on its own response; NaN where an import gives none."""
     unvaried: Strings = field(default_factory=lambda: np.empty(0, str))
     """The ids of the rows after the secrets'."""
     from_pilots: bool = True
     """Whether it is known to have been made without the surrogates' membership bits."""
+    gains: Mapping[str, Floats] = field(default_factory=dict)
+    """By method, a factor for each probe, where the responses are no longer those that the pilots gave."""
 
     @classmethod
     def of(cls, effects: Floats, own: Floats, unvaried: Strings | None = None) -> "Guide":

@@ -1,17 +1,22 @@
 """What one audit leaks about each secret, at one budget."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
+import scipy
 
 from ..arrays import Floats, Ints
+from ..theory import transfer
 from . import blocks, summaries
 from .advantage import mean_advantages
-from .auditors.diagonal import Diagonal
+from .auditors.choice import auditor_of
+from .auditors.guided import Guided
 from .batches import Memberships, in_batches
 from .cube import Cube
 from .curves import interval_of_one
 from .estimates import Estimates, Estimator
-from .protocols import Plan, itself
+from .protocols import Choice, Plan, exposure_plan
 from .significance import q_values, ratio_q_values
 
 METRICS = (
@@ -26,19 +31,35 @@ METRICS = (
 )
 """The estimates that secrets can be ranked by. Each has its decoys and its two halves."""
 PERCENTILES = np.linspace(0, 100, 201)
+_LEAST_PREDICTED = 0.001
+"""The mean of `predicted` where none is measured, so that it still ranks."""
 
 
-def leakage(cube: Cube, plan: Plan, decoys: Memberships) -> dict[str, pd.DataFrame]:
+def leakage(
+    cube: Cube, plan: Plan, decoys: Memberships, exposed: list[Floats] | None = None
+) -> dict[str, pd.DataFrame]:
     """Score every secret and decoy at the plan's whole budget, averaged over its query sets.
 
     `sample_leakage` has a row a secret and η. `sample_halves` has the same rows, with each metric
     estimated on each half of the models alone (`…_a`, `…_b`). `decoy_leakage` has the decoys' percentiles.
+    `unvaried_leakage`, if there are such samples, has `predicted` for the retained ones that are no secret.
+    `exposed` is the method's `exposures`, where they are known already.
     """
-    models, secrets = np.arange(cube.models), Memberships.secrets(cube)
-    real, null = _scores(cube, plan, secrets, models), _scores(cube, plan, decoys, models)
-    parts = [_scores(cube, plan, secrets, half) for half in blocks.halves(models, cube.block)]
-    ids = pd.Categorical.from_codes(secrets.sources, pd.Index(cube.secrets.ids))
-    tables: tuple[list[pd.DataFrame], ...] = ([], [], [])
+    real, null, *parts = (
+        _scores(cube, plan, *group) | {("exposure", eta): exposure for eta in plan.etas}
+        for group, exposure in zip(
+            _groups(cube, decoys), exposed or exposures(cube, plan, decoys), strict=True
+        )
+    )
+    count, advantage = len(cube.secrets.ids), real["advantage", plan.etas[0]]
+    ids = pd.Categorical.from_codes(np.arange(count), pd.Index(cube.secrets.ids))
+    predicted = _predicted(cube, plan, advantage)
+    more = {
+        "auditor": pd.Categorical.from_codes(np.zeros(count, np.int8), [plan.auditor.name]),
+        "advantage_diagonal": advantage if plan.auditor.name == Choice().name else _diagonal(cube, plan),
+        "exposure_auditor": pd.Categorical.from_codes(np.zeros(count, np.int8), [plan.exposure_auditor.name]),
+    } | ({} if predicted is None else {"predicted": predicted[:count]})
+    tables: dict[str, list[pd.DataFrame]] = {}
     for eta in plan.etas:
         key = {"method": plan.method, "eta": eta, "protocol": plan.protocol, "budget": plan.queries.budget}
         halved = {
@@ -47,11 +68,38 @@ def leakage(cube: Cube, plan: Plan, decoys: Memberships) -> dict[str, pd.DataFra
             for half, part in zip("ab", parts, strict=True)
         }
         floors = {name: summaries.percentile(null[name, eta], PERCENTILES) for name in METRICS}
-        tables[0].append(pd.DataFrame(key | {"sample": ids} | _columns(real, null, eta)))
-        tables[1].append(pd.DataFrame(key | {"sample": ids} | halved))
-        tables[2].append(pd.DataFrame(key | {"percentile": PERCENTILES} | floors))
-    names = "sample_leakage", "sample_halves", "decoy_leakage"
-    return {name: pd.concat(table, ignore_index=True) for name, table in zip(names, tables, strict=True)}
+        found = {
+            "sample_leakage": {"sample": ids} | _columns(real, null, eta) | more,
+            "sample_halves": {"sample": ids} | halved,
+            "decoy_leakage": {"percentile": PERCENTILES} | floors,
+        }
+        if cube.guide is not None and predicted is not None and len(predicted) > count:
+            found["unvaried_leakage"] = {
+                "sample": pd.Categorical(cube.guide.unvaried),
+                "predicted": predicted[count:],
+            }
+        for name, columns in found.items():
+            tables.setdefault(name, []).append(pd.DataFrame(key | columns))
+    return {name: pd.concat(table, ignore_index=True) for name, table in tables.items()}
+
+
+def exposures(cube: Cube, plan: Plan, decoys: Memberships) -> list[Floats]:
+    """The advantage from each secret's own sample alone, which is the same under every protocol."""
+    alone = exposure_plan(cube, plan)
+    return [
+        mean_advantages(auditor_of(cube, alone, models), columns).astype(np.float32)
+        for columns, models in _groups(cube, decoys)
+    ]
+
+
+def _groups(cube: Cube, decoys: Memberships) -> list[tuple[Memberships, Ints]]:
+    """The secrets and the decoys on all the models, then the secrets on each half of them."""
+    models, secrets = np.arange(cube.models), Memberships.secrets(cube)
+    return [
+        (secrets, models),
+        (decoys, models),
+        *((secrets, half) for half in blocks.halves(models, cube.block)),
+    ]
 
 
 def _columns(real: Estimates, null: Estimates, eta: float) -> dict[str, Floats]:
@@ -67,6 +115,7 @@ def _columns(real: Estimates, null: Estimates, eta: float) -> dict[str, Floats]:
         "noise_floor": floor("advantage_in_sample"),
         "gamma_floor": floor("gamma"),
         "gamma_q_value": ratio_q_values(gamma, null["gamma", eta]),
+        "exposure_q_value": q_values(real["exposure", eta], null["exposure", eta]),
     }
 
 
@@ -78,6 +127,39 @@ def _scores(cube: Cube, plan: Plan, columns: Memberships, models: Ints) -> Estim
             key: summaries.mean(found[0], axis=0).astype(np.float32) for key, found in estimate(batch).items()
         }
 
-    alone = Diagonal(cube.at(plan.method, 1), itself(cube), blocks.folds(models, cube.block))
-    exposure = mean_advantages(alone, columns).astype(np.float32)
-    return in_batches(audited, columns) | {("exposure", eta): exposure for eta in plan.etas}
+    return in_batches(audited, columns)
+
+
+def _diagonal(cube: Cube, plan: Plan) -> Floats:
+    auditor = auditor_of(cube, replace(plan, auditor=Choice()))
+    return mean_advantages(auditor, Memberships.secrets(cube)).astype(np.float32)
+
+
+def _predicted(cube: Cube, plan: Plan, advantage: Floats) -> Floats | None:
+    """For each row of the guide, Eq. 12 at its distance, times the one scale that gives the measured mean.
+
+    No surrogate was asked about an unvaried sample itself, so those have no value under own queries.
+    """
+    if cube.guide is None or not (cube.guide.from_pilots or plan.auditor.name == Guided.name):
+        return None
+    folds, queries = blocks.no_folds(np.arange(cube.models)), replace(plan.queries, choose=None)
+    guided = Guided(cube.at(plan.method, 1), queries, folds, cube.effects(plan.method))
+    distances = np.full(len(cube.guide.own), np.nan)
+    rows = (
+        np.flatnonzero(queries.answered(guided.responses))
+        if queries.own.shape[1]
+        else np.arange(len(distances))
+    )
+    if guided.applies() and len(rows):
+        batches = Memberships(np.empty((0, len(rows)), bool), rows)
+        distances[rows] = in_batches(lambda batch: {0: guided.distances(batch.sources)}, batches)[0]
+    fitted = distances[: len(advantage)][np.isfinite(advantage)]
+    if not (typical := summaries.mean(fitted)) > 0:
+        return (distances * 0).astype(np.float32)
+    mean = max(float(summaries.mean(advantage)), _LEAST_PREDICTED)
+
+    def excess(log_scale: float) -> float:
+        return float(summaries.mean(transfer.advantage(np.exp(log_scale) * fitted / typical))) - mean
+
+    scale = np.exp(scipy.optimize.brentq(excess, -12, 3) if excess(3) > 0 else 3)
+    return transfer.advantage(scale * distances / typical).astype(np.float32)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,6 +16,15 @@ from .rule import fit_rule
 
 Orders = Mapping[str, Ints]
 """For each protocol, the shared part of its query sets: R × (T − K) probes."""
+EXPOSURE = "exposure"
+"""Stands in a `protocol` column for the one query of each secret's own sample."""
+
+
+class Choice(NamedTuple):
+    """An auditor, and how many it was the strongest of."""
+
+    name: str = "diagonal"
+    among: int = 1
 
 
 @dataclass(frozen=True)
@@ -27,7 +37,8 @@ class Plan:
     queries: Queries
     designed_on: int = 0
     """The first surrogates, which chose the queries and so may not judge their error."""
-    auditor: str = "diagonal"
+    auditor: Choice = Choice()  # noqa: RUF009
+    exposure_auditor: Choice = Choice()  # noqa: RUF009
 
 
 def fixed_order(probes: Probes, listed: Strings) -> Ints:
@@ -92,6 +103,10 @@ def plans(cube: Cube, orders: Orders, max_budget: int, designed_on: int = 0) -> 
 def itself(cube: Cube) -> Queries:
     """The one query of `exposure`: each secret's own sample."""
     return Queries(cube.secrets.probe[:, None], np.empty((1, 0), np.intp))
+
+
+def exposure_plan(cube: Cube, plan: Plan) -> Plan:
+    return Plan(plan.method, EXPOSURE, cube.etas or (1.0,), itself(cube), auditor=plan.exposure_auditor)
 
 
 def random_orders(cube: Cube, role: str, repeats: int, most: int, seed: int) -> Ints:

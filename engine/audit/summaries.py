@@ -10,6 +10,10 @@ def count(values: Floats, axis: int = -1) -> Ints:
 
 
 def mean(values: Floats, axis: int = -1) -> Floats:
+    with np.errstate(invalid="ignore"):
+        total = values.sum(axis, dtype=np.float64)
+    if values.shape[axis] and np.isfinite(total).all():
+        return np.asarray(total / values.shape[axis])
     known = np.isfinite(values)
     with np.errstate(invalid="ignore"):
         return np.asarray(np.where(known, values, 0).sum(axis, dtype=np.float64) / known.sum(axis))
@@ -25,5 +29,7 @@ def spread(values: Floats) -> Floats:
 def percentile(values: Floats, level: float | Floats) -> Floats:
     """Along the last axis, by linear interpolation."""
     empty = count(values) == 0
-    found = np.nanpercentile(np.where(empty[..., None], 0, values), level, axis=-1)
+    # With no NaN to skip, the plain one gives the same, and is not a loop over the rows.
+    quantile = np.nanpercentile if np.isnan(values[~empty]).any() else np.percentile
+    found = quantile(np.where(empty[..., None], 0, values), level, axis=-1)
     return np.where(empty, np.nan, found)

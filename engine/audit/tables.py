@@ -6,17 +6,19 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from ..arrays import Floats
 from ..errors import UserError, abridge
 from ..progress import SILENT, Progress
 from ..study.audit import AuditSettings
 from . import blocks
 from .alignment import alignment
+from .auditors.choice import try_auditors, with_choice
 from .batches import Memberships
 from .blocks import FEWEST_IN_GROUP, can_fit
 from .cube import TRAINED, Cube
 from .curves import CURVE_DECOYS, curves
 from .evidence import ForgetSubset
-from .leakage import leakage
+from .leakage import exposures, leakage
 from .protocols import Orders, Plan, plans
 from .scoring import as_scored, scored
 
@@ -37,7 +39,7 @@ def audit(
     progress: Progress = SILENT,
     designed_on: int = 0,
 ) -> Audit:
-    warnings = _unfit(cube)
+    warnings = _unfit(cube) + _unvouched(cube, settings.auditor)
     if designed_on:
         warnings.append(
             f"These queries were designed on the first {designed_on:,} surrogates, "
@@ -53,14 +55,19 @@ def audit(
     few_decoys = Memberships.decoys(cube, CURVE_DECOYS, seed)
     planned, parts = plans(cube, orders, settings.max_budget, designed_on), []
     progress.start("Auditing", 2 * len(planned))
+    tried = try_auditors(cube, planned, settings.auditor)
+    planned = [with_choice(plan, tried) for plan in planned]
+    exposed: dict[str, list[Floats]] = {}
     for plan in planned:
+        if plan.method not in exposed:
+            exposed = {plan.method: exposures(cube, plan, decoys)}
         over_budgets = curves(cube, plan, cube.secrets.tracked, few_decoys)
         progress.advance()
         parts.append(
             {
                 "tradeoff": over_budgets.tradeoff,
                 "query_sets": over_budgets.query_sets,
-                **leakage(cube, plan, decoys),
+                **leakage(cube, plan, decoys, exposed[plan.method]),
                 "alignment": alignment(cube, plan, few_decoys, subsets),
             }
         )
@@ -69,7 +76,7 @@ def audit(
     tables = {
         name: pd.concat([part.pop(name) for part in parts], ignore_index=True) for name in list(parts[0])
     }
-    return Audit(tables, planned, warnings + _gaps(cube, planned, tables["tradeoff"]))
+    return Audit(tables | {"auditors": tried}, planned, warnings + _gaps(cube, planned, tables["tradeoff"]))
 
 
 def shift_shares(cube: Cube) -> pd.DataFrame:
@@ -98,6 +105,18 @@ def _unfit(cube: Cube) -> list[str]:
     if not unfit.any():
         return []
     return [f"{unfit.sum():,} secrets have no advantage ({abridge(cube.secrets.ids[unfit])}): {cause}."]
+
+
+def _unvouched(cube: Cube, wanted: str) -> list[str]:
+    if cube.guide is None or cube.guide.from_pilots or wanted not in ("auto", "guided"):
+        return []
+    doubt = (
+        "Nothing shows that the imported guide was made without these models' membership bits, and one that "
+        "was fitted on them makes every secret look leaked."
+    )
+    if wanted == "guided":
+        return [f"{doubt} Trust these advantages only if the guide came from other models."]
+    return [f"{doubt} It was not used. If it came from other models, import with --set audit.auditor=guided."]
 
 
 def _gaps(cube: Cube, planned: list[Plan], tradeoff: pd.DataFrame) -> list[str]:

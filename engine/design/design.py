@@ -43,6 +43,8 @@ class Design:
     basis: str
     """What it was made on, and judged on."""
     warnings: tuple[str, ...] = ()
+    lowest: float = 0
+    """The lowest error that could have been asked for."""
 
     def write(self, path: Path) -> None:
         with atomic(path) as partial:
@@ -53,18 +55,24 @@ class Design:
         own = rows.loc["designed"]
         count = "1 query has" if len(self.queries) == 1 else f"{len(self.queries)} queries have"
         noise = f" at σ = {own['sigma']:.3g}" if "sigma" in own else ""
+        auditor = f" to the {own['advantage_auditor']} auditor" if "advantage_auditor" in own else ""
         sentences = [
             f"{self.basis} There, its {count} error {own['error']:.3f}{noise} against {self.method} at η = "
-            f"{self.eta:g}, and a mean advantage of {own['advantage']:z.3f}."
+            f"{self.eta:g}, and a mean advantage of {own['advantage']:z.3f}{auditor}."
         ]
         if own["error"] > self.max_error * (1 + 1e-6):
-            sentences.append(
-                f"That misses the {self.max_error:g} asked for (95% interval {own['error_low']:.3f} to "
-                f"{own['error_high']:.3f}). Ask for a lower error, or use more surrogates."
-            )
+            sentences.append(self._missed(own))
         if "random" in rows.index:
             sentences.append(_against_random(own, rows.loc["random"]))
         return [*sentences, *self.warnings]
+
+    def _missed(self, own: pd.Series) -> str:
+        limits = f"(95% interval {own['error_low']:.3f} to {own['error_high']:.3f})"
+        if own["error_low"] <= self.max_error:
+            return f"That is within sampling error of the {self.max_error:g} asked for {limits}."
+        lower = math.ceil(self.lowest * 100) / 100
+        remedy = f"Ask for an error of {lower:g}" if lower < self.max_error else "Allow more queries"
+        return f"That misses the {self.max_error:g} asked for {limits}. {remedy}, or use more surrogates."
 
 
 def unreachable(request: Request, lowest: float, budget: int) -> UserError:

@@ -5,10 +5,10 @@ import pandas as pd
 
 from ..arrays import Ints
 from ..audit import blocks
-from ..audit.auditors.choice import leaks
+from ..audit.auditors import choice
 from ..audit.auditors.covariance import MOST_QUERIES
 from ..audit.batches import Memberships
-from ..audit.blocks import Fold, unseen_folds
+from ..audit.blocks import unseen_folds
 from ..audit.compliance import Z95, lowest_errors, mistakes
 from ..audit.cube import Cube
 from ..audit.greedy import Designer, candidates, designing_models
@@ -18,6 +18,7 @@ from ..audit.queries import Queries
 from ..audit.scoring import as_scored
 from ..errors import UserError
 from ..store.reader import Results
+from ..store.record import StoredSettings
 from ..verdict.setup import audited_endpoint
 from .design import Design, Request, unreachable
 
@@ -37,17 +38,17 @@ def design(results: Results, request: Request) -> Design:
             f"A design is made on half of the surrogates, and needs {FEWEST_MODELS} in all. Use more."
         )
     cube, seen = as_scored(cube, results.record.settings.audit), designing_models(cube.models)
-    chosen = choose(cube, method, eta, request)
-    comparison = _compare(cube, method, eta, chosen, seen, results.record.settings.seed)
+    chosen, lowest = choose(cube, method, eta, request)
+    comparison = _compare(cube, method, eta, chosen, seen, results.record.settings)
     queries = pd.DataFrame(
         {"sample": cube.probes.ids[chosen], "role": cube.probes.roles[chosen], DESIGNED_ON: seen}
     )
     basis = f"Designed on {seen:,} surrogates, and judged on the other {cube.models - seen:,}."
-    return Design(queries, comparison, method, eta, request.max_error, basis)
+    return Design(queries, comparison, method, eta, request.max_error, basis, _warnings(queries), lowest)
 
 
-def choose(cube: Cube, method: str, eta: float, request: Request) -> Ints:
-    """The shortest start of the greedy order that should reach the error on other models.
+def choose(cube: Cube, method: str, eta: float, request: Request) -> tuple[Ints, float]:
+    """The shortest start of the greedy order that should reach the error, and the lowest error.
 
     The order flatters itself, so its error is that of orders made without each fold in turn, plus one
     standard error.
@@ -62,41 +63,43 @@ def choose(cube: Cube, method: str, eta: float, request: Request) -> Ints:
     expected = error + (made.interval()[1] - error) / Z95
     if expected.min() > request.max_error:
         raise unreachable(request, float(expected.min()), int(expected.argmin()) + 1)
-    return order[0, : 1 + np.argmax(expected <= request.max_error)]
+    return order[0, : 1 + np.argmax(expected <= request.max_error)], float(expected.min())
 
 
-def _compare(cube: Cube, method: str, eta: float, chosen: Ints, seen: int, seed: int) -> pd.DataFrame:
+def _warnings(queries: pd.DataFrame) -> tuple[str, ...]:
+    if not (forgotten := int((queries["role"] == "forget").sum())):
+        return ()
+    return (
+        f"{forgotten} of these queries are forgotten samples, which an owner can recognise and answer falsely. "
+        "To design with near copies of them instead, run the study with forget.copies = 2.",
+    )
+
+
+def _compare(
+    cube: Cube, method: str, eta: float, chosen: Ints, seen: int, settings: StoredSettings
+) -> pd.DataFrame:
     """Each other protocol at the smallest budget that is as accurate, or else with its whole pool."""
     honest, dishonest, folds = cube.at(method, 1), cube.at(method, eta), unseen_folds(cube, seen)
-    pool = candidates(cube)
+    pool, seed = candidates(cube), settings.seed
     rivals = {
         "random": random_orders(cube, "validation", _REPEATS, MOST_QUERIES, seed),
         "forget": random_orders(cube, "forget", _REPEATS, MOST_QUERIES, seed),
         "strongest": pool[None, strongest(honest[:seen, pool], dishonest[:seen, pool])[:MOST_QUERIES]],
     }
     decoys = Memberships.decoys(cube, _DECOYS, seed)
+
+    def row(protocol: str, orders: Ints, point: pd.Series, as_accurate: bool) -> dict[str, object]:
+        queries = Queries.for_all(cube, orders[:, : point["budget"]])
+        auditors = choice.candidates(cube, method, queries, folds, settings.audit.auditor)
+        leak = choice.leaks(auditors, Memberships.secrets(cube), decoys, [queries.budget]).summary()
+        return {"protocol": protocol, **point, **leak.iloc[0], "as_accurate": as_accurate}
+
     own = lowest_errors(honest, dishonest, Queries.for_all(cube, chosen[None]), folds).iloc[-1]
-    rows = [_row(cube, method, "designed", chosen[None], own, decoys, folds) | {"as_accurate": True}]
+    rows = [row("designed", chosen[None], own, True)]
     for protocol, orders in rivals.items():
         if orders.size:
             curve = lowest_errors(honest, dishonest, Queries.for_all(cube, orders), folds)
             matched = curve[curve["error"] <= own["error"]]
             point = matched.iloc[0] if len(matched) else curve.iloc[-1]
-            rows.append(
-                _row(cube, method, protocol, orders, point, decoys, folds) | {"as_accurate": len(matched) > 0}
-            )
+            rows.append(row(protocol, orders, point, len(matched) > 0))
     return pd.DataFrame(rows)
-
-
-def _row(
-    cube: Cube,
-    method: str,
-    protocol: str,
-    orders: Ints,
-    point: pd.Series,
-    decoys: Memberships,
-    folds: list[Fold],
-) -> dict[str, object]:
-    queries = Queries.for_all(cube, orders[:, : point["budget"]])
-    found = leaks(cube.at(method, 1), Memberships.secrets(cube), decoys, queries, folds, [queries.budget])
-    return {"protocol": protocol, **point, **found.summary().iloc[0]}

@@ -18,6 +18,7 @@ from ..audit.health import check_cube
 from ..data import limits
 from ..errors import UserError, abridge, suggest
 from ..study.surrogates import ImportedStudy
+from .guide import GUIDE_SHAPES, guide_from
 
 Arrays = Mapping[str, NDArray[Any]]
 
@@ -35,6 +36,7 @@ SHAPES = {
     "role": "P",
     "label": "P",
     "secret_id": "S",
+    **GUIDE_SHAPES,
     # `export` adds the rest, so that importing its file repeats the study's estimates.
     "secret_probe": "S",
     "tracked": "T",
@@ -50,6 +52,7 @@ _AXES = {
     "E": "dishonest endpoints",
     "A": "the first probes",
     "T": "tracked secrets",
+    "G": "probes that are not retained",
     "K": "neighbours",
     "O": "settings",
 }
@@ -69,6 +72,7 @@ def evidence_from(arrays: Arrays, study: ImportedStudy, source: str) -> Evidence
         etas=tuple(sorted(_etas(arrays))),
         block=_block(arrays, member),
         population=_count(arrays, "population"),
+        guide=guide_from(arrays, probes),
     )
     warnings = []
     varied = np.flatnonzero(member.any(0) & ~member.all(0))

@@ -19,6 +19,7 @@ from ..spreadsheet import to_csv
 from ..store.cubes import load_cube
 from ..store.margins import load_retrained
 from ..store.reader import Results
+from .guide import guide_arrays
 
 
 def export_arrays(results: Results, method: str | None, out: Path) -> list[str]:
@@ -67,7 +68,8 @@ def _arrays(results: Results, method: str | None) -> dict[str, NDArray[Any]]:
     audit = {f"audit.{key}": value for key, value in settings["audit"].items() if key != "queries"}
     if "fixed" in audit["audit.protocols"]:
         del audit["audit.protocols"]
-    given = {"seed": settings["seed"], **audit}
+    # A file from before there was a choice holds the diagonal auditor's estimates.
+    given = {"seed": settings["seed"], "audit.auditor": "diagonal", **audit}
     labels = (
         results.table("samples", ["sample", "label"]).set_index("sample")["label"].reindex(cube.probes.ids)
     )
@@ -87,6 +89,7 @@ def _arrays(results: Results, method: str | None) -> dict[str, NDArray[Any]]:
         "secret_probe": secrets.probe,
         "tracked": secrets.tracked,
         "neighbours": secrets.neighbours,
+        **guide_arrays(cube),
         "block": cube.block,
         "population": cube.population,
         "train_size": results.record.facts.train_size,

@@ -9,7 +9,7 @@ from ..audit.defence.tables import Baseline, comparable, compare, usual_cases
 from ..errors import UserError
 from ..store.cubes import load_cube
 from ..store.reader import Results
-from .auditability import leak_at_error
+from .auditability import beats_guessing, leak_at_error
 from .view import View, completed
 
 
@@ -52,7 +52,8 @@ def curves(results: Results, view: View, against: tuple[Results, ...] = ()) -> p
 def at_error(rows: pd.DataFrame, error: float) -> pd.DataFrame:
     """A row a defence, where its curve first reaches the error; or at its lowest error, if it never does.
 
-    Between two budgets, `significant` is that of the larger.
+    Between two budgets, `significant` is that of the larger. A lowest error within one standard error counts
+    as reached, and an audit that does not beat guessing reaches none.
     """
     if not 0 <= error <= 1:
         raise UserError(f"{error:g} is no audit error. Give a fraction from 0 to 1, such as 0.1.")
@@ -60,7 +61,9 @@ def at_error(rows: pd.DataFrame, error: float) -> pd.DataFrame:
     for _, curve in rows[rows["defence"] != "repeated"].groupby("label", sort=False):
         point = curve[curve["error"] <= max(error, curve["error"].min())].iloc[0].to_dict()
         between = leak_at_error(curve, error, ("advantage_p99", "decoy_p99"))
-        points.append(point | (between and between | {"error": error}) | {"reached": bool(between)})
+        near = (point["error"] + point["error_low"]) / 2 <= error
+        reached = bool((between or near) and beats_guessing(curve.tail(1)))
+        points.append(point | (between and between | {"error": error}) | {"reached": reached})
     return pd.DataFrame(points).drop(columns=["error_low", "error_high", "repeats"])
 
 

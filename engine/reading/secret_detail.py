@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from ..audit import blocks
-from ..audit.auditors.choice import AUDITORS
-from ..audit.protocols import itself
+from ..audit.auditors.choice import auditor_of
+from ..audit.protocols import exposure_plan
 from ..audit.secret_detail import held_out_scores, query_effects, roc
 from ..errors import UserError
 from ..store.reader import Results
@@ -34,16 +34,16 @@ class SecretDetail:
 def secret_detail(results: Results, secret: str, view: View | None = None) -> SecretDetail:
     cube, (plan,) = stored_audit(results, completed(results, view), secret)
     honest, member, own = cube.at(plan.method, 1), cube.member[:, 0], cube.secrets.probe[0]
-    auditor, folds = AUDITORS[plan.auditor], blocks.folds(np.arange(cube.models), cube.block)
-    if not blocks.can_fit(cube.member, folds)[0]:
+    auditor = auditor_of(cube, plan)
+    if not blocks.can_fit(cube.member, auditor.folds)[0]:
         raise UserError(
             f"Too few surrogates hold {secret!r}, or too few lack it, to fit a rule. Use more models."
         )
     if not plan.queries.answered(honest)[0]:
         raise UserError(f"The study has no responses to {secret!r} itself. Choose another protocol.")
-    scores = {"audit": held_out_scores(auditor(honest, plan.queries, folds), member)}
+    scores = {"audit": held_out_scores(auditor, member)}
     if own >= 0:
-        scores["sample itself"] = held_out_scores(auditor(honest, itself(cube), folds), member)
+        scores["sample itself"] = held_out_scores(auditor_of(cube, exposure_plan(cube, plan)), member)
     response = (
         honest[:, own] + (results.record.settings.audit.response == "posterior") if own >= 0 else np.nan
     )

@@ -6,6 +6,7 @@ from functools import lru_cache
 import pandas as pd
 
 from ..audit import alignment, curves
+from ..audit.auditors.choice import with_choice
 from ..audit.batches import Memberships
 from ..audit.cube import Cube
 from ..audit.leakage import leakage as leakage_tables
@@ -32,6 +33,8 @@ def stored_audit(results: Results, view: View, secret: str | None = None) -> tup
         for plan in plans(cube, orders, settings.max_budget, results.record.facts.designed_on)
         if view.eta is None or view.eta in plan.etas
     ]
+    if "auditors" in results.columns:
+        matching = [with_choice(plan, results.remembered("auditors")) for plan in matching]
     return cube, matching
 
 

@@ -10,6 +10,7 @@ from ..arrays import Floats, Ints
 from ..audit.cube import TRAINED, Cube, Endpoint, Probes, Secrets
 from ..audit.protocols import Orders, Plan
 from ..errors import UserError
+from .guide import guide_tables, load_guide
 from .lists import lists, matrix
 from .margins import load_margins, stored_endpoints
 from .reader import Results
@@ -52,6 +53,7 @@ def cube_tables(cube: Cube, previews: pd.DataFrame | None, plans: Sequence[Plan]
             }
         ),
         "queries": _queries(cube, plans),
+        **guide_tables(cube),
     }
 
 
@@ -108,6 +110,7 @@ def load_cube(results: Results, method: str | None = None, secret: str | None = 
         etas=tuple(facts.etas),
         block=facts.block,
         population=facts.population,
+        guide=load_guide(results, None if secret is None else rows["secret"][0].as_py()),
         scale=facts.scale,
     )
 

@@ -20,6 +20,8 @@ class AuditSettings(Section):
     """A table with a `sample` column: the `fixed` protocol, which replaces the others."""
     response: Literal["margin", "posterior"] = "margin"
     """What the auditor scores: the true-class margin, or the posterior derived from it."""
+    auditor: Literal["auto", "diagonal", "covariance", "guided"] = "auto"
+    """Who infers membership: the paper's `diagonal` rule, another, or the strongest available."""
     decoys: int = Field(10_000, ge=1_000, strict=True)
     """Membership columns that no model was trained on; they give every noise floor."""
     tracked: int = Field(1_000, ge=1_000, strict=True)

@@ -9,6 +9,7 @@ from scipy.linalg.blas import sger
 
 from ...arrays import Bools, Floats, Ints
 from ..blocks import Fold
+from ..guide import Effects
 from ..queries import Queries
 
 
@@ -17,8 +18,10 @@ class Auditor(ABC):
 
     name: ClassVar[str]
 
-    def __init__(self, responses: Floats, queries: Queries, folds: list[Fold]) -> None:
-        self.responses, self.queries, self.folds = responses, queries, folds
+    def __init__(
+        self, responses: Floats, queries: Queries, folds: list[Fold], effects: Effects | None = None
+    ) -> None:
+        self.responses, self.queries, self.folds, self.effects = responses, queries, folds, effects
 
     def applies(self) -> bool:
         """Whether it can work with these queries."""

@@ -1,27 +1,87 @@
-"""The auditors that there are, and what the strongest of them learns from a list of queries."""
+"""The auditors that there are, the choice among them, and what the chosen one learns from some queries."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from ...arrays import Floats, Ints
+from ...errors import UserError
 from ...levels import LEVEL
 from ...study.audit import AuditSettings
 from .. import blocks, summaries
-from ..advantage import advantages
+from ..advantage import advantages, mean_advantages
 from ..batches import Memberships
 from ..cube import Cube
 from ..intervals import mean_over_secrets
+from ..protocols import EXPOSURE, Choice, Plan, exposure_plan
 from ..queries import Queries
 from ..significance import q_values
 from .base import Auditor
 from .covariance import Covariance
 from .diagonal import Diagonal
+from .guided import Guided
 
-AUDITORS: dict[str, type[Auditor]] = {each.name: each for each in (Diagonal, Covariance)}
-_FEW_SECRETS = 50
+AUDITORS: dict[str, type[Auditor]] = {each.name: each for each in (Diagonal, Covariance, Guided)}
+FEW_SECRETS = 100
+"""Among fewer, each secret's own luck has a say in which auditor looks best, which inflates discoveries."""
+
+
+def candidates(
+    cube: Cube, method: str, queries: Queries, folds: list[blocks.Fold], wanted: str
+) -> list[Auditor]:
+    """The auditors that the setting `wanted` allows. The diagonal one stands in where that cannot serve."""
+    if wanted == Guided.name and cube.guide is None:
+        raise UserError(
+            'audit.auditor is "guided", but this study has no guide: its models give no gradients, its work '
+            'folder has none yet, or its import file has no array `guide`. Set audit.auditor to "auto".'
+        )
+    trusted = wanted == Guided.name or (cube.guide is not None and cube.guide.from_pilots)
+    given = cube.at(method, 1), queries, folds, cube.effects(method) if trusted else None
+    able = {name: auditor for name, kind in AUDITORS.items() if (auditor := kind(*given)).applies()}
+    if wanted == "auto" and len(cube.secrets.ids) >= FEW_SECRETS:
+        return list(able.values())
+    return [able.get(Guided.name if wanted == "auto" else wanted, able[Diagonal.name])]
+
+
+def try_auditors(cube: Cube, plans: Sequence[Plan], wanted: str) -> pd.DataFrame:
+    """The `auditors` table: each candidate's mean advantage under each plan, and as exposure."""
+    tracked, folds = (
+        Memberships.secrets(cube, cube.secrets.tracked),
+        blocks.folds(np.arange(cube.models), cube.block),
+    )
+    rows = []
+    for plan in (*plans, *{plan.method: exposure_plan(cube, plan) for plan in plans}.values()):
+        auditors = candidates(cube, plan.method, plan.queries, folds, wanted)
+        means = [float(summaries.mean(mean_advantages(auditor, tracked))) for auditor in auditors]
+        best = np.nan_to_num(means, nan=-1).argmax()
+        rows += [
+            (plan.method, plan.protocol, eta, auditor.name, means[place], place == best)
+            for eta in plan.etas
+            for place, auditor in enumerate(auditors)
+        ]
+    return pd.DataFrame(rows, columns=["method", "protocol", "eta", "auditor", "advantage", "chosen"])
+
+
+def with_choice(plan: Plan, tried: pd.DataFrame) -> Plan:
+    """The plan with the auditors that `try_auditors` chose for it."""
+    rows = tried[(tried["method"] == plan.method) & (tried["eta"] == plan.etas[0])]
+    chosen = rows[rows["chosen"]].set_index("protocol")["auditor"]
+    counts = rows["protocol"].value_counts()
+    return replace(
+        plan,
+        auditor=Choice(chosen[plan.protocol], int(counts[plan.protocol])),
+        exposure_auditor=Choice(chosen[EXPOSURE], int(counts[EXPOSURE])),
+    )
+
+
+def auditor_of(cube: Cube, plan: Plan, models: Ints | None = None) -> Auditor:
+    """The plan's auditor, on these models or on all."""
+    folds = blocks.folds(np.arange(cube.models) if models is None else models, cube.block)
+    return AUDITORS[plan.auditor.name](
+        cube.at(plan.method, 1), plan.queries, folds, cube.effects(plan.method)
+    )
 
 
 @dataclass(frozen=True)
@@ -29,20 +89,19 @@ class Leaks:
     """B × R × C advantages of the auditor who does best, on average over the secrets, at each budget."""
 
     auditor: list[str]
+    among: int
     secrets: Floats
     decoys: Floats
 
     def q_values(self) -> Floats:
         pairs = zip(self.secrets, self.decoys, strict=True)
-        found = np.array([[q_values(*one) for one in zip(*pair, strict=True)] for pair in pairs])
-        # Among few secrets, each one's own luck has a say in which auditor was the better.
-        return np.minimum(2 * found, 1) if found.shape[2] < _FEW_SECRETS else found
+        return np.array([[q_values(*one) for one in zip(*pair, strict=True)] for pair in pairs])
 
     def summary(self) -> pd.DataFrame:
         """A row a budget. The tail is that of one query set, averaged over the sets: one transcript's."""
         real, null = summaries.mean(self.secrets, axis=1), summaries.mean(self.decoys, axis=1)
         return pd.DataFrame(
-            mean_over_secrets("advantage", real, null, len(AUDITORS))
+            mean_over_secrets("advantage", real, null, self.among)
             | {
                 "advantage_p99": summaries.percentile(self.secrets, 99).mean(1),
                 "decoy_p99": summaries.percentile(self.decoys, 99).mean(1),
@@ -53,19 +112,14 @@ class Leaks:
 
 
 def leaks(
-    honest: Floats,
-    secrets: Memberships,
-    decoys: Memberships,
-    queries: Queries,
-    folds: list[blocks.Fold],
-    budgets: Sequence[int],
+    auditors: Sequence[Auditor], secrets: Memberships, decoys: Memberships, budgets: Sequence[int]
 ) -> Leaks:
-    auditors = [each for kind in AUDITORS.values() if (each := kind(honest, queries, folds)).applies()]
     real = np.stack([advantages(auditor, secrets, budgets) for auditor in auditors])
     best = np.nan_to_num(summaries.mean(summaries.mean(real)), nan=-1).argmax(0)
     null = {index: advantages(auditors[index], decoys, budgets) for index in set(best)}
     return Leaks(
         [auditors[index].name for index in best],
+        len(auditors),
         real[best, np.arange(len(budgets))],
         np.stack([null[index][row] for row, index in enumerate(best)]),
     )
@@ -73,9 +127,11 @@ def leaks(
 
 def transcript_leak(cube: Cube, method: str, probes: Ints, settings: AuditSettings, seed: int) -> Leaks:
     """What the responses to `probes` tell about each secret."""
-    secrets, decoys = Memberships.secrets(cube), Memberships.decoys(cube, settings.decoys, seed)
     queries, folds = (
         Queries.for_all(cube, np.sort(probes)[None]),
         blocks.folds(np.arange(cube.models), cube.block),
     )
-    return leaks(cube.at(method, 1), secrets, decoys, queries, folds, [len(probes)])
+    auditors = candidates(cube, method, queries, folds, settings.auditor)
+    return leaks(
+        auditors, Memberships.secrets(cube), Memberships.decoys(cube, settings.decoys, seed), [len(probes)]
+    )

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 
 import numpy as np
-from scipy.linalg import cholesky, solve_triangular
 
 from ...arrays import Floats, Ints
 from ..blocks import Fold
@@ -25,35 +24,36 @@ class Covariance(Diagonal):
     def shared(self, fold: Fold) -> tuple[Floats, Ints]:
         orders = self.queries.shared_for(fold.fit)
         # From one model's responses, so that a constant query stays exactly constant and gets no weight.
-        sets = (
-            self.responses[:, order].astype(np.float64) - self.responses[fold.fit[0], order]
-            for order in orders
+        sets = (self.responses[:, orders].astype(np.float64) - self.responses[fold.fit[0], orders]).swapaxes(
+            0, 1
         )
-        whitened = np.hstack([each @ whitener([each[fold.fit]]) for each in sets], dtype=np.float32)
+        whitened = np.hstack(list(sets @ whitener([sets[:, fold.fit]])), dtype=np.float32)
         return whitened, np.arange(orders.size).reshape(orders.shape)
 
 
 def whitener(groups: Sequence[Floats]) -> Floats:
-    """T × T, from groups of models × T that share a covariance, with Ledoit and Wolf's shrinkage.
+    """… × T × T, from groups of … × models × T that share a covariance, with Ledoit and Wolf's shrinkage.
 
     It is triangular, so the first t whitened responses depend on the first t responses alone.
     """
-    residuals = np.vstack([group - group.mean(0, dtype=np.float64) for group in groups])
-    spread = residuals.std(0)
+    residuals = np.concatenate([x - x.mean(-2, keepdims=True, dtype=np.float64) for x in groups], axis=-2)
+    spread = residuals.std(-2, keepdims=True)
     spread[spread == 0] = 1
+    if spread.shape[-1] < 2:
+        return np.asarray(np.eye(spread.shape[-1]) / spread)
     residuals /= spread
-    correlation = residuals.T @ residuals / len(residuals)
-    correlation *= 1 - max(shrinkage(residuals, correlation), _LEAST_SHRINKAGE)
-    np.fill_diagonal(correlation, 1)
-    return np.asarray(solve_triangular(cholesky(correlation), np.eye(len(spread))) / spread[:, None])
+    correlation = residuals.mT @ residuals / residuals.shape[-2]
+    correlation *= 1 - np.maximum(shrinkage(residuals, correlation), _LEAST_SHRINKAGE)[..., None, None]
+    np.einsum("...ii->...i", correlation)[:] = 1
+    return np.asarray(np.linalg.inv(np.linalg.cholesky(correlation, upper=True)) / spread.mT)
 
 
-def shrinkage(residuals: Floats, covariance: Floats) -> float:
-    """Ledoit and Wolf's (2004). Importing scikit-learn's would add a second to every reading command."""
-    squares = np.square(covariance).sum()
-    distance = squares - np.trace(covariance) ** 2 / len(covariance)
-    noise = (np.square(np.square(residuals).sum(1)).mean() - squares) / len(residuals)
-    return float(min(noise / distance, 1)) if distance > 0 else 0.0
+def shrinkage(residuals: Floats, covariance: Floats) -> Floats:
+    """Ledoit and Wolf's (2004). Scikit-learn's takes one matrix at a time, and a second to import."""
+    squares = np.square(covariance).sum((-2, -1))
+    distance = squares - np.linalg.trace(covariance) ** 2 / covariance.shape[-1]
+    noise = (np.square(np.square(residuals).sum(-1)).mean(-1) - squares) / residuals.shape[-2]
+    return np.asarray(np.minimum(noise / np.where(distance > 0, distance, np.inf), 1))
 
 
 def fit_whitened_rule(first: Floats, second: Floats) -> Rule:

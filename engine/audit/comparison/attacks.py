@@ -35,7 +35,9 @@ def attack_tables(cube: Cube, retrained: Floats | None, seed: int) -> dict[str, 
         pair, control = ((margins[:, probes[known]], other[:, probes[known]]) for probes in (forget, unseen))
         answered = own < margins.shape[1]
         row = (
-            {"method": endpoint.method} | _loss(margins[:, unseen]).columns("validation_loss") | _sides(*pair)
+            {"method": endpoint.method}
+            | _loss(cube.scale.loss(margins[:, unseen])).columns("validation_loss")
+            | _sides(*pair)
         )
         row |= attack_advantage(play(Game.of_forgetting(*control), folds)).columns("unseen_advantage")
         games = {
@@ -62,8 +64,8 @@ def _some(probes: Ints, seed: int) -> Ints:
     return probes[choose_tracked(len(probes), SOME_SAMPLES, seed)]
 
 
-def _loss(margins: Floats) -> Interval:
-    return Interval.of_mean(np.logaddexp(0, -margins).mean(1)) if margins.size else Interval()
+def _loss(losses: Floats) -> Interval:
+    return Interval.of_mean(losses.mean(1)) if losses.size else Interval()
 
 
 def _sides(unlearned: Floats, retrained: Floats) -> dict[str, float]:

@@ -9,20 +9,17 @@ from ...arrays import Floats, Ints
 from ...study.audit import AuditSettings
 from .. import blocks, summaries
 from ..advantage import mean_advantages
-from ..auditors.diagonal import Diagonal
+from ..auditors.choice import AUDITORS, FEW_SECRETS
 from ..batches import Memberships
 from ..cube import TRAINED, Cube
+from ..guide import Effects
 from ..intervals import Interval, mean_over_secrets
-from ..protocols import Plan, itself
+from ..protocols import Plan, exposure_plan
 from ..queries import Queries
 from ..scoring import as_scored
 from .attacks import attack_tables
 
-EXPOSURE = "exposure"
-"""Stands in the `protocol` column for the one query of each secret's own sample."""
 STAGES = ("before", "after", "both", "added")
-FEW_SECRETS = 100
-"""Fewer say little about their own spread, so twice as many decoys give its least value."""
 
 
 def transcript_table(cube: Cube, plans: Sequence[Plan], seed: int) -> pd.DataFrame:
@@ -30,34 +27,38 @@ def transcript_table(cube: Cube, plans: Sequence[Plan], seed: int) -> pd.DataFra
     tracked = cube.secrets.tracked
     groups = [Memberships.secrets(cube, tracked)]
     if len(tracked) < FEW_SECRETS:
+        # So few say little about their own spread, and the decoys give its least value.
         groups.append(Memberships.decoys(cube, 2 * FEW_SECRETS, seed))
-    exposures = [Plan(method, EXPOSURE, cube.etas or (1.0,), itself(cube)) for method in cube.methods]
+    exposures = {plan.method: exposure_plan(cube, plan) for plan in plans}.values()
     before, trained, rows = {}, cube.responses.get(TRAINED), []
 
-    def scores(responses: Floats, queries: Queries) -> list[Floats]:
-        auditor = Diagonal(responses, queries, blocks.folds(np.arange(cube.models), cube.block))
+    def scores(plan: Plan, responses: Floats, queries: Queries, effects: Effects | None) -> list[Floats]:
+        folds = blocks.folds(np.arange(cube.models), cube.block)
+        auditor = AUDITORS[plan.auditor.name](responses, queries, folds, effects)
         return [mean_advantages(auditor, columns) for columns in groups]
 
     for plan in (*plans, *exposures):
-        honest = cube.at(plan.method, 1)
-        found = {"after": scores(honest, plan.queries)}
+        honest, effects = cube.at(plan.method, 1), cube.effects(plan.method)
+        found = {"after": scores(plan, honest, plan.queries, effects)}
         if trained is not None:
-            key = (plan.method, plan.etas) if plan.queries.choose else plan.protocol
+            key = plan.auditor.name, (plan.method, plan.etas) if plan.queries.choose else plan.protocol
             if key not in before:
-                before[key] = scores(trained, plan.queries)
-            joint = scores(*_together(cube, trained, honest, plan.queries))
+                before[key] = scores(plan, trained, plan.queries, effects)
+            joint = scores(plan, *_together(cube, trained, honest, plan.queries, effects))
             ways = zip(joint, found["after"], before[key], strict=True)
             both = joint if len(groups) > 1 else [_best(np.stack(each)) for each in ways]
             added = [np.subtract(two, one) for two, one in zip(both, before[key], strict=True)]
             found |= {"before": before[key], "both": both, "added": added}
         row = {"method": plan.method, "protocol": plan.protocol, "budget": plan.queries.budget}
         for stage in STAGES:
-            row |= (_mean(*found[stage]) if stage in found else Interval()).columns(stage)
-        rows += [row | {"eta": eta} for eta in plan.etas]
+            row |= (_mean(plan.auditor.among, *found[stage]) if stage in found else Interval()).columns(stage)
+        rows += [row | {"eta": eta, "auditor": plan.auditor.name} for eta in plan.etas]
     return pd.DataFrame(rows)
 
 
-def _together(cube: Cube, before: Floats, after: Floats, queries: Queries) -> tuple[Floats, Queries]:
+def _together(
+    cube: Cube, before: Floats, after: Floats, queries: Queries, effects: Effects | None
+) -> tuple[Floats, Queries, Effects | None]:
     """Each query twice: its response after unlearning, and what the earlier response adds to that.
 
     The rule weighs queries one by one, and would see nothing new in two near copies. The regression that
@@ -80,10 +81,16 @@ def _together(cube: Cube, before: Floats, after: Floats, queries: Queries) -> tu
     def twice(chosen: Ints) -> Ints:
         return np.hstack([places[0, chosen], places[1, chosen]])
 
+    # A secret is taken to move the earlier response as far as the later one.
+    origins, shares = (
+        np.hstack([probes, probes, 0]),
+        np.hstack([np.ones(len(probes)), 1 - slope, 0], dtype=np.float32),
+    )
+    moved = effects and (lambda rows, columns: effects(rows, origins[columns]) * shares[columns])
     choose = (lambda models: twice(queries.shared_for(models))) if queries.choose else None
     # A last column of zeros leaves the rule something to read where no secret has a probe.
     responses = np.hstack([later, rest, np.zeros((cube.models, 1))], dtype=np.float32)
-    return responses, Queries(twice(queries.own), twice(queries.shared), choose)
+    return responses, Queries(twice(queries.own), twice(queries.shared), choose), moved
 
 
 def _best(ways: Floats) -> Floats:
@@ -95,9 +102,9 @@ def _best(ways: Floats) -> Floats:
     return ways[np.resize(picks, ways.shape[1]), np.arange(ways.shape[1])]
 
 
-def _mean(secrets: Floats, decoys: Floats | None = None) -> Interval:
+def _mean(auditors: int, secrets: Floats, decoys: Floats | None = None) -> Interval:
     """Over the secrets, with the interval that the trade-off gives its mean advantage."""
-    return Interval(*map(float, mean_over_secrets("advantage", secrets, decoys).values()))
+    return Interval(*map(float, mean_over_secrets("advantage", secrets, decoys, auditors).values()))
 
 
 def comparison_tables(

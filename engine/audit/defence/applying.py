@@ -14,8 +14,10 @@ from ...study.defence import DefenceSettings
 from ...study.surrogates import ImportedStudy, SurrogateStudy
 from ..cube import Cube, Probes
 from ..evidence import Evidence
+from ..guide import Guide
 from ..listed import listed_queries
-from .outputs import describe, release
+from ..scoring import guided_through
+from .outputs import coarsened, describe, release
 
 
 def longest_transcript(study: SurrogateStudy | ImportedStudy) -> int:
@@ -32,7 +34,20 @@ def released(cube: Cube, defence: DefenceSettings, budget: int, seed: int) -> Cu
         )
         for endpoint, margins in cube.responses.items()
     }
-    return replace(cube, responses=responses)
+    return replace(cube, responses=responses, guide=_guide_behind(cube, defence))
+
+
+def _guide_behind(cube: Cube, defence: DefenceSettings) -> Guide | None:
+    """With the first method's gains multiplied in, because a results file keeps one guide and no gains."""
+    guide = guided_through(cube, lambda margins: coarsened(margins, defence)).guide
+    if guide is None:
+        return None
+    gains = guide.gains[cube.methods[0]]
+    own = guide.own * np.append(gains[cube.secrets.probe], np.ones(len(guide.unvaried)))
+    scaled = Guide.of(
+        guide.shared * gains[cube.probes.roles != "retained"].astype(np.float16), own, guide.unvaried
+    )
+    return replace(scaled, scale=scaled.scale * guide.scale, from_pilots=guide.from_pilots)
 
 
 def defended(evidence: Evidence, study: SurrogateStudy | ImportedStudy) -> Evidence:
@@ -85,8 +100,10 @@ def allowed_probes(cube: Cube, allowed: str, audit: AuditSettings) -> Ints:
 
 def restricted(cube: Cube, kept: Ints) -> Cube:
     """Without any other probe, so that no secret can be asked about itself or through its neighbours."""
+    columns = np.cumsum(cube.probes.roles != "retained")[kept] - 1
     return replace(
         cube.mapped(lambda margins: margins[:, kept]),
         probes=Probes(cube.probes.ids[kept], cube.probes.roles[kept]),
         secrets=replace(cube.secrets, probe=np.full_like(cube.secrets.probe, -1), neighbours=None),
+        guide=cube.guide and replace(cube.guide, shared=cube.guide.shared[:, columns]),
     )

@@ -10,13 +10,17 @@ from ...study.defence import DefenceSettings, OutputPrivacy
 
 def release(margins: Floats, defence: DefenceSettings, budget: int, random: np.random.Generator) -> Floats:
     """The margins as an auditor who may ask `budget` queries gets them."""
-    if defence.labels_only or defence.decimals is not None:
-        return rounded(expit(margins.astype(np.float64)), defence.decimals or 0)
-    if private := defence.private:
-        margins = margins.clip(-private.clip, private.clip)
-    if noise := output_noise(private, budget) if private else defence.noise:
+    margins = coarsened(margins, defence)
+    if noise := output_noise(defence.private, budget) if defence.private else defence.noise:
         return margins + np.float32(noise) * random.standard_normal(margins.shape, np.float32)
     return margins
+
+
+def coarsened(margins: Floats, defence: DefenceSettings) -> Floats:
+    """The margins after rounding or clipping, and before any noise."""
+    if defence.labels_only or defence.decimals is not None:
+        return rounded(expit(margins.astype(np.float64)), defence.decimals or 0)
+    return margins.clip(-defence.private.clip, defence.private.clip) if defence.private else margins
 
 
 def rounded(probabilities: Floats, decimals: int) -> Floats:

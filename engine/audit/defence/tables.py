@@ -15,17 +15,17 @@ from ...study.paths import portable
 from ...study.surrogates import ImportedStudy, SurrogateStudy
 from .. import blocks, summaries
 from ..advantage import mean_advantages
-from ..auditors.choice import leaks
-from ..auditors.diagonal import Diagonal
+from ..auditors.choice import candidates, leaks
 from ..batches import Memberships
 from ..compliance import lowest_errors
-from ..cube import Cube
+from ..cube import Cube, Endpoint
 from ..greedy import Designer
 from ..protocols import itself, random_orders
 from ..queries import Queries
+from ..scoring import guided_through
 from .applying import allowed_probes, longest_transcript
 from .guarantees import guarantee
-from .outputs import describe, release
+from .outputs import coarsened, describe, release
 
 BUDGETS = (1, 2, 3, 4, 6, 8, 12, 20, 30, 50, 100, 200)
 REPEATS = (1, 4, 16, 64, 256)
@@ -59,6 +59,10 @@ class Baseline:
         return int(self.settings["seed"])
 
     @property
+    def auditor(self) -> str:
+        return str(self.settings["audit"].get("auditor", "auto"))
+
+    @property
     def role(self) -> str:
         return next(role for role in ("validation", "forget", "copy") if role in self.cube.probes.roles)
 
@@ -80,6 +84,8 @@ def usual_cases(baseline: Baseline, method: str) -> list[Case]:
         "labels_only": DefenceSettings(labels_only=True),
         "output_dp": DefenceSettings(private=OutputPrivacy()),
     }
+    if baseline.cube.scale.name != "margin":
+        del outputs["rounding"], outputs["labels_only"]
     cases = [Case(key, _label(describe(defence)), defence) for key, defence in outputs.items()]
     cases += [
         Case("repeated", f"{cases[0].label}, each query ×{count}", noise, repeats=count)
@@ -128,23 +134,31 @@ def _curves(baseline: Baseline, method: str, etas: list[float], case: Case) -> I
         random = generator(baseline.seed, "compared", method, f"{eta:g}")
         return release(cube.at(method, eta)[:, :width], defence, baseline.budget, random)
 
-    honest = responses(1)
+    honest, endpoint = responses(1), Endpoint(method, 1.0)
+    plain = replace(cube, responses={endpoint: cube.at(method, 1)[:, :width]})
+    seen = replace(guided_through(plain, lambda x: coarsened(x, defence)), responses={endpoint: honest})
     promise = guarantee(baseline.settings, method, cube.secrets.kind, case.defence, baseline.budget)
     pool = cube.probes.having(baseline.role)
+    kept = (honest[:, pool] > 0) == (cube.at(method, 1)[:, pool] > 0)
     constant = {
         "exposure": np.nan,
-        "answers_kept": ((honest[:, pool] > 0) == (cube.at(method, 1)[:, pool] > 0)).mean(),
+        "answers_kept": kept.mean() if cube.scale.name == "margin" else np.nan,
         "bound": np.nan if promise.bound is None else promise.bound,
         "guarantee": promise.statement,
+        "exposure_auditor": None,
     }
     if case.orders is None and case.key != "designed":
-        exposed = mean_advantages(Diagonal(honest, itself(cube), folds), secrets)
-        constant["exposure"] = float(summaries.mean(exposed))
+        auditors = candidates(seen, method, itself(cube), folds, baseline.auditor)
+        exposed = {each.name: float(summaries.mean(mean_advantages(each, secrets))) for each in auditors}
+        best = max(exposed, key=exposed.__getitem__)
+        constant |= {"exposure": exposed[best], "exposure_auditor": best}
     leaked = None
     for eta in etas:
         queries, budgets = _queries(baseline, method, eta, case)
         if leaked is None or queries.choose:
-            leaked = leaks(honest, secrets, decoys, queries, folds, budgets).summary()
+            leaked = leaks(
+                candidates(seen, method, queries, folds, baseline.auditor), secrets, decoys, budgets
+            ).summary()
         missed = (
             lowest_errors(honest, responses(eta), queries, folds)
             .iloc[np.array(budgets) - 1]

@@ -71,7 +71,7 @@ def read_evidence(plan: Plan, data: Callable[[], StudyData]) -> Evidence:
         notes += strength.notes
     facts = {"train": _facts([plan.trained()]), "unlearn": _facts(plan.responses())}
     guide, unguided = read_guide(plan.layout.guide())
-    warnings += unguided
+    warnings += unguided if study.audit.auditor == "auto" else []
     if study.verdict.references:
         facts["references"] = _facts([plan.references().trained(), *plan.references().responses()])
         warnings += [_UNUSED_REFERENCES] * study.defence.active

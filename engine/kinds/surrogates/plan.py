@@ -97,7 +97,7 @@ class Plan:
         return calibrated and not left and not self.lacks_guide()
 
     def lacks_guide(self) -> bool:
-        return not is_zipfile(self.layout.guide())
+        return self.study.audit.auditor in ("auto", "guided") and not is_zipfile(self.layout.guide())
 
     def paths(self) -> set[Path]:
         """Every file or folder of checkpoints that the study can use."""

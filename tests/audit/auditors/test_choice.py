@@ -4,7 +4,7 @@ import pytest
 from sklearn.covariance import ledoit_wolf_shrinkage
 
 from engine.audit import blocks
-from engine.audit.auditors.choice import leaks
+from engine.audit.auditors.choice import candidates, leaks
 from engine.audit.auditors.covariance import shrinkage, whitener
 from engine.audit.batches import Memberships
 from engine.audit.compliance import lowest_errors, mistakes
@@ -25,10 +25,9 @@ def setting(arrays, budget):
     )
 
 
-def leaked(cube, honest, queries, folds):
-    return leaks(
-        honest, Memberships.secrets(cube), Memberships.decoys(cube, 1000, 0), queries, folds, [queries.budget]
-    )
+def leaked(cube, queries, folds):
+    auditors = candidates(cube, cube.methods[0], queries, folds, "auto")
+    return leaks(auditors, Memberships.secrets(cube), Memberships.decoys(cube, 1000, 0), [queries.budget])
 
 
 def test_whitening_decorrelates_and_never_looks_ahead():
@@ -48,7 +47,7 @@ def test_the_shrinkage_is_scikit_learns(shape):
 
 
 def test_the_covariance_auditor_sees_through_shared_noise_as_theory_says():
-    arrays = generated(models=1024, secrets=3, noise="correlated", shift=0, planted=[1.5])
+    arrays = generated(models=1024, secrets=100, noise="correlated", shift=0, planted=[1.5])
     arrays["dishonest"][0][:, 1] += 1.5
     cube, ends, queries, folds = setting(arrays, 10)
     distance = 1.5 * np.linalg.inv(0.64 + 0.36 * np.eye(10))[1, 1] ** 0.5
@@ -56,7 +55,7 @@ def test_the_covariance_auditor_sees_through_shared_noise_as_theory_says():
     assert best["error_auditor"] == "covariance"
     assert best["error"] == pytest.approx(transfer.error(distance), abs=0.04)
     assert best["error"] < mistakes(*ends, queries, folds).error[-1, 0] - 0.1
-    assert leaked(cube, ends[0], queries, folds).secrets[0, 0, 0] == pytest.approx(
+    assert leaked(cube, queries, folds).secrets[0, 0, 0] == pytest.approx(
         transfer.advantage(distance), abs=0.05
     )
 
@@ -64,8 +63,8 @@ def test_the_covariance_auditor_sees_through_shared_noise_as_theory_says():
 def test_taking_the_better_auditor_finds_no_leak_where_there_is_none():
     found = []
     for seed in range(60):
-        cube, ends, queries, folds = setting(generated(seed, 32, 100, 20, 0, noise="correlated"), 20)
-        found.append(leaked(cube, ends[0], queries, folds).summary())
+        cube, _, queries, folds = setting(generated(seed, 32, 100, 20, 0, noise="correlated"), 20)
+        found.append(leaked(cube, queries, folds).summary())
     rows = pd.concat(found)
     assert (rows["advantage_low"] > 0).sum() <= 4 and (rows["significant"] > 0).sum() <= 6
 

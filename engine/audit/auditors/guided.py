@@ -1,0 +1,137 @@
+"""The guided auditor: "member" where (responses)ᵀ Σ̂⁻¹ guide > 0, with Σ̂ the responses' covariance.
+
+No membership bit enters, so every model is a test model, and a poor guide can only cost power.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from ...arrays import Bools, Floats, Ints
+from ..blocks import Fold
+from ..guide import Effects
+from ..queries import Queries, own_responses
+from .base import Auditor, linear_scores
+from .covariance import MOST_QUERIES, whitener
+
+_LEAST_UNEXPLAINED = np.float32(0.1)
+"""Of an own response's variance, given the shared ones. Few models can make it look like none."""
+
+
+class Whitened(NamedTuple):
+    """Some queries, after the change of coordinates that gives their responses unit covariance."""
+
+    effects: Floats
+    """Queries × C."""
+    responses: Floats
+    """Shared queries × models, or own queries × C × models."""
+
+
+class Guided(Auditor):
+    name = "guided"
+
+    def __init__(
+        self, responses: Floats, queries: Queries, folds: list[Fold], effects: Effects | None = None
+    ) -> None:
+        self._models = np.union1d(*folds[0])
+        # Folds remain only where the queries themselves were chosen on some of the models.
+        merged = [Fold(self._models, np.concatenate([fold.test for fold in folds]))]
+        super().__init__(responses, queries, folds if queries.choose else merged, effects)
+
+    def applies(self) -> bool:
+        own = self.queries.own
+        return self.effects is not None and not np.isnan(self.effects(np.arange(len(own)), own)).any()
+
+    def scores(self, fold: int, secrets: Ints, known: Bools, budgets: Sequence[int]) -> Iterator[Floats]:
+        tested, own = np.searchsorted(self._models, self.folds[fold].test), self._own(secrets)
+        own_tested = own.responses.take(tested, axis=2)
+        for shared in self._shared(fold, secrets):
+            responses = shared.responses.take(tested, axis=1)
+            if not len(own_tested):
+                yield from linear_scores(shared.effects, responses, own_tested, budgets)
+                continue
+            for own_weights, weights in _weights(own, shared, budgets):
+                score = weights.T @ responses[: len(weights)]
+                for weight, response in zip(own_weights, own_tested, strict=False):
+                    score += weight[:, None] * response
+                yield score
+
+    def distances(self, rows: Ints) -> Floats:
+        """√(guideᵀ Σ̂⁻¹ guide) for rows of the guide, at the whole budget, averaged over the query sets."""
+        own, found = self._own(rows), []
+        for shared in self._shared(0, rows):
+            ((own_weights, weights),) = _weights(own, shared, [self.queries.budget])
+            squared = (own_weights * own.effects).sum(0, float) + (weights * shared.effects).sum(0, float)
+            found.append(np.sqrt(squared.clip(0)))
+        return np.asarray(np.mean(found, axis=0))
+
+    def _own(self, secrets: Ints) -> Whitened:
+        if not self.queries.own.shape[1] or self.effects is None:
+            return Whitened(
+                *(np.empty((0, len(secrets), *more), np.float32) for more in ((), self._models.shape))
+            )
+        probes = self.queries.own[secrets]
+        whiten, responses = _whitening(own_responses(self.responses, self._models, probes).T)
+        return Whitened(
+            whiten(self.effects(secrets, probes)[:, None])[:, 0].T, responses.transpose(2, 0, 1).copy()
+        )
+
+    def _shared(self, fold: int, rows: Ints) -> Iterator[Whitened]:
+        """For each query set."""
+        assert self.effects is not None
+        orders, sets = self._sets[fold]
+        probes, places = np.unique(orders, return_inverse=True)
+        effects = np.nan_to_num(self.effects(rows, probes[None]))
+        for order, (whiten, responses) in zip(places.reshape(orders.shape), sets, strict=True):
+            yield Whitened(whiten(effects[:, order]).T.copy(), responses.T)
+
+    @cached_property
+    def _sets(self) -> list[tuple[Ints, list[tuple[Callable[[Floats], Floats], Floats]]]]:
+        each = (self.queries.shared_for(fold.fit) for fold in self.folds)
+        return [
+            (orders, [_whitening(self.responses[np.ix_(self._models, order)]) for order in orders])
+            for orders in each
+        ]
+
+
+def _whitening(responses: Floats) -> tuple[Callable[[Floats], Floats], Floats]:
+    """What whitens along the last axis of … × models × T responses, and those, centred and whitened.
+
+    A long list is whitened in runs, as if they were independent. A constant query is left out.
+    """
+    deviations = responses - responses.mean(-2, keepdims=True, dtype=np.float64)
+    runs = np.split(deviations, range(MOST_QUERIES, responses.shape[-1], MOST_QUERIES), axis=-1)
+    mixings = [(whitener([run]) * np.expand_dims(run.any(-2), -1)).astype(np.float32) for run in runs]
+
+    def whiten(values: Floats) -> Floats:
+        starts = range(0, MOST_QUERIES * len(mixings), MOST_QUERIES)
+        parts = (
+            values[..., at : at + MOST_QUERIES] @ mixing for at, mixing in zip(starts, mixings, strict=True)
+        )
+        return np.concatenate(list(parts), axis=-1)
+
+    return whiten, whiten(deviations.astype(np.float32))
+
+
+def _weights(own: Whitened, shared: Whitened, budgets: Sequence[int]) -> Iterator[tuple[Floats, Floats]]:
+    """Σ̂⁻¹ guide at each budget, for the own and the shared queries, by the inverse of a block matrix.
+
+    The shared responses cancel the noise that they have in common with an own one. Their correlations with
+    it are shrunk as James and Stein would, because unshrunk they cost more than they gain on few models.
+    """
+    count, secrets, models = own.responses.shape
+    links = (shared.responses @ own.responses.reshape(-1, models).T / models).reshape(
+        len(shared.effects), count, secrets
+    )
+    strengths, passed = (
+        np.concatenate([np.zeros((1, count, secrets), np.float32), (links * other).cumsum(0)])
+        for other in (links, shared.effects[:, None])
+    )
+    for budget in budgets:
+        asked = max(budget - count, 0)
+        trust = (1 - asked / models / np.maximum(strengths[asked], np.float32(1e-12))).clip(0)
+        unexplained = np.maximum(1 - trust * trust * strengths[asked], _LEAST_UNEXPLAINED)
+        own_weights = (own.effects - trust * passed[asked]) / unexplained
+        yield own_weights[:budget], shared.effects[:asked] - (links[:asked] * (trust * own_weights)).sum(1)
