@@ -60,5 +60,17 @@ def generated(
     }
 
 
+def with_effects(size=0.1, own=0.0, **options):
+    """`generated`, where each secret moves every shared probe a little, with the guide that says how."""
+    arrays, rng = generated(own=own, **options), np.random.default_rng(7)
+    secrets, shared = len(arrays["secret_id"]), (arrays["role"] != "retained").sum()
+    guide = (size * rng.exponential(size=(secrets, 1)) * rng.normal(size=(secrets, shared))).astype(
+        np.float32
+    )
+    for name in ("honest", "dishonest"):
+        arrays[name][..., :shared] += (arrays["member"] - np.float32(0.5)) @ guide
+    return arrays | {"guide": guide, "guide_own": np.full(secrets, own)}
+
+
 def cube_of(arrays):
     return evidence_from(arrays, ImportedStudy(), "generated").cube

@@ -48,7 +48,7 @@ def design(results: Results, request: Request) -> Design:
 
 
 def choose(cube: Cube, method: str, eta: float, request: Request) -> tuple[Ints, float]:
-    """The shortest start of the greedy order that should reach the error, and the lowest error.
+    """The shortest start of the greedy order that should reach the error; and the lowest of any start.
 
     The order flatters itself, so its error is that of orders made without each fold in turn, plus one
     standard error.
@@ -70,7 +70,7 @@ def _warnings(queries: pd.DataFrame) -> tuple[str, ...]:
     if not (forgotten := int((queries["role"] == "forget").sum())):
         return ()
     return (
-        f"{forgotten} of these queries are forgotten samples, which an owner can recognise and answer falsely. "
+        f"{forgotten} of these queries are forgotten samples, which an owner can spot and answer falsely. "
         "To design with near copies of them instead, run the study with forget.copies = 2.",
     )
 

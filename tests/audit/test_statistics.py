@@ -6,13 +6,13 @@ import numpy as np
 import pytest
 from scipy.stats import norm
 
-from engine.audit import blocks
 from engine.audit.advantage import mean_advantages
-from engine.audit.auditors.diagonal import Diagonal
+from engine.audit.auditors.choice import AUDITORS, auditor_of, try_auditors, with_choice
 from engine.audit.batches import Memberships
 from engine.audit.curves import curves
+from engine.audit.guide import Guide
 from engine.audit.leakage import leakage
-from engine.audit.protocols import draw_orders, plans
+from engine.audit.protocols import Choice, draw_orders, plans
 from engine.audit.significance import p_values, q_values, ratio_q_values
 from engine.study.audit import AuditSettings
 from tests.cubes import balanced, cube_of, generated
@@ -23,11 +23,22 @@ def plan_of(cube, protocol="random", budget=10, repeats=3):
     return plans(cube, orders, budget)[0]
 
 
-def advantages(cube, plan, columns):
-    folds = blocks.folds(np.arange(cube.models), cube.block)
-    return mean_advantages(Diagonal(cube.at("imported", 1), plan.queries, folds), columns)
+def signal_free(seed, noise, block, secrets, guide):
+    arrays, rng = (
+        generated(seed, secrets=secrets, noise=noise, block=block),
+        np.random.default_rng(100 + seed),
+    )
+    # The secrets are drawn again, so that the responses have their structure but not their signal.
+    arrays["member"] = balanced(rng, 64, secrets, block)
+    shape = {"random": (secrets, 71), "shared": (1, 71), "constant": (1, 1)}[guide]
+    effects = np.broadcast_to(rng.normal(size=shape), (secrets, 71))
+    return replace(cube_of(arrays), guide=Guide.of(effects[:, 1:], effects[:, 0]))
 
 
+@pytest.mark.parametrize(
+    ("auditor", "guide"),
+    [*((name, "random") for name in (*AUDITORS, "auto")), ("guided", "shared"), ("guided", "constant")],
+)
 @pytest.mark.parametrize(
     ("noise", "block", "protocol"),
     [
@@ -39,17 +50,17 @@ def advantages(cube, plan, columns):
         ("paired", 2, "random"),
     ],
 )
-def test_no_signal_gives_no_advantage_and_no_discoveries(noise, block, protocol):
+def test_no_signal_gives_no_advantage_and_no_discoveries(noise, block, protocol, auditor, guide):
     means, small, clean = [], [], 0
     for seed in range(10):
-        arrays = generated(seed, secrets=500, noise=noise, block=block)
-        # The secrets are drawn again, so that the responses have their structure but not their signal.
-        arrays["member"] = balanced(np.random.default_rng(100 + seed), 64, 500, block)
-        cube = cube_of(arrays)
+        cube = signal_free(seed, noise, block, 500, guide)
         assert cube.block == block
         plan = plan_of(cube, protocol)
-        real = advantages(cube, plan, Memberships.secrets(cube))
-        null = advantages(cube, plan, Memberships.decoys(cube, 10_000, seed))
+        if auditor == "auto":
+            plan = with_choice(plan, try_auditors(cube, [plan], auditor))
+        scorer = auditor_of(cube, plan if auditor == "auto" else replace(plan, auditor=Choice(auditor)))
+        real = mean_advantages(scorer, Memberships.secrets(cube))
+        null = mean_advantages(scorer, Memberships.decoys(cube, 10_000, seed))
         means.append(real.mean())
         small.append(np.mean(p_values(real, null) < 0.05))
         clean += q_values(real, null).min() >= 0.05
