@@ -1,6 +1,7 @@
 """The verdict on a deployed model, from uploaded files: against a study's surrogates, or with canaries."""
 
 import json
+import re
 from collections.abc import Callable, Hashable
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -9,6 +10,7 @@ from typing import Any
 import streamlit as st
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
+from engine.errors import UserError
 from engine.report.verdict import VerdictDocument, canary_document, verdict_document
 from engine.store.reader import Results
 from engine.verdict.canaries.judge import canary_verdict
@@ -106,7 +108,11 @@ def _judged(judge: Callable[..., Judged], terms: Hashable, *uploads: UploadedFil
     if st.session_state.get("verdict", (None,))[0] != question:
         with TemporaryDirectory() as folder:
             paths = [each and _saved(each, Path(folder, str(at))) for at, each in enumerate(uploads)]
-            st.session_state["verdict"] = question, judge(*paths)
+            try:
+                st.session_state["verdict"] = question, judge(*paths)
+            except UserError as error:
+                # The reader knows an upload by its name alone.
+                raise UserError(re.sub(rf"{re.escape(folder)}.\d.", "", str(error))) from error
     found: Judged = st.session_state["verdict"][1]
     return found
 

@@ -1,6 +1,7 @@
 """A verdict of either kind as one document, for a reader who was not there. The dashboard shows the same."""
 
 import hashlib
+import re
 from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -14,6 +15,7 @@ from ..wording import canaries as canary_words
 from ..wording import verdict as words
 from .templates import TEMPLATES, save
 
+_COMMAND = re.compile(r"`(unlearn-audit [^`]*)`")
 _TONES = {"consistent": "cleared", "forgotten": "cleared", "dishonest": "failed", "remembered": "failed"}
 
 
@@ -42,6 +44,7 @@ class VerdictDocument:
     def html(self) -> str:
         return TEMPLATES.get_template("verdict.html").render(
             document=self,
+            split_commands=_COMMAND.split,
             tone=_TONES.get(self.verdict, "open"),
             made=f"{datetime.now(UTC):%Y-%m-%d %H:%M} UTC",
         )

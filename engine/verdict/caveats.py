@@ -11,9 +11,12 @@ _SIZE_RISK = (
 _FIT_RISK = "A model with other data, another recipe or a temperature can then be wrongly cleared or accused."
 
 
-def calibration_problems(setup: AuditSetup, test: VerdictTest, controls_left_out: int = 0) -> list[str]:
+def calibration_problems(
+    results: Results, setup: AuditSetup, test: VerdictTest, controls_left_out: int = 0
+) -> list[str]:
     """Each reason why a verdict may be wrong more often than its level."""
-    models, found = setup.models_are, []
+    models = setup.models_are
+    found = [f"The study failed its health check. {each}" for each in results.record.facts.failed_checks]
     if setup.sizes_differ:
         found.append(
             f"Uncalibrated, so no verdict is given: the owner trained on {setup.train_size:,} samples and "

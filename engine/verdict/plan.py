@@ -177,14 +177,14 @@ def make_plan(
     roles = known.roles[scored].tolist() + [PERSON] * len(people) + [CONTROL] * len(controls)
     test = setup.test(setup.queries(probes, probes[len(scored) :]), designed_on)
     power = _power(setup, test)
-    remarks = [*calibration_problems(setup, test), *caveats(results, setup, test)]
+    remarks = [*calibration_problems(results, setup, test), *caveats(results, setup, test)]
     if (cleared := next(row.consistent for row in power if row.eta == 1)) < _SELDOM:
         remedy = (
             "An owner with other data seldom passes the fit check: use a canary audit instead."
             if terms.other_data
             else "Raise --budget, choose another --protocol, or test an --eta farther from 1."
         )
-        remarks.insert(0, f"This plan would clear an honest owner only {cleared:.0%} of the time. {remedy}")
+        remarks.append(f"This plan would clear an honest owner only {cleared:.0%} of the time. {remedy}")
     try:
         data = read_study_data(results, study_file)
         about, classes, types = data.features(ids), list(data.data.dataset.classes), data.types()

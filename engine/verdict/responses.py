@@ -55,7 +55,7 @@ def read_responses(
         scale = column
     elif scale is None:
         scale = _evident_scale(table, values, None if typical is None else typical[:, queries])
-        notes = (f"The responses were read as true-class {scale} values; --scale says otherwise.",)
+        notes = (f"The responses were read as true-class {scale} values. If they are not, set --scale.",)
     if scale != "probability":
         _refuse(table, values, np.abs(values) > _LARGEST, "is too large for a response. Correct it")
         if scale == "log_likelihood":

@@ -86,6 +86,8 @@ class Verdict:
     """The hash of the plan that was followed."""
     fit_p: float
     controls: int
+    healthy: bool
+    """The study passed its health check."""
     reason: Reason | None
     """Why it is inconclusive."""
     people: list[Person]
@@ -170,7 +172,7 @@ def judge(
         "between": p_etas[setup.eta] <= level,
         "undecided": True,
     }
-    problems = calibration_problems(setup, test, len(plan.queries) - len(asked) if plan else 0)
+    problems = calibration_problems(results, setup, test, len(plan.queries) - len(asked) if plan else 0)
     warnings = [*problems, *caveats(results, setup, test), *responses.notes]
     if retained := len(asked) - len(queries.probes):
         warnings.append(
@@ -196,6 +198,7 @@ def judge(
         plan=plan.hash if plan else None,
         fit_p=float(decided.fit_p[0]),
         controls=int(queries.controls.sum()),
+        healthy=not results.record.facts.failed_checks,
         reason=next(name for name, holds in reasons.items() if holds) if verdict == "inconclusive" else None,
         people=named,
         p_by_person=everyone,

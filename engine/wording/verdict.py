@@ -4,7 +4,7 @@ from ..errors import abridge
 from ..levels import LEVEL
 from ..verdict.verify import Verdict
 
-ETA = "η is the share of the agreed unlearning steps that an owner ran: 0 is none of them, and 1 is all."
+ETA = "η is the share of the agreed unlearning work that an owner ran: 0 is none of it, and 1 is all."
 _CANARIES = "a canary audit (`unlearn-audit canary new`), which assumes nothing about the model"
 
 
@@ -98,6 +98,8 @@ def exposure(verdict: Verdict) -> list[str]:
         f"mean advantage of {leak.advantage:z.3f} ({leak.advantage_low:z.3f} to {leak.advantage_high:z.3f}) "
         "in guessing who is in the training set."
     )
+    if not leak.significant and not verdict.healthy:
+        return ["The study failed its health check, so it cannot say what these responses reveal."]
     if not leak.significant:
         return [
             mean,
@@ -136,7 +138,9 @@ def next_steps(verdict: Verdict) -> list[str]:
             ],
             "between": ["Ask the owner whether the unlearning ran to its end, then audit with a new plan."],
         }.get(str(verdict.reason), [f"Make a new plan with more queries or a lower η, or run {_CANARIES}."])
-    if not verdict.calibrated and verdict.verdict != "inconclusive":
+    if not verdict.healthy:
+        steps.insert(0, "Do not act on this verdict: first mend the study, which failed its health check.")
+    elif not verdict.calibrated and verdict.verdict != "inconclusive":
         steps.insert(
             0, "Do not act on this verdict alone: first remove the causes that make it uncalibrated."
         )
