@@ -251,7 +251,7 @@ CHARTS = {
     ),
     "defences": Exhibit(
         "Defended audits against the plain one",
-        is_stored,
+        lambda results: is_stored(results) and not results.record.facts.failed_checks,
         lambda of: defence_curves(of.results, defence_view(of.results, of.asked)),
         _best_defence,
     ),

@@ -88,8 +88,13 @@ def _by_value(values: Floats, column: str) -> dict[str, Any]:
     return {
         "fill": channel
         | {"scale": scale | {"range": _RAMPS[column], "interpolate": "lab"}, "legend": legend},
-        # A field of its own, or hiding its legend would hide the colours' too.
-        "size": channel | {"field": "magnitude", "scale": scale | {"range": [26, 100]}, "legend": None},
+        # A field and a domain of its own, or hiding its legend would hide the colours' too.
+        "size": channel
+        | {
+            "field": "magnitude",
+            "scale": scale | {"domain": [0, 1.001 * top], "range": [26, 100]},
+            "legend": None,
+        },
     }
 
 

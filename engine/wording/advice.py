@@ -81,7 +81,10 @@ def _designed(results: Results, view: View, point: pd.Series) -> Step | None:
     own, gains = rows.loc["designed"], []
     sharper = own["error_high"] < point["error_low"]
     if sharper or own["error_low"] <= point["error_high"]:
-        gains.append(f"They have an error of {own['error']:.2f}, against {point['error']:.2f} now.")
+        gains.append(
+            f"Picked to show unlearning, they have an error of {own['error']:.2f}, against "
+            f"{point['error']:.2f} now."
+        )
     rival = rows.loc[view.protocol if view.protocol in rows.index else rows.index[-1]]
     safer = rival["advantage_low"] > own["advantage_high"]
     if not gains or not (sharper or safer):

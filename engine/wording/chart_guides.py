@@ -3,9 +3,10 @@
 _PPV = "PPV is the share of those guesses that are right, and the dashed line is what blind guessing gets."
 
 OF_THE_AUDIT = {
-    "tradeoff": "Each point on the line is an audit with T queries. Further left, it misjudges fewer owners. "
-    "Further up, it gives more away about the people who stay in the data. Faint dots are single sets of "
-    "queries, upright bars are 95% intervals, and a dashed line is what noise alone gives.",
+    "tradeoff": "Each point on the line is an audit with T queries. Further left, it misjudges fewer "
+    "owners. Further up, it gives more away about the people who stay in the data. “Held out” means scored "
+    "on models that the auditor did not learn from. Faint dots are single sets of queries and ovals their "
+    "spread, upright bars are 95% intervals, and a dashed line is what noise alone gives.",
     "histogram": "The bars count the samples by their advantage. A dashed line is the shape that chance "
     "alone would give, so only bars that pass it on the right are leaks.",
     "replication": "Each dot is a sample, measured twice, on separate halves of the models. A real leak is "

@@ -33,11 +33,12 @@ def _accuracy(results: Results, view: View, point: pd.Series) -> Answer:
     lead = (
         f"{grade(point['error'], point['error_high'])} With {queries(view.budget)} "
         f"{QUERIES.get(str(view.protocol), view.protocol)}, {cheat(view.eta)} passes {point['alpha']:.0%} of "
-        f"the time, and an honest owner is accused {point['alpha_prime']:.0%} of the time."
+        f"the time, and an honest owner is accused {point['alpha_prime']:.0%} of the time. Together that is "
+        f"an audit error of {point['error']:.2f}."
     )
     error = (
-        f"Together the two mistakes make an audit error of {point['error']:.2f} (95% interval "
-        f"{point['error_low']:.2f} to {point['error_high']:.2f}), where 0 is perfect and 1 is guessing."
+        f"The audit error has a 95% interval of {point['error_low']:.2f} to {point['error_high']:.2f}, on a "
+        "scale where 0 is perfect and 1 is guessing."
     )
     warnings = method_warnings(results, [str(view.method)])
     return Answer.of(
@@ -142,13 +143,15 @@ def _auditor(results: Results, point: pd.Series) -> str:
 
 
 def _named(results: Results, named: pd.DataFrame, tested: str) -> str:
-    facts, right = results.record.facts, guessed_right(named["advantage"].max())
-    secret = "holds" if facts.secret_kind == "property" else "was trained on"
+    facts, worst = results.record.facts, named["advantage"].max()
+    secret = "holds" if facts.secret_kind == "property" else "is in the training data"
+    start = (
+        f"The same answers reveal whether a {facts.secret_kind} {secret} for {len(named):,} of {tested}. At "
+        "worst, an"
+    )
     if facts.secrets == 1:
-        start = f"The same answers give away whether the {facts.secret_kind} {secret}. An auditor"
-    else:
-        start = (
-            f"For {len(named):,} of {tested}, the same answers give away whether it {secret}. At worst, an "
-            "auditor"
-        )
-    return f"{start} guesses that right about {right} of the time, where a coin gets 50%."
+        start = f"The same answers reveal whether the {facts.secret_kind} {secret}. An"
+    return (
+        f"{start} auditor guesses right about {guessed_right(worst)} of the time, where a coin gets 50%. "
+        f"That is called an advantage of {worst:.2f}."
+    )

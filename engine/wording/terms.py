@@ -18,7 +18,11 @@ _TERMS = {
     "eta": Term(
         "Work done η", "The share of the unlearning work that the owner ran. 1 is honest, 0 is none."
     ),
-    "protocol": Term("Queries", "Where the auditor's queries come from."),
+    "protocol": Term(
+        "Queries",
+        "Where the auditor's queries come from. Random ones are unseen data, forget ones are forgotten "
+        "samples, and target ones include the sample itself.",
+    ),
     "budget": Term("Budget T", "The number of queries."),
     "sigma": Term("Noise σ", "The standard deviation of the noise on each response."),
     "error": Term(

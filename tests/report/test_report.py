@@ -10,6 +10,8 @@ from html.parser import HTMLParser
 import pandas as pd
 import pytest
 
+from engine.charts.catalog import Subject, draw
+from engine.charts.export import to_svg
 from engine.reading.samples import samples
 from engine.report.tables import recipe
 from engine.store.reader import Results
@@ -115,6 +117,8 @@ def test_figures_of_a_convex_study_are_pdfs(command, studies, tmp_path):
         path.stem for path in tmp_path.glob("*.pdf")
     }
     assert (tmp_path / "fig2a.pdf").read_bytes().startswith(b"%PDF")
+    with Results(studies / "convex.duckdb") as study:
+        assert "linearGradient" in to_svg(draw("decision-surface", Subject(study))), "no colour scale"
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs ulimit -v")

@@ -54,7 +54,7 @@ def test_a_leaking_audit_names_its_people_and_its_commands_give_what_it_promised
     listed = command(*shlex.split(protect.commands[0].partition(" > ")[0])[1:]).stdout
     named = pd.read_csv(io.StringIO(listed))
     assert set(named["sample"]) >= {f"s{each}" for each in range(10)} and (named["q_value"] < 0.05).all()
-    assert f"{len(named)} samples" in protect.action and f"For {len(named)} of the 200" in exposed.lead
+    assert f"{len(named)} samples" in protect.action and f"for {len(named)} of the 200" in exposed.lead
     for line in first.commands:
         command(*shlex.split(line)[1:])
     assert all(isinstance(sentence, str) for sentence in findings(results))
