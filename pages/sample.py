@@ -7,6 +7,7 @@ from streamlit.delta_generator import DeltaGenerator
 from engine.charts.secret_detail import effects_chart, forgetting_chart, responses_chart, roc_chart
 from engine.charts.tradeoff import tradeoff_chart
 from engine.reading.people import own_responses, similar_ids
+from engine.reading.predictions import unvaried
 from engine.reading.secret_detail import secret_detail
 from engine.reading.selection import labels
 from engine.reading.tradeoff import Lens
@@ -14,9 +15,10 @@ from engine.reading.view import View
 from engine.store.previews import load_previews
 from engine.store.reader import Results
 from engine.wording.convex import removal
-from engine.wording.headlines import queries_headline, sample_headline
+from engine.wording.headlines import about_predicted, queries_headline, sample_headline
 from engine.wording.key_figures import secret_figures, secret_row
 from engine.wording.people import how_forgotten, role_headline
+from engine.wording.terms import figure
 
 from .widgets.address import choice, row
 from .widgets.exhibits import chart, table
@@ -99,6 +101,12 @@ def _identity(study: Results, view: View, found: pd.Series) -> None:
 
 def _no_secret(study: Results, view: View, sample: str, opening: DeltaGenerator) -> None:
     preview = load_previews(study, [sample]).iloc[0]
+    if len(untested := once(unvaried, study, view).query("sample == @sample")):
+        headline(role_headline(sample, "retained"), opening)
+        predicted = [f"Its predicted advantage is {figure(each)}." for each in untested["predicted"].dropna()]
+        sentences([*predicted, once(about_predicted, study, view)])
+        show_content(preview)
+        return
     if preview["role"] is None:
         headline(f"“{study.name}” holds no sample with the id “{sample}”.", opening)
         for each in once(similar_ids, study, sample):

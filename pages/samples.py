@@ -9,7 +9,7 @@ from engine.reading.samples import Band, q_column
 from engine.reading.selection import Selection, labels, rankable, selected
 from engine.reading.view import View
 from engine.store.reader import Results
-from engine.wording.headlines import against_decoys, on_other_models, selection_headline
+from engine.wording.headlines import about_predicted, against_decoys, on_other_models, selection_headline
 from engine.wording.terms import DECOYS, term
 
 from .widgets.address import binding, choice, parsed, remember, row, several, spelled, switch
@@ -30,6 +30,8 @@ def show(study: Results) -> None:
     view = choose_view(study)
     selection = _filters(study, view, once(rankable, study, view))
     headline(once(selection_headline, study, view, selection), opening)
+    if selection.by == "predicted":
+        sentences([once(about_predicted, study, view)])
     _evidence(study, view, selection)
     rows = selected(study, view, selection)
     if rows.empty:
@@ -70,7 +72,7 @@ def _evidence(study: Results, view: View, selection: Selection) -> None:
             chart("replication", halves_chart, study, view, selection.metric, band)
     title, meaning = term(selection.metric)
     meanings = {f"{title}.": meaning} if meaning else {}
-    if study.kind.estimated:
+    if study.kind.estimated and selection.by != "predicted":
         meanings["Decoys"] = DECOYS
     if again is not None:
         meanings["Top lists flatter."] = (

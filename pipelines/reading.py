@@ -11,8 +11,7 @@ from engine.reading import alignment as gamma
 from engine.reading import samples as ranking
 from engine.reading import tradeoff
 from engine.reading.view import View, completed
-from engine.wording.headlines import against_decoys, on_other_models
-from engine.wording.terms import term
+from engine.wording.headlines import about_predicted, against_decoys, on_other_models
 
 from .opening import announced, open_study
 from .options import format_option, name_argument, results_option, view_options
@@ -79,7 +78,7 @@ def samples(
         remarks = against_decoys(study, view, by, band), on_other_models(study, view, by, band)
         for remark in (
             *remarks,
-            term(by).meaning if by == "predicted" else None,
+            about_predicted(study, view) if by == "predicted" else None,
             *_reasons_for_gaps(study.record.warnings, rows[by].isna().any() or rows.empty),
         ):
             if remark is not None:

@@ -52,7 +52,8 @@ def own_responses(results: Results, sample: str, view: View) -> pd.DataFrame:
 
 
 def _ids(results: Results) -> list[str]:
-    return results.remembered("samples", "sample")["sample"].unique().tolist()
+    tables = (name for name in ("samples", "unvaried_leakage") if name in results.columns)
+    return pd.concat(results.remembered(name, "sample") for name in tables)["sample"].unique().tolist()
 
 
 def _folded(text: str) -> str:

@@ -102,11 +102,16 @@ def _per_view(results: Results, view: View, table: str) -> pd.DataFrame:
 def samples(
     results: Results, view: View | None = None, by: str = "advantage", band: Band | None = None
 ) -> pd.DataFrame:
-    """A row a secret, highest first; for a q-value, most significant first. NULLs come last, in no band."""
+    """A row a secret, highest first; for a q-value, most significant first. NULLs come last, in no band.
+
+    `predicted` also ranks the retained samples that are no secret.
+    """
     view = completed(results, view)
     if by not in metrics(results):
         raise UserError(f"Samples cannot be ranked by {by!r}. {suggest(by, metrics(results))}")
     rows = per_view(results, view, "sample_leakage")
+    if by == "predicted":
+        rows = pd.concat([rows, per_view(results, view, "unvaried_leakage")], ignore_index=True)
     values = rows[RANKED_AS.get(by, by) if RANKED_AS.get(by) in rows else by].to_numpy(np.float64)
     known = np.sort(values[np.isfinite(values)])
     order = np.argsort(-values, kind="stable")

@@ -72,7 +72,7 @@ def selected(results: Results, view: View, selection: Selection) -> pd.DataFrame
 
 def histogram(results: Results, view: View, selection: Selection) -> pd.DataFrame:
     """A row a bin: how many `secrets` it holds, how many are `selected`, and how many `decoys` it would."""
-    values = per_view(results, view, "sample_leakage")[selection.metric].to_numpy(float)
+    values = ranked(results, view, selection.by)[selection.metric].to_numpy(float)
     values = values[np.isfinite(values)]
     decoys = decoy_percentiles(results, view, selection.by)
     edges = np.histogram_bin_edges(values if decoys is None else np.append(values, decoys["value"]), _BINS)

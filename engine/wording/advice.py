@@ -22,6 +22,7 @@ from ..store.attributes import attribute_table
 from ..store.reader import Results
 from . import attribute
 from .answers import FAIR_ERROR, GOOD_ERROR, USELESS_ERROR, Step, cheat
+from .coverage import untested
 from .terms import counted, duration, figure, method_name, queries
 
 GAMEABLE = (
@@ -30,6 +31,8 @@ GAMEABLE = (
 )
 _MOST_TO_DESIGN = 2_000_000
 """Surrogates × secrets. Past this a design takes too long to make unasked."""
+_MOST_LEFT_OUT = 0.1
+"""The share of the retained data that it is reasonable to give up."""
 _CANARIES = "unlearn-audit canary new ROWS.csv --label LABEL --pairs 200 --marked --out canaries"
 
 
@@ -37,7 +40,9 @@ def of_surrogates(results: Results, view: View) -> list[Step]:
     point, secrets = pareto(results, view).iloc[0], per_view(results, view, "sample_leakage")
     named = secrets["q_value"] < LEVEL
     steps = [] if math.isnan(point["error"]) else _about_the_audit(results, view, point)
-    if named.any():
+    if untested(results):
+        steps.append(_test_everyone(results))
+    elif named.any():
         steps.append(_protect(results, view, secrets, named))
     elif secrets["advantage"].notna().any():
         steps.append(_more_surrogates(results, view))
@@ -93,6 +98,11 @@ def _designed(results: Results, view: View, point: pd.Series) -> Step | None:
         f"Their mean advantage is {own['advantage']:z.3f}, against {rival['advantage']:z.3f} for "
         f"{rival['budget']:,} {rival.name} queries{'' if safer else ', which is no clear difference'}."
     )
+    if rival["significant"] and safer:
+        gains.append(
+            f"On half of the surrogates they expose {own['significant']:,}, where those expose "
+            f"{rival['significant']:,}."
+        )
     gameable = GAMEABLE if (made.queries["role"] != "validation").any() else ""
     audit = ("--method", str(view.method), "--eta", f"{view.eta:g}")
     return Step(
@@ -144,10 +154,11 @@ def _protect(results: Results, view: View, secrets: pd.DataFrame, named: pd.Seri
         f"Protect what is exposed: {counted(count, facts.secret_kind)}.",
         (f"{listing} > exposed.csv",),
     )
-    if not results.kind.trains or facts.secret_kind != "sample" or 2 * count > len(secrets):
+    if not results.kind.trains or facts.secret_kind != "sample" or count > _MOST_LEFT_OUT * len(secrets):
         return Step(
             action,
-            f"{gain}. Compare how far each defence lowers that at equal audit error.",
+            f"{gain}. Answer no more queries than the audit needs, and compare how far each defence lowers "
+            "the leak at equal audit error.",
             "most defences need more queries for the same error.",
             (*commands, *([_command("defences", results.name)] if facts.etas else [])),
         )
@@ -162,6 +173,18 @@ def _protect(results: Results, view: View, secrets: pd.DataFrame, named: pd.Seri
             _command("run", study_to_run(results), "--name", later, "--set", "data.exclude=exposed.csv"),
             _command("exposed", results.name, later),
         ),
+    )
+
+
+def _test_everyone(results: Results) -> Step:
+    facts, name = results.record.facts, f"{results.name.removeprefix(EXAMPLE_PREFIX)}-everyone"
+    settings = ("--set", "train.share=0.5", "--set", f"verdict.references={facts.models}")
+    return Step(
+        "Test everyone.",
+        f"This study tests {facts.secrets:,} retained samples and leaves out {untested(results):,}. "
+        "Half-size surrogates test them all, and full-size references still give a verdict.",
+        f"another run{_time(results, 2)}.{_study_file(results)}",
+        (_command("run", study_to_run(results), "--name", name, *settings),),
     )
 
 

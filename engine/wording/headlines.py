@@ -8,6 +8,7 @@ import pandas as pd
 from ..audit.compliance import Z95
 from ..levels import LEVEL
 from ..reading.alignment import alignment
+from ..reading.predictions import agreement
 from ..reading.replication import decoy_percentiles, replication
 from ..reading.samples import RANKED_AS, Band, per_view, q_column
 from ..reading.selection import Selection, quantiles, ranked, selected
@@ -247,3 +248,13 @@ def papers_estimate(point: pd.Series) -> str | None:
             f"{start}, which equals its noise floor: {decoys} score {floor:.2f}. It is no evidence of a leak."
         )
     return f"{start}, but its noise floor is {floor:.2f}: {decoys} score that much with no leak at all."
+
+
+def about_predicted(results: Results, view: View) -> str | None:
+    if (correlation := agreement(results, view)) is None:
+        return None
+    return (
+        "The `predicted` advantage comes from the models' gradients, and ranks every retained sample, "
+        "tested or not. It is no evidence of a leak. Its rank correlation with the measured advantage is "
+        f"{correlation:z.2f}, which noise in the measurement lowers."
+    )

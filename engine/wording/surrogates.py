@@ -13,8 +13,9 @@ from ..reading.view import View
 from ..store.reader import Results
 from .answers import CAN_IT_TELL, UNRELIABLE, WHOM, Answer, cheat, grade
 from .comparison import method_warnings
-from .coverage import who_was_tested
+from .coverage import untested, who_was_tested
 from .defences import study_defence
+from .headlines import about_predicted
 from .terms import AUDITORS, QUERIES, counted, figure, guessed_right, interval, method_name, queries
 
 _ENOUGH_FOR_A_TOP = 200
@@ -84,12 +85,15 @@ def _exposed(results: Results, view: View, point: pd.Series) -> Answer:
             f"No leak was detected about {tested}. That does not show that they are safe: an auditor with "
             f"more than {facts.models:,} surrogate models may find one."
         )
+    if others := untested(results):
+        lead += f" Another {others:,} retained samples were not tested."
     details = [
         *defence,
         _mean(point) if leaks or not facts.failed_checks else None,
         _tail(results, view, secrets) if len(named) else None,
         _exposure(results, secrets),
         _auditor(results, point),
+        about_predicted(results, view) if others else None,
         who_was_tested(results),
     ]
     return Answer.of(WHOM, lead, details)
