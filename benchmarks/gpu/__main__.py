@@ -49,6 +49,7 @@ def steps(options: argparse.Namespace) -> list[Step]:
         measure("quick", 60),
         measure("purchase100", 90),
         measure("cifar10", 180, "torchvision"),
+        Step("language", 60, ["-m", "benchmarks.gpu.language", *flags], (*ENGINE, "transformers", "peft")),
         measure("mlp-batched", 45),
         measure("resnet-graphs", 45, "torchvision"),
     ]

@@ -7,13 +7,18 @@ import numpy as np
 import pytest
 import torch
 
+from engine.kinds.surrogates.samples import load_data
 from engine.models.guide.gradients import sketched_gradients
+from engine.models.learner import Request
+from engine.models.learners import registration
 from engine.models.training import feed
 from engine.models.training.devices import group_size
 from engine.models.training.factory import make_feed, make_stack
 from engine.models.training.trainer import train_group
 from engine.models.unlearning.endpoints import measure_trained, unlearn_group
 from engine.models.unlearning.methods import BUILT_IN
+from engine.progress import SILENT
+from engine.study.loading import load_study
 from engine.study.privacy import PrivateSettings
 from engine.study.unlearning import UnlearnSettings
 from tests.manual import DOCS
@@ -126,6 +131,31 @@ def test_the_guides_gradients_are_the_cpus(card, code, kind):
         there = gradients(replace(setup, device="cuda"))
     here = gradients(setup)
     assert np.linalg.norm(there - here) < 0.1 * np.linalg.norm(here)
+
+
+def test_a_language_model_and_its_methods_give_the_cpus_responses(card, code, tmp_path):
+    pytest.importorskip("transformers")
+    from tests.models.language import tiny
+
+    own = code("""
+        def own(model, forget):
+            (-model(**next(iter(forget))).loss).backward()
+            torch.optim.SGD([each for each in model.parameters() if each.requires_grad], 0.01).step()
+    """)
+    brief = ["train.epochs=1", "train.batch_size=32", "train.learning_rate=1e-3", "unlearn.epochs=1"]
+    study = load_study(tiny.study_file(tmp_path), [*brief, "unlearn.etas=[0]"])[0]
+    data, registered = load_data(study), registration("language")
+
+    def responses(device):
+        learner, forget = registered.load(study, data, device), data.split.forget
+        group = learner.pilots()
+        weights = learner.train(group, SILENT).weights
+        asked = [Request(method, (), 1e-3, forget, forget, 0) for method in (*registered.methods, own)]
+        return np.stack([learner.unlearn(group, weights, each, SILENT)[1].margins for each in asked])
+
+    with card():
+        there = responses("cuda")
+    np.testing.assert_allclose(there, responses("cpu"), atol=0.1)  # On a card the base is in bfloat16.
 
 
 def test_the_graph_path_keeps_its_tensors_on_the_card(monkeypatch):

@@ -52,6 +52,10 @@ def _tensors(values):
             yield from _tensors(value)
 
 
+def _is_place(value):
+    return isinstance(value, str | torch.device)
+
+
 def _names_gpu(place):
     return _on_gpu(place) if isinstance(place, Tensor) else torch.device(place).type == "cuda"
 
@@ -86,6 +90,8 @@ class _PythonCalls(TorchFunctionMode):
         kwargs, name = kwargs or {}, getattr(function, "__name__", "")
         if function in (_DEVICE, _IS_CUDA) and _on_gpu(args[0]):
             return GPU if function == _DEVICE else True
+        if any(str(place) == "meta" for place in (*args[1:2], kwargs.get("device")) if _is_place(place)):
+            return function(*args, **kwargs)
         if function is Tensor.to:
             return _moved(*args, **kwargs)
         if name in ("cpu", "cuda"):
@@ -98,6 +104,8 @@ class _PythonCalls(TorchFunctionMode):
             result = (
                 _moved(result, kwargs["device"]) if shared else _placed(result, _names_gpu(kwargs["device"]))
             )
+        elif name == "new_tensor":
+            result = _placed(function(*args, **kwargs), _on_gpu(args[0]))
         else:
             result = function(*args, **kwargs)
         if (generator := kwargs.get("generator")) and getattr(generator, "on_gpu", False) != _on_gpu(result):
