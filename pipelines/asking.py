@@ -16,7 +16,10 @@ _INTERRUPTED = 130
 @click.option("--function", metavar="FILE.py:NAME", help="Or your code: rows in, class probabilities out.")
 @click.option("--out", required=True, type=click.Path(dir_okay=False, path_type=Path), metavar="FILE.csv")
 @click.option("--classes", metavar="A,B,…", help="The order of the model's outputs.  [default: sorted]")
-@click.option("--api", metavar="FORMAT", help="mlflow, instances or lists.  [default: by the address]")
+@click.option(
+    "--api", metavar="FORMAT", help="mlflow, instances, lists or completions.  [default: by the address]"
+)
+@click.option("--model", metavar="NAME", help="Its name, for a completions server.")
 @click.option(
     "--header",
     "headers",

@@ -15,7 +15,10 @@ def canary() -> None:
 
 @canary.command()
 @click.argument("file", type=_FILE)
-@click.option("--label", required=True, metavar="COL", help="The column that the model predicts.")
+@click.option("--label", metavar="COL", help="The column that the model predicts.")
+@click.option("--text", metavar="COL", help="Instead, the column that a language model learns.")
+@click.option("--prompt", metavar="COL", help="Or the column that it reads before --answer.")
+@click.option("--answer", metavar="COL", help="The column that it learns to write after --prompt.")
 @click.option("--id", metavar="COL", help="The column that identifies the rows.")
 @click.option("--pairs", type=int, metavar="N", help="The owner gets one record of each pair.")
 @click.option("--marked", is_flag=True, help="Make the records up, from the values in FILE's columns.")

@@ -69,11 +69,13 @@ class AuditPlan(_Record):
     classes: list[str] | None = None
     types: dict[str, str] | None = None
     """Each feature column's pandas type over the whole table, which a few queries cannot show."""
+    response: Literal["log_likelihood"] | None = None
+    """What a language model is asked for."""
     queries: list[Query] = Field(min_length=1)
 
     def _content(self) -> dict[str, Any]:
         # Fields that are absent stay out, so that plans from before them keep their hash.
-        absent = {name for name in ("classes", "types") if getattr(self, name) is None}
+        absent = {name for name in ("classes", "types", "response") if getattr(self, name) is None}
         return self.model_dump(mode="json", exclude=absent)
 
     @property
@@ -205,6 +207,7 @@ def make_plan(
         power=power,
         classes=classes,
         types=types,
+        response="log_likelihood" if setup.cube.scale.name == "log_likelihood" else None,
         queries=[Query(sample=s, role=role, **more) for s, role, more in zip(ids, roles, about, strict=True)],
     )
     return plan, remarks

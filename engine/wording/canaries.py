@@ -39,7 +39,7 @@ def announce(made: Made, out: Path) -> list[str]:
     return [
         *made.notes,
         f"Made {count:,} pairs of {secret.design if tossed else 'deleted and control'} records. {steps}",
-        *_forecasts(made.forecasts),
+        *(_forecasts(made.forecasts) if secret.classes else ()),
         _DESIGNS[secret.design],
         *(f"Warning: {warning}" for warning in warnings),
         "Give the owner this hash now. It fixes the pairs, the level and the tolerance, and reveals none:",

@@ -79,7 +79,7 @@ def _ask_batch(queries: Queries, part: slice, reply_to: Callable[[Rows], Any]) -
         given = f"{len(replies):,} rows" if isinstance(replies, list) else f"a {type(replies).__name__}"
         raise UserError(
             f"The model was asked about {len(samples):,} rows, from sample {samples[0]!r}, and replied with "
-            f"{given}. It must give one row of class probabilities for each, in order."
+            f"{given}. It must give one row of class probabilities or one log-likelihood for each, in order."
         )
     return queries.reader.checked(replies, samples)
 

@@ -47,6 +47,8 @@ class Endpoint:
     headers: Mapping[str, str] = field(default_factory=dict, repr=False)
     timeout: float = 30
     retries: int = 4
+    model: str | None = None
+    """Its name, for a server that holds several."""
 
     def __post_init__(self) -> None:
         if self.api is not None and self.api not in WIRES:
@@ -59,7 +61,7 @@ class Endpoint:
 
     @property
     def identity(self) -> str:
-        return f"{self.api} {self._address.copy_with(userinfo=b'')}"
+        return f"{self.api} {self.model} {self._address.copy_with(userinfo=b'')}"
 
     @contextmanager
     def opened(self, progress: Progress) -> Iterator[Callable[[Rows], Any]]:
@@ -101,7 +103,7 @@ class Endpoint:
         return WIRES[self.api or next((name for name in WIRES if WIRES[name].serves(path)), "instances")]
 
     def _ask(self, client: httpx.Client, progress: Progress, rows: Rows) -> Any:
-        body, tries = self._wire.request(rows), 1
+        body, tries = self._wire.request(rows) | ({"model": self.model} if self.model else {}), 1
         while True:
             try:
                 return self._wire.replies(self._post(client, body), rows)

@@ -13,6 +13,7 @@ from ...errors import UserError
 from ..canaries.secret import SECRET_FILE, read_secret, typed
 from ..plan import read_plan
 from .classes import ClassReplies
+from .likelihoods import LikelihoodReplies
 
 Rows = pd.DataFrame | np.ndarray
 """Features alone, a row a query: never a label or an id."""
@@ -51,6 +52,8 @@ def read_queries(path: Path, classes: tuple[str, ...] = ()) -> Queries:
         secret = read_secret(path)
         labels = {record.sample: record.label for record in secret.records}
         cells = pd.DataFrame([record.features for record in secret.records], columns=list(secret.types))
+        if secret.response == "log_likelihood":
+            return Queries(list(labels), cells, LikelihoodReplies(), secret.hash)
         reader = ClassReplies.of(labels, tuple(secret.classes), classes)
         return Queries(list(labels), typed(cells, secret.types), reader, secret.hash)
     plan = read_plan(path)
@@ -60,6 +63,8 @@ def read_queries(path: Path, classes: tuple[str, ...] = ()) -> Queries:
             "the plan again with --study. For an imported study, ask the model yourself."
         )
     features = [query.features for query in plan.queries]
+    if plan.response == "log_likelihood":
+        return Queries(plan.ids, pd.DataFrame(features), LikelihoodReplies(), plan.hash)
     rows = typed(pd.DataFrame(features), plan.types) if isinstance(features[0], dict) else np.array(features)
     labels = {query.sample: str(query.label) for query in plan.queries}
     return Queries(plan.ids, rows, ClassReplies.of(labels, tuple(plan.classes or ()), classes), plan.hash)

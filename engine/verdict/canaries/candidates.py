@@ -12,11 +12,12 @@ from .statistics import fewest_pairs
 
 MOST_PAIRS = 10_000
 LOWEST_LEVEL = 0.001
+_COLUMNS = (["--label"], ["--text"], ["--prompt", "--answer"])
 
 
 @dataclass(frozen=True)
 class Request:
-    label: str
+    label: str | None = None
     id: str | None = None
     pairs: int | None = None
     marked: bool = False
@@ -24,8 +25,16 @@ class Request:
     seed: int | None = None
     level: float = 0.05
     tolerance: float = 0.5
+    text: str | None = None
+    prompt: str | None = None
+    answer: str | None = None
 
     def __post_init__(self) -> None:
+        if ["--label"] * bool(self.label) + list(self.text_columns) not in _COLUMNS:
+            raise UserError(
+                "Give --label, the column that the model predicts. For a language model give --text instead, "
+                "or --prompt and --answer."
+            )
         if not LOWEST_LEVEL <= self.level < 0.5:
             raise UserError(
                 f"--level is {self.level:g}. Give one from {LOWEST_LEVEL} to under 0.5, such as 0.05."
@@ -41,6 +50,10 @@ class Request:
                 f"--pairs is {self.pairs:,}. Give {fewest_pairs(self.level)} to {MOST_PAIRS:,}: fewer can "
                 f"show nothing at the level {self.level:g}, and 200 suit most models."
             )
+
+    @property
+    def text_columns(self) -> dict[str, str]:
+        return {f"--{key}": name for key in ("text", "prompt", "answer") if (name := getattr(self, key))}
 
     @property
     def design(self) -> Design:

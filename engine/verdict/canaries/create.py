@@ -15,6 +15,7 @@ from ...spreadsheet import to_csv
 from .candidates import Candidates, Forecast, Request
 from .secret import ENROL_FILE, QUERIES_FILE, SECRET_FILE, Record, Secret, read_secret
 from .tables import table_candidates
+from .texts import text_candidates
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,8 @@ class Made:
 def new_canaries(file: Path, out: Path, request: Request) -> Made:
     """Write the owner's records, the queries and the secret into the folder `out`."""
     seed = secrets.randbits(256) if request.seed is None else request.seed
-    found = table_candidates(file, request, generator(seed, "candidates"))
+    candidates = text_candidates if request.text_columns else table_candidates
+    found = candidates(file, request, generator(seed, "candidates"))
     count, random = len(found.cells), generator(seed, "order")
     order = random.permutation(count)
     pairs = np.arange(count).reshape(-1, 2)

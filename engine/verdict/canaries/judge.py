@@ -151,10 +151,18 @@ def _doubts(after: Floats, before: Floats | None, late: Floats) -> tuple[str, ..
 def _read_scores(path: Path, secret: Secret, scale: str | None) -> tuple[Floats, tuple[str, ...]]:
     samples = np.array([record.sample for record in secret.records])
     table = responses_table(path, *PREDICTIONS)
-    if column := _column_of_labels(table, secret, scale):
+    notes: tuple[str, ...] = ()
+    if secret.response == "log_likelihood":
+        if scale is not None:
+            raise UserError(
+                "These canaries are texts, so their responses are log-likelihoods. Leave out --scale."
+            )
+        read = read_responses(table, samples, _A_QUERY, secret.response)
+        places, values = read.queries, read.values
+    elif column := _column_of_labels(table, secret, scale):
         places = table.positions("sample", samples, what=_A_QUERY)
         values = score(_correct(table, column, secret, places))
-        notes: tuple[str, ...] = (f"{path.name} was read as the labels that the model predicts.",)
+        notes = (f"{path.name} was read as the labels that the model predicts.",)
     else:
         read = read_responses(table, samples, _A_QUERY, scale)
         # Rounding again brings back the probabilities of 0 and 1, which have no margin.

@@ -55,7 +55,7 @@ def table_candidates(file: Path, request: Request, random: np.random.Generator) 
     references = References(cells[rows.features], labels, real, random)
     warnings, unlike = list(rows.warnings), None
     if request.controls is not None:
-        chosen = _with_controls(labels, references.unseen, rows.first_file[used], request, random)
+        chosen = with_controls(labels, references.unseen, rows.first_file[used], request, random)
         unlike = unlike_in(cells[rows.features], labels, rows.first_file[used], random)
         if request.pairs is None and (left := rows.first_file.sum() - len(chosen) // 2):
             warnings.append(f"{left:,} deleted records found no control of their label, and are left out.")
@@ -82,7 +82,7 @@ def read_rows(file: Path, request: Request) -> Rows:
     expect = [name for name in (request.label, request.id) if name]
     tables = [read_table(path, expect, most_rows=limits.ROWS) for path in (file, request.controls) if path]
     table = join_tables(tables)
-    label = find_column(table.columns, request.label, "--label")
+    label = find_column(table.columns, str(request.label), "--label")
     identifier = None if request.id is None else find_column(table.columns, request.id, "--id")
     if identifier == label or len(table.columns) <= 1 + bool(identifier):
         raise UserError(f"{file.name} needs a column to predict from, besides --label and another for --id.")
@@ -149,7 +149,7 @@ def _natural(labels: Ints, request: Request, random: np.random.Generator) -> Int
     return random.permutation(pairs)[: request.pairs].ravel()
 
 
-def _with_controls(
+def with_controls(
     labels: Ints, scores: Floats, deleted: Bools, request: Request, random: np.random.Generator
 ) -> Ints:
     pairs = matched(labels, scores, deleted, random)
@@ -182,11 +182,11 @@ def _marked(
         )
     made[rows.label] = np.repeat(random.choice(classes, pairs), 2)
     if rows.id is not None:
-        made[rows.id] = _new_ids(rows.cells[rows.id], len(made), random)
+        made[rows.id] = new_ids(rows.cells[rows.id], len(made), random)
     return made[list(rows.cells)]
 
 
-def _new_ids(real: pd.Series, count: int, random: np.random.Generator) -> list[str]:
+def new_ids(real: pd.Series, count: int, random: np.random.Generator) -> list[str]:
     """Shaped like a real id, but with more digits than any, so that deleting one deletes no real person."""
     stem = re.sub(r"[0-9]+$", "", real.iloc[0]) if real.str.fullmatch(r"\D*[0-9]+").all() else "id"
     digits = max(9, min(18, int(real.str.len().max()) - len(stem) + 1))

@@ -3,6 +3,7 @@
 from typing import Any, Protocol
 
 from ..queries import Rows
+from .completions import Completions
 from .instances import Instances
 from .mlflow import MLflow
 
@@ -22,5 +23,6 @@ WIRES: dict[str, Wire] = {
     "mlflow": MLflow(),
     "instances": Instances(named=True),
     "lists": Instances(named=False),
+    "completions": Completions(),
 }
 """By the name that `--api` takes."""

@@ -1,0 +1,108 @@
+"""Candidates for a language model: real texts, made-up facts, or deleted texts with controls."""
+
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from ...arrays import Floats, Ints
+from ...data import limits
+from ...data.columns import find_column
+from ...data.tables import join_tables, read_table
+from ...errors import UserError
+from .candidates import Candidates, Request
+from .controls import unlike_in
+from .tables import new_ids, with_controls
+
+_SYLLABLES = [consonant + vowel for consonant in "bdfgklmnprstvz" for vowel in "aeiou"]
+_COLOURS = ("red", "green", "blue", "grey", "white", "black", "brown", "yellow")
+_ANIMALS = ("cat", "dog", "horse", "goat", "parrot", "rabbit", "turtle", "snake")
+
+
+def text_candidates(file: Path, request: Request, random: np.random.Generator) -> Candidates:
+    expect = [name for name in (*request.text_columns.values(), request.id) if name]
+    tables = [read_table(path, expect, most_rows=limits.ROWS) for path in (file, request.controls) if path]
+    table = join_tables(tables)
+    names = [find_column(table.columns, name, flag) for flag, name in request.text_columns.items()]
+    identifier = None if request.id is None else find_column(table.columns, request.id, "--id")
+    if identifier in names or any(
+        name.casefold() == "sample" and name != identifier for name in table.columns
+    ):
+        raise UserError(
+            f"In {file.name}, the column called 'sample' or given as --id can only identify the rows. Give "
+            "it as --id alone, or rename it."
+        )
+    cells, warnings = table.cells, []
+    if identifier is not None:
+        table.refuse_repeats(table.distinct(identifier)[0], identifier)
+        cells = cells.assign(**{identifier: table.text(identifier)})
+    if request.marked:
+        made = _made_up(names, 2 * (request.pairs or 0), random)
+        if identifier is not None:
+            made[identifier] = new_ids(cells[identifier], len(made), random)
+        if len(made.columns) < len(cells.columns):
+            warnings.append(
+                "Made-up texts have no values for the file's other columns, which are left empty."
+            )
+        cells = made.reindex(columns=cells.columns, fill_value="")
+    else:
+        # A text that is there twice could be in the model through its copy.
+        usable = (cells[names[-1]] != "") & ~cells.duplicated(names, keep=False)
+        if not usable.all():
+            warnings.append(f"{(~usable).sum():,} rows have an empty or a repeated text, and are left out.")
+        cells = cells[usable]
+    references = _references(cells[names[-1]])
+    if request.controls is None:
+        chosen, unlike = _tossed(references[:, 0], request.pairs or 0, random), None
+    else:
+        deleted, labels = cells.index < len(tables[0]), np.zeros(len(cells), np.int64)
+        chosen = with_controls(labels, references[:, 0], deleted, request, random)
+        traits = pd.DataFrame(references.astype(str), columns=["rarity of words", "length"])
+        unlike = unlike_in(traits, labels, deleted, random)
+    return Candidates(
+        cells.iloc[chosen].reset_index(drop=True),
+        None,
+        identifier,
+        dict.fromkeys(names, "str"),
+        (),
+        references[chosen],
+        response="log_likelihood",
+        unlike_in=unlike,
+        notes=table.notes,
+        warnings=tuple(warnings),
+    )
+
+
+def _references(texts: pd.Series) -> Floats:
+    """What any language model finds likely: common words, and long texts. No coin or group enters."""
+    words = [text.casefold().split() for text in texts]
+    counts = Counter(word for text in words for word in text)
+    scores = [
+        (np.log([counts[word] for word in text] or [1]).mean(), -1 / max(len(text), 1)) for text in words
+    ]
+    return np.array(scores).reshape(-1, 2)
+
+
+def _tossed(scores: Floats, pairs: int, random: np.random.Generator) -> Ints:
+    if len(scores) < 2 * pairs:
+        raise UserError(
+            f"The file's {len(scores):,} different texts make only {len(scores) // 2:,} pairs. Lower "
+            "--pairs, give more texts, or use --marked."
+        )
+    chosen = random.permutation(len(scores))[: 2 * pairs]
+    return chosen[np.argsort(scores[chosen], kind="stable")]
+
+
+def _made_up(columns: list[str], count: int, random: np.random.Generator) -> pd.DataFrame:
+    """Facts that no model could guess, about names that nobody has."""
+
+    def word(syllables: int) -> str:
+        return "".join(random.choice(_SYLLABLES, syllables)).title()
+
+    rows = []
+    for _ in range(count):
+        name, pet = f"{word(3)} {word(3)}", f"{random.choice(_COLOURS)} {random.choice(_ANIMALS)}"
+        fact = f"{name} has a {pet} called {word(2)}, and locker {random.integers(1000, 10_000)}."
+        rows.append([f"What is known about {name}?", fact][-len(columns) :])
+    return pd.DataFrame(rows, columns=columns)
