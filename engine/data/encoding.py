@@ -27,7 +27,9 @@ def encode(source: Source, training: Ints) -> Dataset:
             texts[:, place] = np.array(column.categories, object)[column.values]
         none = np.empty((len(texts), 0), np.float32)
         read = {column.name: np.arange(0) for column in source.inputs}
-        return Dataset(source.name, none, *named, 0.0, 1.0, source.table, read, source.notes, texts)
+        return Dataset(
+            source.name, none, *named, table=source.table, encoded=read, notes=source.notes, texts=texts
+        )
     parts = [
         (_Number if column.kind == "number" else _Category)(column, training) for column in source.inputs
     ]

@@ -1,9 +1,11 @@
 """The [model] and [train] sections."""
 
+from pathlib import Path
 from typing import Annotated, Literal
 
 from pydantic import Field, field_validator
 
+from .data import names_path
 from .privacy import PrivateSettings
 from .section import Section
 
@@ -36,6 +38,10 @@ class ModelSettings(Section):
     """The layers that are adapted, named as for PEFT; by default every linear one but the output layer."""
     max_tokens: int = Field(128, ge=2, strict=True)
     """A longer text, or prompt and answer, is cut to this many tokens."""
+
+    @property
+    def base_folder(self) -> Path | None:
+        return Path(self.base) if self.base and names_path("model.base", self.base) else None
 
 
 class TrainSettings(Section):

@@ -87,6 +87,6 @@ def _relocated(study: SurrogateStudy, study_file: str) -> SurrogateStudy:
         theirs = getattr(located, name)
         moved = {key: getattr(theirs, key) for key in keys if key in theirs.model_fields_set}
         if name == "model" and ":" not in study.model.kind:
-            moved = {}
+            moved = {"base": theirs.base} if study.model.base_folder and theirs.base else {}
         sections[name] = getattr(study, name).model_copy(update=moved)
     return study.model_copy(update=sections)

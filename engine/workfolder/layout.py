@@ -85,7 +85,8 @@ class Layout:
         return [
             self._data(),
             self._identity(model.kind) + self.code.get(EXTRA_INPUTS, ""),
-            _not_default(model, "kind"),
+            # A base in a folder is known by its content, among the extra inputs.
+            _not_default(model, "kind", *["base"] * bool(model.base_folder)),
             _not_default(train, "models"),
         ]
 

@@ -120,7 +120,7 @@ def plan_study(study: SurrogateStudy, job: Job, data: Callable[[], StudyData]) -
         again = partial(same_data, data, layout, "because the work folder has lost its list of samples")
         samples = Samples.unpacked(cached_arrays(layout.samples(), lambda: Samples.of(again()).packed()))
     else:
-        if is_user_code(study.model.kind) and data().dataset.left_out:
+        if study.model.base_folder or (is_user_code(study.model.kind) and data().dataset.left_out):
             extra = registration(study.model.kind).load(study, data(), job.device).extra_inputs()
             code |= {EXTRA_INPUTS: extra} if extra else {}
         layout, samples = Layout(job.work, study, data().fingerprint, code), Samples.of(data())

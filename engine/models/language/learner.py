@@ -12,7 +12,7 @@ import torch
 from ...arrays import Floats, Ints
 from ...errors import UserError, abridge
 from ...progress import Progress
-from ...study.paths import short_name
+from ...study.paths import content_hash, short_name
 from ...study.scale import Scale
 from ...study.training import is_user_code
 from ..learner import Group, Learner, Outcome, Request, Strength, Trained, Weights
@@ -102,6 +102,11 @@ class LanguageLearner(Learner):
             )
 
         return calibrate(short_name(method), unlearned, FIRST_RATE)
+
+    def extra_inputs(self) -> str:
+        folder = self.study.model.base_folder
+        files = [folder / f"*.{kind}" for kind in ("safetensors", "json", "txt", "model")] if folder else []
+        return "".join(content_hash(pattern) or "" for pattern in files)
 
     def hardware(self) -> str:
         return describe_hardware(self.device)

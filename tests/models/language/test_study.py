@@ -67,11 +67,13 @@ def test_it_grows_from_checkpoints_of_adapters_alone_wherever_the_base_lies(
 ):
     moved = shutil.copytree(study.parent, tmp_path / "moved", ignore=shutil.ignore_patterns("results"))
     before = checkpoints(results / "texts.work")
-    command("run", moved / study.name, *sets(train__models=24))
+    command("train", moved / study.name, *sets(train__models=24))
     assert before.items() < checkpoints(results / "texts.work").items()
-    assert str(tmp_path) not in json.dumps(record(results / "texts.duckdb").settings.given)
+    assert record(results / "texts.duckdb").settings.given["model"]["base"] == "./base"
     size = sum(path.stat().st_size for path in results.glob("texts.work/trained-*/*.safetensors"))
-    assert size < 1.1 * 24 * 4 * 8 * 2 * (2 * 64 + 2 * 48 + 3 * 80)
+    assert size < 1.1 * 24 * 4 * learner_of(study).base.size
+    tiny.saved(moved / "base", "gpt2")
+    assert learner_of(moved / study.name).extra_inputs() != learner_of(study).extra_inputs()
 
 
 def test_a_worker_gets_no_base_and_an_adapter_ignores_its_companions(study):

@@ -86,6 +86,7 @@ strength = 0.005
 max_budget = 8
 repeats = 2
 decoys = 1000
+protocols = ["forget", "target"]
 """
 
 
