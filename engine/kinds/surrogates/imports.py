@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from ...audit.confounding import repaired
 from ...exchange.arrays import evidence_from, settings_in
 from ...exchange.margins import ImportedArrays
 from ...locations import check_new_name, results_file
@@ -36,7 +37,7 @@ def import_study(
     ):
         defaults = ['audit.protocols=["target"]', "audit.max_budget=1"]
     study = load_settings(ImportedStudy, [*defaults, *overrides])
-    evidence = evidence_from(imported.arrays, study, source)
+    evidence = repaired(evidence_from(imported.arrays, study, source))
     evidence = changed(evidence, notes=imported.notes, warnings=imported.warnings + evidence.warnings)
     study = study.model_copy(update={"fingerprint": evidence.fingerprint})
     for text in imported.notes:

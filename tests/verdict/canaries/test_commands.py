@@ -100,7 +100,7 @@ def test_each_kind_of_owner(verdict, respond):
 
 def test_what_cannot_be_settled_says_why(verdict, respond):
     alone, unseen = verdict(respond(0)), verdict(respond(0), respond(0))
-    faint = verdict(respond(0), respond(0.35))
+    faint = verdict(respond(0, noise=3), respond(0.5))
     assert [each["reason"] for each in (alone, unseen, faint)] == ["no_before", "not_visible", "imprecise"]
     assert {each["verdict"] for each in (alone, unseen, faint)} == {"inconclusive"}
     assert alone["p_before"] is unseen["remaining"] is None

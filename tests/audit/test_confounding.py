@@ -1,0 +1,67 @@
+import io
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from engine.audit.confounding import repaired
+from engine.errors import UserError
+from engine.exchange.arrays import evidence_from
+from engine.study.surrogates import ImportedStudy
+from tests.audit.designs import FAULTY, SOUND, imported
+
+LIGHT = ("audit.protocols=[random]", "audit.repeats=1", "audit.max_budget=10", "audit.decoys=1000")
+
+
+def evidence(arrays):
+    return evidence_from(arrays, ImportedStudy(), "generated")
+
+
+def largest_z(cube):
+    """Of any secret's correlation with the mean response. By chance it is about 3 for 200 secrets."""
+    return np.abs(np.corrcoef(cube.at("imported", 1).mean(1), cube.member.T)[0, 1:]).max() * cube.models**0.5
+
+
+@pytest.mark.parametrize("design", FAULTY)
+def test_no_secret_follows_the_responses_of_a_repaired_design(design):
+    rng = np.random.default_rng(0)
+    given = evidence(imported(rng, *FAULTY[design](rng, 128, 200)))
+    mended = repaired(given)
+    assert len(mended.warnings) > len(given.warnings)
+    assert largest_z(mended.cube) < min(4, largest_z(given.cube))
+
+
+@pytest.mark.parametrize("design", SOUND)
+def test_a_sound_design_is_left_alone_even_when_it_leaks(design):
+    rng = np.random.default_rng(0)
+    for shape in ((8, 300), (16, 12), (64, 1), (128, 8), (128, 20), (64, 1000)):
+        given = evidence(imported(rng, SOUND[design](rng, *shape)[:, ::-1], leak=2))
+        assert repaired(given) is given, shape
+
+
+def test_models_listed_twice_give_the_cube_of_those_listed_once():
+    rng = np.random.default_rng(0)
+    once = imported(rng, SOUND["blocks"](rng, 32, 3))
+    twice = once | {name: np.repeat(once[name], 2, axis=-2) for name in ("honest", "dishonest", "member")}
+    mended, plain = repaired(evidence(twice | {"retrained": twice["honest"]})), evidence(once).cube
+    assert (mended.cube.block, len(mended.retrained)) == (plain.block, 32)
+    assert all(np.array_equal(mended.cube.responses[key], plain.responses[key]) for key in plain.responses)
+
+
+def test_many_seeds_on_few_training_sets_are_refused():
+    rng = np.random.default_rng(0)
+    with pytest.raises(UserError, match="only 4 different training sets"):
+        repaired(evidence(imported(rng, SOUND["coins"](rng, 4, 200).repeat(16, axis=0))))
+
+
+@pytest.mark.parametrize(
+    ("design", "said"),
+    [("listed twice", "count as one unit"), ("even sizes", "differ in size"), ("steady drift", "drifts")],
+)
+def test_an_import_finds_the_one_true_leak_and_says_what_was_wrong(command, tmp_path, design, said):
+    rng = np.random.default_rng(1)
+    np.savez(tmp_path / "faulty.npz", **imported(rng, *FAULTY[design](rng, 128, 200), leak=3))
+    assert said in command("import", tmp_path / "faulty.npz", *(f"--set={each}" for each in LIGHT)).output
+    found = pd.read_csv(io.StringIO(command("samples", "faulty", "--format", "csv").stdout))
+    assert found.query("q_value < 0.05")["sample"].tolist() == [199]
+    assert set(found.query("gamma_q_value < 0.05")["sample"]) <= {199}
