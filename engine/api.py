@@ -3,10 +3,10 @@
 import shutil
 import tempfile
 import weakref
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, overload
 
 import numpy as np
 import pandas as pd
@@ -19,16 +19,18 @@ from .design import kinds as designs
 from .design.design import Design, Request
 from .errors import UserError, suggest
 from .exchange.margins import ImportedArrays, ResponseKind, as_margins
-from .kinds.launch import find, launch
+from .kinds.launch import find_runs, launch
 from .kinds.surrogates.imports import import_study
-from .locations import check_new_name, results_file, results_folder, work_folder
+from .locations import results_file, results_folder, work_folder
 from .progress import SILENT
 from .reading import alignment, listing, samples, tradeoff
-from .reading.comparison import Question, compare
+from .reading.comparison import Question
+from .reading.pooling import pool
 from .reading.view import AXES, View
 from .report.document import write_report
+from .report.figures import write_figures
+from .report.latex import to_latex
 from .report.verdict import write_canary_report, write_verdict_report
-from .spreadsheet import to_csv
 from .store.attributes import AttackView, attribute_table, check_selection
 from .store.catalog import open_study
 from .store.reader import Results
@@ -42,12 +44,27 @@ from .verdict.plan import Choice, agreed_plan, make_plan
 from .verdict.setup import Terms
 from .wording.canaries import announce
 from .wording.findings import findings
+from .wording.pooling import caveats
 from .workfolder.job import Job
 
-__all__ = ["Study", "UserError", "ask", "audit", "canary_new", "canary_verdict", "open", "run", "studies"]
+__all__ = [
+    "Study",
+    "UserError",
+    "ask",
+    "audit",
+    "canary_new",
+    "canary_verdict",
+    "compare",
+    "figures",
+    "open",
+    "run",
+    "studies",
+    "to_latex",
+]
 
 Rows = str | Path | pd.DataFrame
 """A table, or its file."""
+Settings = Mapping[str, Any] | None
 
 
 class Study:
@@ -126,7 +143,7 @@ class Study:
         self, *, share: float | None = None, max_error: float | None = None, **view: Any
     ) -> pd.DataFrame:
         """A row an unlearning method: utility, forgetting, auditability and leakage."""
-        return compare(self._results, Question(_view(view), share, max_error))
+        return compare(self, share=share, max_error=max_error, **view)
 
     def attributes(self, **equal: Any) -> pd.DataFrame:
         """An attribute study's rows, optionally of one `attack`, `known`, `k` and so on."""
@@ -202,6 +219,10 @@ class Study:
         write_report(self._results, Path(out), _view(view), content, top)
 
 
+Studies = Study | str | Path | list[Any] | tuple[Any, ...]
+"""A study or its name, or a list of those."""
+
+
 def open(name: str | Path, *, results: str | Path | None = None) -> Study:
     """A study by its name, a bundled `example-…`, or the path of a results file."""
     return Study(open_study(results_folder(results), str(name)))
@@ -212,28 +233,66 @@ def studies(*, results: str | Path | None = None) -> pd.DataFrame:
     return listing.studies(results_folder(results))
 
 
+@overload
+def run(study: str | Path, settings: Settings = None, *, seeds: None = None, **options: Any) -> Study: ...
+@overload
 def run(
+    study: str | Path, settings: Settings = None, *, seeds: Iterable[int], **options: Any
+) -> list[Study]: ...
+def run(  # type: ignore[misc]
     study: str | Path,
-    settings: Mapping[str, Any] | None = None,
+    settings: Settings = None,
     *,
+    seeds: Iterable[int] | None = None,
     name: str | None = None,
     results: str | Path | None = None,
     device: str = "auto",
     replace: bool = False,
     progress: bool = True,
-) -> Study:
-    """Run or resume a preset or a study file. `settings` overrides keys, as `{"train.models": 64}`."""
+) -> Study | list[Study]:
+    """Run or resume a preset or a study file. `settings` overrides keys, as `{"train.models": 64}`.
+
+    With `seeds`, return a list with one study a seed, for `compare`.
+    """
     if device not in (devices := ("auto", "cpu", "cuda")):
         raise UserError(f"{device!r} is no device. {suggest(device, devices)}")
-    found, default_name, folder = find(str(study), _overrides(settings), results_folder(results))
-    name = check_new_name(default_name if name is None else name)
-    path = results_file(folder, name)
-    with ConsoleProgress() as shown:
-        job = Job(
-            name, path, work_folder(folder, name), device, shown if progress else SILENT, replace=replace
-        )
-        launch(found, job)
-    return open(path)
+    listed, done = None if seeds is None else list(seeds), []
+    for found, own, folder in find_runs(
+        str(study), _overrides(settings), results_folder(results), name, listed
+    ):
+        path, work = results_file(folder, own), work_folder(folder, own)
+        with ConsoleProgress() as shown:
+            launch(found, Job(own, path, work, device, shown if progress else SILENT, replace=replace))
+        done.append(open(path))
+    return done[0] if seeds is None else done
+
+
+def compare(
+    *studies: Studies,
+    results: str | Path | None = None,
+    share: float | None = None,
+    max_error: float | None = None,
+    **view: Any,
+) -> pd.DataFrame:
+    """The mean of studies' comparisons, with intervals over them. `attrs["notes"]` has the caveats."""
+    with _opened(studies, results) as opened:
+        pooled = pool(opened, Question(_view(view), share, max_error))
+    pooled.rows.attrs["notes"] = caveats(pooled)
+    return pooled.rows
+
+
+def figures(
+    *studies: Studies,
+    out: str | Path = "figures",
+    format: str = "pdf",
+    results: str | Path | None = None,
+    secret: str | int | None = None,
+    **view: Any,
+) -> list[Path]:
+    """One study's figures, or several studies' pooled comparison. Returns the pictures' paths."""
+    with _opened(studies, results) as opened:
+        written = write_figures(opened, Path(out), format, _view(view), _text(secret))
+        return [each for each in written if isinstance(each, Path)]
 
 
 def audit(
@@ -315,6 +374,19 @@ def ask(
 
 
 @contextmanager
+def _opened(studies: Iterable[Studies], results: str | Path | None) -> Iterator[list[Results]]:
+    """Closes only those that it opened."""
+    named = [one for each in studies for one in (each if isinstance(each, list | tuple) else [each])]
+    if not named:
+        raise UserError("Name one study, or one for each seed.")
+    with ExitStack() as stack:
+        yield [
+            (each if isinstance(each, Study) else stack.enter_context(open(each, results=results)))._results
+            for each in named
+        ]
+
+
+@contextmanager
 def _files(**given: Rows | None) -> Iterator[dict[str, Path]]:
     """A DataFrame goes through the same reader, and so the same checks, as a file."""
     with tempfile.TemporaryDirectory() as folder:
@@ -323,7 +395,7 @@ def _files(**given: Rows | None) -> Iterator[dict[str, Path]]:
             if isinstance(each, pd.DataFrame):
                 files[name] = Path(folder, f"{name}.csv")
                 rows = each.reset_index() if each.index.name not in (None, *each.columns) else each
-                files[name].write_text(to_csv(rows), encoding="utf-8")
+                files[name].write_text(rows.to_csv(index=False), encoding="utf-8")
             elif each is not None:
                 files[name] = Path(each)
         yield files

@@ -6,12 +6,14 @@ from typing import Any
 import click
 import pandas as pd
 
-from engine.reading import comparison as reading
+from engine.reading.comparison import Question
+from engine.reading.pooling import pool
 from engine.reading.view import View
-from engine.wording import comparison as sentences
+from engine.report.latex import to_latex
+from engine.wording.pooling import pooled_findings
 
-from .opening import announced, open_study
-from .options import format_option, name_argument, results_option, view_options
+from .opening import announced, open_studies
+from .options import names_argument, results_option, view_options
 from .printing import note, say, show
 
 _TABLES = {
@@ -31,11 +33,12 @@ _TABLES = {
         "transcript_budget", "advantage_before", "advantage_after", "advantage_both",
     ),
     "Before and after unlearning: the sample itself": ("exposure_before", "exposure_after", "exposure_both"),
+    "Time for one model": ("seconds", "retrain_seconds"),
 }  # fmt: skip
 
 
 @click.command()
-@name_argument
+@names_argument
 @click.option(
     "--share", type=float, help="In place of --eta: owners who achieved this share of the honest shift."
 )
@@ -45,20 +48,33 @@ _TABLES = {
     help="Compare leaks at this audit error.  [default: one that most methods reach]",
 )
 @view_options
-@format_option
+@click.option(
+    "--format",
+    "form",
+    type=click.Choice(["table", "csv", "json", "latex"]),
+    default="table",
+    show_default=True,
+    help="CSV and JSON carry every column at full precision; LaTeX has the main ones.",
+)
 @results_option
 def compare(
-    name: str, share: float | None, max_error: float | None, form: str, results: Path, **axes: Any
+    names: tuple[str, ...],
+    share: float | None,
+    max_error: float | None,
+    form: str,
+    results: Path,
+    **axes: Any,
 ) -> None:
-    """Compare methods: utility, forgetting, audit and leaks."""
+    """Compare methods: utility, forgetting, audit and leaks.
 
-    with open_study(results, name) as study:
-        question = reading.settled(study, reading.Question(View(**axes), share, max_error))
-        announced(question.view, axes)
-        rows = reading.compare(study, question)
-        findings = sentences.findings(study, rows, question)
+    With several names, such as `run --seeds` makes, give the mean over them and intervals from their spread.
+    """
+    with open_studies(results, names) as studies:
+        pooled = pool(studies, Question(View(**axes), share, max_error))
+        announced(pooled.question.view, axes)
+        rows, findings = pooled.rows, pooled_findings(studies, pooled)
     if form != "table":
-        show(rows, form)
+        click.echo(to_latex(rows), nl=False) if form == "latex" else show(rows, form)
         note("\n".join(findings))
         return
     for title, columns in _TABLES.items():

@@ -9,8 +9,8 @@ from engine.reading.view import View
 from engine.report.document import write_report
 from engine.report.figures import write_figures
 
-from .opening import open_study
-from .options import name_argument, results_option, view_options
+from .opening import open_studies, open_study
+from .options import name_argument, names_argument, results_option, view_options
 from .printing import note
 
 
@@ -38,7 +38,7 @@ def report(name: str, out: Path | None, content: bool, top: int, results: Path, 
 
 
 @click.command()
-@name_argument
+@names_argument
 @click.option(
     "--out",
     type=click.Path(file_okay=False, path_type=Path),
@@ -50,9 +50,13 @@ def report(name: str, out: Path | None, content: bool, top: int, results: Path, 
 @click.option("--secret", metavar="ID", help="A fixed target z*, as in the paper.  [default: the mean]")
 @view_options
 @results_option
-def figures(name: str, out: Path, form: str, secret: str | None, results: Path, **axes: Any) -> None:
-    """Draw the paper's figures from a study, each with a CSV of its data."""
+def figures(
+    names: tuple[str, ...], out: Path, form: str, secret: str | None, results: Path, **axes: Any
+) -> None:
+    """Draw the paper's figures from a study, each with a CSV of its data.
 
-    with open_study(results, name) as study:
-        for written in write_figures(study, out, form, View(**axes), secret):
+    With several names, draw their pooled comparison of methods.
+    """
+    with open_studies(results, names) as studies:
+        for written in write_figures(studies, out, form, View(**axes), secret):
             note(written) if isinstance(written, str) else click.echo(written)

@@ -1,5 +1,7 @@
 """Open a study for a command, and say which of its audits is shown and whether it was defended."""
 
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +19,12 @@ def open_study(results: Path, name: str) -> Results:
     if defence := study.record.facts.defence:
         note(defence)
     return study
+
+
+@contextmanager
+def open_studies(results: Path, names: Iterable[str]) -> Iterator[list[Results]]:
+    with ExitStack() as stack:
+        yield [stack.enter_context(open_study(results, name)) for name in names]
 
 
 def announced(view: View, asked: dict[str, Any]) -> View:

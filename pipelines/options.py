@@ -22,6 +22,9 @@ def _complete_name(context: click.Context, _parameter: click.Parameter, typed: s
 
 
 name_argument = click.argument("name", shell_complete=_complete_name)
+names_argument = click.argument(
+    "names", metavar="NAME...", nargs=-1, required=True, shell_complete=_complete_name
+)
 results_option = click.option(
     "--results",
     type=click.Path(file_okay=False, path_type=Path),

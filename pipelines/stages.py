@@ -1,5 +1,6 @@
 """`run`, and its stages `train`, `unlearn` and `audit`."""
 
+import shlex
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -8,10 +9,12 @@ import click
 from click.shell_completion import CompletionItem
 from rich.filesize import decimal
 
-from engine.kinds.launch import find, launch
+from engine.kinds.launch import find_runs, launch
 from engine.kinds.surrogates.dry_run.forecast import Forecast, forecast
-from engine.locations import check_new_name, results_file, work_folder
+from engine.locations import results_file, work_folder
 from engine.study.loading import presets
+from engine.study.section import Section
+from engine.study.surrogates import SurrogateStudy
 from engine.workfolder.job import STAGES, Job
 
 from .options import replace_option, results_option, set_option
@@ -24,6 +27,13 @@ _INTERRUPTED = 130
 def _complete_study(_context: click.Context, _parameter: click.Parameter, typed: str) -> list[CompletionItem]:
     names = [CompletionItem(name) for name in presets() if name.startswith(typed)]
     return names or [CompletionItem(typed, type="file")]
+
+
+def _seeds(_context: click.Context, _parameter: click.Parameter, typed: str | None) -> list[int] | None:
+    try:
+        return None if typed is None else [int(seed) for seed in typed.split(",")]
+    except ValueError:
+        raise click.BadParameter("give whole numbers with commas between them, such as 0,1,2.") from None
 
 
 def _stage_command(function: Callable[..., None]) -> click.Command:
@@ -45,6 +55,12 @@ def _stage_command(function: Callable[..., None]) -> click.Command:
             "--device", type=click.Choice(["auto", "cpu", "cuda"]), default="auto", show_default=True
         ),
         replace_option,
+        click.option(
+            "--seeds",
+            metavar="0,1,2",
+            callback=_seeds,
+            help="One study a seed, named NAME-seed0 and so on, for `compare` to pool.",
+        ),
         click.option("--name", help="The study's name.  [default: the preset's or the file's]"),
         set_option,
         click.argument("spec", metavar="STUDY", shell_complete=_complete_study),
@@ -84,15 +100,33 @@ def _perform(
     overrides: tuple[str, ...],
     name: str | None,
     results: Path,
+    seeds: list[int] | None,
+    **options: Any,
+) -> None:
+    if options["ray_address"] and options["executor"] == "local":
+        raise click.UsageError("--ray-address needs --executor ray. Leave out one of the two.")
+    runs = find_runs(spec, overrides, results, name, seeds)
+    for each in runs:
+        _perform_one(stages, *each, **options)
+    if (
+        len(runs) > 1
+        and "audit" in stages
+        and isinstance(runs[0][0], SurrogateStudy)
+        and not options.get("dry_run")
+    ):
+        click.echo(f"Pool the seeds with `unlearn-audit compare {shlex.join(name for _, name, _ in runs)}`.")
+
+
+def _perform_one(
+    stages: tuple[str, ...],
+    study: Section,
+    name: str,
+    results: Path,
     executor: str | None,
     ray_address: str | None,
     dry_run: bool = False,
     **options: Any,
 ) -> None:
-    if ray_address and executor == "local":
-        raise click.UsageError("--ray-address needs --executor ray. Leave out one of the two.")
-    study, default_name, results = find(spec, overrides, results)
-    name = check_new_name(default_name if name is None else name)
     try:
         with ConsoleProgress() as progress:
             job = Job(

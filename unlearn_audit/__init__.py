@@ -7,10 +7,36 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from engine.api import Study, UserError, ask, audit, canary_new, canary_verdict, open, run, studies
+    from engine.api import (
+        Study,
+        UserError,
+        ask,
+        audit,
+        canary_new,
+        canary_verdict,
+        compare,
+        figures,
+        open,
+        run,
+        studies,
+        to_latex,
+    )
 
 __version__ = "0.1.0"
-__all__ = ["Study", "UserError", "ask", "audit", "canary_new", "canary_verdict", "open", "run", "studies"]
+__all__ = [
+    "Study",
+    "UserError",
+    "ask",
+    "audit",
+    "canary_new",
+    "canary_verdict",
+    "compare",
+    "figures",
+    "open",
+    "run",
+    "studies",
+    "to_latex",
+]
 
 
 def __getattr__(name: str) -> Any:

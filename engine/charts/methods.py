@@ -75,8 +75,12 @@ def has_estimates(rows: pd.DataFrame, name: str) -> bool:
 
 
 def estimates_chart(results: Results, question: Question, name: str) -> Chart:
+    return intervals_chart(reading.compare(results, question), name)
+
+
+def intervals_chart(rows: pd.DataFrame, name: str) -> Chart:
     """A line a method, with a point and its 95% interval for each of the columns of `ESTIMATES[name]`."""
-    rows, shown = reading.compare(results, question), ESTIMATES[name]
+    shown = ESTIMATES[name]
     series, zero, title = shown.series, shown.zero, shown.title.format(**rows.iloc[-1])
     parts = [
         rows[["method", column, f"{column}_low", f"{column}_high"]]

@@ -1,11 +1,11 @@
 """The one way in which a study of any kind is run."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from ..errors import UserError
-from ..locations import work_folder
+from ..locations import check_new_name, work_folder
 from ..models.learners import check_methods
 from ..models.user_code.loading import unload
 from ..study.attribute import AttributeStudy
@@ -31,6 +31,21 @@ def find(spec: str, overrides: Iterable[str], results: Path) -> tuple[Section, s
             if folder.suffix == ".work" and (manifest := read_manifest(folder)):
                 return build_study(stored_settings(manifest, folder), overrides), folder.stem, folder.parent
     return *load_study(spec, overrides), results
+
+
+def find_runs(
+    spec: str, overrides: Sequence[str], results: Path, name: str | None, seeds: Sequence[int] | None = None
+) -> list[tuple[Section, str, Path]]:
+    """As `find`, under a checked name; or one study a seed, named `NAME-seed0` and so on."""
+    if seeds is not None and (not seeds or len(set(seeds)) < len(seeds)):
+        raise UserError("--seeds needs one or more different seeds, such as 0,1,2.")
+    if seeds is not None and any(each.partition("=")[0].strip() == "seed" for each in overrides):
+        raise UserError("--seeds and --set seed both choose the seed. Give one of them.")
+    runs = []
+    for more, ending in [((), "")] if seeds is None else [((f"seed={n}",), f"-seed{n}") for n in seeds]:
+        study, default_name, folder = find(spec, [*overrides, *more], results)
+        runs.append((study, check_new_name((default_name if name is None else name) + ending), folder))
+    return runs
 
 
 def launch(study: Section, job: Job) -> None:

@@ -10,6 +10,7 @@ from ..audit.cube import TRAINED
 from ..audit.intervals import Interval
 from ..errors import UserError
 from ..store.reader import Results
+from ..study.unlearning import method_timing
 from .auditability import at_error, at_share, usual_error
 from .view import View, completed
 
@@ -73,6 +74,7 @@ def _compared(results: Results, question: Question) -> pd.DataFrame:
         attacks,
         audit,
         *_transcripts(results, view),
+        _seconds(results, attacks.index).assign(studies=1),
     ]
     methods = [name for name in attacks.index if name == TRAINED.method or name in audits]
     return pd.concat([part.reindex(methods) for part in parts], axis=1).rename_axis("method").reset_index()
@@ -120,6 +122,14 @@ def roc(results: Results, role: str) -> pd.DataFrame:
 
 def interval(row: pd.Series, name: str) -> Interval:
     return Interval(*(float(row[name + end]) for end in ENDS))
+
+
+def _seconds(results: Results, methods: pd.Index) -> pd.DataFrame:
+    """For one model. Without the method `retrain`, the first training stands in for retraining."""
+    times, models = results.record.timings, results.record.facts.models
+    own = [times.get(method_timing(method), np.nan) for method in methods]
+    retraining = times.get(method_timing("retrain"), times.get("train", np.nan))
+    return pd.DataFrame({"seconds": own, "retrain_seconds": retraining}, methods) / models
 
 
 def _transcripts(results: Results, view: View) -> list[pd.DataFrame]:

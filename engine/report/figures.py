@@ -1,19 +1,23 @@
 """The paper's figures, drawn from a study, each with its data."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import product
+from itertools import chain, product
 from pathlib import Path
 
 from ..charts import export
 from ..charts.catalog import Subject, chart_names, draw
+from ..charts.methods import has_estimates, intervals_chart
 from ..charts.theme import Chart
-from ..errors import UserError
+from ..errors import UserError, suggest
 from ..files import atomic
+from ..reading.comparison import Question
+from ..reading.pooling import pool
 from ..reading.view import View, checked, choices
 from ..spreadsheet import to_csv
 from ..store.reader import Results
+from ..wording.pooling import caveats
 
 _FORMS = {"svg": lambda chart: export.to_svg(chart).encode(), "png": export.to_png, "pdf": export.to_pdf}
 _FOR_EACH_AUDIT = {
@@ -28,13 +32,29 @@ _ONCE = {
     "fig3d": "alignment-forget",
     **{name: name for name in ("ppv-over-k", "ppv-over-known", "ppv-private", "ppv-over-eta", "neurons")},
 }
+_COMPARED = ("accuracy", "loss", "forget", "retained", "error", "leak")
 
 
 def write_figures(
-    results: Results, folder: Path, form: str, view: View, sample: str | None = None
+    studies: Sequence[Results], folder: Path, form: str, view: View, sample: str | None = None
 ) -> Iterator[Path | str]:
-    """Yields each picture's path once it and the CSV of its data are written, or why it was left out."""
-    for stem, chart in _figures(Subject(results, view, sample)):
+    """Yields each picture's path once it and the CSV of its data are written, or a remark.
+
+    Of several studies, only their pooled comparison of methods is drawn.
+    """
+    if form not in _FORMS:
+        raise UserError(f"{form!r} is no format of a figure. {suggest(form, _FORMS)}")
+    first, several = studies[0], len(studies) > 1
+    figures = [] if several else [_figures(Subject(first, view, sample))]
+    if several or (first.kind.estimated and view.method is None and len(first.record.facts.methods) > 1):
+        pooled = pool(studies, Question(view))
+        yield from (f"Figures of methods: {sentence}" for sentence in caveats(pooled))
+        figures.append(
+            (f"methods-{name}", intervals_chart(pooled.rows, name))
+            for name in _COMPARED
+            if has_estimates(pooled.rows, name)
+        )
+    for stem, chart in chain(*figures):
         if isinstance(chart, str):
             yield f"Left out {stem}: {chart}"
             continue
