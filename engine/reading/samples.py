@@ -22,15 +22,9 @@ RANKED_AS = {
 """Columns that rank the secrets as another metric does, and so share its decoys and halves."""
 Q_VALUES = {"advantage": "q_value", "gamma": "gamma_q_value", "exposure": "exposure_q_value"}
 _NO_METRIC = {
-    *AXES,
-    "sample",
-    "label",
-    "auditor",
-    "noise_floor",
-    "gamma_floor",
-    "certificate",
+    *AXES, "sample", "label", "auditor", "exposure_auditor", "noise_floor", "gamma_floor", "certificate",
     "certificate_tight",
-}
+}  # fmt: skip
 _FIRST = (
     "sample", "label", "percentile", "advantage", "advantage_low", "advantage_high", "q_value", "exposure",
     "signal", "gamma", "gamma_raw", "gamma_floor", "gamma_q_value",
