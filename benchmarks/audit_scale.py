@@ -15,6 +15,7 @@ import numpy as np
 
 from engine.audit.cube import TRAINED, Cube, Endpoint, Probes, Secrets, choose_tracked
 from engine.audit.evidence import Evidence
+from engine.audit.guide import Guide
 from engine.data.membership import BLOCK, balanced_columns
 from engine.kinds.surrogates.publish import publish
 from engine.reading.samples import Band, samples
@@ -28,13 +29,18 @@ ETAS = (0.1, 0.5, 0.9)
 
 
 def generated_cube(secrets: int) -> Cube:
-    """Noise in the shape of a Purchase-100 study: 2,000 shared probes, and each secret's own."""
+    """The shape of a Purchase-100 study: 2,000 shared probes and each secret's own, with an exact guide."""
     random = np.random.default_rng(0)
     member = np.vstack([balanced_columns(random, secrets, BLOCK // 2) for _ in range(MODELS // BLOCK)])
-    shared = VALIDATION + FORGET
+    shared, size = VALIDATION + FORGET, np.float32(7 / secrets**0.5)
     tracked = np.arange(len(choose_tracked(secrets, TRACKED, 0)))
     honest = random.standard_normal((MODELS, shared + secrets), np.float32)
     honest[:, shared:] += member * random.exponential(0.5, secrets).astype(np.float32)
+    effects = np.empty((secrets, shared), np.float16)
+    for start in range(0, secrets, 4_096):
+        part = effects[start : start + 4_096]
+        part[:] = random.random(part.shape, np.float32) - 0.5
+        honest[:, :shared] += (member[:, start : start + 4_096] - np.float32(0.5)) @ part * size
     early = honest[:, : shared + len(tracked)]
     responses = {Endpoint("ga", eta): early + np.float32(0.5 * (1 - eta)) for eta in ETAS}
     ids = np.arange(shared + secrets).astype(str)
@@ -46,15 +52,16 @@ def generated_cube(secrets: int) -> Cube:
         etas=ETAS,
         block=BLOCK,
         population=secrets,
+        guide=Guide(effects, np.full(secrets, size), np.full(secrets, 0.5, np.float32)),
     )
 
 
 def audit(secrets: int, path: Path) -> tuple[float, float]:
-    """Seconds to audit and publish, and the process's peak memory in GiB, the cube's included."""
+    """CPU seconds to audit and publish, and the process's peak memory in GiB, the cube's included."""
     evidence = Evidence(generated_cube(secrets), source="generated noise")
-    started = time.perf_counter()
+    started = time.process_time()
     publish(path, path.stem, ImportedStudy(), evidence)
-    return time.perf_counter() - started, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
+    return time.process_time() - started, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
 
 
 def filter_seconds(path: Path) -> float:
@@ -80,7 +87,7 @@ def main() -> None:
                 taken, peak = process.submit(audit, secrets, path).result()
             seconds.append(taken)
             print(
-                f"{secrets:>7,} secrets: {taken:5.1f} s, peak {peak:.2f} GiB, "
+                f"{secrets:>7,} secrets: {taken:5.1f} CPU-s, peak {peak:.2f} GiB, "
                 f"file {path.stat().st_size / 1e6:.0f} MB, top 1% in {filter_seconds(path):.2f} s"
             )
     print(f"Ten times the secrets take {seconds[1] / seconds[0]:.1f}× the time.")

@@ -21,6 +21,8 @@ from ..run import open_executor
 from ..samples import load_data
 from .trials import Costs, Detectable, audit_seconds, detectable, measure_costs
 
+_GUIDE_TRAININGS = 32
+"""The guide's pilots and their gradients cost about as much as training this many surrogates."""
 _CALIBRATION_TRIALS = 10
 """A typical search for a method's rate."""
 _FLOAT = 4
@@ -70,10 +72,12 @@ def forecast(study: Section, job: Job) -> Forecast:
         size = min(job.group_size or fitting, math.ceil(study.train.models / workers))
         costs: Costs = executor.call(measure_costs, size, plan.order)
     job.progress.advance()
+    guide = _guide_bytes(plan, costs)
     seconds = {
-        "train": plan.trained().left() * costs.train / workers,
+        "train": plan.trained().left() * costs.train / workers
+        + (guide > 0) * plan.lacks_guide() * _GUIDE_TRAININGS * costs.train,
         "unlearn": _calibrating(plan, costs) + _unlearning(plan, costs) / workers,
-        "audit": audit_seconds(plan),
+        "audit": audit_seconds(plan, guide > 0),
     }
     for references in plan.families()[1:]:
         # Taken to cost in proportion to their rows, and to answer for nothing.
@@ -94,11 +98,11 @@ def forecast(study: Section, job: Job) -> Forecast:
         hardware=costs.hardware,
         seconds=seconds,
         # The audit holds the cube as it was read and as a table, and the estimates in parts and joined.
-        memory=costs.process + max(computing, _WRITER + 3 * cube + 2 * estimates),
+        memory=costs.process + max(computing, _WRITER + 3 * cube + 2 * (estimates + guide)),
         memory_free=memory_free,
         gpu_memory=costs.working if costs.on_gpu else 0,
-        work_bytes=sum(_work_bytes(family, costs) for family in plan.families()),
-        results_bytes=round(_STORED_SHARE * (cube + estimates)),
+        work_bytes=sum(_work_bytes(family, costs) for family in plan.families()) + guide * plan.lacks_guide(),
+        results_bytes=round(_STORED_SHARE * (cube + estimates)) + guide,
         disk_free=shutil.disk_usage(folder).free,
         detectable=detectable(study.train.models, _share(plan), len(plan.samples.secret_ids)),
     )
@@ -141,6 +145,13 @@ def _method_bytes(plan: Plan) -> int:
 def _cube_bytes(plan: Plan) -> int:
     margins = _FLOAT * plan.order.prefix + len(plan.study.unlearn.methods) * _method_bytes(plan)
     return plan.study.train.models * (margins + len(plan.samples.secret_ids))
+
+
+def _guide_bytes(plan: Plan, costs: Costs) -> int:
+    samples, wanted = plan.samples, plan.study.audit.auditor
+    possible = wanted == "auto" and costs.weights > 0 and samples.secret_kind != "property"
+    shared = len(samples.validation) + len(samples.forget) + len(samples.copies)
+    return 2 * len(samples.retained) * shared if possible or wanted == "guided" else 0
 
 
 def _estimate_bytes(plan: Plan) -> int:

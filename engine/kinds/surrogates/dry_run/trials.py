@@ -13,9 +13,11 @@ from threadpoolctl import threadpool_limits
 
 from ....arrays import Ints
 from ....audit.alignment import alignment
+from ....audit.auditors.choice import try_auditors, with_choice
 from ....audit.batches import BATCH, Memberships, threads
 from ....audit.cube import TRAINED, Cube, Endpoint, Probes, Secrets
 from ....audit.curves import CURVE_DECOYS, curves
+from ....audit.guide import Guide
 from ....audit.leakage import leakage
 from ....audit.listed import listed_queries
 from ....audit.protocols import draw_orders, plans
@@ -160,9 +162,9 @@ def detectable(models: int, share: float, secrets: int) -> Detectable:
     )
 
 
-def audit_seconds(plan: Plan) -> float:
+def audit_seconds(plan: Plan, guided: bool) -> float:
     """The estimators' time does not depend on the values, and is linear in the secrets."""
-    study, cube = plan.study, _made_up(plan)
+    study, cube = plan.study, _made_up(plan, guided)
     listed = listed_queries(study.audit)
     fixed = None if listed is None else np.resize(cube.probes.ids, len(listed))
     orders, _ = draw_orders(cube, study.audit, study.seed, fixed)
@@ -175,6 +177,11 @@ def audit_seconds(plan: Plan) -> float:
         seconds = 0.0
         for audited in plans(cube, orders, study.audit.max_budget):
             started = time.perf_counter()
+            tried = try_auditors(cube, [audited], study.audit.auditor)
+            # On noise any may win; on real responses it is usually the last.
+            audited = with_choice(
+                audited, tried.assign(chosen=~tried.duplicated(["protocol", "eta"], keep="last"))
+            )
             curves(cube, audited, cube.secrets.tracked, decoys)
             alignment(cube, audited, decoys, ())
             halfway = time.perf_counter()
@@ -188,7 +195,7 @@ def audit_seconds(plan: Plan) -> float:
     return float(np.mean(each)) / len(each) * len(study.unlearn.methods)
 
 
-def _made_up(plan: Plan) -> Cube:
+def _made_up(plan: Plan, guided: bool) -> Cube:
     study, samples, random = plan.study, plan.samples, generator(0, "trial")
     models, shared = study.train.models, len(samples.validation) + len(samples.forget)
     counts = [len(samples.validation), len(samples.forget), BATCH]
@@ -205,4 +212,5 @@ def _made_up(plan: Plan) -> Cube:
         replace(secrets, neighbours=nearest),
         study.unlearn.etas,
         BLOCK,
+        guide=Guide.of(random.standard_normal((BATCH, shared)), np.ones(BATCH)) if guided else None,
     )
