@@ -6,7 +6,7 @@ import numpy as np
 
 from ..arrays import Bools, Floats, Ints
 from . import summaries
-from .auditors.base import Auditor
+from .auditors.base import Auditor, Score
 from .batches import Memberships, in_batches
 from .blocks import can_fit
 
@@ -41,15 +41,17 @@ def mean_advantages(auditor: Auditor, columns: Memberships) -> Floats:
     return in_batches(lambda batch: {0: summaries.mean(advantage(auditor, batch, whole)[0], 0)}, columns)[0]
 
 
-def _positives(scores: Iterator[Floats], truth: Bools, budgets: int, repeats: int) -> tuple[Ints, Ints]:
+def _positives(scores: Iterator[Score], truth: Bools, budgets: int, repeats: int) -> tuple[Ints, Ints]:
     """B × R × C counts of the members flagged, and of all flagged. They are counted 64 models at a time."""
     secrets, models = truth.shape
     flags = np.zeros((secrets, -(-models // 64) * 64), bool)
-    flags[:, :models] = truth
+    used = flags[:, :models]
+    used[:] = truth
     members = np.packbits(flags).view(np.uint64).reshape(secrets, -1)
     words = np.empty((repeats, budgets, *members.shape), np.uint64)
     for row, score in zip(words.reshape(-1, members.size), scores, strict=True):
-        np.greater(score, 0, out=flags[:, :models])
+        value, bar = score if isinstance(score, tuple) else (score, 0)
+        np.greater(value, bar, out=used)
         row[:] = np.packbits(flags).view(np.uint64)
     true, flagged = np.zeros((2, repeats, budgets, secrets), np.min_scalar_type(models))
     for word in range(members.shape[1]):

@@ -1,13 +1,14 @@
 """Secrets and decoys as columns of membership bits, worked through in batches on all cores."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import cache
 from typing import TypeVar
 
 import numpy as np
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from ..arrays import Bools, Floats, Ints
 from . import blocks
@@ -16,6 +17,10 @@ from .cube import Cube
 BATCH = 512
 _MOST_THREADS = 16
 Key = TypeVar("Key")
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+_controller = cache(ThreadpoolController)
+"""Finding the BLAS libraries takes longer than a small batch does."""
 
 
 @dataclass(frozen=True)
@@ -44,6 +49,13 @@ def threads() -> int:
     return min(cores, _MOST_THREADS)
 
 
+def in_threads(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    if len(items) == 1:
+        return [work(items[0])]
+    with _controller().limit(limits=1), ThreadPoolExecutor(threads()) as pool:
+        return list(pool.map(work, items))
+
+
 def in_batches(work: Callable[[Memberships], dict[Key, Floats]], columns: Memberships) -> dict[Key, Floats]:
     """`work` on each batch of columns, joined along the last axis."""
 
@@ -51,8 +63,5 @@ def in_batches(work: Callable[[Memberships], dict[Key, Floats]], columns: Member
         part = slice(start, start + BATCH)
         return work(Memberships(columns.member[:, part], columns.sources[part]))
 
-    if len(columns.sources) <= BATCH:
-        return one(0)
-    with threadpool_limits(1), ThreadPoolExecutor(threads()) as pool:
-        parts = list(pool.map(one, range(0, len(columns.sources), BATCH)))
+    parts = in_threads(one, range(0, len(columns.sources) or 1, BATCH))
     return {key: np.concatenate([part[key] for part in parts], axis=-1) for key in parts[0]}

@@ -91,6 +91,8 @@ def _pass_rates(own: Floats, shared: Floats) -> Floats:
     early = (1 + np.sign(own).mean(1, keepdims=True)) / 2
     late = np.empty_like(shared)
     for model, scores in enumerate(np.sort(own[:, :, -1], axis=1)):
-        below = np.searchsorted(scores, -shared[model]) + np.searchsorted(scores, -shared[model], "right")
-        late[model] = 1 - below / (2 * len(scores))
+        below = above = np.searchsorted(scores, -shared[model])
+        if (scores.take(below, mode="clip") == -shared[model]).any():
+            above = np.searchsorted(scores, -shared[model], "right")
+        late[model] = 1 - (below + above) / (2 * len(scores))
     return np.concatenate([early.repeat(shared.shape[1], axis=1), late], axis=2)

@@ -11,7 +11,7 @@ from . import blocks, summaries
 from .advantage import advantage, advantages
 from .auditors.choice import auditor_of
 from .auditors.diagonal import Diagonal
-from .batches import Memberships, in_batches
+from .batches import Memberships, in_batches, in_threads
 from .compliance import Z95, Mistakes, mistakes
 from .cube import Cube
 from .estimates import Estimates, Estimator
@@ -51,7 +51,11 @@ class Curves:
 def curves(cube: Cube, plan: Plan, secrets: Ints, decoys: Memberships | None) -> Curves:
     """The curves of the mean over `secrets`. Without decoys they have no floors and no intervals."""
     models, budgets = np.arange(cube.models), np.arange(1, plan.queries.budget + 1)
-    trials = {eta: _mistakes(cube, plan, eta, secrets, blocks.no_folds(models)) for eta in plan.etas}
+
+    def made(folds: list[blocks.Fold]) -> dict[float, Mistakes]:
+        return {eta: _mistakes(cube, plan, eta, secrets, folds) for eta in plan.etas}
+
+    trials, unseen = in_threads(made, [blocks.no_folds(models), blocks.unseen_folds(cube, plan.designed_on)])
     real, points = _estimates(cube, plan, Memberships.secrets(cube, secrets), trials)
     null = None if decoys is None else _estimates(cube, plan, decoys, trials)[0]
     diagonal = real["advantage", plan.etas[0]]
@@ -63,7 +67,7 @@ def curves(cube: Cube, plan: Plan, secrets: Ints, decoys: Memberships | None) ->
     named = {"auditor": plan.auditor.name, "advantage_diagonal": summaries.mean(diagonal)}
     tradeoff, query_sets = [], []
     for eta in plan.etas:
-        held_out = _mistakes(cube, plan, eta, secrets, blocks.unseen_folds(cube, plan.designed_on))
+        held_out = unseen[eta]
         key = {"method": plan.method, "eta": eta, "protocol": plan.protocol}
         columns = (
             _errors(held_out)

@@ -19,7 +19,7 @@ def held_out_scores(auditor: Auditor, member: Bools) -> Floats:
         for repeat, score in enumerate(
             auditor.scores(place, np.zeros(1, np.intp), member[fit, None], [budget])
         ):
-            scores[test, repeat] = score[0]
+            scores[test, repeat] = (np.subtract(*score) if isinstance(score, tuple) else score)[0]
     return scores
 
 

@@ -9,24 +9,29 @@ from ...arrays import Bools, Floats, Ints
 from ..blocks import Fold
 from ..queries import centred, member_sums, own_responses, running_totals, shared_responses
 from ..rule import VARIANCE_FLOOR
-from .base import Auditor, linear_scores
+from .base import Auditor, Score
+from .linear import running_scores
 
 
 class Diagonal(Auditor):
     name = "diagonal"
 
-    def scores(self, fold: int, secrets: Ints, known: Bools, budgets: Sequence[int]) -> Iterator[Floats]:
+    def scores(self, fold: int, secrets: Ints, known: Bools, budgets: Sequence[int]) -> Iterator[Score]:
         shared_fit, shared_test, orders = self._standard[fold]
         own, count = self.queries.own[secrets], self.queries.own.shape[1]
         own_fit, own_test = _standardised(*(own_responses(self.responses, m, own) for m in self.folds[fold]))
         member = known.astype(np.float32)
         weights, thresholds = _fit(member_sums(own_fit, shared_fit, member), member)
         totals = None if thresholds is None else running_totals(thresholds, orders, budgets)
-        own_terms = np.ascontiguousarray((own_test * weights[:count, None]).cumsum(0).transpose(0, 2, 1))
+        # What the shared queries' sum must pass, given the first 1 to K own ones: K × C × m.
+        bars = np.ascontiguousarray((own_test * -weights[:count, None]).cumsum(0).transpose(0, 2, 1))
+        asked = [max(budget - count, 0) for budget in budgets]
         for repeat, order in enumerate(orders[:, count:]):
-            each = linear_scores(weights[order], shared_test[order - count, :, 0], own_terms, budgets)
-            for row, score in enumerate(each):
-                yield score if totals is None else score - totals[row, repeat, :, None]
+            for row, score in enumerate(
+                running_scores(weights[order], shared_test[order - count, :, 0], asked)
+            ):
+                bar = bars[min(budgets[row], count) - 1] if count else 0
+                yield (score, bar) if totals is None else (score - bar, totals[row, repeat, :, None])
 
     def shared(self, fold: Fold) -> tuple[Floats, Ints]:
         """The responses that the fold's rule reads, M × any, and each query set as their columns."""

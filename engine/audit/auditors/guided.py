@@ -13,8 +13,9 @@ from ...arrays import Bools, Floats, Ints
 from ..blocks import Fold
 from ..guide import Effects
 from ..queries import Queries, own_responses
-from .base import Auditor, linear_scores
+from .base import Auditor, Score
 from .covariance import MOST_QUERIES, whitener
+from .linear import running_scores
 
 _LEAST_UNEXPLAINED = np.float32(0.1)
 """Of an own response's variance, given the shared ones. Few models can make it look like none."""
@@ -44,19 +45,18 @@ class Guided(Auditor):
         own = self.queries.own
         return self.effects is not None and not np.isnan(self.effects(np.arange(len(own)), own)).any()
 
-    def scores(self, fold: int, secrets: Ints, known: Bools, budgets: Sequence[int]) -> Iterator[Floats]:
+    def scores(self, fold: int, secrets: Ints, known: Bools, budgets: Sequence[int]) -> Iterator[Score]:
         tested, own = np.searchsorted(self._models, self.folds[fold].test), self._own(secrets)
         own_tested = own.responses.take(tested, axis=2)
+        score, bar = np.empty((2, len(secrets), len(tested)), np.float32)
         for shared in self._shared(fold, secrets):
             responses = shared.responses.take(tested, axis=1)
             if not len(own_tested):
-                yield from linear_scores(shared.effects, responses, own_tested, budgets)
+                yield from running_scores(shared.effects, responses, budgets)
                 continue
             for own_weights, weights in _weights(own, shared, budgets):
-                score = weights.T @ responses[: len(weights)]
-                for weight, response in zip(own_weights, own_tested, strict=False):
-                    score += weight[:, None] * response
-                yield score
+                np.matmul(weights.T, responses[: len(weights)], out=score)
+                yield score, np.einsum("kc,kcm->cm", -own_weights, own_tested[: len(own_weights)], out=bar)
 
     def distances(self, rows: Ints) -> Floats:
         """√(guideᵀ Σ̂⁻¹ guide) for rows of the guide, at the whole budget, averaged over the query sets."""
@@ -134,4 +134,7 @@ def _weights(own: Whitened, shared: Whitened, budgets: Sequence[int]) -> Iterato
         trust = (1 - asked / models / np.maximum(strengths[asked], np.float32(1e-12))).clip(0)
         unexplained = np.maximum(1 - trust * trust * strengths[asked], _LEAST_UNEXPLAINED)
         own_weights = (own.effects - trust * passed[asked]) / unexplained
-        yield own_weights[:budget], shared.effects[:asked] - (links[:asked] * (trust * own_weights)).sum(1)
+        yield (
+            own_weights[:budget],
+            shared.effects[:asked] - np.einsum("tkc,kc->tc", links[:asked], trust * own_weights),
+        )

@@ -43,7 +43,8 @@ def auditors(cube, queries, wanted="guided"):
 
 def scores(cube, queries, budgets):
     (auditor,) = auditors(cube, queries)
-    return np.array([each.copy() for each in auditor.scores(0, np.arange(len(queries.own)), None, budgets)])
+    found = auditor.scores(0, np.arange(len(queries.own)), None, budgets)
+    return np.array([np.subtract(*each) if isinstance(each, tuple) else each.copy() for each in found])
 
 
 def formula(responses, effects):
