@@ -127,11 +127,15 @@ def _adjusted(evidence: Evidence) -> Evidence:
         faults += ["Many secrets are in or out together, as if the models came in groups"] * (not faults)
     if not faults:
         return evidence
-    directions = basis.astype(np.float32)
+    directions = _within_folds(basis, member, cube.block).astype(np.float32)
+    # The regression takes some of the noise with it, which would flatter the audit's error.
+    spread = np.float32(np.sqrt((cube.models - 1) / max(cube.models - directions.shape[1], 1)))
 
     def adjust(responses: Floats) -> Floats:
-        # The basis holds the constant, so each probe keeps its mean.
-        return np.asarray(responses - directions @ (directions.T @ (responses - responses.mean(0))))
+        mean = responses.mean(0)
+        return np.asarray(
+            mean + spread * (responses - mean - directions @ (directions.T @ (responses - mean)))
+        )
 
     warning = (
         f"{'. '.join(faults)}. Responses that follow this would look like leakage about many samples, so it "
@@ -143,6 +147,21 @@ def _adjusted(evidence: Evidence) -> Evidence:
         cube=cube.mapped(adjust),
         retrained=None if evidence.retrained is None else adjust(evidence.retrained),
         warnings=(*evidence.warnings, warning),
+    )
+
+
+def _within_folds(basis: Floats, member: Bools, block: int) -> Floats:
+    """`basis`, and each fold's own copy of the directions in it that membership follows most.
+
+    With one slope for all, what is left in one fold mirrors the others, and the advantage comes out negative.
+    """
+    models, centred = len(member), _centred(member)
+    vectors, strengths, _ = np.linalg.svd(basis.T @ centred, full_matrices=False)
+    count = min(np.sum(strengths**2 > 2 * np.square(centred).sum() / models), (models + 16) // 32)
+    followed = np.c_[np.ones(models), basis @ vectors[:, :count]]
+    folds = [np.isin(np.arange(models), fold.test) for fold in blocks.folds(np.arange(models), block)]
+    return np.asarray(
+        linalg.orth(np.column_stack([basis, *(followed * fold[:, None] for fold in folds)]), 1e-5)
     )
 
 

@@ -18,8 +18,10 @@ def evidence(arrays):
 
 
 def largest_z(cube):
-    """Of any secret's correlation with the mean response. By chance it is about 3 for 200 secrets."""
-    return np.abs(np.corrcoef(cube.at("imported", 1).mean(1), cube.member.T)[0, 1:]).max() * cube.models**0.5
+    """Of any secret's link to the mean response, in decoys' deviations. By chance it is about 3 of 200."""
+    response, member = cube.at("imported", 1).mean(1), cube.member - cube.member.mean(0)
+    decoys = np.random.default_rng(0).permuted(np.tile(member, 20), axis=0)
+    return np.abs(response @ member).max() / (response @ decoys).std()
 
 
 @pytest.mark.parametrize("design", FAULTY)
@@ -58,10 +60,12 @@ def test_many_seeds_on_few_training_sets_are_refused():
     ("design", "said"),
     [("listed twice", "count as one unit"), ("even sizes", "differ in size"), ("steady drift", "drifts")],
 )
-def test_an_import_finds_the_one_true_leak_and_says_what_was_wrong(command, tmp_path, design, said):
+def test_an_import_finds_the_true_leak_and_says_what_was_wrong(command, tmp_path, design, said):
     rng = np.random.default_rng(1)
     np.savez(tmp_path / "faulty.npz", **imported(rng, *FAULTY[design](rng, 128, 200), leak=3))
     assert said in command("import", tmp_path / "faulty.npz", *(f"--set={each}" for each in LIGHT)).output
     found = pd.read_csv(io.StringIO(command("samples", "faulty", "--format", "csv").stdout))
-    assert found.query("q_value < 0.05")["sample"].tolist() == [199]
+    # A false discovery rate of 5% allows the odd chance one beside it.
+    assert found["sample"][0] == 199 and (found["q_value"] < 0.05).sum() in (1, 2)
+    assert abs(found["advantage"].median()) < 0.03
     assert set(found.query("gamma_q_value < 0.05")["sample"]) <= {199}
