@@ -15,12 +15,14 @@ from ...progress import Progress
 from ...study.paths import content_hash, short_name
 from ...study.scale import Scale
 from ...study.training import is_user_code
+from ..guide.influence import Pilot
 from ..learner import Group, Learner, Outcome, Request, Strength, Trained, Weights
 from ..stopwatch import Stopwatch
 from ..training.devices import choose_device, describe_hardware, synchronised_clock
 from ..unlearning.outcome import spread
 from ..unlearning.strength import calibrate
 from .base import Base
+from .guide import sketched_gradients
 from .loading import load_base
 from .method import FIRST_RATE, Context, visit_endpoints
 from .methods import find_method
@@ -80,8 +82,7 @@ class LanguageLearner(Learner):
         return int(np.clip(free_bytes(self.base.device) // 3 // self.model_bytes(), 1, most))
 
     def pilots(self) -> Group:
-        rows = self.data.training_rows(range(PILOTS), pilot=True)
-        return Group(range(PILOTS), list(rows), "pilot")
+        return replace(self.guide_group(PILOTS), family="pilot")
 
     def calibrate(self, method: str, pilots: Weights | None) -> Strength:
         published, strength = find_method(method).published_rate, self.study.unlearn.strength_of(method)
@@ -102,6 +103,11 @@ class LanguageLearner(Learner):
             )
 
         return calibrate(short_name(method), unlearned, FIRST_RATE)
+
+    def guide_pilots(self, progress: Progress) -> list[Pilot]:
+        group = self.guide_group()
+        stack, seeds = self._stack(self.train(group, progress).weights), group.seeds(self.study.seed)
+        return [Pilot(rows, sketched_gradients(stack, i, seeds[i])) for i, rows in enumerate(group.rows)]
 
     def extra_inputs(self) -> str:
         folder = self.study.model.base_folder

@@ -12,6 +12,7 @@ from engine.errors import UserError
 from engine.models.language import head
 from engine.models.language import stack as stack_module
 from engine.models.language.base import Base
+from engine.models.language.guide import sketched_gradients
 from engine.models.language.loading import load_base
 from engine.models.language.method import Context, visit_endpoints
 from engine.models.language.methods import METHODS
@@ -153,6 +154,19 @@ def test_retraining_drops_the_owners_share_of_the_forget_set():
     }
     assert [learned[eta][:4].sum() for eta in (0.5, 1)] == [2, 0]
     assert learned[1][4:].all()
+
+
+def test_the_guide_gets_each_texts_own_gradient_folded():
+    stack, rows = tiny.stack(moved=True), np.arange(20)
+    model, whole = peft_model(stack, 1), []
+    for row in rows:
+        loss = model(**stack.tokens.model_inputs(np.array([row]), "cpu")).loss
+        parts = torch.autograd.grad(loss, [each for each in model.parameters() if each.requires_grad])
+        whole.append(torch.cat([part.flatten() for part in parts]).numpy())
+    folded = [sketched_gradients(stack, 1, seed)(rows).features for seed in range(8)]
+    wanted = np.array(whole) @ np.array(whole).T
+    found = np.mean([each @ each.T for each in folded], axis=0)
+    assert np.linalg.norm(found - wanted) < 0.15 * np.linalg.norm(wanted)
 
 
 def test_the_registered_methods_are_those_that_exist():
