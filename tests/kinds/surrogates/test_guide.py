@@ -21,7 +21,7 @@ def stored(tmp_path, made):
 def test_it_points_the_way_that_surrogates_move(tmp_path):
     made = learner("train.epochs=30", "model.hidden=[16]")
     found, warnings = stored(tmp_path, made)
-    group, split = made.surrogates(range(256)), made.data.split
+    group, split = made.group(range(256)), made.data.split
     probes = np.append(split.validation, split.forget)
     responses = made.respond(group, made.train(group, SILENT).weights, probes).margins
     measured = (made.data.membership.bits(range(256)) - 0.5).T @ (responses - responses.mean(0))
