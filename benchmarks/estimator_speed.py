@@ -30,7 +30,9 @@ SETTINGS = ("data.source=adult", "data.subsample=16000", "data.validation=1000",
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--models", type=int, default=32)
-    models = parser.parse_args().models
+    parser.add_argument("--timed", type=int, default=6, help="Models that the plain loop is timed on.")
+    arguments = parser.parse_args()
+    models, timed = arguments.models, arguments.timed
     retraining = ("unlearn.methods=[retrain]", "unlearn.etas=[0]", f"train.models={models}")
     study = load_settings(SurrogateStudy, [*SETTINGS, *retraining])
     data = load_data(study)
@@ -47,14 +49,14 @@ def main() -> None:
     inputs, labels = data.dataset.inputs(slice(None)), data.dataset.labels
     fitting, started = 0.0, time.perf_counter()
     with threadpool_limits(1):
-        for rows in data.training_rows(range(models)):
+        for rows in data.training_rows(range(timed)):
             retained = np.setdiff1d(rows, data.split.forget)
             for kept, probes in ((rows, plan.order.shortened().rows), (retained, plan.order.rows)):
                 before = time.perf_counter()
                 forest = RandomForestClassifier().fit(inputs[kept], labels[kept])
                 fitting += time.perf_counter() - before
                 forest.predict_proba(inputs[probes])
-    plain = time.perf_counter() - started
+    plain, fitting = (time.perf_counter() - started) * models / timed, fitting * models / timed
     print(f"plain loop: {plain:.1f} s, {plain / ours:.2f} times as long")
     print(f"its fits alone: {fitting:.1f} s, {fitting / ours:.2f} times as long")
 
