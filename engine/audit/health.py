@@ -16,6 +16,7 @@ LEAST_SEPARATION = 0.05
 LEAST_GAIN = 0.03
 """Of the loss of a model that ignores its input."""
 LEAST_TEXT_GAIN = 0.01
+MEMORISED_GAIN = 0.1
 DIVERGED_LOSS = 1e3
 """A mean cross-entropy that no overconfident model reaches."""
 
@@ -106,8 +107,10 @@ def check_losses(untrained: Floats, retained: Floats, unseen: Floats) -> Health:
     """For models with no classes: each one's loss before training, and after it on two sets of samples."""
     if diverged := int(np.sum(~(retained < 1.5 * untrained))):
         return _diverged(diverged, len(retained))
-    before, after = np.median(untrained), min(np.median(retained), np.median(unseen))
-    if after > (1 - LEAST_TEXT_GAIN) * before:
+    before, after = np.median(untrained), np.median(unseen)
+    # Retained samples are other texts than those of `untrained`, so their loss may be lower by chance.
+    memorised = np.median(retained) < (1 - MEMORISED_GAIN) * before and abs(after / before - 1) > 1e-4
+    if after > (1 - LEAST_TEXT_GAIN) * before and not memorised:
         return _failed(
             f"The models learnt nothing, {_UNSAFE}: training took their loss from {before:.3g} to "
             f"{after:.3g}. Check the learning rate and the epochs."

@@ -31,7 +31,7 @@ def listed_rows(
         )
     table = read_table(path, ["sample", *filter(None, [data.id]), "id", "sample_id"])
     name = _id_column(table, data, source)
-    what = f"the id of a labelled sample in {source.name}" if among is None else "the id of a retained sample"
+    what = f"a sample of {source.name} with a label" if among is None else "the id of a retained sample"
     among = np.arange(len(source.ids)) if among is None else among
     rows = among[table.positions(name, source.ids[among], what=what)]
     if source.table is not None:

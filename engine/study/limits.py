@@ -8,6 +8,7 @@ from itertools import pairwise
 from typing import Any
 
 LARGEST = {
+    "model.max_tokens": 100_000,
     "train.epochs": 100_000,
     "train.batch_size": 5_000_000,
     "unlearn.batch_size": 5_000_000,

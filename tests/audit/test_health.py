@@ -4,7 +4,10 @@ import pytest
 from scipy.special import logit
 
 from engine.audit.health import check_classifiers, check_losses
+from engine.store.reader import Results
+from engine.wording.findings import findings
 from tests.kinds.surrogates.studies import SMALL_CONVEX, TINY, record, sets
+from tests.models.language import tiny
 
 
 def binary(seed, samples, positives, signal):
@@ -50,7 +53,13 @@ def test_without_labels_only_constant_responses_fail():
 
 @pytest.mark.parametrize(
     ("retained", "unseen", "said"),
-    [(2.0, 2.5, None), (1.0, 4.0, None), (2.99, 3.0, "learnt nothing"), (9.0, 9.0, "diverged")],
+    [
+        (2.0, 2.5, None),
+        (1.0, 4.0, None),
+        (2.9, 2.99, "learnt nothing"),
+        (2.5, 3.0, "learnt nothing"),
+        (9.0, 9.0, "diverged"),
+    ],
 )
 def test_models_without_classes_are_judged_on_their_loss(retained, unseen, said):
     failed = check_losses(*(np.full(8, loss) for loss in (3.0, retained, unseen))).failed
@@ -58,9 +67,10 @@ def test_models_without_classes_are_judged_on_their_loss(retained, unseen, said)
 
 
 @pytest.mark.parametrize(("rate", "learnt"), [(0.1, True), (5, False)])
-def test_a_study_records_that_its_models_learnt_nothing(command, results, rate, learnt):
+def test_a_study_says_first_that_its_models_learnt_nothing(command, results, rate, learnt):
     command("run", TINY, *sets(train__learning_rate=rate, train__epochs=10, train__batch_size=16))
-    assert ("learnt nothing" in " ".join(record(results / "tiny.duckdb").facts.failed_checks)) != learnt
+    with Results(results / "tiny.duckdb") as study:
+        assert findings(study)[0].startswith("The models learnt nothing") != learnt
     command("defend", "tiny", "--name=d", "--set=defence.noise=1")
     assert bool(record(results / "d.duckdb").facts.failed_checks) != learnt
 
@@ -78,8 +88,17 @@ def test_a_study_records_that_its_models_learnt_nothing(command, results, rate, 
             *sets(attribute__private="false", attribute__unlearn="false", attribute__distributions="same"),
             *sets(train__models=2, train__epochs=2, model__hidden="[4]", attribute__combine="[]"),
         ],
+        [
+            TINY,
+            *sets(
+                model__kind="logistic",
+                audit__auditor="diagonal",
+                unlearn__methods="[retrain]",
+                forget__sizes="[]",
+            ),
+        ],
     ],
-    ids=["convex", "twins", "attribute"],
+    ids=["convex", "twins", "attribute", "estimator"],
 )
 def test_every_kind_of_study_is_checked(command, results, tmp_path, study):
     random = np.random.default_rng(0)
@@ -100,3 +119,20 @@ def test_inputs_that_are_all_alike_are_named_as_the_cause(command, results, tmp_
     np.savez(tmp_path / "flat.npz", features=np.full((160, 4), 7.0), labels=np.arange(160) % 2)
     command("run", TINY, *sets(data__source=tmp_path / "flat.npz"))
     assert "inputs are all alike" in record(results / "tiny.duckdb").facts.failed_checks[0]
+
+
+def test_a_language_model_that_training_left_as_it_was_fails(command, results, tmp_path):
+    pd.DataFrame({"text": tiny.sentences(60)}).to_csv(tmp_path / "texts.csv", index=False)
+    data = sets(
+        data__source=tmp_path / "texts.csv", data__text="text", data__validation=10, forget__sizes="[]"
+    )
+    model = sets(model__kind="language", model__base=tiny.saved(tmp_path / "base"), model__rank=2)
+    command(
+        "run",
+        TINY,
+        *data,
+        *model,
+        "--set=audit.auditor=diagonal",
+        *sets(train__learning_rate=1e-9, train__epochs=1),
+    )
+    assert "training took their loss from" in record(results / "tiny.duckdb").facts.failed_checks[0]

@@ -30,7 +30,7 @@ def find_skew(source: Source, wanted: str | None, sensitive: tuple[str, ...]) ->
         name = find_column(list(source.table.columns), wanted, "attribute.skew")
         skew = smallest_groups(source.table[name])
         if name in sensitive or skew.groups == 0:
-            why = "is or determines the sensitive column" if name in sensitive else "has only one value"
+            why = "is the sensitive column, or determines it" if name in sensitive else "has only one value"
             raise UserError(
                 f"attribute.skew is {name!r}, which {why}. Name another column, such as a region."
             )
