@@ -118,6 +118,8 @@ def assumptions(verdict: Verdict) -> list[str]:
         "responses to them can pass.",
         f"The queries and the test were fixed before the responses were seen. Then about {verdict.level:.0%} "
         "of honest owners, or fewer, are accused, and as few of the tested dishonest ones are cleared.",
+        "An owner who left out only some of the people is caught only if they leave a strong trace: one "
+        "that is larger than the variation between honest models.",
         "The test is whether the agreed procedure was run. It does not show that the procedure removes "
         "every trace of the data.",
     ]
