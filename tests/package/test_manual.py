@@ -14,17 +14,18 @@ from tests.manual import DOCS, blocks, follow
 PAGES = [DOCS.parent / "README.md", *sorted(DOCS.rglob("*.md"))]
 
 
-def test_the_tour(tmp_path):
-    printed = follow("how-to/tour.md", "A ten-minute tour", tmp_path)
+def test_the_researchers_guide(tmp_path):
+    printed = follow("guides/researcher.md", "For an unlearning researcher", tmp_path)
     assert "example-quick" in printed[0]
     assert "noise_floor" in printed[2]
     assert (tmp_path / "queries.csv").read_text().startswith("sample")
     assert (tmp_path / "report.html").is_file()
+    assert "blur" in (tmp_path / "table.tex").read_text(encoding="utf-8")
 
 
 def test_reports_and_figures(tmp_path):
     follow("how-to/report.md", "Reports and figures", tmp_path)
-    assert "content is left out" in (tmp_path / "shareable.html").read_text(encoding="utf-8")
+    assert "What to do" in (tmp_path / "report.html").read_text(encoding="utf-8")
     assert (tmp_path / "figures" / "fig2a.pdf").is_file()
 
 
@@ -72,3 +73,7 @@ def test_the_readme_lists_every_page():
     assert [
         page.name for page in PAGES[1:] if f"docs/{page.relative_to(DOCS).as_posix()}" not in readme
     ] == []
+
+
+def test_the_manual_stays_within_30_000_words():
+    assert sum(len(page.read_text(encoding="utf-8").split()) for page in PAGES[1:]) <= 30_000

@@ -34,5 +34,5 @@ def test_the_page_has_every_preset():
 
 
 def test_the_example_on_the_page_is_a_valid_study():
-    [example] = blocks(PAGE.name, "An example", "toml")
+    [example] = blocks("reference/study-file.md", "An example", "toml")
     assert build_study(tomllib.loads(example)).train.models == 128

@@ -21,7 +21,7 @@ def load_base(name: str, device: str) -> tuple[nn.Module, Any]:
     except ImportError as error:
         raise UserError(
             'model.kind = "language" needs the transformers library, which is not installed. Run '
-            '`pip install "unlearn-audit[language]"`.'
+            "`pip install 'transformers>=5'`, or install unlearn-audit with its extra [language]."
         ) from error
     if Path(name).is_absolute() and not (Path(name) / "config.json").is_file():
         raise UserError(
