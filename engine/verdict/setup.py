@@ -102,9 +102,12 @@ class AuditSetup:
         if table is not None and table.has(DESIGNED_ON):
             return designed_on(table, self.cube.models)
         # The column is easily lost on the way to a file of responses, so a design is also known by sight.
-        seen, pool = designing_models(self.cube.models), len(candidates(self.cube))
+        seen = designing_models(self.cube.models)
+        if np.isin(candidates(self.cube), probes).all():
+            return 0  # These contain every design, but nothing was chosen.
         # With or without a plan's controls.
-        lengths = [n for n in (len(probes), len(probes) - CONTROLS) if 0 < n < min(pool, _LONGEST_DESIGN + 1)]
+        longest = min(len(candidates(self.cube)) - 1, _LONGEST_DESIGN)
+        lengths = [n for n in (len(probes), len(probes) - CONTROLS) if 0 < n <= longest]
         for cube in (self.cube, as_scored(self.cube, AuditSettings(response="posterior"))) if lengths else ():
             for eta in set(self.etas) - {1}:
                 order = Designer(cube, self.method, eta, lengths[0])(np.arange(seen))[0]

@@ -17,7 +17,9 @@ def test_verdicts_are_right_or_withheld(planned):
     cube = cube_of(dict(np.load(FOLDER / "surrogates.npz")))
     setup = AuditSetup(cube, cube.methods[0], 0.5, 0.05, 450, 450)
     # A plan does not score its controls; a file without a plan is scored whole.
-    test = setup.test(setup.queries(np.arange(90), cube.probes.having("validation") if planned else ()))
+    queries = setup.queries(np.arange(90), cube.probes.having("validation") if planned else ())
+    test = setup.test(queries, setup.designed_on(queries.probes))
+    assert test.ranking.size == 128, "asking about every probe is no design"
     owners = pd.read_csv(FOLDER / "owners.csv.gz", dtype={"sample": str})
     owners = owners.pivot(index=["kind", "eta", "owner"], columns="sample", values="response")
     decided = test.decide(owners[cube.probes.ids].to_numpy())
