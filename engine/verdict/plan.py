@@ -161,9 +161,9 @@ class Choice:
 
 
 def make_plan(
-    results: Results, terms: Terms, choice: Choice, study_file: str | None = None
+    results: Results, terms: Terms, choice: Choice, study_file: str | None = None, features: bool = True
 ) -> tuple[AuditPlan, list[str]]:
-    """The plan, and what its author should know."""
+    """The plan, and what its author should know. Without `features` the study's data is not read."""
     setup = open_setup(results, terms)
     scored, people, designed_on = _choose(results, setup, choice)
     known = setup.cube.probes
@@ -187,13 +187,15 @@ def make_plan(
             else "Raise --budget, choose another --protocol, or test an --eta farther from 1."
         )
         remarks.append(f"This plan would clear an honest owner only {cleared:.0%} of the time. {remedy}")
+    about: list[dict[str, Any]] = [{} for _ in ids]
+    classes = types = None
     try:
-        data = read_study_data(results, study_file)
-        about, classes, types = data.features(ids), list(data.data.dataset.classes), data.types()
+        if features:
+            data = read_study_data(results, study_file)
+            about, classes, types = data.features(ids), list(data.data.dataset.classes), data.types()
     except UserError as error:
         if study_file is not None:
             raise
-        about, classes, types = [{} for _ in ids], None, None
         remarks.append(f"The plan gives the queries' ids only. {error}")
     plan = AuditPlan(
         study=results.name,
