@@ -19,7 +19,7 @@ MISSING = ("", "?", "na", "n/a", "#n/a", "nan", "null")
 FEW = 20
 """Up to this many distinct values are never taken for ids or free text."""
 PADDED_SHARE = 0.02
-"""Numbers are codes when more than this share of the rows, and more than one, have a leading zero."""
+"""Numbers of any width are codes if more than this share of the rows, and several, have a leading zero."""
 
 
 @dataclass(frozen=True)
@@ -118,7 +118,7 @@ def read_column(
 ) -> TypedColumn:
     """Type a column, and keep its `rows`."""
     padded = np.flatnonzero(cells.values.str.fullmatch(r"0[0-9]+").to_numpy(bool)[cells.codes])
-    coded = len(padded) > max(1, PADDED_SHARE * len(table))
+    coded = _are_codes(cells, len(padded))
     if forced != "category":
         cells = with_dates(table, cells)
     if forced == "number" or (not forced and not coded and (cells.mixed or not cells.words.any())):
@@ -141,11 +141,24 @@ def read_column(
     return replace(typed, warning=Message(text, [cell]))
 
 
+def _are_codes(cells: Cells, padded: int) -> bool:
+    """Whether values that could be numbers name categories: postcodes, (1) and (2), or $10 beside $50+."""
+    written = cells.values[~cells.absent]
+    widths = written.str.len()
+    if padded:
+        return padded > max(1, PADDED_SHARE * len(cells.codes)) or bool(widths.max() == widths.min() > 2)
+    if len(written) > FEW:
+        return False
+    bands = (units(cells.values[cells.words]) != "").any()
+    return bool(bands or written.str.fullmatch(r"\([0-9]+\)").all())
+
+
 def spelling_warning(name: str, values: tuple[str, ...]) -> str | None:
-    """Point out two values that differ only in letter case, width or a final dot."""
-    seen: dict[str, str] = {}
-    for value in values:
-        twin = seen.setdefault(unicodedata.normalize("NFKC", value).casefold().rstrip("."), value)
+    """Point out two values that are one number, or differ only in letter case, spaces or a final dot."""
+    seen: dict[str | float, str] = {}
+    for value, number in zip(values, parse_numbers(pd.Series(values), "."), strict=True):
+        plain = " ".join(unicodedata.normalize("NFKC", value).casefold().rstrip(".").split())
+        twin = seen.setdefault(number if abs(number) < 1e15 else plain, value)
         if twin != value:
             pair = f"{twin!r} and {value!r}"
             return Message(

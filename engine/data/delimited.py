@@ -68,7 +68,12 @@ def read_delimited(
 
 
 def guess_encoding(content: bytes, file: str) -> str:
-    match = charset_normalizer.from_bytes(content, cp_isolation=list(ENCODINGS), threshold=np.inf).best()
+    """The first of `ENCODINGS` that fits. The library's favourite can be Windows-1252 for valid UTF-8."""
+    order = list(ENCODINGS)
+    fits = charset_normalizer.from_bytes(
+        content, cp_isolation=order, threshold=np.inf, preemptive_behaviour=False
+    )
+    match = min(fits, key=lambda each: order.index(each.encoding), default=None)
     if match is None:
         raise UserError(
             f"{file} is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8 or, for a study's data, "

@@ -27,6 +27,8 @@ class Grid:
     """The rows above the header."""
     bare: bool = False
     """Whether it is a list with no header."""
+    doubts: Sequence[str] = ()
+    """Where the rows that were read may not be those that the file's author saw."""
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,7 @@ from .tables import Table, read_table
 OWN_NAMES = ("sample", "sample_id")
 """What this program calls an id. A column called `id` may be anyone's, such as a ticket's."""
 _FLAGS = {"0", "1", "yes", "no", "y", "n", "true", "false"}
+_NOT_GRANTED = {"rejected", "denied", "declined", "withdrawn", "cancelled", "pending", "keep"}
 
 
 def listed_rows(
@@ -66,7 +67,9 @@ def _id_column(table: Table, data: DataSettings, source: Source) -> str:
 
 
 def _holds_ids(cells: pd.Series, source: Source) -> bool:
-    return bool(cells.is_unique and cells.isin(source.ids).all())
+    """A request may repeat someone, or name a few whom the data lacks. A column of flags holds no ids."""
+    known = cells.str.replace(r"[.,]0+$", "", regex=True).isin(source.ids)
+    return bool(known.mean() >= 0.5 and 2 * cells.nunique() > len(cells))
 
 
 def _refuse_keys(table: Table, rows: pd.DataFrame, numbers: Strings) -> None:
@@ -76,7 +79,7 @@ def _refuse_keys(table: Table, rows: pd.DataFrame, numbers: Strings) -> None:
         cells = rows[name]
         if not (is_id_name(name) or (plain_name(name) in shared and cells.is_unique)):
             continue
-        held = any(table.cells[column].isin(cells).all() for column in table.columns)
+        held = any(table.cells[column].isin(cells).mean() >= 0.5 for column in table.columns)
         if (held or plain_name(name) in shared) and not (cells == numbers).all():
             raise UserError(
                 f"{table.name} seems to name samples by the data's column {name!r}, but data.id is not set, "
@@ -99,7 +102,7 @@ def _refuse_disagreement(table: Table, name: str, data: pd.DataFrame, rows: Ints
 
 
 def _doubts(table: Table, name: str, data: DataSettings, source: Source) -> list[str]:
-    doubts = []
+    doubts = [f"{doubt} Check that the right people are listed." for doubt in table.doubts]
     if plain_name(name) == "id" != plain_name(data.id or "") and len(table.columns) > 1:
         doubts.append(
             f"The column {name!r} of {table.name} was taken for the samples' ids. Check that it does not "
@@ -117,7 +120,7 @@ def _doubts(table: Table, name: str, data: DataSettings, source: Source) -> list
         )
     for other in table.columns:
         flags = set(table.cells[other].str.casefold())
-        if other != name and len(flags) > 1 and flags - {""} <= _FLAGS:
+        if other != name and len(flags) > 1 and (flags - {""} <= _FLAGS or flags & _NOT_GRANTED):
             doubts.append(
                 f"Every row of {table.name} counts, whatever {other!r} says. Delete any that should not."
             )

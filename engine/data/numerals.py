@@ -14,8 +14,17 @@ Mark = Literal[".", ","]
 
 _SPACES = " \u00a0\u202f'’"
 _UNIT = r"[A-Z]{0,2}\p{Sc}|USD|EUR|GBP|CHF|%"
-_MONTH_NAME = r"(?i:(\w{3,9},? )?(\d\d?\w{0,2}[-/ .]+[a-z]{3,9}|[a-z]{3,9}[-/ .]+\d\d?\w{0,2})[-/ .,]+)"
-_DAY = rf"\d{{4}}[-/.]\d\d?[-/.]\d\d?|(\d\d?[-/.]\d\d?[-/.]|{_MONTH_NAME})(\d\d){{1,2}}"
+_MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+_NTH = r"\d\d?(st|nd|rd|th)?"
+_DAY = "|".join(
+    (
+        rf"\d{{4}}[-/.](\d\d?|(?i:{_MONTH}))[-/.]\d\d?",
+        r"\d\d?[-/]\d\d?[-/](\d\d){1,2}",
+        r"\d\d?\.\d\d?\.\d{4}|\d\d\.(0\d|1[0-2])\.\d\d",  # Not 1.2.10 or 10.15.17, which are versions.
+        rf"(?i:([a-z]+,? )?({_NTH}[-/ .]*{_MONTH}[-/ .,]*|{_MONTH}[-/ .]+{_NTH}[-/ .,]+))(\d\d){{1,2}}",
+    )
+)
+_DAY_AND_MONTH = r"^(\d\d?)([-/.])(\d\d?)[-/.](\d+)"
 _DATE = rf"(?P<day>{_DAY})([T ,]+(?P<time>\d.*))?"
 
 
@@ -54,7 +63,10 @@ def evident_mark(cells: pd.Series) -> Mark | None:
     if marked.empty:
         return None
     point, comma = (np.count_nonzero(~np.isnan(parse_numbers(marked, mark))) for mark in (".", ","))
-    return None if point == comma else "." if point > comma else ","
+    if point == comma:
+        # Nobody who writes $2,643 means a fraction.
+        return "." if marked.str.match("[-−(]?[$£¥₹].*,").any() else None
+    return "." if point > comma else ","
 
 
 def ambiguous_numbers(cells: pd.Series) -> pd.Series:
@@ -69,14 +81,14 @@ def are_dates(cells: pd.Series) -> Bools:
 
 
 def day_comes_first(dates: pd.Series) -> bool | None:
-    """Whether 01/02/2020 is in February, by what all the dates show. None if they leave it open."""
-    parts = dates.str.extract(r"^(\d\d?)([-/.])(\d\d?)[-/.](\d+)").dropna()
+    """Whether 01/02/2020 is in February, by what most dates show. None if they leave it open."""
+    parts = dates.str.extract(_DAY_AND_MONTH).dropna()
     first, second, last = (parts[place].astype(int) for place in (0, 2, 3))
     if last.max() <= 31 and last.nunique() > max(first.nunique(), 12):
         return None  # Perhaps 20-01-31, with the year first.
-    day, month = (first > 12).any(), (second > 12).any()
+    day, month = (first > 12).sum(), (second > 12).sum()
     if day != month:
-        return bool(day)
+        return bool(day > month)
     return True if not day and ((parts[1] == ".") | (first == second)).all() else None
 
 
@@ -85,11 +97,28 @@ def parse_dates(dates: pd.Series, day_first: bool) -> Floats:
     days = _days(dates, "ISO8601")
     # The tolerant parser is slow, but a column has few different days, and few times of day.
     parts = dates[np.isnan(days)].str.extract(f"^{_DATE}$")
-    year_first = parts["day"].str.match(r"\d{4}").to_numpy(bool)
-    whole = np.where(year_first, _days(parts["day"], "mixed"), _days(parts["day"], "mixed", day_first))
+    year_first, written = parts["day"].str.match(r"\d{4}").to_numpy(bool), _with_century(parts["day"])
+    whole = np.where(year_first, _days(written, "mixed"), _days(written, "mixed", day_first))
+    # It would also swap the day and the month of a date that is in the other order.
+    whole[written.str.extract(_DAY_AND_MONTH)[2 if day_first else 0].astype(float) > 12] = np.nan
     times = "1970-01-01 " + parts["time"].fillna("00:00")
     days[np.isnan(days)] = whole + _days(times, "mixed")
     return days
+
+
+def _with_century(days: pd.Series) -> pd.Series:
+    """Years of two digits, placed as close together as they can be: 38 to 02 is 1938 to 2002.
+
+    The parser would count 50 years from today, and so put births in the future and change with the date.
+    """
+    short = days.str.extract(r"^(?!\d{4})(.*\D)(\d\d)$").dropna()
+    if short.empty:
+        return days
+    years = short[1].astype(int)
+    seen = np.unique(years)
+    last = seen[np.diff(seen, append=seen[0] + 100).argmax()]
+    last += 2000 if last < 60 else 1900
+    return (short[0] + (last - (last - years) % 100).astype(str)).reindex(days.index).fillna(days)
 
 
 def _days(texts: pd.Series, form: str, day_first: bool = False) -> Floats:

@@ -43,6 +43,7 @@ class Table:
     """The cells above the header."""
     bare: bool = False
     """Whether it is a list with no header."""
+    doubts: Sequence[str] = ()
 
     def __len__(self) -> int:
         return len(self.cells)
@@ -214,6 +215,7 @@ def read_table(
         grid.separator,
         tuple(cell for row in grid.titles for cell in row),
         grid.bare,
+        grid.doubts,
     )
     first = table.cells.iloc[:, 0]
     if first.iloc[-1].casefold().rstrip(":") in TOTALS and (first == first.iloc[-1]).sum() == 1:

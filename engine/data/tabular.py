@@ -23,8 +23,8 @@ from .tables import Table, join_tables, read_table
 from .target_leakage import target_leakage_warnings
 
 PROBLEMS_SHOWN = 5
-_INDEX = re.compile(r"column 1|Unnamed: 0|\.\.\.1")
-"""The first column of a data frame that pandas or R saved with its index, once or twice."""
+_INDEX = re.compile(r"column 1|Unnamed: 0(\.[0-9]+)*|\.\.\.1")
+"""The index of a data frame that pandas or R saved, once or several times."""
 
 
 def read_tables(paths: Sequence[Path], data: DataSettings) -> Table:
@@ -68,6 +68,11 @@ def _validation_table(sources: Sequence[Path], data: DataSettings) -> list[Path]
 
 def table_source(table: Table, data: DataSettings) -> Source:
     limits.check_count(len(table), limits.ROWS, "rows", table.name)
+    if table.bare:
+        raise UserError(
+            f"{table.name} has no columns that can be told apart. Separate its cells with commas, "
+            "semicolons, tabs, bars or spaces, as many in the header as in each row."
+        )
     if data.label is None and not table.has("label"):
         raise UserError(f"Set data.label to the column to predict. There are: {abridge(table.columns, 30)}.")
     label = find_column(table.columns, data.label or "label", "data.label")
@@ -77,10 +82,9 @@ def table_source(table: Table, data: DataSettings) -> Source:
     unused = {find_column(table.columns, name, "data.drop"): "left out (data.drop)" for name in data.drop}
     above = "" if data.label_above is None else f", whether it is above {number_text(data.label_above)}"
     unused |= {identifier or label: "the id", label: f"the label{above}"}
-    first = table.columns[0]
-    chosen = matching((*data.numeric, *data.categorical), first)
-    if _INDEX.fullmatch(first) and not chosen and table.cells[first].str.isdecimal().all():
-        unused.setdefault(first, "left out, as an index with no name; data.numeric would keep it")
+    for name in filter(_INDEX.fullmatch, table.columns):
+        if not matching((*data.numeric, *data.categorical), name) and table.cells[name].str.isdecimal().all():
+            unused.setdefault(name, "left out, as an index with no name; data.numeric would keep it")
     typed = _typed_columns(table, rows, unused, data)
     columns = tuple(each.column for each in typed if each.column is not None)
     if not columns:
@@ -160,7 +164,7 @@ def _labels(table: Table, label: str, data: DataSettings) -> tuple[Ints, Ints, t
 def _plain_numbers(cells: Cells) -> bool:
     """Whether labels lose nothing as numbers: 2 and 2.0 are one class, but 1.1 and 1.10 are two."""
     written = cells.values[~cells.absent]
-    spellings = written.str.replace(r"[.,]0+$", "", regex=True).nunique()
+    spellings = written.str.replace(r"^\+|[.,]0+$", "", regex=True).nunique()
     same = spellings == len({number_text(number) for number in cells.numbers[~cells.absent]})
     return same and not cells.words.any() and (units(written) == "").all()
 

@@ -30,6 +30,7 @@ def read_workbook(
     """The one visible sheet that has most of the expected columns."""
     try:
         _check_workbook_size(content, file)
+        hidden_rows = _hides_rows(content)
         book = CalamineWorkbook.from_filelike(io.BytesIO(content))
         sheets = {
             sheet.name: book.get_sheet_by_name(sheet.name)
@@ -61,7 +62,9 @@ def read_workbook(
     columns = [_column(cells) for cells in zip(*rows.values(), strict=True)]
     about = f"the sheet {name!r}" + f" of {len(headers)}" * (len(headers) > 1)
     titles, bare = heads[name][: header.titles], not (header.written or names)
-    return Grid(header.names, columns, np.array(list(rows)), "row", about, "", titles, bare)
+    doubts = [f"Only {about} in {file} was read."] * (len(headers) > 1)
+    doubts += [f"{file} has hidden or filtered rows, which count like the others."] * hidden_rows
+    return Grid(header.names, columns, np.array(list(rows)), "row", about, "", titles, bare, doubts)
 
 
 def _check_workbook_size(content: bytes, file: str) -> None:
@@ -78,6 +81,14 @@ def _check_workbook_size(content: bytes, file: str) -> None:
                 limits.check_count(width * int(corner[2]), limits.CELLS, "cells, empty ones included", file)
 
 
+def _hides_rows(content: bytes) -> bool:
+    if not content.startswith(b"PK"):
+        return False
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        sheets = (archive.read(name) for name in archive.namelist() if name.startswith("xl/worksheets/"))
+        return any(re.search(rb'<row [^>]*hidden="(1|true)"', sheet) for sheet in sheets)
+
+
 def _rows(sheet: CalamineSheet, most: int | None = None) -> dict[int, list[str]]:
     """By the number that the spreadsheet shows."""
     rows = ([_text(cell) for cell in row] for row in sheet.to_python(nrows=most))
@@ -85,7 +96,7 @@ def _rows(sheet: CalamineSheet, most: int | None = None) -> dict[int, list[str]]
 
 
 def read_json(text: str, file: str, expect: Sequence[str], most_rows: int) -> Grid:
-    """Objects, in an array or one after another; an object of columns; or an array of ids."""
+    """Objects, in an array or one after another; rows under a header; an object of columns; or ids."""
     limits.check_count(text.count(","), limits.OBJECT_CELLS, "cells", file)
     try:
         records: Any = list(_json_values(text))
@@ -93,16 +104,20 @@ def read_json(text: str, file: str, expect: Sequence[str], most_rows: int) -> Gr
         whole = records[0] if len(records) == 1 else records
         if isinstance(whole, dict):
             arrays = [part for part in whole.values() if isinstance(part, list) and part]
-            if len(arrays) == 1 and isinstance(arrays[0][0], dict):
+            if {"columns", "data"} <= whole.keys():
+                whole = [whole["columns"], *whole["data"]]
+            elif len(arrays) == 1 and isinstance(arrays[0][0], dict):
                 whole = arrays[0]
             elif any(isinstance(part, list | dict) for part in whole.values()):
                 whole = pd.DataFrame(whole, dtype=object).to_dict("records")
         records = whole if isinstance(whole, list) else records
+        if all(isinstance(record, list) for record in records):
+            records = [dict(zip(records[0], row, strict=True)) for row in records[1:]]
         bare = bool(expect) and all(isinstance(record, str) for record in records)
         if not (records and (bare or all(isinstance(record, dict) for record in records))):
             raise ValueError("it should hold one object for each row")
         frame = pd.DataFrame({expect[0]: records}) if bare else pd.json_normalize(records)
-    except (ValueError, RecursionError) as error:
+    except (ValueError, TypeError, RecursionError) as error:
         raise UserError(
             f"{file} is not a table in JSON or JSON Lines: {error}. Correct it, or save it as CSV."
         ) from error

@@ -1,5 +1,6 @@
 """A request forgets the people that it names, or is refused: it never selects others in silence."""
 
+import openpyxl
 import pandas as pd
 import pytest
 
@@ -14,6 +15,8 @@ def forgotten(prepared, people, tmp_path):
     def run(content, file="request.csv", id="customer_id"):
         if isinstance(content, str):
             (tmp_path / file).write_text(content)
+        elif isinstance(content, openpyxl.Workbook):
+            content.save(tmp_path / file)
         else:
             content.to_excel(tmp_path / file, index=False)
         data = prepared(table, {"select": str(tmp_path / file)}, id=id)
@@ -51,6 +54,8 @@ def test_the_people_named_are_forgotten_and_the_note_says_who(forgotten, content
         ("7 40 73\n", "customer_id", "one id a line"),
         ("1,200\n", "customer_id", "one id a line"),
         ("id,customer\n1,7\n2,40\n", "customer_id", "both 'id' and 'customer'"),
+        ("id,user\n1,7\n2,7\n3,40.0\n4,99999\n", "customer_id", "both 'id' and 'user'"),
+        ("id,user\n900,7\n901,99999\n", None, "Set data.id = 'customer_id'"),
         ("sample,customer_id\n1,7\n2,40\n", "customer_id", "both 'sample' and 'customer_id'"),
         ("id,name\n1,p292\n2,p259\n", "customer_id", "line 2: 'id' and 'name' name different samples"),
         ("ticket,when\n1,May\n2,June\n", "customer_id", "no column of ids"),
@@ -70,11 +75,23 @@ def test_a_request_that_could_mean_other_people_is_refused(forgotten, content, i
         ("0\n7\n40\n", "It may be a header"),
         ("7\nsample\n40\n", "has 7 above its header"),
         ("customer_id,erase\n7,yes\n40,no\n", "whatever 'erase' says"),
+        ("customer_id,status\n7,Approved\n40,Rejected\n", "whatever 'status' says"),
         ("id,when\n7,May\n40,June\n", "does not number the requests"),
     ],
 )
 def test_a_doubt_is_warned_of(forgotten, content, said):
     assert said in " ".join(forgotten(content)[2])
+
+
+def test_what_a_workbook_does_not_show_or_is_not_read_is_warned_of(forgotten):
+    book = openpyxl.Workbook()
+    for cell in ("customer_id", 7, 40):
+        book.active.append([cell])
+    book.active.row_dimensions[3].hidden = True
+    book.create_sheet("April").append([73])
+    customers, _, warnings = forgotten(book, "a.xlsx")
+    assert customers == [7, 40]
+    assert all(said in " ".join(warnings) for said in ("hidden or filtered rows", "sheet 'Sheet' of 2"))
 
 
 def test_row_numbers_are_taken_when_the_header_says_so(forgotten):

@@ -55,6 +55,7 @@ SAVED = {
     "JSON Lines": FRAME.to_json(orient="records", lines=True).encode(),
     "JSON array": FRAME.to_json(orient="records", indent=2).encode(),
     "JSON columns": FRAME.to_json().encode(),
+    "JSON, split": FRAME.to_json(orient="split").encode(),
     "JSON in an object": f'{{"count": 3, "data": {FRAME.to_json(orient="records")}}}'.encode(),
     "repeated column": FRAME[["sample", "response", "city", "response"]].to_csv(index=False).encode(),
 }
@@ -82,6 +83,11 @@ def test_a_table_reads_the_same_however_it_was_saved(read, form):
 def test_one_late_accent_decides_the_encoding(read, encoding):
     table = read(("sample,response\n" + "a,1\n" * 20_000 + "é,2\n").encode(encoding))
     assert table.text("sample")[-1] == "é"
+
+
+def test_valid_utf_8_is_never_taken_for_windows_1252(read):
+    rows = "".join(f"{row},own,yes,₹{row * 37}\n" for row in range(200))
+    assert read(f"age,home,repaid,pay\n{rows}", ["pay"]).text("pay")[1] == "₹37"
 
 
 _WORDS = st.text(st.sampled_from(list("ab1 ,;\t|\"'=éß€Ж漢🙂<*")), min_size=1, max_size=8).map(

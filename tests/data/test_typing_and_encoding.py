@@ -6,7 +6,9 @@ import pytest
 
 from engine.data.numerals import parse_dates
 from engine.data.previews import previews
+from engine.data.sources import read_source
 from engine.errors import UserError
+from engine.study.data import DataSettings
 
 
 def said(data):
@@ -170,12 +172,38 @@ def test_the_fingerprint_follows_any_one_cell(prepared, people):
         "%m/%d/%Y 00:00",
         "%d.%m.%Y",
         "%a, %d %b %Y",
+        "%d%b%Y",
+        "%d.%m.%y",
     ],
 )
 def test_dates_in_any_spelling_give_the_same_data(prepared, people, form):
     days = pd.Series(pd.date_range("2020-01-01", periods=300, freq="3D"))
     written = days.dt.strftime(form).str.replace("/0", "/")
     assert prepared(people.assign(day=written)).fingerprint == prepared(people.assign(day=days)).fingerprint
+
+
+def test_births_with_years_of_two_digits_stay_in_their_order(prepared, people):
+    born = pd.Series(pd.date_range("1938-01-01", periods=300, freq="79D"))
+    short = people.assign(born=born.dt.strftime("%m/%d/%y"))
+    assert prepared(short).fingerprint == prepared(people.assign(born=born)).fingerprint
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        ("1.2.10", "10.15.17", "2.3.12"),
+        ("(1)", "(2)", "(3)"),
+        ("$10", "$20", "$50+"),
+        ("0%", "1-50%", "100%"),
+    ],
+)
+def test_codes_that_look_like_dates_or_amounts_stay_categories(prepared, people, values):
+    assert "x: 3 categories" in said(prepared(people.assign(x=values * 100)))
+
+
+def test_whole_dollars_leave_no_doubt_about_their_comma(prepared, people):
+    people["pay"] = [f"${900 + 7 * row:,}" for row in range(300)]
+    assert "pay: numbers from 900 to 2993" in said(prepared(people))
 
 
 def test_a_year_that_could_be_a_day_is_refused(prepared, people):
@@ -210,6 +238,7 @@ def test_amounts_and_percentages_are_numbers(prepared, people, write, factor):
             "should hold dates, but 1 cell.* 'unknown', first in people.csv, line 5",
         ),
         ("2020-01-{:02}", "2020-13-45", "'2020-13-45', first in people.csv, line 5"),
+        ("01/{:02}/2020", "31/01/2020", "'31/01/2020', first in people.csv, line 5"),
         ("${}", "€5", "line 5, '€5'. Use one unit"),
         ("{}%", "5", "line 5, '5'. Use one unit"),
         ("{}.705", "973", "'1.705' in 'x' could have a decimal mark or a thousands mark"),
@@ -234,11 +263,14 @@ def test_one_leading_zero_leaves_numbers_and_many_make_codes(prepared, people):
     assert "age: numbers from 18" in one
     assert "first '045' in people.csv, line 5" in one
     assert f"age: {ages.nunique()} categories" in said(prepared(people.assign(age=ages.str.zfill(3))))
+    assert "zip: 2 categories" in said(prepared(people.assign(zip=["02139", *["10001"] * 299])))
 
 
 @pytest.mark.parametrize("labels", [("1.1", "1.10", "1.2"), ("01", "1", "2"), ("10%", "20%", "5%")])
 def test_labels_that_are_codes_stay_as_written(prepared, people, labels):
-    assert prepared(people.assign(label=labels * 100)).dataset.classes == labels
+    data = prepared(people.assign(label=labels * 100))
+    assert data.dataset.classes == labels
+    assert ("count as different values" in said(data)) == ("%" not in labels[0])
 
 
 def test_a_measurement_is_refused_as_a_label(prepared, people):
@@ -246,9 +278,10 @@ def test_a_measurement_is_refused_as_a_label(prepared, people):
         prepared(people.assign(label=np.arange(300) % 90 / 10))
 
 
-@pytest.mark.parametrize("name", ["", "Unnamed: 0"])
-def test_a_saved_index_is_no_input(prepared, people, name):
-    people.insert(0, name, np.random.default_rng(0).permutation(3000)[:300])
+@pytest.mark.parametrize("names", [[""], ["Unnamed: 0"], ["Unnamed: 0", "Unnamed: 0.1", ""]])
+def test_a_saved_index_is_no_input(prepared, people, names):
+    for name in names:
+        people.insert(0, name, np.random.default_rng(0).permutation(3000)[:300])
     data = prepared(people, drop="home")
     assert set(data.dataset.encoded) == {"age", "pay", "city"}
     assert "left out, as an index" in said(data)
@@ -257,3 +290,9 @@ def test_a_saved_index_is_no_input(prepared, people, name):
 def test_times_of_day_and_zones_count():
     written = pd.Series(["1970-01-02T06:00", "2/1/1970 6:00 AM", "2 Jan 1970 08:00 +0200", "1970/1/2 6:00"])
     assert parse_dates(written, day_first=True).tolist() == [1.25] * 4
+
+
+def test_a_table_whose_columns_cannot_be_told_apart_is_not_blamed_on_its_label(tmp_path, people):
+    people[["name", "age", "label"]].to_csv(tmp_path / "t.txt", sep=":", index=False)
+    with pytest.raises(UserError, match="no columns that can be told apart"):
+        read_source(DataSettings(source=str(tmp_path / "t.txt"), label="label"))
