@@ -2,14 +2,17 @@
 
 import json
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from ..arrays import Ints
+from ..data.labels import number_text
 from ..data.messages import with_private_settings
 from ..data.preparation import StudyData, prepare
+from ..data.typed_table import typed_table
 from ..errors import UserError
 from ..locations import work_folder
 from ..store.reader import Results
@@ -29,23 +32,34 @@ class StudyRows:
     def rows(self, ids: list[str]) -> Ints:
         return pd.Index(self.data.dataset.ids).get_indexer(ids)
 
-    def _columns(self) -> list[str]:
-        dataset = self.data.dataset
-        return dataset.own_columns() if is_user_code(self.study.model.kind) else list(dataset.encoded)
+    @cached_property
+    def _cells(self) -> pd.DataFrame | None:
+        """The model's columns, as text that `pandas.read_csv` reads as numbers wherever the study did.
+
+        One "?" or "1,000" would otherwise have `ask` send text to a model that was trained on numbers.
+        """
+        dataset, studied = self.data.dataset, typed_table(self.data.dataset)
+        if dataset.table is None or studied is None:
+            return None
+        own = is_user_code(self.study.model.kind)
+        cells = dataset.table[dataset.own_columns() if own else list(dataset.encoded)].reset_index(drop=True)
+        misread = typed(cells).select_dtypes(exclude="number").columns
+        for name in misread.intersection(studied.select_dtypes("number").columns):
+            cells[name] = studied[name].map(number_text, na_action="ignore").fillna("")
+        return cells
 
     def types(self) -> dict[str, str] | None:
-        dataset = self.data.dataset
-        if dataset.table is None:
+        if self._cells is None:
             return None
-        return {name: str(kind) for name, kind in typed(dataset.table[self._columns()]).dtypes.items()}
+        return {name: str(kind) for name, kind in typed(self._cells).dtypes.items()}
 
     def features(self, ids: list[str]) -> list[dict[str, Any]]:
         """Each sample's label, and its table row as text or its values before scaling."""
         dataset, rows = self.data.dataset, self.rows(ids)
-        if dataset.table is None:
+        if self._cells is None:
             content = dataset.features[rows].tolist()
         else:
-            content = json.loads(dataset.table.iloc[rows][self._columns()].to_json(orient="records"))
+            content = json.loads(self._cells.iloc[rows].to_json(orient="records"))
         return [
             {"label": dataset.classes[label], "features": features}
             for label, features in zip(dataset.labels[rows], content, strict=True)

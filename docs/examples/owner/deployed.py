@@ -4,7 +4,8 @@ import model
 import numpy as np
 import pandas as pd
 
-table = pd.read_csv("train.csv", index_col="customer_id").drop(pd.read_csv("request.csv")["customer_id"])
+table = pd.read_csv("train.csv", index_col="customer_id", na_values="?")
+table = table.drop(pd.read_csv("request.csv")["customer_id"])
 estimator = model.build(seed=0)
 estimator.fit(table.drop(columns=["household", "repaid"]), table["repaid"].to_numpy())
 

@@ -6,6 +6,7 @@ import subprocess
 import pandas as pd
 import pytest
 
+from engine.verdict.ask.queries import read_queries
 from tests.kinds.surrogates.studies import sets
 from tests.manual import DOCS, blocks
 
@@ -33,6 +34,9 @@ def test_the_owners_guide_leads_to_a_leakage_list_and_a_verdict(command, tmp_pat
     trained, deleted = (set(pd.read_csv(name)["customer_id"]) for name in ("train.csv", "request.csv"))
     assert set(leakage["sample"]) == trained - deleted
     assert leakage["exposure"].mean() > 0
+    # Some incomes are "?". The deployed model must get numbers, as the study's models did.
+    assert read_queries(tmp_path / "plan.json").rows["income"].dtype == float
     verdict = json.loads(printed["verify"])
+    assert not verdict["unlike_surrogates"]
     assert verdict["surrogates"] == 24 and verdict["p_honest"] > verdict["p_dishonest"]
     assert verdict["verdict"] in (tmp_path / "verdict.html").read_text(encoding="utf-8").lower()
