@@ -20,6 +20,11 @@ from .statistics import Flips, gaps, pairs_to_clear, pairs_to_detect, score
 PREDICTIONS = ("prediction", "predicted", "label")
 """Names of a responses file's column of labels alone."""
 _A_QUERY = "one of the canaries' queries"
+_LABELS_AFTER = (
+    "The responses after the deletion are labels alone, so those before it were reduced to labels too. "
+    "Probabilities would tell more."
+)
+_SWAPPED = "No trace was seen before the deletion, yet one is after it. Check that the files are not swapped."
 
 Reason = Literal["groups_differ", "no_before", "not_visible", "imprecise"]
 
@@ -83,11 +88,16 @@ def judge(
     level, tolerance, pairs = secret.level, secret.tolerance, np.array(secret.pairs)
     references = np.array([record.references for record in secret.records])
     late = gaps(after, references, pairs)
+    if before is not None and _labels_alone(after) and not _labels_alone(before):
+        # A trace that never changed a label would pass for deleted.
+        before = score((before > score(np.array(0.5))).astype(float))
+        warnings += (_LABELS_AFTER,)
     early = np.zeros(len(pairs)) if before is None else gaps(before, references, pairs)
     flips = Flips.of(np.column_stack([late, early]), generator(0, "flips", secret.salt))
     p_after, p_before = flips.p_either(1, 0), flips.p_either(0, 1)
     visible = bool(p_before <= level and early.sum() > 0)
     small = max(flips.p_above(1, tolerance), flips.p_above(-1, tolerance)) <= level
+    swapped = before is not None and p_after <= level < p_before
     reason: Reason | None = None
     if secret.unlike_in is not None:
         reason = "groups_differ"
@@ -118,7 +128,7 @@ def judge(
         commitment=secret.hash,
         seeded=secret.seeded,
         unlike_in=secret.unlike_in,
-        warnings=warnings + _doubts(after, before, late),
+        warnings=warnings + _doubts(after, before, late) + (_SWAPPED,) * swapped,
         notes=notes,
         pairs=pd.DataFrame(
             {
@@ -132,6 +142,10 @@ def judge(
     )
 
 
+def _labels_alone(scores: Floats) -> bool:
+    return bool(np.isin(scores, score(np.array([0.0, 1.0]))).all())
+
+
 def _doubts(after: Floats, before: Floats | None, late: Floats) -> tuple[str, ...]:
     doubts = []
     if not late.any():
@@ -143,8 +157,8 @@ def _doubts(after: Floats, before: Floats | None, late: Floats) -> tuple[str, ..
         doubts.append(
             "The responses before and after are identical. Check that they are from different days."
         )
-    elif before is not None and (len(set(after)) <= 2) != (len(set(before)) <= 2):
-        doubts.append("Only one of the two files holds labels alone, so `remaining` compares unlike scales.")
+    elif before is not None and _labels_alone(before) and not _labels_alone(after):
+        doubts.append("Only the responses before are labels alone, so `remaining` compares unlike scales.")
     return tuple(doubts)
 
 

@@ -1,6 +1,7 @@
 """Gaps between paired records, and the sign-flip tests on them."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -54,7 +55,7 @@ class Flips:
         parts = [random.integers(2, size=(size, pairs), dtype=bool) @ gaps for size in sizes]
         return cls(gaps.sum(0), np.concatenate(parts))
 
-    @property
+    @cached_property
     def sums(self) -> Floats:
         """A row a toss, the observed one first."""
         return np.vstack([self.observed, self.observed - 2 * self.flipped])
@@ -67,18 +68,27 @@ class Flips:
         return p_value(np.abs(self.sums @ np.array(weights)))
 
     def ratio_interval(self, level: float) -> tuple[float | None, float | None]:
-        """The ρ for which the first column − ρ × the second is not rejected; None where there is no end.
+        """The ρ around the ratio of the sums for which the first column − ρ × the second is not rejected.
 
-        A toss outdoes the observed one on one side of the ratio of its own flipped sums, so the ends are
-        order statistics of those. Where the second sum is not positive, it counts against both ends.
+        It has no ends unless the second column is significant. It holds 0 just when the first is not.
         """
-        top, bottom = self.flipped.T
-        ratios, rank = top[bottom > 0] / bottom[bottom > 0], int(level / 2 * (len(top) + 1))
-        rank -= len(top) - len(ratios)
-        if rank < 1:
+        if self.p_either(0, 1) > level:
             return None, None
-        ratios.sort()
-        return float(ratios[rank - 1]), float(ratios[-rank])
+
+        def kept(ratio: float) -> bool:
+            return self.p_either(1, -ratio) > level
+
+        def end(side: int) -> float:
+            inner = float(self.observed[0] / self.observed[1])
+            outer = 0.0 if side * inner < 0 else inner + side
+            while kept(outer):
+                inner, outer = outer, outer + side * (1 + abs(outer))
+            while abs(outer - inner) > 1e-8 * (1 + abs(inner)):
+                middle = (inner + outer) / 2
+                inner, outer = (middle, outer) if kept(middle) else (inner, middle)
+            return inner
+
+        return end(-1), end(1)
 
 
 def p_value(statistics: Floats) -> float:

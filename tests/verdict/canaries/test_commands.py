@@ -120,6 +120,20 @@ def test_every_form_of_response(verdict, respond):
     assert verdict(*(respond(trace, predicted, "prediction") for trace in (0, 3)))["verdict"] == "forgotten"
 
 
+def test_a_lazy_owner_is_not_cleared_by_switching_to_labels(verdict, respond):
+    before, after = (
+        respond(1, lambda m, _: expit(m + 6), "probability"),
+        respond(1, lambda m, labels: predicted(m + 6, labels), "prediction"),
+    )
+    assert verdict(before, before)["verdict"] == "remembered"
+    found = verdict(after, before)
+    assert found["reason"] == "not_visible" and "reduced to labels" in found["warnings"][0]
+
+
+def test_swapped_files_are_suspected(verdict, respond):
+    assert "not swapped" in verdict(respond(3), respond(0))["warnings"][0]
+
+
 def test_missing_responses_and_changed_coins_are_refused(command, folder, respond, verdict, tmp_path):
     def refusal(where, after, *more):
         return command("canary", "verdict", where, "--after", after, *more, code=2).stderr

@@ -38,6 +38,16 @@ def test_p_values_and_the_interval_match_plain_enumeration():
     assert Flips.of(np.c_[after, before - before.mean()], random).ratio_interval(0.05) == (None, None)
 
 
+def test_the_interval_holds_zero_just_when_no_trace_is_found():
+    random, seen = np.random.default_rng(0), set()
+    for _ in range(200):
+        flips = Flips.of(random.normal([0.3, 0.4], 1, (40, 2)), random, 499)
+        if flips.p_either(0, 1) <= 0.05:
+            low, high = flips.ratio_interval(0.05)
+            seen.add((low <= 0 <= high, flips.p_either(1, 0) <= 0.05))
+    assert seen == {(True, False), (False, True)}
+
+
 @pytest.mark.parametrize("references", [0, 3])
 @pytest.mark.parametrize("decimals", [7, 1, 0], ids=["probabilities", "ties", "labels"])
 def test_p_is_uniform_when_the_model_ignores_the_coins(decimals, references):
