@@ -92,6 +92,7 @@ def _comparison(study: Results, view: View, top: DeltaGenerator, controls: Delta
         {
             "Each line": "is one defence as the budget T grows from right to left, against the strongest of "
             "the auditors, whose surrogates went through the same defence. Lower left is better.",
+            "D_u": "is the forget set, and **output DP** is noise that is sized for differential privacy.",
             "The band": "is the undefended mean's 95% interval; the others' are about as wide."
             if metric == "advantage"
             else "is left out here. The dashed line is the decoys' 99th percentile.",

@@ -85,9 +85,10 @@ def _columns(study: Results, selection: Selection) -> list[str]:
     first = ["image", "sample", "label", "percentile", selection.metric]
     if study.kind.exact:
         return list(dict.fromkeys([*first, "advantage", "bound", "gamma", "exposure"]))
-    own = q_column(study, selection.by) if selection.metric != "advantage" else None
-    rest = ["advantage", "advantage_low", "advantage_high", "q_value", "advantage_diagonal"]
-    return list(dict.fromkeys([*first, "decoys", *filter(None, [own]), *rest]))
+    own = q_column(study, selection.by)
+    limits = ["advantage", "advantage_low", "advantage_high", "q_value"]
+    rest = [*limits, "decoys"] if selection.metric == "advantage" else ["decoys", own, *limits]
+    return list(dict.fromkeys(filter(None, [*first, *rest, "advantage_diagonal"])))
 
 
 def _percentiles() -> Band:

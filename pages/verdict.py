@@ -7,20 +7,24 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+import pandas as pd
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from engine.errors import UserError
 from engine.report.verdict import VerdictDocument, canary_document, verdict_document
 from engine.store.reader import Results
 from engine.verdict.canaries.judge import canary_verdict
-from engine.verdict.plan import read_plan
+from engine.verdict.plan import BUDGET, PROTOCOLS, AuditPlan, Choice, make_plan, read_plan
 from engine.verdict.setup import Terms
 from engine.verdict.verify import verify_responses
+from engine.wording.verdict import plan_command, plan_leak, prospects
 
 from .widgets import text
 from .widgets.address import choice, row
 from .widgets.exhibits import table
+from .widgets.memory import once
 from .widgets.views import view_controls
 
 _KINDS = {"surrogates": "Against a study", "canaries": "With canaries"}
@@ -30,25 +34,33 @@ _SCALES = {
     "probability": "Probabilities",
     "log_likelihood": "Log-likelihoods",
 }
+_POWER = {
+    "eta": None,
+    "consistent": "Cleared",
+    "dishonest": "Accused",
+    "inconclusive": "No verdict",
+    "consistent_if_altered": "Cleared if it fakes",
+}
 _MEGABYTES = 20
 Judged = tuple[VerdictDocument, dict[str, Any]]
 
 
 def show(study: Results | None) -> None:
     """A canary audit needs no study."""
+    opening = st.container()
     usable = study is not None and study.kind.estimated and bool(set(study.record.facts.etas) - {1})
     default = "surrogates" if usable else "canaries"
     if choice("test", "Test", list(_KINDS), default, shown=_KINDS.__getitem__, form="buttons") == "canaries":
-        _with_canaries()
+        _with_canaries(opening)
     elif study is not None and usable:
-        _against(study)
+        _against(study, opening)
     else:
         text.does_not_apply(
             "This test needs a study whose surrogates include a dishonest owner.", "unlearn-audit run quick"
         )
 
 
-def _against(study: Results) -> None:
+def _against(study: Results, opening: DeltaGenerator) -> None:
     text.caption(
         "For an auditor who has the owner's data and training recipe. Write a plan with "
         "`unlearn-audit plan`, ask the model its queries with `unlearn-audit ask`, and upload both files."
@@ -69,10 +81,38 @@ def _against(study: Results) -> None:
         return verdict_document(study, verdict, answers), verdict.as_dict()
 
     if responses is not None:
-        _show(_judged(judge, (study, terms, scale), responses, plan))
+        _show(_judged(judge, (study, terms, scale), responses, plan), opening)
+    elif plan is None:
+        _prospects(study, terms, opening)
+    else:
+        text.headline("Upload the model's responses to this plan's queries.", opening)
 
 
-def _with_canaries() -> None:
+def _prospects(study: Results, terms: Terms, opening: DeltaGenerator) -> None:
+    text.section("What a plan would achieve")
+    with row():
+        protocol = st.selectbox("Queries", PROTOCOLS, None, placeholder="The best there are", width=200)
+        budget = st.number_input("Most queries", 1, 200, None, placeholder=str(BUDGET), width=180)
+    drawn = Choice(protocol=protocol, budget=budget)
+    plan, remarks = once(_rehearsed, study, terms, drawn)
+    text.headline(prospects(plan), opening)
+    table("power", pd.DataFrame(each.model_dump() for each in plan.power), _POWER)
+    text.explain(
+        {
+            "Each row": "is the study's own models at that share of the work, and how they are judged.",
+            "Cleared if it fakes": "is for an owner who also alters its answers on the forget set.",
+        }
+    )
+    text.sentences(remarks)
+    st.code(plan_command(study.name, terms, drawn), "bash", wrap_lines=True)
+
+
+def _rehearsed(study: Results, terms: Terms, drawn: Choice) -> tuple[AuditPlan, list[str]]:
+    plan, remarks = make_plan(study, terms, drawn, features=False)
+    return plan, [*([] if study.record.facts.failed_checks else [plan_leak(study, plan)]), *remarks]
+
+
+def _with_canaries(opening: DeltaGenerator) -> None:
     text.caption(
         "For an auditor who can only query the model. Make the records with `unlearn-audit canary new`, ask "
         "the model before and after their deletion with `unlearn-audit ask`, and upload the files."
@@ -87,7 +127,11 @@ def _with_canaries() -> None:
         return canary_document(verdict, later, earlier), verdict.as_dict()
 
     if secret is not None and after is not None:
-        _show(_judged(judge, scale, secret, after, before))
+        _show(_judged(judge, scale, secret, after, before), opening)
+    else:
+        text.headline(
+            "Does a deployed model still remember the records that its owner was to delete?", opening
+        )
 
 
 def _uploads(*labels: str) -> list[UploadedFile | None]:
@@ -126,9 +170,9 @@ def _saved(upload: UploadedFile, folder: Path) -> Path:
     return path
 
 
-def _show(judged: Judged) -> None:
+def _show(judged: Judged, opening: DeltaGenerator) -> None:
     document, fields = judged
-    text.headline(document.findings[0])
+    text.headline(document.findings[0], opening)
     text.sentences(document.findings[1:])
     text.caption(document.method)
     for warning in document.warnings:

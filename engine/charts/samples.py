@@ -26,7 +26,7 @@ def halves_chart(results: Results, view: View, metric: str, band: Band) -> theme
 def metric_histogram(bins: pd.DataFrame, metric: str) -> theme.Chart:
     """`bins` as `histogram` gives them. Counts are on a square-root scale, or the tail would not show."""
     colour, filtered = _colour(metric), not bins["selected"].equals(bins["secrets"])
-    named = {"Selected": colour, "The rest": _pale(colour)} if filtered else {"Secrets": _pale(colour, 0.55)}
+    named = {"Selected": colour, "The rest": _pale(colour)} if filtered else {"Secrets": _pale(colour, 0.75)}
     legend = key("series", named | ({NOISE: theme.FLOOR} if "decoys" in bins else {}))
     x = quantity("low", term(metric).title, zero=False, nice=False) | {"bin": "binned"}
     x |= {"axis": {"tickCount": 6, "format": ".3~r", "grid": False}}

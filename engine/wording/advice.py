@@ -4,6 +4,8 @@ import math
 import shlex
 from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pandas as pd
 
@@ -20,43 +22,51 @@ from ..reading.tradeoff import pareto
 from ..reading.view import View, completed
 from ..store.attributes import attribute_table
 from ..store.reader import Results
+from ..verdict.plan import Choice, make_plan
+from ..verdict.setup import Terms
 from . import attribute
 from .answers import FAIR_ERROR, GOOD_ERROR, USELESS_ERROR, Step, cheat
 from .coverage import untested
-from .terms import counted, duration, figure, method_name, queries
+from .surrogates import direct_leak
+from .terms import QUERIES, counted, duration, figure, method_name, queries
+from .verdict import CONTROLS_LEAK, plan_command, plan_leak, prospects
 
 GAMEABLE = (
-    "Some of the queries are forgotten samples or copies of them. An owner who can recognise those can fake "
-    "the answers, so keep the list secret until the model is fixed."
+    "An owner who recognises the forgotten samples among the queries can fake those answers, so keep the "
+    "list secret until the model can no longer be changed."
 )
-_MOST_TO_DESIGN = 2_000_000
-"""Surrogates × secrets. Past this a design takes too long to make unasked."""
+_MOST_UNASKED = 2_000_000
+"""Surrogates × secrets. Past this a design or a plan takes too long to make unasked."""
 _MOST_LEFT_OUT = 0.1
 """The share of the retained data that it is reasonable to give up."""
-_CANARIES = "unlearn-audit canary new ROWS.csv --label LABEL --pairs 200 --marked --out canaries"
+_DRAWN = ("random", "forget")
+"""The protocols that a plan can draw."""
 
 
 def of_surrogates(results: Results, view: View) -> list[Step]:
     point, secrets = pareto(results, view).iloc[0], per_view(results, view, "sample_leakage")
     named = secrets["q_value"] < LEVEL
     steps = [] if math.isnan(point["error"]) else _about_the_audit(results, view, point)
+    if named.any():
+        steps.append(_protect(results, view, secrets, named))
+    elif (direct := direct_leak(secrets)) and direct > point["advantage_high"]:
+        steps.append(_refuse_other_queries(results, view, point, direct))
     if untested(results):
         steps.append(_test_everyone(results))
-    elif named.any():
-        steps.append(_protect(results, view, secrets, named))
-    elif secrets["advantage"].notna().any():
+    elif not named.any() and secrets["advantage"].notna().any():
         steps.append(_more_surrogates(results, view))
-    return steps or [
-        Step("Mend what the warnings name.", "This view measures neither the audit nor its leak.")
-    ]
+    return steps or [Step("Mend what the warnings name.", "Until then, this view supports no advice.")]
 
 
 def _about_the_audit(results: Results, view: View, point: pd.Series) -> list[Step]:
-    useless = point["error"] >= USELESS_ERROR or point["error_high"] >= 1
-    designed = _designed(results, view, point)
-    if useless or (designed is None and point["error"] > FAIR_ERROR):
-        return [_distrust(results, view, point, designed is None), *filter(None, [designed])]
-    return [designed or _commit(results, view, point)]
+    better = _designed(results, view, point)
+    if point["error"] <= FAIR_ERROR:
+        drawn = Choice(protocol=view.protocol, budget=view.budget) if view.protocol in _DRAWN else Choice()
+        return better or _planned(results, view, drawn)
+    better = better or _other_queries(results, view, point)
+    if better and point["error"] < USELESS_ERROR and point["error_high"] < 1:
+        return better
+    return [_distrust(results, view, point, not better), *better]
 
 
 def _distrust(results: Results, view: View, point: pd.Series, canaries: bool) -> Step:
@@ -70,57 +80,68 @@ def _distrust(results: Results, view: View, point: pd.Series, canaries: bool) ->
         gain += f" If the owner unlearns by {method_name(row['method'])}, the error is {row['error']:.2f}."
     if not canaries:
         return Step("Do not rely on this audit.", gain)
+    learnt = (
+        ("--text", "TEXT") if results.record.facts.scale.name == "log_likelihood" else ("--label", "LABEL")
+    )
     return Step(
         "Do not rely on this audit.",
-        f"{gain} A canary audit tests the deployed model in another way, with planted records.",
+        f"{gain} A canary audit tests the deployed model in another way, with planted records made from a "
+        "table of rows like the owner's.",
         "the owner must train on those records, and then delete them.",
-        (_CANARIES,),
+        (_command("canary", "new", "ROWS.csv", *learnt, "--pairs", "200", "--marked", "--out", "canaries"),),
     )
 
 
-def _designed(results: Results, view: View, point: pd.Series) -> Step | None:
+def _other_queries(results: Results, view: View, point: pd.Series) -> list[Step]:
+    """The most accurate audit of this cheat that a plan can draw, if it is fair and clearly better."""
+    rows = pareto(results, View(view.method, view.eta))
+    rows = rows[rows["protocol"].isin(_DRAWN) & (rows["error"] <= FAIR_ERROR)]
+    if (rows := rows[rows["error_high"] < point["error"]]).empty:
+        return []
+    best = rows.loc[rows["error"].idxmin()]
+    step = Step(
+        f"Use {queries(int(best['budget']))} {QUERIES[best['protocol']]}.",
+        f"That takes the audit error from {point['error']:.2f} to {best['error']:.2f}, and the mean "
+        f"advantage from {point['advantage']:z.3f} to {best['advantage']:z.3f}.",
+    )
+    return _planned(results, view, Choice(protocol=best["protocol"], budget=int(best["budget"])), step)
+
+
+def _designed(results: Results, view: View, point: pd.Series) -> list[Step]:
     """Designed queries, if they are shown to be more accurate than this audit, or to leak less."""
     if (made := _design(results, view, point)) is None:
-        return None
+        return []
     rows = made.comparison.set_index("protocol")
-    own, gains = rows.loc["designed"], []
-    sharper = own["error_high"] < point["error_low"]
-    if sharper or own["error_low"] <= point["error_high"]:
-        gains.append(
-            f"Picked to show unlearning, they have an error of {own['error']:.2f}, against "
-            f"{point['error']:.2f} now."
-        )
-    rival = rows.loc[view.protocol if view.protocol in rows.index else rows.index[-1]]
-    safer = rival["advantage_low"] > own["advantage_high"]
-    if not gains or not (sharper or safer):
-        return None
-    gains.append(
-        f"Their mean advantage is {own['advantage']:z.3f}, against {rival['advantage']:z.3f} for "
-        f"{rival['budget']:,} {rival.name} queries{'' if safer else ', which is no clear difference'}."
+    own, rival = (
+        rows.loc["designed"],
+        rows.loc[view.protocol] if view.protocol in rows.index else rows.iloc[1],
     )
-    if rival["significant"] and safer:
-        gains.append(
-            f"On half of the surrogates they expose {own['significant']:,}, where those expose "
-            f"{rival['significant']:,}."
-        )
-    gameable = GAMEABLE if (made.queries["role"] != "validation").any() else ""
-    audit = ("--method", str(view.method), "--eta", f"{view.eta:g}")
-    return Step(
+    sharper, safer = own["error_high"] < point["error_low"], own["advantage_high"] < rival["advantage_low"]
+    if own["error_low"] > point["error_high"] or own["error"] > FAIR_ERROR or not (sharper or safer):
+        return []
+    rivals = f"{queries(int(rival['budget']))} {QUERIES[rival.name]}"
+    gain = (
+        f"They are picked to show unlearning, and have an audit error of {own['error']:.2f}, against "
+        f"{point['error']:.2f} now. By themselves they give a mean advantage of "
+        f"{own['advantage']:z.3f}, against {rival['advantage']:z.3f} for {rivals}, with an error of "
+        f"{rival['error']:.2f}."
+    )
+    if not safer:
+        gain += " That does not show that they leak less."
+    goal = ("--max-error", f"{made.max_error:g}", "--out", "queries.csv")
+    step = Step(
         f"Use designed queries: {len(made.queries):,} will do.",
-        " ".join(gains),
-        f"no training, but they suit only this method and this cheat. {gameable}".strip(),
-        (
-            _command(
-                "design", results.name, *audit, "--max-error", f"{made.max_error:g}", "--out", "queries.csv"
-            ),
-            _command("plan", results.name, *audit, "--queries", "queries.csv", "--out", "plan.json"),
-        ),
+        gain,
+        "no training, but they suit only this method and this cheat.",
+        (_command("design", results.name, *_audited(view), *goal),),
     )
+    with TemporaryDirectory() as folder:
+        made.write(listed := Path(folder, "queries.csv"))
+        return _planned(results, view, Choice(listed), step)
 
 
 def _design(results: Results, view: View, point: pd.Series) -> Design | None:
-    facts = results.record.facts
-    if facts.models * facts.secrets > _MOST_TO_DESIGN or facts.designed_on:
+    if not _is_small(results) or results.record.facts.designed_on:
         return None
     if point["error"] <= GOOD_ERROR and not point["advantage_low"] > 0:
         return None
@@ -132,15 +153,33 @@ def _design(results: Results, view: View, point: pd.Series) -> Design | None:
     return None
 
 
-def _commit(results: Results, view: View, point: pd.Series) -> Step:
-    source = ("--protocol", str(view.protocol)) if view.protocol in ("random", "forget") else ()
-    audit = ("--method", str(view.method), "--eta", f"{view.eta:g}", *source, "--budget", str(view.budget))
+def _planned(results: Results, view: View, choice: Choice, *first: Step) -> list[Step]:
+    """`first`, and then a plan of those queries. Nothing if the study supports no such plan."""
+    terms, cost, gameable = Terms(view.method, view.eta), CONTROLS_LEAK, choice.protocol != "random"
+    gain = "It fixes the queries and the test before anyone sees the answers."
+    if _is_small(results):
+        try:
+            plan, _ = make_plan(results, terms, choice, features=False)
+        except UserError:
+            return []
+        gain, cost = f"{gain} {prospects(plan)}", plan_leak(results, plan)
+        gameable = bool(plan.having("forget", "copy"))
+    cost = f"{cost[0].lower()}{cost[1:]} {GAMEABLE * gameable}".strip()
+    command = plan_command(results.name, terms, choice)
+    return [*first, Step("Agree on a plan.", gain, cost, (command,))]
+
+
+def _is_small(results: Results) -> bool:
+    return results.record.facts.models * results.record.facts.secrets <= _MOST_UNASKED
+
+
+def _refuse_other_queries(results: Results, view: View, point: pd.Series, direct: float) -> Step:
     return Step(
-        "Agree on this audit before the model is tested.",
-        f"Its {queries(int(point['budget']))} judge {1 - point['error'] / 2:.0%} of owners rightly. A plan "
-        "fixes the queries and the test, so that neither side can choose them after seeing the answers.",
-        "no training.",
-        (_command("plan", results.name, *audit, "--out", "plan.json"),),
+        "Answer only the agreed queries.",
+        f"An auditor who may ask about a sample itself gains a mean advantage of {direct:.2f}, against "
+        f"{figure(point['advantage'])} from this audit. The command ranks the samples by that.",
+        "it protects no one from people who can query the model freely.",
+        (_command("samples", results.name, *_options(results, view), "--by", "exposure"),),
     )
 
 
@@ -150,19 +189,22 @@ def _protect(results: Results, view: View, secrets: pd.DataFrame, named: pd.Seri
     if pd.notna(rest := secrets["advantage"][~named].mean()):
         gain += f", against {figure(rest)} for the rest"
     listing = _command("samples", results.name, *_options(results, view), "--significant", "--format", "csv")
-    action, commands = (
-        f"Protect what is exposed: {counted(count, facts.secret_kind)}.",
-        (f"{listing} > exposed.csv",),
-    )
-    if not results.kind.trains or facts.secret_kind != "sample" or count > _MOST_LEFT_OUT * len(secrets):
+    # Named for the study, or it could overwrite the list that the study itself leaves out.
+    stem = results.name.removeprefix(EXAMPLE_PREFIX)
+    listed, later = f"{stem}-exposed.csv", f"{stem}-without"
+    action = f"Protect what is exposed: {counted(count, facts.secret_kind)}."
+    commands = (f"{listing} > {shlex.quote(listed)}",)
+    if not can_leave_out(results) or count > _MOST_LEFT_OUT * len(secrets):
         return Step(
             action,
             f"{gain}. Answer no more queries than the audit needs, and compare how far each defence lowers "
             "the leak at equal audit error.",
             "most defences need more queries for the same error.",
-            (*commands, *([_command("defences", results.name)] if facts.etas else [])),
+            (
+                *commands,
+                *([] if view.eta in (None, 1) else [_command("defences", results.name, *_audited(view))]),
+            ),
         )
-    later = f"{results.name.removeprefix(EXAMPLE_PREFIX)}-without"
     return Step(
         action,
         f"{gain}. Leaving them out of training ends their leak, but may expose others, so check who is next.",
@@ -170,8 +212,8 @@ def _protect(results: Results, view: View, secrets: pd.DataFrame, named: pd.Seri
         + _study_file(results),
         (
             *commands,
-            _command("run", study_to_run(results), "--name", later, "--set", "data.exclude=exposed.csv"),
-            _command("exposed", results.name, later),
+            _command("run", study_to_run(results), "--name", later, "--set", f"data.exclude={listed}"),
+            _command("exposed", results.name, later, *_options(results, view)),
         ),
     )
 
@@ -211,8 +253,7 @@ def of_exact(results: Results, view: View) -> list[Step]:
         gain = f"It misjudges {point['error'] / 2:.0%} of owners, where a coin misjudges 50%."
         steps.append(Step("Do not rely on this audit.", gain))
     elif recomputable(results) and results.record.facts.plane:
-        audit = ("--method", str(view.method), "--eta", f"{view.eta:g}")
-        error = f"{max(point['error'], 0.01):.2f}"
+        goal = ("--max-error", f"{max(point['error'], 0.01):.2f}", "--out", "queries.csv")
         steps.append(
             Step(
                 "Design the queries.",
@@ -220,7 +261,7 @@ def of_exact(results: Results, view: View) -> list[Step]:
                 f"{figure(point['bound'])} with these queries. A design looks for ones that leak less at the "
                 "same error, and measures its gain.",
                 "no training.",
-                (_command("design", results.name, *audit, "--max-error", error, "--out", "queries.csv"),),
+                (_command("design", results.name, *_audited(view), *goal),),
             )
         )
     realistic = Step(
@@ -234,9 +275,7 @@ def of_exact(results: Results, view: View) -> list[Step]:
 
 def of_attribute(results: Results, view: View) -> list[Step]:
     chosen = focus(results)
-    if attribute.beats_imputers(results, chosen):
-        rows = attribute_table(results, "ppv", chosen.without("attack", "known", "distribution"))
-        best = rows.loc[rows["advantage"].where(rows["advantage_q_value"] < LEVEL).idxmax()]
+    if (best := attribute.strongest_lead(results, chosen)) is not None:
         private = attribute.privacy(
             results,
             replace(
@@ -270,6 +309,16 @@ def of_attribute(results: Results, view: View) -> list[Step]:
     ]
 
 
+def can_leave_out(results: Results) -> bool:
+    """A second list would replace the study's own `data.exclude`, and bring those samples back."""
+    record = results.record
+    return (
+        results.kind.trains
+        and record.facts.secret_kind == "sample"
+        and not record.settings.given["data"].get("exclude")
+    )
+
+
 def study_to_run(results: Results) -> str:
     """What `run` takes for this study: its name while its work folder is there, else its study file."""
     return results.name if work_folder(results.path.parent, results.name).is_dir() else "study.toml"
@@ -281,7 +330,7 @@ def _time(results: Results, runs: int) -> str:
 
 
 def _study_file(results: Results) -> str:
-    where = " The report and the dashboard's Overview end with the text of study.toml."
+    where = " The text of study.toml is at the end of the report, and of the dashboard's Overview."
     return "" if study_to_run(results) == results.name else where
 
 
@@ -294,6 +343,10 @@ def _options(results: Results, view: View) -> list[str]:
         if value != usual[axis]
         for word in (f"--{axis}", str(value))
     ]
+
+
+def _audited(view: View) -> tuple[str, ...]:
+    return "--method", str(view.method), "--eta", f"{view.eta:g}"
 
 
 def _command(*words: str) -> str:

@@ -25,17 +25,17 @@ def answers(results: Results, view: View) -> list[Answer]:
     sizes = attribute_table(results, "ppv", chosen.without("known"))["known"].tolist()
     details = [
         *(against_imputers(results, replace(chosen, known=size)) for size in sizes),
-        "PPV is the share of the attacker's most confident guesses that are right. An imputer guesses from "
-        "the known rows alone, without the model.",
+        "PPV is the share of the attacker's most confident guesses that are right.",
         control(results, chosen),
         earlier_attacks(results, chosen),
     ]
     question = "Does the model give away more than an attacker could guess without it?"
     if results.record.facts.failed_checks and not beats_imputers(results, chosen):
         return [Answer(question, UNRELIABLE)]
-    found = [Answer.of(question, headline(results, chosen), details)]
+    imputer = "An imputer guesses from other people's records, without the model."
+    found = [Answer.of(question, f"{headline(results, chosen)} {imputer}", details)]
     for question, said in (
-        (WHOM, [exposure(results, chosen), membership(results, chosen)]),
+        (WHOM, [_whom(results, chosen), exposure(results, chosen), membership(results, chosen)]),
         (
             "Does a defence help?",
             [privacy(results, chosen), *unlearning(results, replace(chosen, method=view.method))],
@@ -47,8 +47,27 @@ def answers(results: Results, view: View) -> list[Answer]:
 
 
 def beats_imputers(results: Results, chosen: AttackView) -> bool:
+    return strongest_lead(results, chosen) is not None
+
+
+def strongest_lead(results: Results, chosen: AttackView) -> pd.Series | None:
+    """The attack and known set farthest ahead of the best imputer, of those that chance cannot explain."""
     rows = attribute_table(results, "ppv", chosen.without("attack", "known", "distribution"))
-    return bool((rows["advantage_q_value"] < LEVEL).any())
+    won = rows[rows["advantage_q_value"] < LEVEL]
+    return won.loc[won["advantage"].idxmax()] if len(won) else None
+
+
+def _whom(results: Results, chosen: AttackView) -> str:
+    if (best := strongest_lead(results, chosen)) is None:
+        return (
+            "No one is shown to be exposed by the model. That does not show that they are safe: a better "
+            "attack may exist, and an imputer needs no model."
+        )
+    known = _known(replace(chosen, known=int(best["known"]), distribution=best["distribution"]))
+    return (
+        f"People with {_sought(results)}. At worst, with {known}, {best['ppv']:.0%} of an attacker's top "
+        f"{chosen.k} guesses are right, against {best['ppv'] - best['advantage']:.0%} without the model."
+    )
 
 
 def headline(results: Results, chosen: AttackView) -> str:

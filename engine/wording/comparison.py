@@ -76,10 +76,11 @@ def retained(rows: pd.DataFrame) -> list[str]:
     known = _methods(rows, "retained_advantage")
     if known.empty:
         return ["No secret has responses of its own, so there is no attack on retained samples."]
+    attack = "An attacker who asks about a retained sample itself (LiRA)"
     if not (known["retained_advantage_low"] > 0).any():
-        found = "LiRA detects no retained sample's membership after any method. That is not proof of safety."
+        found = f"{attack} detects no membership after any method. That is not proof of safety."
     else:
-        found = f"On retained samples, LiRA gains an advantage of {_extremes(known, 'retained_advantage')}."
+        found = f"{attack} gains an advantage of {_extremes(known, 'retained_advantage')}."
     return [found, *_unresolved(known, "retained", "retained")]
 
 

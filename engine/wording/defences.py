@@ -29,6 +29,8 @@ def best_defence(rows: pd.DataFrame, error: float, metric: str = "advantage") ->
             f"misses {error:g}.{but}"
         )
     leak = f"a mean advantage of {plain['advantage']:z.3f}"
+    if not plain["advantage_low"] > 0:
+        leak += ", which chance can explain"
     if metric != "advantage":
         leak = (
             f"a 99th-percentile advantage of {plain[metric]:z.3f}, where noise alone gives "

@@ -49,8 +49,12 @@ def _accuracy(results: Results, view: View, point: pd.Series) -> Answer:
 
 def _other_cheats(results: Results, view: View) -> str | None:
     rows = pareto(results, view.without("eta")).dropna(subset="error")
-    errors = [f"{row.error:.2f} at {row.eta:.0%}" for row in rows.itertuples() if row.eta != view.eta]
-    return f"Against other cheats, the error is {' and '.join(errors)} of the work." if errors else None
+    errors = [f"{row.error:.2f} for {row.eta:.0%}" for row in rows.itertuples() if row.eta != view.eta]
+    return (
+        f"If the cheat does another share of the work, the error is {' and '.join(errors)}."
+        if errors
+        else None
+    )
 
 
 def _method(results: Results, view: View) -> str | None:
@@ -85,6 +89,11 @@ def _exposed(results: Results, view: View, point: pd.Series) -> Answer:
             f"No leak was detected about {tested}. That does not show that they are safe: an auditor with "
             f"more than {facts.models:,} surrogate models may find one."
         )
+    if named.empty and (direct := direct_leak(secrets)) and direct > point["advantage_high"]:
+        lead += (
+            " An auditor who may ask about a sample itself does learn something, and guesses its "
+            f"membership right {guessed_right(direct)} of the time."
+        )
     if others := untested(results):
         lead += f" Another {others:,} retained samples were not tested."
     details = [
@@ -116,9 +125,15 @@ def _tail(results: Results, view: View, secrets: pd.DataFrame) -> str:
     if top is None:
         return sure
     return (
-        f"{sure} The top of a list is partly luck: the top 1% by half of the models has an advantage of "
-        f"{top.shown:.2f} there, and {top.replicated:z.2f} on the other half."
+        f"{sure} The top of a list is partly luck: the 1% that score highest on one half of the models have "
+        f"an advantage of {top.shown:.2f} there, and {top.replicated:z.2f} on the other half."
     )
+
+
+def direct_leak(secrets: pd.DataFrame) -> float | None:
+    """The mean advantage from asking about each sample itself, if chance cannot explain it."""
+    mean = float(secrets["exposure"].mean())
+    return mean if mean > Z95 * secrets["exposure"].sem() else None
 
 
 def _exposure(results: Results, secrets: pd.DataFrame) -> str | None:

@@ -1,11 +1,58 @@
 """A verdict against surrogates, in plain words."""
 
+import shlex
+
+from ..audit.auditors.choice import transcript_leak
 from ..errors import abridge
 from ..levels import LEVEL
+from ..store.reader import Results
+from ..verdict.plan import CONTROL, AuditPlan, Choice
+from ..verdict.setup import Terms, open_setup
 from ..verdict.verify import Verdict
+from .answers import cheat
+from .terms import interval
 
 ETA = "η is the share of the agreed unlearning work that an owner ran: 0 is none of it, and 1 is all."
+CONTROLS_LEAK = (
+    "A plan adds control queries, which check that the model is like the study's, and they leak too."
+)
 _CANARIES = "a canary audit (`unlearn-audit canary new`), which assumes nothing about the model"
+
+
+def prospects(plan: AuditPlan) -> str:
+    power = {row.eta: row for row in plan.power}
+    return (
+        f"The plan clears an honest owner {power[1].consistent:.0%} of the time. It accuses "
+        f"{cheat(plan.eta)} {power[plan.eta].dishonest:.0%} of the time, and clears one "
+        f"{power[plan.eta].consistent:.0%}."
+    )
+
+
+def plan_leak(results: Results, plan: AuditPlan) -> str:
+    """What `verify` will find that the responses to all of the plan's queries expose."""
+    setup, settings = open_setup(results, plan.terms(Terms())), results.record.settings
+    found = transcript_leak(setup.cube, plan.method, setup.find(plan.ids), settings.audit, settings.seed)
+    leak = found.summary().iloc[0]
+    named = f"expose {leak['significant']:,}" if leak["significant"] else "are not shown to expose anyone"
+    return (
+        f"{CONTROLS_LEAK if plan.having(CONTROL) else ''} The answers to all {len(plan.queries):,} queries "
+        f"give a mean advantage of {leak['advantage']:z.3f} (95% interval {interval(leak, 'advantage')}), "
+        f"and {named}. Treat them as personal data."
+    ).strip()
+
+
+def plan_command(study: str, terms: Terms, choice: Choice) -> str:
+    options = {
+        "--method": terms.method,
+        "--eta": None if terms.eta is None else f"{terms.eta:g}",
+        "--train-size": terms.train_size,
+        "--queries": choice.queries and choice.queries.name,
+        "--protocol": choice.protocol,
+        "--budget": choice.budget,
+        "--out": "plan.json",
+    }
+    words = [str(word) for option in options.items() if option[1] for word in option]
+    return shlex.join(["unlearn-audit", "plan", study, *["--other-data"] * bool(terms.other_data), *words])
 
 
 def explain(verdict: Verdict) -> list[str]:

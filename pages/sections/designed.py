@@ -1,6 +1,6 @@
 """Designed queries, to download."""
 
-import shlex
+from pathlib import Path
 
 import streamlit as st
 
@@ -10,7 +10,10 @@ from engine.errors import UserError
 from engine.reading.view import View
 from engine.spreadsheet import to_csv
 from engine.store.reader import Results
+from engine.verdict.plan import Choice
+from engine.verdict.setup import Terms
 from engine.wording.advice import GAMEABLE
+from engine.wording.verdict import CONTROLS_LEAK, plan_command
 
 from ..widgets import text
 from ..widgets.address import number, row, switch
@@ -62,15 +65,6 @@ def show(study: Results, view: View, usual: float) -> None:
         return
     if (made.queries["role"] != "validation").any():
         text.warn(GAMEABLE)
-    text.caption("To use them, fix them in a plan, and give the owner its hash before you ask the model:")
-    audit = [
-        "--method",
-        made.method,
-        "--eta",
-        f"{made.eta:g}",
-        "--queries",
-        "queries.csv",
-        "--out",
-        "plan.json",
-    ]
-    st.code(shlex.join(["unlearn-audit", "plan", study.name, *audit]), "bash", wrap_lines=True)
+    text.caption(f"To use them, fix them in a plan, and give the owner its hash first. {CONTROLS_LEAK}")
+    command = plan_command(study.name, Terms(made.method, made.eta), Choice(Path("queries.csv")))
+    st.code(command, "bash", wrap_lines=True)

@@ -8,7 +8,7 @@ from engine.errors import UserError
 from engine.reading.exposed_next import exposed_next
 from engine.reading.view import View
 from engine.store.reader import Results
-from engine.wording.advice import study_to_run
+from engine.wording.advice import can_leave_out, study_to_run
 from engine.wording.defences import after_leaving_out
 
 from ..widgets import text
@@ -42,6 +42,9 @@ def show(study: Results, view: View) -> None:
         and 0 < other.facts.secrets < own.facts.secrets
     ]
     after = choice("after", "The study without them", [_NOBODY, *later], form="list")
+    if after == _NOBODY and not can_leave_out(study):
+        text.caption("This study leaves some out already. For more, add them to the file in `data.exclude`.")
+        return
     if after == _NOBODY:
         text.caption(
             "Run the study again without its top 1%, and choose that run here to see who is exposed next."

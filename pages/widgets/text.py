@@ -20,6 +20,7 @@ _CONTROLS = {
     "--max-error": "Error to reach",
     "--eta": "Work done η",
     "--method": "Method",
+    "--protocol": "Queries",
     "--share": "Equal effect",
     "--train-size": "Owner's training size",
     "--scale": "Responses are",

@@ -65,6 +65,8 @@ def call(results: Path, *arguments: object) -> str:
 def _hostile() -> dict:
     """The secrets that leak, the queries that give them away and the labels are all markup."""
     arrays = generated(validation=30, planted=[6, 5, 4], own=1.0)
+    # With labels, the models' accuracy is checked.
+    arrays |= {owner: arrays[owner] + 3 for owner in ("honest", "dishonest")}
     ids = arrays["sample_id"].tolist()
     ids[:3], ids[40:43] = [f"q {text}" for text in HOSTILE], HOSTILE
     labels = [HOSTILE[place % 2] for place in range(len(ids))]

@@ -3,6 +3,7 @@
 import io
 import json
 import shlex
+from pathlib import Path
 
 import duckdb
 import numpy as np
@@ -26,9 +27,9 @@ FAILURE = "The models learnt nothing."
 def study(command, results, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
-    def make(arrays, failed=False):
+    def make(arrays, *options, failed=False):
         np.savez("s.npz", **arrays)
-        command("import", "s.npz", *LIGHT)
+        command("import", "s.npz", *LIGHT, *options)
         if failed:
             with duckdb.connect(results / "s.duckdb") as connection:
                 patch = json.dumps({"failed_checks": [FAILURE]})
@@ -50,12 +51,12 @@ def test_a_leaking_audit_names_its_people_and_its_commands_give_what_it_promised
     told, exposed = answers(results)
     assert (told.question, exposed.question) == (CAN_IT_TELL, WHOM)
     assert told.lead.startswith("Yes.")
-    first, protect = what_to_do(results)
+    *first, protect = what_to_do(results)
     listed = command(*shlex.split(protect.commands[0].partition(" > ")[0])[1:]).stdout
     named = pd.read_csv(io.StringIO(listed))
     assert set(named["sample"]) >= {f"s{each}" for each in range(10)} and (named["q_value"] < 0.05).all()
     assert f"{len(named)} samples" in protect.action and f"for {len(named)} of the 200" in exposed.lead
-    for line in first.commands:
+    for line in (line for step in first for line in step.commands):
         command(*shlex.split(line)[1:])
     assert all(isinstance(sentence, str) for sentence in findings(results))
 
@@ -64,12 +65,45 @@ def test_better_queries_are_advised_with_the_error_that_they_reach(study, comman
     arrays = generated(models=128, validation=200, secrets=20, shift=0.0)
     arrays["dishonest"][..., :4] += 2.5
     results = study(arrays)
-    (step,) = (each for each in what_to_do(results) if "designed" in each.action)
-    design, plan = (shlex.split(line)[1:] for line in step.commands)
+    step, planned = (each for each in what_to_do(results) if each.action.startswith(("Use", "Agree")))
+    design, plan = (shlex.split(each.commands[0])[1:] for each in (step, planned))
     error = json.loads(command(*design, "--format=json").stdout)[0]["error"]
     assert f"an error of {error:.2f}" in step.gain
     assert set(pd.read_csv("queries.csv")["sample"]) <= {"q0", "q1", "q2", "q3"}
-    command(*plan)
+    honest = json.loads(command(*plan, "--format=json").stdout)[-1]
+    assert f"clears an honest owner {honest['consistent']:.0%}" in planned.gain
+
+
+def test_a_plans_cost_is_what_its_verdict_finds_exposed_by_the_controls_too(study, command):
+    arrays = generated(models=128, validation=40, secrets=20, planted=[8] * 10, shift=0.0)
+    arrays["dishonest"][..., 36:40] += 3
+    designed, planned = what_to_do(study(arrays))[:2]
+    for step in (designed, planned):
+        command(*shlex.split(step.commands[0])[1:])
+    ids = [query["sample"] for query in json.loads(Path("plan.json").read_text())["queries"]]
+    responses = pd.Series(arrays["honest"][0], arrays["sample_id"])[ids] + 0.01
+    responses.rename("margin").to_csv("answers.csv", index_label="sample")
+    leak = json.loads(command("verify", "s", "--plan=plan.json", "--responses=answers.csv").stdout)["leak"]
+    assert leak["significant"] >= 10
+    assert (
+        f"of {leak['advantage']:.3f} (" in planned.cost and f"expose {leak['significant']}." in planned.cost
+    )
+
+
+def test_queries_that_the_study_found_better_are_advised_before_canaries(study, command):
+    # Too few surrogates for a plan of designed queries.
+    arrays = generated(models=32, secrets=8, validation=40, forget=20, shift=0.0)
+    arrays["dishonest"][..., 40:60] += 3
+    steps = what_to_do(study(arrays, "--set=audit.protocols=[random,forget]"))
+    use, planned = (each for each in steps if each.action.startswith(("Use", "Agree")))
+    assert use.action.endswith("chosen from the forget set.") and "can fake" in planned.cost
+    command(*shlex.split(planned.commands[0])[1:])
+
+
+def test_a_leak_to_direct_questions_is_said_where_the_audit_shows_none(study):
+    results = study(generated(own=2.0))
+    assert "may ask about a sample itself does learn" in answers(results)[1].lead
+    assert "Answer only the agreed queries." in [step.action for step in what_to_do(results)]
 
 
 def test_a_blind_audit_is_called_useless_and_no_one_is_called_safe(study):
