@@ -10,7 +10,7 @@ TOKEN_VARIABLE = "UNLEARN_AUDIT_TOKEN"
 _INTERRUPTED = 130
 
 
-@click.command()
+@click.command(context_settings={"allow_extra_args": True})
 @click.argument("source", metavar="PLAN_OR_DIR", type=click.Path(exists=True, path_type=Path))
 @click.option("--url", help="The model's address. No other is contacted.")
 @click.option("--function", metavar="FILE.py:NAME", help="Or your code: rows in, class probabilities out.")
@@ -47,6 +47,8 @@ def ask(
 
     from .printing import ConsoleProgress, note
 
+    if click.get_current_context().args:  # Click would quote them, and they may be a token.
+        raise click.UsageError("There are extra arguments. Put each --header 'Name: value' in quotes.")
     if (url is None) == (function is None):
         raise click.UsageError("Say where the model is, with either --url or --function.")
     sent = {

@@ -4,9 +4,11 @@ import json
 import re
 import ssl
 import time
+from base64 import b64encode
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from datetime import MAXYEAR
 from email.utils import mktime_tz, parsedate_tz
 from functools import partial
 from typing import Any
@@ -155,8 +157,11 @@ class Endpoint:
     def _quotable(self, text: str, longest: int = _LONGEST_MESSAGE) -> str:
         """Shortened, and without the tokens that a server may have echoed."""
         address = self._address
-        values = [*self.headers.values(), *address.params.values(), address.password]
-        for word in sorted({word for value in values for word in value.split()[-1:]}, key=len, reverse=True):
+        login = b64encode(f"{address.username}:{address.password}".encode()).decode() * bool(address.userinfo)
+        words = {address.password, login, *address.params.values()}
+        words.update(re.findall(r"=([^&]*)", address.query.decode()))
+        words.update(word for value in self.headers.values() for word in re.split(r"[\s;,=]+", value))
+        for word in sorted(words, key=len, reverse=True):
             for form in (word, json.dumps(word)[1:-1], word.replace("/", r"\/")):
                 text = text.replace(form, "[hidden]") if len(word) > 3 else text
         return text if len(text) <= longest else f"{text[:longest]}…"
@@ -167,4 +172,4 @@ def _seconds(retry_after: str) -> float:
     if re.fullmatch(r"[0-9]+(\.[0-9]+)?", retry_after):
         return float(retry_after)
     date = parsedate_tz(retry_after)
-    return mktime_tz(date) - time.time() if date else 0
+    return mktime_tz(date) - time.time() if date and date[0] <= MAXYEAR else 0

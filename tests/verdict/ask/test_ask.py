@@ -14,8 +14,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from engine.errors import UserError
 from engine.verdict.ask import endpoint
 from engine.verdict.ask.classes import ClassReplies
+from engine.verdict.ask.wires import WIRES
 from engine.verdict.canaries.candidates import Request
 from engine.verdict.canaries.create import new_canaries
 from tests.manual import DOCS
@@ -128,7 +130,13 @@ def test_each_format_sends_typed_features_alone(ask, serve, folder):
 
 def test_failures_and_throttling_are_waited_out(ask, serve, waits):
     later = formatdate(time.time() + 60, usegmt=True)
-    faults = [reply(500), lambda _: None, reply(429, Retry_After="7"), reply(503, Retry_After=later)]
+    never = "Wed, 21 Oct 99999 07:28:00 GMT"
+    faults = [
+        reply(500, Retry_After=never),
+        lambda _: None,
+        reply(429, Retry_After="7"),
+        reply(503, Retry_After=later),
+    ]
     ask("--url", serve(dict(enumerate(faults, 2))).url)
     assert waits[:3] == [0.5, 1, 7] and 30 < waits[3] <= 60
 
@@ -155,7 +163,20 @@ def test_a_broken_run_resumes_and_keeps_no_token(ask, serve, tmp_path, monkeypat
 
 def test_a_malformed_header_is_not_quoted(ask, serve):
     said = ask("--url", serve().url, "--header", f"Bearer {TOKEN}", code=2)
-    assert "'Name: value'" in said and TOKEN not in said
+    said += ask("--url", serve().url, "--header", "Authorization:", "Bearer", TOKEN, code=2)
+    assert said.count("'Name: value'") == 2 and TOKEN not in said
+
+
+def test_cookies_and_tokens_in_the_address_are_hidden_when_echoed(ask, serve):
+    server = serve({1: lambda handler: handler.send(400, f"{handler.path} {handler.headers}")})
+    url = server.url.replace("//", "//me:s3cret@") + "/?key=s3cret%2Bkey"
+    said = ask("--url", url, "--header", "Cookie: a=s3cretA; b=s3cretB", code=2)
+    assert "Basic [hidden]" in said and "a=[hidden]" in said and "s3cret" not in said
+
+
+def test_an_infinite_feature_is_refused():
+    with pytest.raises(UserError, match="infinite"):
+        WIRES["mlflow"].request(pd.DataFrame({"town": ["a"], "income": [np.inf]}))
 
 
 def test_another_model_starts_anew_and_no_responses_are_lost(ask, serve, tmp_path):

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from ....errors import UserError
@@ -32,6 +33,8 @@ class Instances:
 
 def as_lists(rows: Rows) -> list[Any]:
     """Plain Python values, with None where one is missing."""
+    if np.isinf(rows.select_dtypes(float) if isinstance(rows, pd.DataFrame) else rows).any(axis=None):
+        raise UserError("A query holds an infinite number, which JSON cannot carry. Ask with --function.")
     values = (
         rows.astype(object).where(rows.notna(), None).to_numpy() if isinstance(rows, pd.DataFrame) else rows
     )
