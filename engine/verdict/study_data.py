@@ -34,15 +34,16 @@ class StudyRows:
 
     @cached_property
     def _cells(self) -> pd.DataFrame | None:
-        """The model's columns, as text that `pandas.read_csv` reads as numbers wherever the study did.
+        """The model's columns, as text. Where the user's code got numbers, `pandas.read_csv` reads numbers.
 
         One "?" or "1,000" would otherwise have `ask` send text to a model that was trained on numbers.
         """
-        dataset, studied = self.data.dataset, typed_table(self.data.dataset)
-        if dataset.table is None or studied is None:
+        dataset = self.data.dataset
+        if dataset.table is None:
             return None
-        own = is_user_code(self.study.model.kind)
-        cells = dataset.table[dataset.own_columns() if own else list(dataset.encoded)].reset_index(drop=True)
+        if not is_user_code(self.study.model.kind) or (studied := typed_table(dataset)) is None:
+            return dataset.table[list(dataset.encoded)]
+        cells = dataset.table[dataset.own_columns()].reset_index(drop=True)
         misread = typed(cells).select_dtypes(exclude="number").columns
         for name in misread.intersection(studied.select_dtypes("number").columns):
             cells[name] = studied[name].map(number_text, na_action="ignore").fillna("")
