@@ -5,6 +5,8 @@ from .checks import FEWEST_CONTROLS, surrogates_needed
 from .decision import VerdictTest
 from .setup import SIZE_TOLERANCE, AuditSetup
 
+_REFERENCE_TOLERANCE = 0.02
+"""References lack 1% of the rows. Lazy linear models that lacked 3% were cleared one time in six."""
 _SIZE_RISK = (
     "Models of another size accuse honest owners, or clear dishonest ones, more often than the level."
 )
@@ -38,6 +40,12 @@ def calibration_problems(
         found.append(
             f"Uncalibrated: the owner's training size (--train-size) was not given, so it may differ from "
             f"the {models}' {setup.surrogate_size:,} samples. {_SIZE_RISK}"
+        )
+    elif setup.references and abs(setup.surrogate_size / setup.train_size - 1) > _REFERENCE_TOLERANCE:
+        found.append(
+            f"Uncalibrated: the owner trained on {setup.train_size:,} samples, D_u included, and the "
+            f"{models} on {setup.surrogate_size:,}. They vary so little that they stand only for an "
+            "owner who trained on the study's whole table. Give the study that owner's table."
         )
     if test.ranking.size < (needed := surrogates_needed(setup.level)):
         found.append(

@@ -184,7 +184,7 @@ def make_plan(
         remedy = (
             "An owner with other data seldom passes the fit check: use a canary audit instead."
             if terms.other_data
-            else "Raise --budget, choose another --protocol, or test an --eta farther from 1."
+            else "Try a larger --budget, another --protocol, an --eta farther from 1, or a canary audit."
         )
         remarks.append(f"This plan would clear an honest owner only {cleared:.0%} of the time. {remedy}")
     about: list[dict[str, Any]] = [{} for _ in ids]

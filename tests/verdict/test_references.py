@@ -47,5 +47,7 @@ def test_references_stand_in_for_the_surrogates_unless_only_those_fit(command, p
     assert (
         verify("early.json", 0)["surrogates"] == verify("half.json", 0, "log_likelihood")["surrogates"] == 24
     )
+    plan("fewer.json", 60, "--train-size", 114)
+    assert not verify("fewer.json", 0)["calibrated"]
     assert "negate it" in verify("full.json", 0, sign=-1, code=2)
     assert "mean log-likelihood" in verify("full.json", 0, "margin", code=2)
