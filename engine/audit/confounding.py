@@ -139,8 +139,8 @@ def _adjusted(evidence: Evidence) -> Evidence:
 
     warning = (
         f"{'. '.join(faults)}. Responses that follow this would look like leakage about many samples, so it "
-        "was regressed out of them, and any true leakage that moves with it is not measured. To measure "
-        "that, draw every training set afresh, in the same way and at the same size."
+        "was regressed out of them. That hides any true leakage that moves with it, and may leave one or two "
+        "false findings. To be sure, draw every training set afresh, in the same way and at the same size."
     )
     return replace(
         evidence,

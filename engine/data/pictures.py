@@ -17,6 +17,7 @@ from .messages import Message
 SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".gif", ".tif", ".tiff", ".webp", ".pgm", ".ppm")
 FORMATS = ("PNG", "JPEG", "BMP", "GIF", "TIFF", "WEBP", "PPM")
 """Pillow would hand some others, such as EPS, to an outside program."""
+FEWEST_LEVELS = 16
 
 
 def read_pictures(folder: Path, side: int) -> Source:
@@ -39,6 +40,12 @@ def read_pictures(folder: Path, side: int) -> Source:
     grey = all(np.array_equal(pixels[:, 0], pixels[:, channel]) for channel in (1, 2))
     skipped = sorted(path.as_posix() for path in set(files) - set(pictures))
     name = folder.resolve().name
+    doubts = [f"Left out, as they are not pictures in a class's folder: {abridge(skipped)}."] * bool(skipped)
+    if np.ptp(pixels) < FEWEST_LEVELS:
+        doubts.append(
+            f"The pictures differ by only {np.ptp(pixels):g} of 255 levels. Colour pictures of 16 bits keep "
+            "only their top 8: save scans as grey, with no transparency, or in a .npz file."
+        )
     return Source(
         name,
         np.ascontiguousarray(pixels[:, :1]) if grey else pixels,
@@ -49,9 +56,7 @@ def read_pictures(folder: Path, side: int) -> Source:
             f"{name}: {'grey' if grey else 'colour'} pictures, cropped and scaled to {side} × {side}.",
             *scaled,
         ),
-        warnings=(f"Left out, as they are not pictures in a class's folder: {abridge(skipped)}.",)
-        if skipped
-        else (),
+        warnings=tuple(doubts),
     )
 
 

@@ -12,6 +12,7 @@ from engine.store.cubes import VIEWS
 from engine.store.reader import Results
 from engine.verdict.study_data import read_study_data
 from tests.kinds.surrogates.studies import TINY, record, sets
+from tests.models.language import tiny
 
 
 @pytest.fixture
@@ -44,12 +45,13 @@ def test_a_work_folder_is_audited_with_or_without_its_cells(command, results, op
     assert any(note.startswith("Roles") for note in public.notes) != first_release
 
 
-MARKER = re.compile(r"zzq|7319\.?7319", re.IGNORECASE)
+MARKER = re.compile(r"zzqxj|7319\.?7319", re.IGNORECASE)
+"""Long enough not to turn up by chance among a file's bytes."""
 NETWORKS = [
     *("model.hidden=[4]", "train.epochs=2", "unlearn.methods=['ga']", "unlearn.etas=[0.5]"),
     *("unlearn.epochs=2", "unlearn.strength=0.1"),
 ]
-FORGET = ["data.validation=40", "forget.size=4", "forget.select=class:ZZQ yes"]
+FORGET = ["data.validation=40", "forget.size=4", "forget.select=class:ZZQXJ yes"]
 STUDIES = {
     "sample": [TINY, *FORGET, "data.subsample=240"],
     "group": [TINY, *FORGET, "data.subsample=240", "secrets.group=home"],
@@ -58,8 +60,16 @@ STUDIES = {
         *FORGET,
         "data.subsample=240",
         "secrets.column=dx",
-        "secrets.value=ZZQ cold",
+        "secrets.value=ZZQXJ cold",
         "secrets.shares=[0.4, 0.1]",
+    ],
+    "estimator": [
+        *(TINY, *FORGET, "data.subsample=240", "model.kind=logistic", "verdict.references=24"),
+        *("unlearn.methods=['retrain']",),
+    ],
+    "language": [
+        *(TINY, *FORGET, "data.subsample=240", "model.kind=language", "model.base=./base", "model.rank=2"),
+        *("data.prompt=dx", "data.answer=pay", "train.epochs=1"),
     ],
     "twins": ["twins", *FORGET, *NETWORKS, "twins.targets=2", "audit.budgets=[5]"],
     "convex": [
@@ -73,7 +83,7 @@ STUDIES = {
         "unlearn.methods=['newton']",
     ],
     "attribute": [
-        *("attribute", *NETWORKS, "attribute.column=dx", "attribute.value=ZZQ cold", "attribute.known=15"),
+        *("attribute", *NETWORKS, "attribute.column=dx", "attribute.value=ZZQXJ cold", "attribute.known=15"),
         *("attribute.k=10", "attribute.combine=[]", "attribute.private=false", "attribute.unlearn=false"),
         *("attribute.distributions=skewed", "attribute.skew=town", "train.models=2"),
     ],
@@ -85,18 +95,18 @@ def marked(tmp_path):
     """A marker in every cell, and each oddity that a warning or a note quotes."""
     random = np.random.default_rng(0)
     table = {
-        "name": [f"ZZQ person {row}" for row in range(240)],
-        "home": [f"ZZQ home {row // 3}" for row in range(240)],
-        "town": random.choice([f"ZZQ {town}" for town in "abcd"], 240),
-        "dx": random.choice(["ZZQ flu", "zzq flu", "ZZQ cold"], 240),
-        "pay": ["073197319", "ZZQ refused", *(f"{row % 50}7319.7319" for row in range(238))],
-        "label": ["ZZQ rare", *random.choice(["ZZQ no", "ZZQ yes"], 238), "ZZQ refused"],
+        "name": [f"ZZQXJ person {row}" for row in range(240)],
+        "home": [f"ZZQXJ home {row // 3}" for row in range(240)],
+        "town": random.choice([f"ZZQXJ {town}" for town in "abcd"], 240),
+        "dx": random.choice(["ZZQXJ flu", "zzqxj flu", "ZZQXJ cold"], 240),
+        "pay": ["073197319", "ZZQXJ refused", *(f"{row % 50}7319.7319" for row in range(238))],
+        "label": ["ZZQXJ rare", *random.choice(["ZZQXJ no", "ZZQXJ yes"], 238), "ZZQXJ refused"],
     }
     pd.DataFrame(table).to_csv(tmp_path / "t.csv", index=False)
     return [
         f"data.source={tmp_path / 't.csv'}",
         "data.label=label",
-        "data.missing=ZZQ refused",
+        "data.missing=ZZQXJ refused",
         "data.drop=home",
     ]
 
@@ -116,8 +126,11 @@ def test_without_previews_no_cell_is_stored_or_reported(
 ):
     monkeypatch.chdir(tmp_path)
     study, *settings = STUDIES[kind]
+    if kind == "language":
+        tiny.saved(tmp_path / "base")
     run = ["run", study, "--name=s", *(f"--set={each}" for each in (*settings, *marked))]
-    assert MARKER.search(command(*run, "--set=store.previews=false").stderr)
+    said = command(*run, "--set=store.previews=false").stderr
+    assert MARKER.search(said) or kind == "language"  # Its notes quote no cell.
     assert not markers_in(results / "s.duckdb")
     # A chart's specification holds all that its picture could, and takes no time to draw.
     charts = []
@@ -125,10 +138,13 @@ def test_without_previews_no_cell_is_stored_or_reported(
     command("report", "s", "--no-content", "--out", tmp_path / "report.html")
     assert charts
     assert not MARKER.findall("".join([(tmp_path / "report.html").read_text(encoding="utf-8"), *charts]))
+    if kind == "language":
+        command(*run)
+        assert markers_in(results / "s.duckdb")
     if kind == "group":
         # The stored settings lack values, but it is still the same study, and its data can be found.
         with Results(results / "s.duckdb") as published:
-            assert read_study_data(published).study.data.missing == ("ZZQ refused",)
+            assert read_study_data(published).study.data.missing == ("ZZQXJ refused",)
         command(*run)
         assert markers_in(results / "s.duckdb")
         command("defend", "s", "--name=d", "--set=defence.noise=1", "--set=store.previews=false")

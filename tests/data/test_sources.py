@@ -204,3 +204,10 @@ def test_deep_pictures_are_scaled_by_the_range_that_they_cover_together(tmp_path
         (tmp_path / name).parent.mkdir(exist_ok=True)
         Image.fromarray(np.full((16, 16), low + place * step, kind)).save(tmp_path / f"{name}.{suffix}")
     np.testing.assert_allclose(read(tmp_path, image_size=8).inputs[:, 0, 4, 4], [0, 85, 170, 255], atol=0.01)
+
+
+def test_pictures_with_hardly_any_range_are_warned_of(tmp_path):
+    for name, level in (("a", 4), ("b", 5)):
+        (tmp_path / name).mkdir()
+        Image.new("RGB", (8, 8), (level,) * 3).save(tmp_path / name / "1.png")
+    assert "differ by only 1 of 255 levels" in read(tmp_path, image_size=8).warnings[0]
