@@ -1,3 +1,5 @@
+import sys
+
 import pytest
 from click.testing import CliRunner
 from hypothesis import settings
@@ -6,6 +8,14 @@ from pipelines.main import cli
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def _main_module():
+    """Streamlit's AppTest leaves its script as `__main__`, which a later child process would run again."""
+    main = sys.modules["__main__"]
+    yield
+    sys.modules["__main__"] = main
 
 
 @pytest.fixture

@@ -52,7 +52,8 @@ def signal_free(seed, noise, block, secrets, guide):
 )
 def test_no_signal_gives_no_advantage_and_no_discoveries(noise, block, protocol, auditor, guide):
     means, small, clean = [], [], 0
-    for seed in range(10):
+    seeds = 30 if auditor == "guided" else 10  # It fits nothing, so it can afford a sharper test.
+    for seed in range(seeds):
         cube = signal_free(seed, noise, block, 500, guide)
         assert cube.block == block
         plan = plan_of(cube, protocol)
@@ -62,11 +63,14 @@ def test_no_signal_gives_no_advantage_and_no_discoveries(noise, block, protocol,
         real = mean_advantages(scorer, Memberships.secrets(cube))
         null = mean_advantages(scorer, Memberships.decoys(cube, 10_000, seed))
         means.append(real.mean())
-        small.append(np.mean(p_values(real, null) < 0.05))
+        # Advantages are discrete, and a rank is only uniform once its ties are broken at random.
+        jitter = np.random.default_rng(seed).uniform
+        untied = (each + jitter(0, 1e-3, len(each)) for each in (real, null))
+        small.append(np.mean(p_values(*untied) < 0.05))
         clean += q_values(real, null).min() >= 0.05
     assert abs(np.mean(means)) < 0.01
     assert 0.035 < np.mean(small) < 0.065
-    assert clean >= 9
+    assert clean >= 0.9 * seeds
 
 
 def test_decoys_shuffled_across_complementary_pairs_would_understate_the_floor():

@@ -27,8 +27,10 @@ def results(tmp_path_factory):
         )
         assert outcome.exit_code == 0, outcome.output
 
-    run("run", TINY, "--name", "alone")
-    run("run", TINY, "--name", "both", *sets(unlearn__methods='["ga", "retrain"]', unlearn__etas="[0, 0.5]"))
+    healthy = [TINY, *sets(train__epochs=10, train__batch_size=16)]
+    both = sets(unlearn__methods='["ga", "retrain"]', unlearn__etas="[0, 0.5]")
+    run("run", *healthy, "--name", "alone")
+    run("run", *healthy, "--name", "both", *both)
     arrays = generated(shift=1.0, own=1.0)
     retrained = np.random.default_rng(1).normal(size=arrays["honest"].shape)
     retrained[:, 60:70] += 2

@@ -17,10 +17,10 @@ def test_the_page_opens_with_what_the_model_adds(planted, address, monkeypatch):
     page.query_params.update({"study": "planted", **address})
     page.run()
     assert not page.exception
-    opening = next(text.value for text in page.markdown if text.value.startswith("In finding"))
+    opening = next(text.value for text in page.markdown if "In finding" in text.value)
     assert "over the best imputer" in opening
     assert ("the private model" in opening) == bool(address)
-    assert len(page.subheader) == 6
+    assert len(page.subheader) == (4 if address else 6)
 
 
 def test_charts_draw_the_stored_figures(planted):

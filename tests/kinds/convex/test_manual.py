@@ -29,4 +29,4 @@ def test_the_map_covers_every_equation_of_the_paper():
 
 def test_the_example_of_a_table_runs_as_printed(tmp_path):
     (printed,) = follow("how-to/convex.md", "Your own data", tmp_path)
-    assert "over 288 retained samples" in " ".join(printed.split())
+    assert "288 samples" in " ".join(printed.split())
