@@ -2,14 +2,14 @@
 #
 #     make -C data/examples -B example-quick.duckdb
 #
-# Together they stay under 20 MB. Remake them seldom: git keeps every version.
+# Together they stay under 25 MB. Remake them seldom: git keeps every version.
 
 WORK := ../../build/examples
 RUN = unlearn-audit run --results $(WORK) --replace --name $(NAME)
 NAME = $(@:example-%.duckdb=%)
 KEEP = cp $(WORK)/$(NAME).duckdb $@
 
-all: $(patsubst %,example-%.duckdb,quick cifar10 convex twins attribute)
+all: $(patsubst %,example-%.duckdb,quick cifar10 convex twins attribute language)
 
 # Half of the preset's models, and margins to one decimal, for a smaller file.
 example-quick.duckdb:
@@ -30,6 +30,10 @@ example-convex.duckdb:
 
 example-twins.duckdb:
 	$(RUN) twins
+	$(KEEP)
+
+example-language.duckdb:
+	$(RUN) language
 	$(KEEP)
 
 example-attribute.duckdb:

@@ -10,8 +10,8 @@ from engine.wording.findings import findings
 FILES = sorted(EXAMPLES.glob("*.duckdb"))
 
 
-def test_the_examples_stay_under_20_mb():
-    assert 0 < sum(path.stat().st_size for path in FILES) < 20_000_000
+def test_the_examples_stay_under_25_mb():
+    assert 0 < sum(path.stat().st_size for path in FILES) < 25_000_000
 
 
 @pytest.mark.parametrize("path", FILES, ids=lambda path: path.stem)

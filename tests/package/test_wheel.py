@@ -1,5 +1,6 @@
 """The wheel, unpacked and used from a folder that holds a user's own engine.py, app.py and pages/."""
 
+import json
 import os
 import subprocess
 import sys
@@ -66,6 +67,23 @@ def test_the_command_runs_a_study_and_reads_the_examples(python):
     listed = python("-m", "unlearn_audit", "list")
     assert "quick" in listed
     assert "example-quick" in listed
+
+
+def test_it_runs_a_canary_audit_and_an_estimator_study(python):
+    loans, owner = (ROOT / "docs/examples" / name for name in ("loans.csv", "canary_owner.py"))
+    script = f"""
+import json, sys, unlearn_audit as ua
+columns = {{"label": "repaid", "id": "customer_id"}}
+ua.canary_new({str(loans)!r}, "canaries", pairs=100, marked=True, seed=0, **columns)
+ua.ask("canaries", "lazy.csv", function={f"{owner}:before"!r})
+settings = {{f"data.{{key}}": value for key, value in columns.items()}} | {{
+    "data.source": {str(loans)!r}, "data.validation": 80, "model.kind": "logistic", "train.models": 16,
+    "unlearn.methods": ["retrain"], "forget.sizes": [], "audit.protocols": ["forget"], "audit.repeats": 1,
+}}
+people = len(ua.run("quick", settings, progress=False).samples())
+print(json.dumps([ua.canary_verdict("canaries", "lazy.csv")["verdict"], people, "torch" in sys.modules]))
+"""
+    assert json.loads(python("-c", script)) == ["remembered", 270, False]
 
 
 def test_the_api_leaves_the_users_engine_alone(python, site):
