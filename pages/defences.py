@@ -9,6 +9,7 @@ from streamlit.delta_generator import DeltaGenerator
 from engine.charts.defences import defence_curves, noise_and_repeats
 from engine.locations import EXAMPLE_PREFIX, work_folder
 from engine.reading import defences as reading
+from engine.reading.surrogates import is_small
 from engine.reading.view import View
 from engine.store.kinds import KINDS
 from engine.store.reader import Results
@@ -27,12 +28,11 @@ from .widgets.views import view_controls
 
 _METRICS = {"advantage": "Mean", "advantage_p99": "99th percentile"}
 _NOBODY = "–"
-_MOST_UNASKED = 2_000_000
-"""Surrogates × secrets."""
+_ACCURACY = {"Accuracy": "is the model's on validation samples. Only DP training or unlearning changes it."}
 _COLUMNS = {
     "label": st.column_config.TextColumn("Defence", width=190),
     "reached": st.column_config.CheckboxColumn("Reached", width=66),
-    "budget": st.column_config.NumberColumn("T", width=44, format="%.0f", alignment="left"),
+    "budget": st.column_config.NumberColumn("T", width=52, format="%.1f", alignment="left"),
     "error": "Error",
     "advantage": "Mean β",
     "advantage_p99": "p99",
@@ -53,9 +53,7 @@ def show(study: Results) -> None:
     controls = row()
     with controls:
         view = reading.defence_view(study, view_controls(study, "method", "eta"))
-        facts = study.record.facts
-        ready = reading.is_stored(study) or facts.models * facts.secrets <= _MOST_UNASKED
-        wanted = ready or switch("compute", "Compare the defences now")
+        wanted = reading.is_stored(study) or is_small(study) or switch("compute", "Compare the defences now")
     if wanted:
         _comparison(study, view, top, controls)
     else:
@@ -87,6 +85,7 @@ def _comparison(study: Results, view: View, top: DeltaGenerator, controls: Delta
         error = number("error", "Audit error to compare at", 0.01, 1.0, usual, 0.01)
     at_error = reading.at_error(rows, error)
     text.headline(sentences.best_defence(rows, error, metric), top)
+    text.sentences([sentences.better_queries(rows)])
     chart("defences", defence_curves, study, view, against, metric, error)
     text.explain(
         {
@@ -108,12 +107,13 @@ def _comparison(study: Results, view: View, top: DeltaGenerator, controls: Delta
         {
             "Reached": "is unticked where no budget does; that row is at its lowest error, so its leak "
             "is no fair comparison.",
+            "T": "may lie between two budgets, so that the errors are equal.",
             "p99, Significant": "are for one set of queries (q < 0.05).",
             "Decoys": f"{DECOYS} The column is their p99.",
             "Exposure": "is the advantage from asking about the sample itself; an allowed list refuses that.",
             "Bound": "is what differential privacy guarantees, where it does.",
-            "Accuracy": "is the model's on validation samples. Only DP training or unlearning changes it.",
         }
+        | (_ACCURACY if at_error["accuracy"].notna().any() else {})
     )
     text.sentences(sentences.guarantees(at_error))
     if about_noise:

@@ -6,6 +6,7 @@ import pandas as pd
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
+from engine.audit.cube import TRAINED
 from engine.charts import methods as charts
 from engine.reading import comparison as reading
 from engine.reading.comparison import Question
@@ -43,7 +44,8 @@ _RATES = {
 
 def show(study: Results) -> None:
     usual = once(reading.compare, study, Question())
-    first = "forgetting" if usual["forget_advantage"].notna().any() else "retained"
+    measured = usual.loc[usual["method"] != TRAINED.method, "forget_advantage"]
+    first = "forgetting" if measured.notna().any() else "retained"
     opening = st.container()
     topics = ["utility"] if study.record.facts.failed_checks else list(_TOPICS)
     topic = choice(

@@ -24,7 +24,7 @@ from .widgets.address import choice, row
 from .widgets.exhibits import chart, table
 from .widgets.links import link
 from .widgets.memory import once
-from .widgets.previews import show_content, with_pictures
+from .widgets.previews import show_content, with_content
 from .widgets.text import caption, cards, explain, headline, plain, section, sentences
 from .widgets.views import choose_secret, view_controls
 
@@ -52,9 +52,10 @@ _QUERIES = {
     "image": None,
     "sample": "Query",
     "p": "p",
+    "p_value": "p-value",
+    "text": None,
     "p_a": "p, half 1",
     "p_b": "p, half 2",
-    "p_value": "p-value",
 }
 
 
@@ -139,7 +140,9 @@ def _no_secret(study: Results, view: View, sample: str, opening: DeltaGenerator)
 
 
 def _label(study: Results, view: View, preview: pd.Series) -> str:
-    return f"Label {preview['label']}. " if preview["label"] is not None and once(labels, study, view) else ""
+    return (
+        f"Label: {preview['label']}. " if preview["label"] is not None and once(labels, study, view) else ""
+    )
 
 
 def _members(study: Results, view: View, secret: str) -> None:
@@ -164,5 +167,5 @@ def _queries(study: Results, view: View, secret: str) -> None:
     with left:
         chart("p-against-c", effects_chart, study, view, secret)
     with right:
-        table("queries", with_pictures(study, queries), _QUERIES, height=340)
+        table("queries", with_content(study, queries), _QUERIES, height=340)
     explain(_EFFECTS)

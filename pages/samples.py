@@ -5,6 +5,7 @@ import streamlit as st
 from engine.charts.samples import halves_chart, histogram_chart
 from engine.errors import UserError
 from engine.levels import LEVEL
+from engine.reading.replication import top_band
 from engine.reading.samples import Band, q_column
 from engine.reading.selection import Selection, labels, rankable, selected
 from engine.reading.view import View
@@ -16,11 +17,10 @@ from .widgets.address import binding, choice, parsed, remember, row, several, sp
 from .widgets.exhibits import chart, table
 from .widgets.links import go
 from .widgets.memory import once
-from .widgets.previews import with_pictures
+from .widgets.previews import with_content
 from .widgets.text import caption, explain, headline, section, sentences
 from .widgets.views import choose_view
 
-_TOP = Band(99)
 _STOPS = (0.0, 10.0, 25.0, 50.0, 75.0, 90.0, 95.0, 98.0, 99.0, 99.5, 99.9, 100.0)
 """Closer together towards the top, where the leaks are."""
 
@@ -39,7 +39,7 @@ def show(study: Results) -> None:
     section("Highest first")
     caption("Click a row to open it, or a heading to sort.")
     columns = [name for name in _columns(study, selection) if name != "label" or once(labels, study, view)]
-    if (clicked := table("samples", with_pictures(study, rows), columns, clickable=True)) is not None:
+    if (clicked := table("samples", with_content(study, rows), columns, clickable=True)) is not None:
         go("sample", sample=rows["sample"].iloc[clicked])
 
 
@@ -56,14 +56,14 @@ def _filters(study: Results, view: View, metrics: list[str]) -> Selection:
 
 def _evidence(study: Results, view: View, selection: Selection) -> None:
     # The head of an unfiltered table is a top list too.
-    band = _TOP if selection.band.everything else selection.band
+    band = top_band(study) if selection.band.everything else selection.band
     again = once(on_other_models, study, view, selection.by, band)
     if again is None:
         sentences([once(against_decoys, study, view, selection.by, selection.band)])
         chart("histogram", histogram_chart, study, view, selection)
     else:
         narrowed = " (Before the other filters.)" if selection.labels or selection.significant else ""
-        which = "Take the top 1%. " if selection.band.everything else ""
+        which = f"Take the top {100 - band.low:g}%. " if selection.band.everything else ""
         sentences([once(against_decoys, study, view, selection.by, band), f"{which}{again}{narrowed}"])
         left, right = st.columns(2, gap="medium")
         with left:
@@ -82,7 +82,7 @@ def _evidence(study: Results, view: View, selection: Selection) -> None:
 
 
 def _columns(study: Results, selection: Selection) -> list[str]:
-    first = ["image", "sample", "label", "percentile", selection.metric]
+    first = ["image", "sample", "text", "label", "percentile", selection.metric]
     if study.kind.exact:
         return list(dict.fromkeys([*first, "advantage", "bound", "gamma", "exposure"]))
     own = q_column(study, selection.by)

@@ -13,6 +13,7 @@ from streamlit.delta_generator import DeltaGenerator
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from engine.errors import UserError
+from engine.reading.surrogates import is_small
 from engine.report.verdict import VerdictDocument, canary_document, verdict_document
 from engine.store.reader import Results
 from engine.verdict.canaries.judge import canary_verdict
@@ -22,7 +23,7 @@ from engine.verdict.verify import verify_responses
 from engine.wording.verdict import plan_command, plan_leak, prospects
 
 from .widgets import text
-from .widgets.address import choice, row
+from .widgets.address import choice, row, switch
 from .widgets.exhibits import table
 from .widgets.memory import once
 from .widgets.views import view_controls
@@ -93,6 +94,9 @@ def _prospects(study: Results, terms: Terms, opening: DeltaGenerator) -> None:
     with row():
         protocol = st.selectbox("Queries", PROTOCOLS, None, placeholder="The best there are", width=200)
         budget = st.number_input("Most queries", 1, 200, None, placeholder=str(BUDGET), width=180)
+    if not (is_small(study) or switch("compute", "Work it out now")):
+        text.headline("Upload a deployed model's responses to get its verdict.", opening)
+        return
     drawn = Choice(protocol=protocol, budget=budget)
     plan, remarks = once(_rehearsed, study, terms, drawn)
     text.headline(prospects(plan), opening)

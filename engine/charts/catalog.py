@@ -11,7 +11,7 @@ from ..reading.comparison import Question
 from ..reading.convex import recomputable
 from ..reading.defences import curves, defence_view, is_stored, usual_error
 from ..reading.geometry import usual_target
-from ..reading.samples import Band
+from ..reading.replication import top_band
 from ..reading.selection import ranked
 from ..reading.tradeoff import Lens
 from ..reading.view import View, completed
@@ -26,8 +26,6 @@ from .defences import defence_curves, noise_and_repeats
 from .samples import halves_chart, histogram_chart
 from .theme import Chart
 from .tradeoff import budget_chart, tradeoff_chart
-
-TOP = Band(99)
 
 
 @dataclass(frozen=True)
@@ -188,13 +186,13 @@ CHARTS = {
         "Advantage over the secrets",
         _many,
         lambda of: histogram_chart(of.results, of.view),
-        lambda of: against_decoys(of.results, of.view, "advantage", TOP),
+        lambda of: against_decoys(of.results, of.view, "advantage", top_band(of.results)),
     ),
     "replication": Exhibit(
         "The top 1% on two halves of the models",
         lambda results: _estimated(results) and _many(results),
-        lambda of: halves_chart(of.results, of.view, "advantage", TOP),
-        lambda of: on_other_models(of.results, of.view, "advantage", TOP),
+        lambda of: halves_chart(of.results, of.view, "advantage", top_band(of.results)),
+        lambda of: on_other_models(of.results, of.view, "advantage", top_band(of.results)),
     ),
     "alignment-eta": _alignment(
         "eta", "honesty η", lambda of: convex_alignment.eta_chart(of.results, of.view, of.secret)

@@ -36,6 +36,11 @@ class Replication:
         return bool((self.replicated - self.everyone) * np.sign(self.shown - self.everyone) > self.margin)
 
 
+def top_band(results: Results) -> Band:
+    """The top 1%; or the top quarter, where that would be a secret or two."""
+    return Band(99 if results.record.facts.secrets >= 200 else 75)
+
+
 def replication(results: Results, view: View, by: str, band: Band) -> Replication | None:
     """None for exact values, which have no halves, and where the band selects nothing or everything."""
     metric = RANKED_AS.get(by, by)

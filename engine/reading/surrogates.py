@@ -80,3 +80,8 @@ def _per_secret(results: Results, view: View) -> dict[str, pd.DataFrame]:
         name: rows.astype({"sample": str} if "sample" in rows else {})
         for name, rows in leakage_tables(cube, plan, decoys).items()
     }
+
+
+def is_small(results: Results) -> bool:
+    """Whether a design, a plan or the defences take so little time that they can be computed unasked."""
+    return results.record.facts.models * results.record.facts.secrets <= 2_000_000

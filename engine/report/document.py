@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..charts.catalog import CHARTS, TOP, Subject, chart_names
+from ..charts.catalog import CHARTS, Subject, chart_names
 from ..charts.export import NoRenderer, to_svg
 from ..data.messages import without_private
+from ..reading.replication import top_band
 from ..reading.view import View, completed
 from ..store.reader import Results
 from ..wording.chart_guides import OF_THE_AUDIT, OF_THE_PAPER
@@ -44,7 +45,7 @@ def write_report(
         and results.record.facts.secrets > 1
         and not results.record.facts.failed_checks
     )
-    subject, no_pictures = Subject(results, chosen or View()), None
+    subject, band, no_pictures = Subject(results, chosen or View()), top_band(results), None
     try:
         pictures, papers_pictures = (
             _pictures(subject, each, content) for each in (OF_THE_AUDIT, OF_THE_PAPER)
@@ -65,7 +66,8 @@ def write_report(
         papers_pictures=papers_pictures,
         no_pictures=no_pictures,
         exposed=tables.most_exposed(results, chosen, top, content) if chosen and listed else None,
-        replication=on_other_models(results, chosen, "advantage", TOP) if chosen and listed else None,
+        replication=on_other_models(results, chosen, "advantage", band) if chosen and listed else None,
+        share=100 - band.low,
         content=content,
         warnings=results.record.warnings if content else without_private(results.record.warnings),
         details=tables.details(results, chosen),

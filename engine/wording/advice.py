@@ -18,10 +18,12 @@ from ..reading.attribute import focus
 from ..reading.convex import recomputable
 from ..reading.replication import decoy_percentiles
 from ..reading.samples import per_view
+from ..reading.surrogates import is_small
 from ..reading.tradeoff import pareto
 from ..reading.view import View, completed
 from ..store.attributes import attribute_table
 from ..store.reader import Results
+from ..study.unlearning import method_timing
 from ..verdict.plan import Choice, make_plan
 from ..verdict.setup import Terms
 from . import attribute
@@ -35,8 +37,6 @@ GAMEABLE = (
     "An owner who recognises the forgotten samples among the queries can fake those answers, so keep the "
     "list secret until the model can no longer be changed."
 )
-_MOST_UNASKED = 2_000_000
-"""Surrogates × secrets. Past this a design or a plan takes too long to make unasked."""
 _MOST_LEFT_OUT = 0.1
 """The share of the retained data that it is reasonable to give up."""
 _DRAWN = ("random", "forget")
@@ -141,7 +141,7 @@ def _designed(results: Results, view: View, point: pd.Series) -> list[Step]:
 
 
 def _design(results: Results, view: View, point: pd.Series) -> Design | None:
-    if not _is_small(results) or results.record.facts.designed_on:
+    if not is_small(results) or results.record.facts.designed_on:
         return None
     if point["error"] <= GOOD_ERROR and not point["advantage_low"] > 0:
         return None
@@ -157,7 +157,7 @@ def _planned(results: Results, view: View, choice: Choice, *first: Step) -> list
     """`first`, and then a plan of those queries. Nothing if the study supports no such plan."""
     terms, cost, gameable = Terms(view.method, view.eta), CONTROLS_LEAK, choice.protocol != "random"
     gain = "It fixes the queries and the test before anyone sees the answers."
-    if _is_small(results):
+    if is_small(results):
         try:
             plan, _ = make_plan(results, terms, choice, features=False)
         except UserError:
@@ -167,10 +167,6 @@ def _planned(results: Results, view: View, choice: Choice, *first: Step) -> list
     cost = f"{cost[0].lower()}{cost[1:]} {GAMEABLE * gameable}".strip()
     command = plan_command(results.name, terms, choice)
     return [*first, Step("Agree on a plan.", gain, cost, (command,))]
-
-
-def _is_small(results: Results) -> bool:
-    return results.record.facts.models * results.record.facts.secrets <= _MOST_UNASKED
 
 
 def _refuse_other_queries(results: Results, view: View, point: pd.Series, direct: float) -> Step:
@@ -207,7 +203,8 @@ def _protect(results: Results, view: View, secrets: pd.DataFrame, named: pd.Seri
         )
     return Step(
         action,
-        f"{gain}. Leaving them out of training ends their leak, but may expose others, so check who is next.",
+        f"{gain}. Leaving them out of training ends their leak, but may expose others, so check who is next. "
+        "Other queries than these would expose other people.",
         f"{count / len(secrets):.1%} of the retained data, and another run{_time(results, 1)}."
         + _study_file(results),
         (
@@ -325,8 +322,9 @@ def study_to_run(results: Results) -> str:
 
 
 def _time(results: Results, runs: int) -> str:
-    seconds = sum(results.record.timings.values())
-    return f" (about {duration(runs * seconds)})" if seconds else ""
+    repeated = set(map(method_timing, results.record.facts.methods))
+    seconds = sum(each for stage, each in results.record.timings.items() if stage not in repeated)
+    return f" (about {duration(runs * seconds)} of computing)" if seconds else ""
 
 
 def _study_file(results: Results) -> str:

@@ -7,6 +7,7 @@ from ..levels import LEVEL
 from ..reading.defences import at_error
 from ..reading.exposed_next import ExposedNext
 from ..store.reader import Results
+from .answers import FAIR_ERROR
 
 _BLIND = 0.9
 """An audit whose error may be this high at every budget tells no one apart."""
@@ -39,9 +40,17 @@ def best_defence(rows: pd.DataFrame, error: float, metric: str = "advantage") ->
     start = f"At an audit error of {error:g}, undefended answers give {leak}."
     better = others[others["advantage_high"] < plain["advantage_low"]]
     if better.empty:
-        return f"{start} No defence that reaches that error is shown to leak less."
+        return f"{start} No defence that reaches that error is shown to leak less on average."
     best = better.loc[better["advantage"].idxmin()]
     return f"{start} The defence that leaks least on average, “{best['label']}”, gives {best[metric]:z.3f}."
+
+
+def better_queries(rows: pd.DataFrame) -> str | None:
+    """Where random queries audit poorly, a comparison at their error would hide that others do well."""
+    plain, best = rows.loc[rows["defence"] == "none", "error"].min(), rows.loc[rows["error"].idxmin()]
+    if not best["error"] <= FAIR_ERROR < plain or best["error_high"] >= plain:
+        return None
+    return f"Random queries get no lower than {plain:.2f}, but “{best['label']}” reaches {best['error']:.2f}."
 
 
 def about_noise(rows: pd.DataFrame) -> list[str]:
@@ -60,7 +69,7 @@ def about_noise(rows: pd.DataFrame) -> list[str]:
     elif noisy["advantage_low"] > matched["advantage_high"]:
         place = "so here noise leaks more at equal error"
     else:
-        place = "the same within sampling error: noise only moves the audit along its curve"
+        place = "and sampling error can explain the difference, so noise is not shown to help"
     return [
         f"{noisy['label']} takes {last['budget']} queries from error {plain['error']:.2f} and advantage "
         f"{plain['advantage']:z.3f} to {noisy['error']:.2f} and {noisy['advantage']:z.3f}. Fewer plain "

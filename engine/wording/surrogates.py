@@ -6,8 +6,8 @@ import pandas as pd
 
 from ..audit.compliance import Z95
 from ..levels import LEVEL
-from ..reading.replication import replication
-from ..reading.samples import Band, per_view
+from ..reading.replication import replication, top_band
+from ..reading.samples import per_view
 from ..reading.tradeoff import pareto
 from ..reading.view import View
 from ..store.reader import Results
@@ -17,8 +17,6 @@ from .coverage import untested, who_was_tested
 from .defences import study_defence
 from .headlines import about_predicted
 from .terms import AUDITORS, QUERIES, counted, figure, guessed_right, interval, method_name, queries
-
-_ENOUGH_FOR_A_TOP = 200
 
 
 def answers(results: Results, view: View) -> list[Answer]:
@@ -89,17 +87,17 @@ def _exposed(results: Results, view: View, point: pd.Series) -> Answer:
             f"No leak was detected about {tested}. That does not show that they are safe: an auditor with "
             f"more than {facts.models:,} surrogate models may find one."
         )
-    if named.empty and (direct := direct_leak(secrets)) and direct > point["advantage_high"]:
+    if (direct := direct_leak(secrets)) and direct > point["advantage_high"]:
         lead += (
-            " An auditor who may ask about a sample itself does learn something, and guesses its "
-            f"membership right {guessed_right(direct)} of the time."
+            " An auditor who may ask about a sample itself learns more, and on average guesses right "
+            f"{guessed_right(direct)} of the time."
         )
     if others := untested(results):
         lead += f" Another {others:,} retained samples were not tested."
     details = [
         *defence,
         _mean(point) if leaks or not facts.failed_checks else None,
-        _tail(results, view, secrets) if len(named) else None,
+        _tail(results, view) if len(named) else None,
         _exposure(results, secrets),
         _auditor(results, point),
         about_predicted(results, view) if others else None,
@@ -119,14 +117,14 @@ def _mean(point: pd.Series) -> str:
     )
 
 
-def _tail(results: Results, view: View, secrets: pd.DataFrame) -> str:
+def _tail(results: Results, view: View) -> str:
     sure = f"About {LEVEL:.0%} of those named may be false alarms (q < {LEVEL})."
-    top = replication(results, view, "advantage", Band(99)) if len(secrets) >= _ENOUGH_FOR_A_TOP else None
-    if top is None:
+    band = top_band(results)
+    if (top := replication(results, view, "advantage", band)) is None:
         return sure
     return (
-        f"{sure} The top of a list is partly luck: the 1% that score highest on one half of the models have "
-        f"an advantage of {top.shown:.2f} there, and {top.replicated:z.2f} on the other half."
+        f"{sure} The top of a list is partly luck: the {100 - band.low:g}% that score highest on one half of "
+        f"the models have an advantage of {top.shown:.2f} there, and {top.replicated:z.2f} on the other half."
     )
 
 

@@ -42,7 +42,7 @@ _TERMS = {
     "advantage_diagonal": Term("Paper's auditor", "The advantage of the paper's own, diagonal auditor."),
     "auditor": Term("Auditor", "The way of guessing membership from the answers that was scored."),
     "predicted": Term(
-        "Predicted",
+        "Predicted advantage",
         "The advantage expected from the models' gradients. It ranks the samples, and is no "
         "evidence of a leak.",
     ),

@@ -22,9 +22,9 @@ _CANARIES = "a canary audit (`unlearn-audit canary new`), which assumes nothing 
 def prospects(plan: AuditPlan) -> str:
     power = {row.eta: row for row in plan.power}
     return (
-        f"The plan clears an honest owner {power[1].consistent:.0%} of the time. It accuses "
-        f"{cheat(plan.eta)} {power[plan.eta].dishonest:.0%} of the time, and clears one "
-        f"{power[plan.eta].consistent:.0%}."
+        f"With this plan an honest owner is cleared {power[1].consistent:.0%} of the time. "
+        f"{cheat(plan.eta).capitalize()} is accused {power[plan.eta].dishonest:.0%} of the time, and cleared "
+        f"{power[plan.eta].consistent:.0%} of the time."
     )
 
 

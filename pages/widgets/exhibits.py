@@ -86,7 +86,9 @@ def table(
         with st.container(horizontal=True, horizontal_alignment="right", vertical_alignment="center"):
             if len(rows) > MOST_ROWS:
                 st.caption(f"The first {MOST_ROWS:,} of {len(rows):,} rows. The download has them all.")
-            _download(name, about, "csv", lambda: _csv(rows.drop(columns="image", errors="ignore"), about))
+            _download(
+                name, about, "csv", lambda: _csv(rows.drop(columns=["image", "text"], errors="ignore"), about)
+            )
     return int(event.selection.cells[0][0]) if clickable and event.selection.cells else None
 
 
@@ -134,6 +136,8 @@ def _column(values: pd.Series, setting: Any) -> Any:
     title, meaning = setting or term(name).title, plain(term(name).meaning) or None
     # The grid sizes a column by its cells, and would clip a longer heading.
     width = max(_NARROWEST, _PADDING + _LETTER * len(title))
+    if name == "text":
+        return st.column_config.TextColumn(title, width=300)
     if name == "image":
         return st.column_config.ImageColumn("", width=44)
     if pd.api.types.is_integer_dtype(values):

@@ -1,4 +1,4 @@
-"""A sample's picture or row."""
+"""A sample's picture, text or row."""
 
 import json
 from base64 import b64encode
@@ -15,6 +15,7 @@ from .memory import once
 
 _PICTURE_BYTES = 500_000
 """The most that one table sends the browser."""
+_LONGEST_TEXT = 250
 
 
 def show_content(preview: pd.Series) -> None:
@@ -27,8 +28,17 @@ def show_content(preview: pd.Series) -> None:
         st.html(f'<dl class="row">{"".join(pairs)}</dl>')
 
 
-def with_pictures(study: Results, rows: pd.DataFrame) -> pd.DataFrame:
-    """`rows`, with the `image` of the first ones for a table, if the study has pictures."""
+def with_content(study: Results, rows: pd.DataFrame) -> pd.DataFrame:
+    """`rows`, with the `image` or the `text` of the first ones for a table, if the study has those."""
+    data = study.record.settings.given.get("data", {})
+    if columns := [data[key] for key in ("text", "prompt", "answer") if data.get(key)]:
+        ids = rows["sample"].head(MOST_ROWS)
+        cells = load_previews(study, ids.tolist())["row"].map(json.loads, na_action="ignore")
+        texts = cells.map(
+            lambda row: " ".join(str(row.get(name, "")) for name in columns), na_action="ignore"
+        )
+        texts = texts.map(lambda text: text[:_LONGEST_TEXT].strip() or None, na_action="ignore")
+        return rows.assign(text=texts.set_axis(ids.index)) if texts.notna().any() else rows
     if not (size := once(picture_bytes, study)):
         return rows
     ids = rows["sample"].head(min(MOST_ROWS, _PICTURE_BYTES // size))

@@ -26,6 +26,7 @@ _CONTROLS = {
     "--scale": "Responses are",
     "--other-data": "The owner has other data",
 }
+_OF_COMMANDS = re.compile(r" \(--train-size\)|, so nothing was written")
 _FLAG = re.compile(rf"`unlearn-audit[^`]*`|`?({'|'.join(_CONTROLS)})\b(?!-)`?")
 
 
@@ -42,7 +43,8 @@ def prose(text: object) -> str:
 
 def _for_a_page(text: object) -> str:
     """As `prose`, with the page's control in place of each option that the engine's advice names."""
-    return prose(_FLAG.sub(lambda found: f"“{_CONTROLS[found[1]]}”" if found[1] else found[0], str(text)))
+    said = _OF_COMMANDS.sub("", str(text)).replace("an --eta", "a --eta")
+    return prose(_FLAG.sub(lambda found: f"“{_CONTROLS[found[1]]}”" if found[1] else found[0], said))
 
 
 def _escaped(text: str) -> str:

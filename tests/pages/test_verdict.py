@@ -21,7 +21,7 @@ def test_uploaded_responses_get_a_verdict_and_a_wrong_file_is_named(page, tmp_pa
     )
     import_arrays(folder, "study", arrays | {"train_size": np.array(100)})
     test = page("verdict", folder, study="study")
-    assert "The plan clears an honest owner" in words(test) and "--train-size" not in words(test)
+    assert "an honest owner is cleared" in words(test) and "--train-size" not in words(test)
     test.file_uploader[0].upload("mine.csv", f"sample,margin\n{rows}".encode()).run()
     assert "Dishonest (uncalibrated)" in words(test) and "--train-size" not in words(test)
     test.number_input[0].set_value(100).run()

@@ -71,7 +71,7 @@ def test_better_queries_are_advised_with_the_error_that_they_reach(study, comman
     assert f"an error of {error:.2f}" in step.gain
     assert set(pd.read_csv("queries.csv")["sample"]) <= {"q0", "q1", "q2", "q3"}
     honest = json.loads(command(*plan, "--format=json").stdout)[-1]
-    assert f"clears an honest owner {honest['consistent']:.0%}" in planned.gain
+    assert f"an honest owner is cleared {honest['consistent']:.0%}" in planned.gain
 
 
 def test_a_plans_cost_is_what_its_verdict_finds_exposed_by_the_controls_too(study, command):
@@ -102,7 +102,7 @@ def test_queries_that_the_study_found_better_are_advised_before_canaries(study, 
 
 def test_a_leak_to_direct_questions_is_said_where_the_audit_shows_none(study):
     results = study(generated(own=2.0))
-    assert "may ask about a sample itself does learn" in answers(results)[1].lead
+    assert "may ask about a sample itself learns more" in answers(results)[1].lead
     assert "Answer only the agreed queries." in [step.action for step in what_to_do(results)]
 
 
