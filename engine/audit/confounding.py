@@ -122,7 +122,7 @@ def _adjusted(evidence: Evidence) -> Evidence:
     if _drifts(cube.member[rows], cube.at(cube.methods[0], 1)[rows], order[rows], basis[rows]):
         basis = linalg.orth(np.c_[basis, order])
         faults.append("Membership drifts with the models' order")
-    if (factors := _shared_factors(member, rows, basis)).size:
+    if (factors := _shared_factors(member, rows, basis, cube.block)).size:
         basis = linalg.orth(np.c_[basis, factors])
         faults += ["Many secrets are in or out together, as if the models came in groups"] * (not faults)
     if not faults:
@@ -133,9 +133,10 @@ def _adjusted(evidence: Evidence) -> Evidence:
 
     def adjust(responses: Floats) -> Floats:
         mean = responses.mean(0)
-        return np.asarray(
-            mean + spread * (responses - mean - directions @ (directions.T @ (responses - mean)))
-        )
+        followed = directions @ (directions.T @ (responses - mean))
+        if np.abs(followed).max() < 1e-4 * np.abs(responses - mean).max():
+            return responses  # The export of a study that was repaired already.
+        return np.asarray(mean + spread * (responses - mean - followed))
 
     warning = (
         f"{'. '.join(faults)}. Responses that follow this would look like leakage about many samples, so it "
@@ -213,12 +214,17 @@ def _trend_p(columns: Floats | Bools, trend: Floats, known: Floats) -> Floats:
     return np.nan_to_num(stats.chi2.sf(np.concatenate(found) * (added + left), added), nan=1)
 
 
-def _shared_factors(member: Bools, rows: Ints | slice, known: Floats) -> Floats:
+def _shared_factors(member: Bools, rows: Ints | slice, known: Floats, block: int) -> Floats:
     """M × K: the principal components of membership that stand out from those of shuffled columns."""
     known, centred, random = linalg.orth(known), _centred(member), generator(0, "factors")
     if min(centred[rows].shape) < FEWEST_MODELS:
         return np.empty((len(member), 0))
-    shuffled = [_components(random.permuted(centred[rows], axis=0))[0][0] for _ in range(_SHUFFLES)]
+    shuffles = [lambda: random.permuted(centred[rows], axis=0)]
+    if 2 * block <= len(member):
+        # Secrets that take turns within a block are sound, as long as each block pairs them afresh.
+        parts = np.array_split(centred, len(member) // block)
+        shuffles.append(lambda: np.vstack([random.permutation(part, axis=1) for part in parts])[rows])
+    shuffled = max(([_components(make())[0][0] for _ in range(_SHUFFLES)] for make in shuffles), key=sum)
     left = centred - known @ (known.T @ centred)
     strengths, loadings = _components(left[rows])
     # Balancing every 4 models, which is sound, raises all components by √(4/3).

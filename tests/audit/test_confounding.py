@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from engine.audit.confounding import repaired
+from engine.data.membership import balanced_columns
 from engine.errors import UserError
 from engine.exchange.arrays import evidence_from
 from engine.study.surrogates import ImportedStudy
@@ -26,11 +27,13 @@ def largest_z(cube):
 
 @pytest.mark.parametrize("design", FAULTY)
 def test_no_secret_follows_the_responses_of_a_repaired_design(design):
-    rng = np.random.default_rng(0)
-    given = evidence(imported(rng, *FAULTY[design](rng, 128, 200)))
-    mended = repaired(given)
-    assert len(mended.warnings) > len(given.warnings)
-    assert largest_z(mended.cube) < min(4, largest_z(given.cube))
+    draws = map(np.random.default_rng, range(4))
+    given = [evidence(imported(rng, *FAULTY[design](rng, 128, 200))) for rng in draws]
+    mended = list(map(repaired, given))
+    assert all(len(new.warnings) > len(old.warnings) for old, new in zip(given, mended, strict=True))
+    before, after = (np.mean([largest_z(each.cube) for each in some]) for some in (given, mended))
+    # By chance the mean of four is 3.0 ± 0.2.
+    assert after < min(3.6, before)
 
 
 @pytest.mark.parametrize("design", SOUND)
@@ -39,6 +42,20 @@ def test_a_sound_design_is_left_alone_even_when_it_leaks(design):
     for shape in ((8, 300), (16, 12), (64, 1), (128, 8), (128, 20), (64, 1000)):
         given = evidence(imported(rng, SOUND[design](rng, *shape)[:, ::-1], leak=2))
         assert repaired(given) is given, shape
+
+
+@pytest.mark.parametrize(("models", "secrets"), [(32, 16), (128, 16), (32, 24)])
+def test_our_own_design_is_left_alone_when_it_has_few_secrets(models, secrets):
+    for rng in map(np.random.default_rng, range(20)):
+        member = np.vstack([balanced_columns(rng, secrets, 4) for _ in range(models // 8)])
+        given = evidence(imported(rng, member))
+        assert repaired(given) is given
+
+
+def test_a_second_repair_changes_nothing():
+    rng = np.random.default_rng(0)
+    once = repaired(evidence(imported(rng, *FAULTY["even sizes"](rng, 128, 200))))
+    assert np.array_equal(repaired(once).cube.at("imported", 1), once.cube.at("imported", 1))
 
 
 def test_models_listed_twice_give_the_cube_of_those_listed_once():
