@@ -18,8 +18,8 @@ from .tables import Table
 MISSING = ("", "?", "na", "n/a", "#n/a", "nan", "null")
 FEW = 20
 """Up to this many distinct values are never taken for ids or free text."""
-PADDED_SHARE = 0.02
-"""Numbers of any width are codes if more than this share of the rows, and several, have a leading zero."""
+ODD_SHARE = 0.02
+"""Cells that are written unlike the others may be slips, up to this share of the rows."""
 
 
 @dataclass(frozen=True)
@@ -143,14 +143,14 @@ def read_column(
 
 def _are_codes(cells: Cells, padded: int) -> bool:
     """Whether values that could be numbers name categories: postcodes, (1) and (2), or $10 beside $50+."""
-    written = cells.values[~cells.absent]
-    widths = written.str.len()
+    written, odd = cells.values[~cells.absent], max(1, ODD_SHARE * len(cells.codes))
     if padded:
-        return padded > max(1, PADDED_SHARE * len(cells.codes)) or bool(widths.max() == widths.min() > 2)
-    if len(written) > FEW:
+        widths = written.str.len()
+        return padded > odd or bool(widths.max() == widths.min() > 2)
+    if not 0 < len(written) <= FEW:
         return False
-    bands = (units(cells.values[cells.words]) != "").any()
-    return bool(bands or written.str.fullmatch(r"\([0-9]+\)").all())
+    bands = cells.words & (units(cells.values) != "").to_numpy()
+    return bool(bands[cells.codes].sum() > odd or written.str.fullmatch(r"\([0-9]+\)").all())
 
 
 def spelling_warning(name: str, values: tuple[str, ...]) -> str | None:

@@ -22,7 +22,6 @@ class Grid:
     unit: str
     description: str
     separator: str = ""
-    """Empty for a format that stores numbers as numbers."""
     titles: Sequence[Sequence[str]] = ()
     """The rows above the header."""
     bare: bool = False

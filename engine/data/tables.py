@@ -155,7 +155,7 @@ class Table:
         if self._usual_mark:
             return self._usual_mark
         # Three decimals throughout are common. Beside whole numbers, as 1.705 beside 973, they are not.
-        uneven = self.separator and cells.str.fullmatch("[^0-9]*[1-9][0-9]{1,2}[^0-9]*").any()
+        uneven = cells.str.fullmatch("[^0-9]*[1-9][0-9]{1,2}[^0-9]*").any()
         if uneven or self.separator == ";" or ambiguous.str.contains(",").any():
             cell = ambiguous.iloc[0]
             mark, whole = "." if "." in cell else ",", re.sub("[.,]", "", cell)

@@ -128,6 +128,7 @@ def test_what_pandas_writes_is_read_back_exactly(tmp_path_factory, rows, separat
         pytest.param(workbook(2, a=FRAME.assign(response="x")), "t.csv, row 4: 'response'", id="sheet row"),
         ('{"sample": "a", "response": 1}\n{"sample": "b"}\n', "record 2: 'response' should be"),
         ('{"sample": "a", "response": 1}\n{"sample": "b",\n', "not a table in JSON.*line 3"),
+        ('{"sample": ["a", "b"], "response": ["973", "1.705"]}', "record 2: '1.705' .* a thousands mark"),
         (b"PAR1 nonsense PAR1", "not a readable Parquet"),
         (b"sample,response\n\x81\x8d,1\n", "not text"),
     ],

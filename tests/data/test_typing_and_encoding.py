@@ -239,6 +239,7 @@ def test_amounts_and_percentages_are_numbers(prepared, people, write, factor):
         ),
         ("2020-01-{:02}", "2020-13-45", "'2020-13-45', first in people.csv, line 5"),
         ("01/{:02}/2020", "31/01/2020", "'31/01/2020', first in people.csv, line 5"),
+        ("{!s:.1}%", "<5%", "'<5%', first in people.csv, line 5"),
         ("${}", "€5", "line 5, '€5'. Use one unit"),
         ("{}%", "5", "line 5, '5'. Use one unit"),
         ("{}.705", "973", "'1.705' in 'x' could have a decimal mark or a thousands mark"),

@@ -48,10 +48,10 @@ def test_replacing_with_an_invalid_study_loses_nothing(tiny, finished, wrong):
 
 def test_replace_given_to_the_first_stage_holds_for_the_later_ones(tiny, finished):
     tiny("train", *sets(seed=1), "--replace")
-    assert record(finished / "tiny.duckdb").settings["seed"] == 0
+    assert record(finished / "tiny.duckdb").settings.seed == 0
     tiny("unlearn", *sets(seed=1))
     tiny("audit", *sets(seed=1))
-    assert record(finished / "tiny.duckdb").settings["seed"] == 1
+    assert record(finished / "tiny.duckdb").settings.seed == 1
 
 
 def test_settings_that_no_checkpoint_depends_on_yet_may_change(tiny):
@@ -119,5 +119,5 @@ def test_data_that_changed_behind_the_same_settings_is_refused(tiny, command, fi
         command("clean", "tiny")
     digits = sklearn.datasets.load_digits()
     digits.target = digits.target[::-1]
-    monkeypatch.setattr(sklearn.datasets, "load_digits", lambda: digits)
+    monkeypatch.setattr("engine.data.sources.load_digits", lambda: digits)
     assert "data.source: the content of" in tiny("run", code=2).stderr

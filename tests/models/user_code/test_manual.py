@@ -1,17 +1,17 @@
 import pytest
 
-from engine.models.unlearning import user_method as method
-from engine.models.user_code import model
+from engine.models.unlearning.user_method import OFFER
+from engine.models.user_code.calling import MODEL_OFFER
 from engine.store.reader import Results
 from tests.manual import DOCS, blocks, follow
 
 
-@pytest.mark.parametrize(("heading", "module"), [("A model", model), ("A method", method)])
-def test_the_page_shows_the_example_files_and_every_argument(heading, module):
+@pytest.mark.parametrize(("heading", "offer"), [("A model", MODEL_OFFER), ("A method", OFFER)])
+def test_the_page_shows_the_example_files_and_every_argument(heading, offer):
     (shown,) = blocks("how-to/own-code.md", heading, "python")
     assert shown == (DOCS / "examples" / f"my_{heading[2:]}.py").read_text()
     page = (DOCS / "how-to/own-code.md").read_text(encoding="utf-8")
-    assert all(f"`{name}`" in page for word, others in module.OFFER.items() for name in (word, *others))
+    assert all(f"`{name}`" in page for word, others in offer.items() for name in (word, *others))
 
 
 def test_the_example_model_learns_the_digits(tmp_path):
