@@ -115,7 +115,8 @@ def _adjusted(evidence: Evidence) -> Evidence:
     member, sizes = _varied(cube.member), cube.member.sum(1)
     if not member.size:
         return evidence
-    rows, basis, order = _unpaired(member), np.ones((cube.models, 1)), _curves(np.arange(cube.models))
+    rows, order = _unpaired(member), _curves(np.arange(cube.models))
+    basis: Floats = np.ones((cube.models, 1))
     if _sizes_vary(cube.member[rows]):
         basis = _curves(sizes)
         faults.append(f"The training sets differ in size, from {sizes.min():,} to {sizes.max():,} secrets")

@@ -26,7 +26,7 @@ def encode(source: Source, training: Ints) -> Dataset:
         for place, column in enumerate(source.inputs, -len(source.inputs)):
             texts[:, place] = np.array(column.categories, object)[column.values]
         none = np.empty((len(texts), 0), np.float32)
-        read = {column.name: np.arange(0) for column in source.inputs}
+        read: dict[str, Ints] = {column.name: np.arange(0) for column in source.inputs}
         return Dataset(
             source.name, none, *named, table=source.table, encoded=read, notes=source.notes, texts=texts
         )

@@ -161,7 +161,8 @@ def _looks_up_inputs(model: UserModel, inputs: Tensor) -> bool:
     """Whether an embedding's rows follow the inputs' whole parts, which a clamp lets pass for any numbers."""
 
     def rows(batch: Tensor) -> list[object]:
-        twin, asked = copy.deepcopy(model).eval(), []
+        twin = copy.deepcopy(model).eval()
+        asked: list[object] = []
         for layer in twin.modules():
             if isinstance(layer, nn.Embedding | nn.EmbeddingBag):
                 layer.register_forward_pre_hook(
