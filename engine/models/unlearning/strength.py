@@ -128,8 +128,10 @@ def calibrate(
             "had nothing to forget: the models did no worse on unseen samples than on their training data"
         )
     else:
-        rate = _lasting_threshold(reaches, lambda rate: costs(rate, RUINOUS_DROP), start)
-        if rate and not costs(rate, RUINOUS_DROP):
+        # A loss has no ceiling, and a few surrogates' can rise far more than the pilots' did.
+        most = RUINOUS_DROP if before.classifies else RUINOUS_DROP / 2
+        rate = _lasting_threshold(reaches, lambda rate: costs(rate, most), start)
+        if rate and not costs(rate, most):
             return Strength(rate, notes=(f"{method} reached its forgetting target. {report(rate)}",))
         reason = "did not reach its forgetting target" + (" without ruining the model" if rate else "")
     low, high = threshold(lambda rate: costs(rate, HARMLESS_DROP), start)
