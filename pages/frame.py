@@ -71,7 +71,8 @@ def draw(address: str) -> None:
         watch_folder()
     st.title(title, anchor=False)
     try:
-        if name is None and _PAGES[address] is verdict:
+        # A canary audit has no study, so the open one's warnings do not bear on it.
+        if _PAGES[address] is verdict and (name is None or st.query_params.get("test") == "canaries"):
             verdict.show(None)
         elif name is None:
             welcome()

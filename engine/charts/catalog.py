@@ -189,7 +189,7 @@ CHARTS = {
         lambda of: against_decoys(of.results, of.view, "advantage", top_band(of.results)),
     ),
     "replication": Exhibit(
-        "The top 1% on two halves of the models",
+        "The top of the list on two halves of the models",
         lambda results: _estimated(results) and _many(results),
         lambda of: halves_chart(of.results, of.view, "advantage", top_band(of.results)),
         lambda of: on_other_models(of.results, of.view, "advantage", top_band(of.results)),

@@ -81,6 +81,8 @@ def explain(verdict: CanaryVerdict) -> list[str]:
         sentences.append(
             f"The records were visible before the deletion (p = {verdict.p_before:.2g}), and "
             f"{verdict.remaining:z.0%} of that trace remains{interval}."
+            + " Below 0 means that the model favoured the other records, as it may by chance."
+            * (verdict.remaining < 0)
         )
     if verdict.verdict == "forgotten" and not all(
         end is not None and abs(end) < verdict.tolerance

@@ -87,7 +87,8 @@ def _exposed(results: Results, view: View, point: pd.Series) -> Answer:
             f"No leak was detected about {tested}. That does not show that they are safe: an auditor with "
             f"more than {facts.models:,} surrogate models may find one."
         )
-    if (direct := direct_leak(secrets)) and direct > point["advantage_high"]:
+    shown = named["advantage"].mean() if len(named) else point["advantage_high"]
+    if (direct := direct_leak(secrets)) and direct > shown:
         lead += (
             " An auditor who may ask about a sample itself learns more, and on average guesses right "
             f"{guessed_right(direct)} of the time."
@@ -154,6 +155,8 @@ def _auditor(results: Results, point: pd.Series) -> str:
         f"These figures are for the {name} auditor with {results.record.facts.models:,} surrogate models"
         + (f". It {AUDITORS[name]}." if name in AUDITORS else ".")
     )
+    if (sets := results.record.settings.audit.repeats) > 1 and point["protocol"] in ("random", "target"):
+        said += f" They are means over {sets:,} sets of queries, and one set alone may name fewer."
     if name != "diagonal" and pd.notna(point.get("advantage_diagonal")):
         said += f" The paper's auditor gains {figure(point['advantage_diagonal'])}."
     return said

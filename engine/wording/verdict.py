@@ -10,7 +10,7 @@ from ..verdict.plan import CONTROL, AuditPlan, Choice
 from ..verdict.setup import Terms, open_setup
 from ..verdict.verify import Verdict
 from .answers import cheat
-from .terms import interval
+from .terms import guessed_right, interval
 
 ETA = "η is the share of the agreed unlearning work that an owner ran: 0 is none of it, and 1 is all."
 CONTROLS_LEAK = (
@@ -91,8 +91,8 @@ def _tests(verdict: Verdict) -> str:
 
     others = [f"{eta:g}" for eta in verdict.rules_out if eta != verdict.eta_tested]
     return (
-        f"At the level {verdict.level:g}, honest unlearning {result(verdict.p_honest)}, and η = "
-        f"{verdict.eta_tested:g} {result(verdict.p_dishonest)}."
+        f"At the level {verdict.level:g}, honest unlearning {result(verdict.p_honest)}, and η "
+        f"{'≤' if verdict.eta_tested else '='} {verdict.eta_tested:g} {result(verdict.p_dishonest)}."
     ) + (f" Also ruled out: η = {', '.join(others)}." if others else "")
 
 
@@ -141,9 +141,10 @@ def exposure(verdict: Verdict) -> list[str]:
     """What the audit's responses reveal about the people who stay in the training set."""
     leak = verdict.leak
     mean = (
-        f"Over the study's {leak.secrets:,} secrets, the same responses give the {leak.auditor} auditor a "
+        f"Over the {leak.secrets:,} secrets tested, the same responses give the {leak.auditor} auditor a "
         f"mean advantage of {leak.advantage:z.3f} ({leak.advantage_low:z.3f} to {leak.advantage_high:z.3f}) "
-        "in guessing who is in the training set."
+        f"in guessing who is in the training set. That is guessing right {guessed_right(leak.advantage)} of "
+        "the time, where a coin gets 50%."
     )
     if not leak.significant and not verdict.healthy:
         return ["The study failed its health check, so it cannot say what these responses reveal."]

@@ -200,6 +200,26 @@ def test_a_study_that_is_run_again_is_starting_and_its_old_figures_are_marked(pa
     assert "Starting" in test.get("progress")[0].proto.text and "being run again" in words(test)
 
 
+def test_a_canary_verdict_carries_no_warning_of_the_open_study(page, studies, results):
+    with duckdb.connect(copied(studies, results, "hostile") / "hostile.duckdb") as connection:
+        connection.execute(
+            """UPDATE study SET facts = json_merge_patch(facts, '{"failed_checks": ["Ill"]}')"""
+        )
+    assert "Ill" in words(page("verdict", results, study="hostile"))
+    assert "Ill" not in words(page("verdict", results, study="hostile", test="canaries"))
+
+
+def test_a_table_of_texts_shows_each_beside_its_leak(page, studies, results):
+    with duckdb.connect(copied(studies, results, "hostile") / "hostile.duckdb") as connection:
+        connection.execute(
+            """UPDATE study SET settings = json_merge_patch(settings, '{"data": {"text": "t"}}')"""
+        )
+        connection.execute("ALTER TABLE samples ADD COLUMN IF NOT EXISTS row VARCHAR")
+        connection.execute("UPDATE samples SET row = json_object('id', 0, 't', 'About ' || sample)")
+    shown = page("samples", results, study="hostile", significant=1).dataframe[0].value
+    assert list(shown["text"]) == [f"About {each}" for each in shown["sample"]] != []
+
+
 def test_only_studies_that_fit_are_offered_beside_the_defences(page):
     offered = page("defences", study="digits").selectbox(key="address-against").options
     assert set(offered) == {"–", "groups", "property"}

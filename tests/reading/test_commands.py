@@ -26,8 +26,11 @@ def make(folder, name, budget, planted=(4, 3, 3), previews=True):
         arrays[name_of_ids] = np.where(arrays[name_of_ids] == "s0", ODD_ID, arrays[name_of_ids])
     arrays["label"] = np.array([f"class {i % 3}" for i in range(318)])
     protocols = ["random", "target", "strongest"]
+    # `auto` chooses at a study's largest budget, so it may choose differently for a shorter one.
     study = ImportedStudy(
-        audit=AuditSettings(max_budget=budget, repeats=3, decoys=2000, protocols=protocols),
+        audit=AuditSettings(
+            max_budget=budget, repeats=3, decoys=2000, protocols=protocols, auditor="covariance"
+        ),
         store={"previews": previews},
     )
     publish(folder / f"{name}.duckdb", name, study, evidence_from(arrays, study, "generated"))
