@@ -1,6 +1,7 @@
 """The membership advantage that an auditor's scores achieve: TPR − FPR."""
 
 from collections.abc import Iterator, Sequence
+from itertools import islice
 
 import numpy as np
 
@@ -9,6 +10,8 @@ from . import summaries
 from .auditors.base import Auditor, Score
 from .batches import Memberships, in_batches
 from .blocks import can_fit
+
+_FLAGS_AT_ONCE = 2**21
 
 
 def advantage(auditor: Auditor, batch: Memberships, budgets: Sequence[int]) -> Floats:
@@ -42,19 +45,28 @@ def mean_advantages(auditor: Auditor, columns: Memberships) -> Floats:
 
 
 def _positives(scores: Iterator[Score], truth: Bools, budgets: int, repeats: int) -> tuple[Ints, Ints]:
-    """B × R × C counts of the members flagged, and of all flagged. They are counted 64 models at a time."""
+    """B × R × C counts of the members flagged, and of all flagged. They are counted 64 models at a time.
+
+    Many scores are counted at once, because threads wait on each other at every call into NumPy.
+    """
     secrets, models = truth.shape
-    flags = np.zeros((secrets, -(-models // 64) * 64), bool)
-    used = flags[:, :models]
-    used[:] = truth
-    members = np.packbits(flags).view(np.uint64).reshape(secrets, -1)
-    words = np.empty((repeats, budgets, *members.shape), np.uint64)
-    for row, score in zip(words.reshape(-1, members.size), scores, strict=True):
-        value, bar = score if isinstance(score, tuple) else (score, 0)
-        np.greater(value, bar, out=used)
-        row[:] = np.packbits(flags).view(np.uint64)
-    true, flagged = np.zeros((2, repeats, budgets, secrets), np.min_scalar_type(models))
-    for word in range(members.shape[1]):
-        true += np.bitwise_count(words[..., word] & members[:, word])
-        flagged += np.bitwise_count(words[..., word])
-    return true.swapaxes(0, 1), flagged.swapaxes(0, 1)
+    words, total = -(-models // 64), repeats * budgets
+    flags = np.zeros(
+        (min(total, -(-_FLAGS_AT_ONCE // (secrets * words * 64 or 1))), secrets, words * 64), bool
+    )
+    rows = list(flags[:, :, :models])
+    rows[0][:] = truth
+    members = np.packbits(flags[0]).view(np.uint64)
+    counts = np.empty((2, total, members.size), np.uint8)
+    for start in range(0, total, len(rows)):
+        true, flagged = counts[:, start : start + len(rows)]
+        for row, score in zip(rows[: len(true)], islice(scores, len(true)), strict=True):
+            value, bar = score if isinstance(score, tuple) else (score, 0)
+            np.greater(value, bar, out=row)
+        packed = np.packbits(flags[: len(true)]).view(np.uint64).reshape(true.shape)
+        np.bitwise_count(packed, out=flagged)
+        np.bitwise_count(packed & members, out=true)
+    summed = np.zeros((2, repeats, budgets, secrets), np.min_scalar_type(models))
+    for word in np.moveaxis(counts.reshape(*summed.shape, words), -1, 0):
+        summed += word
+    return summed[0].swapaxes(0, 1), summed[1].swapaxes(0, 1)

@@ -8,6 +8,8 @@ import numpy as np
 from ..arrays import Bools, Floats, Ints
 from .cube import Cube
 
+_QUERIES_AT_ONCE = 32
+
 
 @dataclass(frozen=True)
 class Queries:
@@ -99,7 +101,8 @@ def running_totals(terms: Floats, orders: Ints, budgets: Sequence[int]) -> Float
     totals = np.empty((len(budgets), len(orders), terms.shape[1]), terms.dtype)
     total, done = np.zeros_like(totals[0]), 0
     for row, budget in enumerate(budgets):
-        for position in range(done, budget):
-            total += terms[orders[:, position]]
+        for start in range(done, budget, _QUERIES_AT_ONCE):
+            rows = terms[orders.T[start : min(start + _QUERIES_AT_ONCE, budget)]]
+            total += rows.sum(0) if len(rows) > 1 else rows[0]
         totals[row], done = total, budget
     return totals

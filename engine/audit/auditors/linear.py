@@ -39,6 +39,6 @@ def running_scores(weights: Floats, responses: Floats, counts: Sequence[int]) ->
             row_x, row_y = x + done * responses.shape[1] * 4, y + done * weights.shape[1] * 4
             _SGER(models, secrets, _ONE, row_x, _UNIT, row_y, _UNIT, a, models)
         elif count != done:
-            np.dot(weights[:count].T, responses[:count], out=total)
+            np.matmul(weights[:count].T, responses[:count], out=total)
         done = count
         yield total
