@@ -31,7 +31,8 @@ def peft_model(stack: Stack, index: int = 0) -> Any:
     """PEFT's own adapter on a copy of the base, with the weights of one in the stack."""
     base = stack.base
     targets = [layer.name for layer in base.layers]
-    config = LoraConfig(r=base.rank, lora_alpha=base.scale * base.rank, target_modules=targets)
+    alpha: Any = base.scale * base.rank  # PEFT annotates it as an int, and takes any number.
+    config = LoraConfig(r=base.rank, lora_alpha=alpha, target_modules=targets)
     model = get_peft_model(copy.deepcopy(base.model), config).eval()
     for name, matrix in base.matrices(stack.adapters[index]).items():
         model.get_parameter(f"base_model.model.{name}.default.weight").data.copy_(matrix)

@@ -6,7 +6,7 @@ import weakref
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Any, Self, overload
+from typing import Any, Self, TypeAlias, overload
 
 import numpy as np
 import pandas as pd
@@ -62,7 +62,7 @@ __all__ = [
     "to_latex",
 ]
 
-Rows = str | Path | pd.DataFrame
+Rows: TypeAlias = str | Path | pd.DataFrame
 """A table, or its file."""
 Settings = Mapping[str, Any] | None
 
@@ -155,7 +155,9 @@ class Study:
     ) -> Design:
         """Accurate queries that leak little. `options` are `budget`, `method` and `eta`."""
         with _files(own_data=own_data) as files:
-            made = designs.design(self._results, Request(max_error, **files, **options))
+            made = designs.design(
+                self._results, Request(max_error, own_data=files.get("own_data"), **options)
+            )
         if out is not None:
             made.write(Path(out))
         return made

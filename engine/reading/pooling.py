@@ -52,7 +52,8 @@ def pool(studies: Sequence[Results], question: Question) -> Pooled:
 
 def _mean(each: list[pd.DataFrame]) -> pd.DataFrame:
     """A figure that some study lacks stays empty: the mean of only those that reached it would flatter."""
-    first, columns = each[0], {}
+    first = each[0]
+    columns: dict[Any, pd.Series] = {}
     for name in first.columns:
         values = pd.concat([rows.reindex(columns=[name])[name] for rows in each], axis=1)
         if name in columns:

@@ -5,6 +5,7 @@ unlearning or for cheating; and a few people who were kept barely move it.
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -37,7 +38,7 @@ class FitCheck:
     surrogates: Floats
     means: Floats
     """K × T."""
-    mixings: list[Floats]
+    mixings: Sequence[Floats]
     """Each fold's T × T whitening, or only its diagonal."""
     scales: Floats
     """K × T: each control's mean over its variance, and 0 for the other queries."""
@@ -71,7 +72,7 @@ class FitCheck:
         ours, theirs = self._statistics(responses), self._statistics(self.surrogates)
         least = np.min([ranking.p_values(*pair) for pair in zip(ours, theirs, strict=True)], axis=0)
         far = (ranking.leads(ours[0], _FAR * theirs[0]) > 0).all(1)
-        return np.minimum(len(ours) * least, 1), far
+        return np.minimum(len(ours) * least, 1), np.asarray(far)
 
 
 def person_p_values(responses: Floats, honest: Floats, ranking: Ranking) -> tuple[Floats, Floats]:

@@ -43,7 +43,7 @@ def pack_outcomes(outcomes: Mapping[float, Outcome]) -> Arrays:
 
 def read_outcomes(series: Series, models: range) -> dict[float, Outcome]:
     """By η, ascending."""
-    grouped: dict[float, Arrays] = {}
+    grouped: dict[float, dict[str, Any]] = {}
     for name, array in series.read(models).items():
         eta, field = name.split("/")
         grouped.setdefault(float(eta), {})[field] = array

@@ -3,7 +3,7 @@
 import copy
 import hashlib
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -136,8 +136,9 @@ class EstimatorLearner(Learner):
         loss = self.scale.loss(margins.clip(-COARSEST))
         mix = [class_weights(labels[part], dataset.labels[forget], len(dataset.classes)) for part in measured]
         on_forget, on_retained, unseen = (loss[part] @ each for part, each in zip(measured, mix, strict=True))
-        values: Sequence[Any] = [*(right[part].mean() for part in measured), on_forget, unseen, on_retained]
-        return Outcome(*(np.array([value], np.float32) for value in (margins[asked], *values)))
+        values = [margins[asked], *(right[part].mean() for part in measured), on_forget, unseen, on_retained]
+        fields: list[Any] = [np.array([value], np.float32) for value in values]
+        return Outcome(*fields)
 
     def _works_on_few_rows(self) -> bool:
         """Where the user's code itself raises, that may be only because the rows were so few."""

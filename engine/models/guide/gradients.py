@@ -27,11 +27,12 @@ def sketched_gradients(models: Stack, index: int, feed: Feed) -> Callable[[Ints]
     module = models.module(index).eval()
     # Each pilot folds in its own way, so that their mean averages the folding's error away.
     random = torch.Generator().manual_seed(models.seeds[index])
+    sketch: Sketch
     if isinstance(models, MlpStack):
         sketch, size = _LayerSketch(module, random, feed.device), 1024
     else:
-        sketch = _CountSketch(module, random, feed.device)
-        size = int(np.clip((2**28 if feed.device.type == "cuda" else 2**22) // sketch.weights, 1, 256))
+        sketch = counted = _CountSketch(module, random, feed.device)
+        size = int(np.clip((2**28 if feed.device.type == "cuda" else 2**22) // counted.weights, 1, 256))
 
     def gradients(rows: Ints) -> Gradients:
         batches = torch.tensor(rows, device=feed.device).split(size)
@@ -56,7 +57,9 @@ class _CountSketch:
     def __init__(self, module: nn.Module, random: torch.Generator, device: torch.device) -> None:
         self._module = module
         self._vectorises = not any(isinstance(layer, nn.RNNBase) for layer in module.modules())
-        self._trainable = {name: value for name, value in module.named_parameters() if value.requires_grad}
+        self._trainable: dict[str, Tensor] = {
+            name: value for name, value in module.named_parameters() if value.requires_grad
+        }
         self.weights = sum(value.numel() for value in self._trainable.values())
         self._signs = _signs(random, device, math.ceil(self.weights / _PRIME), min(self.weights, _PRIME))
 

@@ -79,7 +79,7 @@ def mean_effects(fits: Sequence[Fit], sources: Sources) -> Iterator[Effects]:
     for part in _chunks(len(sources.own) if fits else 0):
         within = slice(*np.searchsorted(sources.source, [part.start, part.stop]))
         asked = sources.rows[within], sources.source[within] - part.start, sources.own[part]
-        mean = np.nan_to_num(sum(fit.effects(*asked) for fit in fits) / np.float32(len(fits)))
+        mean = np.nan_to_num(np.asarray(sum(fit.effects(*asked) for fit in fits)) / np.float32(len(fits)))
         yield Effects(mean[:, :-1], mean[:, -1])
 
 

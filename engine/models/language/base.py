@@ -5,7 +5,7 @@ The layer adds (alpha / rank) · B A x to its output (Hu et al., arXiv:2106.0968
 """
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import partial
@@ -92,7 +92,7 @@ class Base:
             yield
 
     @contextmanager
-    def _hooked(self, hooks: dict[str, Callable[..., Tensor | None]]) -> Iterator[None]:
+    def _hooked(self, hooks: Mapping[str, Callable[..., Tensor | None]]) -> Iterator[None]:
         with ExitStack() as stack:
             for name, hook in hooks.items():
                 stack.enter_context(self.model.get_submodule(name).register_forward_hook(hook))

@@ -139,7 +139,7 @@ class LanguageLearner(Learner):
         texts, most = self.data.dataset.texts, self.study.model.max_tokens
         assert texts is not None
         longest = getattr(self.base.model.config, "max_position_embeddings", None) or most
-        tokens = Tokens.of(self._loaded()[1], texts[:, 0], texts[:, 1], most)
+        tokens = Tokens.of(self._loaded()[1], texts[:, 0].tolist(), texts[:, 1].tolist(), most)
         if tokens.ends.max() - 1 > longest:
             raise UserError(
                 f"The base reads at most {longest:,} tokens. Set model.max_tokens to that or less."
@@ -205,6 +205,7 @@ class LanguageLearner(Learner):
             [means[pairs.models == model][asked[model].searchsorted(rows)] for rows in parts]
             for model, parts in enumerate(wanted)
         ]
-        losses = [-np.array([own[part].mean() for own in found]) for part in (1, 2, 3)]
+        forgotten, unseen, kept = (-np.array([own[part].mean() for own in found]) for part in (1, 2, 3))
         absent, untrained = (np.full(len(group), each, np.float32) for each in (np.nan, self._untrained_loss))
-        return Outcome(np.stack([own[0] for own in found]), absent, absent, absent, *losses, untrained)
+        responses = np.stack([own[0] for own in found])
+        return Outcome(responses, absent, absent, absent, forgotten, unseen, kept, untrained)

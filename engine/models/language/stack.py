@@ -67,7 +67,7 @@ class Stack:
     def responses(self, rows: Ints) -> Floats:
         """G × len(rows): the mean log-likelihood of each text's scored tokens."""
         sums = self.log_likelihoods(Pairs.of([rows] * len(self))).reshape(len(self), -1)
-        return sums / self.tokens.counts[rows].astype(np.float32)
+        return np.asarray(sums / self.tokens.counts[rows], np.float32)
 
     def pair_gradients(self, pairs: Pairs, loss: Loss) -> Iterator[tuple[Ints, Tensor]]:
         """Chunk by chunk: places among `pairs`, and the gradient of each one's loss in its adapter."""

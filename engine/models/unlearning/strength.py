@@ -26,6 +26,8 @@ STRIDE = 4.0
 MOST_STRIDES = 9
 BISECTIONS = 4
 """They narrow one stride to 9%."""
+NEAR = 0.75
+"""The share of the way to the retrained pilots' loss that will do, if half of the rate gets there."""
 HARMLESS_DROP = 0.01
 NOTABLE_STEPS = 0.1
 """The share of its steps that retraining may lose without a note."""
@@ -132,7 +134,14 @@ def calibrate(
         most = RUINOUS_DROP if before.classifies else RUINOUS_DROP / 2
         rate = _lasting_threshold(reaches, lambda rate: costs(rate, most), start)
         if rate and not costs(rate, most):
-            return Strength(rate, notes=(f"{method} reached its forgetting target. {report(rate)}",))
+            # Where the loss levels off just under the target, the last of the way takes many times the rate.
+            start_loss = float(before.forget_loss.mean())
+            near = max(before.forgetting_target(), start_loss + NEAR * (target - start_loss))
+            least = rate / STRIDE**2
+            while near < target and rate > least and unlearned(rate / 2).forget_loss.mean() >= near:
+                rate /= 2
+            did = "reached" if reaches(rate) else "levels off near"
+            return Strength(rate, notes=(f"{method} {did} its forgetting target. {report(rate)}",))
         reason = "did not reach its forgetting target" + (" without ruining the model" if rate else "")
     low, high = threshold(lambda rate: costs(rate, HARMLESS_DROP), start)
     little = "a point of accuracy" if before.classifies else "5% in validation loss"

@@ -3,7 +3,7 @@
 import hashlib
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -15,7 +15,7 @@ from ..plan import read_plan
 from .classes import ClassReplies
 from .likelihoods import LikelihoodReplies
 
-Rows = pd.DataFrame | np.ndarray
+Rows: TypeAlias = pd.DataFrame | np.ndarray
 """Features alone, a row a query: never a label or an id."""
 
 

@@ -19,7 +19,7 @@ def matched(labels: Ints, scores: Floats, deleted: Bools, random: np.random.Gene
     The bands are cut without looking at who was deleted. So if the groups are alike, either record of a pair
     is as likely to be the deleted one, as after a coin toss. Nearest neighbours would not give that.
     """
-    pairs = []
+    pairs: list[tuple[int, int]] = []
     for label in np.unique(labels):
         rows = random.permutation(np.flatnonzero(labels == label))
         rows = rows[np.argsort(scores[rows], kind="stable")]

@@ -60,6 +60,13 @@ def test_the_loss_must_also_rise_as_far_as_retraining_takes_it_beyond_unseen_sam
     assert rates == pytest.approx([0.21, 0.21, 0.084], rel=0.05)
 
 
+def test_a_loss_that_levels_off_under_the_target_does_not_inflate_the_rate():
+    unlearned = pilots(loss=lambda rate: 0.2 + min(19 * rate, 1.9 + rate / 10), accuracy=lambda rate: 0.9)
+    found = calibrate("m", unlearned, 1e-4, replace(unlearned(0), forget_loss=np.array(2.2)))
+    assert 0.08 < found.rate < 0.17, "the target itself is reached only at a rate of 2"
+    assert "levels off near" in found.notes[0]
+
+
 def test_a_passing_bump_in_the_loss_is_not_taken_for_forgetting():
     unlearned = pilots(loss=lambda rate: 1.1 if 0.02 < rate < 0.1 else 2 * rate, accuracy=lambda rate: 0.9)
     assert 0.5 <= calibrate("m", unlearned, 0.01).rate < 0.55
