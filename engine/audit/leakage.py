@@ -10,14 +10,14 @@ from ..arrays import Floats, Ints
 from ..theory import transfer
 from . import blocks, summaries
 from .advantage import mean_advantages
-from .auditors.choice import auditor_of
+from .auditors.choice import auditor_of, chosen_q_values
 from .auditors.guided import Guided
 from .batches import Memberships, in_batches
 from .cube import Cube
 from .curves import interval_of_one
 from .estimates import Estimates, Estimator
 from .protocols import Choice, Plan, exposure_plan
-from .significance import q_values, ratio_q_values
+from .significance import ratio_q_values
 
 METRICS = (
     "advantage",
@@ -69,7 +69,7 @@ def leakage(
         }
         floors = {name: summaries.percentile(null[name, eta], PERCENTILES) for name in METRICS}
         found = {
-            "sample_leakage": {"sample": ids} | _columns(real, null, eta) | more,
+            "sample_leakage": {"sample": ids} | _columns(plan, real, null, eta) | more,
             "sample_halves": {"sample": ids} | halved,
             "decoy_leakage": {"percentile": PERCENTILES} | floors,
         }
@@ -102,7 +102,7 @@ def _groups(cube: Cube, decoys: Memberships) -> list[tuple[Memberships, Ints]]:
     ]
 
 
-def _columns(real: Estimates, null: Estimates, eta: float) -> dict[str, Floats]:
+def _columns(plan: Plan, real: Estimates, null: Estimates, eta: float) -> dict[str, Floats]:
     value, gamma = real["advantage", eta], real["gamma", eta]
     interval = interval_of_one(value, summaries.spread(null["advantage", eta]).astype(np.float32))
 
@@ -111,11 +111,13 @@ def _columns(real: Estimates, null: Estimates, eta: float) -> dict[str, Floats]:
 
     return {name: real[name, eta] for name in METRICS} | {
         **interval,
-        "q_value": q_values(value, null["advantage", eta]),
+        "q_value": chosen_q_values(value, null["advantage", eta], plan.auditor.among),
         "noise_floor": floor("advantage_in_sample"),
         "gamma_floor": floor("gamma"),
         "gamma_q_value": ratio_q_values(gamma, null["gamma", eta]),
-        "exposure_q_value": q_values(real["exposure", eta], null["exposure", eta]),
+        "exposure_q_value": chosen_q_values(
+            real["exposure", eta], null["exposure", eta], plan.exposure_auditor.among
+        ),
     }
 
 

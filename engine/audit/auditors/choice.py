@@ -40,9 +40,16 @@ def candidates(
     trusted = wanted == Guided.name or (cube.guide is not None and cube.guide.from_pilots)
     given = cube.at(method, 1), queries, folds, cube.effects(method) if trusted else None
     able = {name: auditor for name, kind in AUDITORS.items() if (auditor := kind(*given)).applies()}
-    if wanted == "auto" and len(cube.secrets.ids) >= FEW_SECRETS:
-        return list(able.values())
-    return [able.get(Guided.name if wanted == "auto" else wanted, able[Diagonal.name])]
+    if wanted != "auto":
+        return [able.get(wanted, able[Diagonal.name])]
+    if len(cube.secrets.ids) < FEW_SECRETS:
+        able.pop(Covariance.name, None)  # Each rival costs power there.
+    return list(able.values())
+
+
+def chosen_q_values(values: Floats, decoys: Floats, among: int) -> Floats:
+    """q-values for the best of `among` auditors. Among few secrets they pay for that choice (Bonferroni)."""
+    return np.minimum(q_values(values, decoys) * (among if len(values) < FEW_SECRETS else 1), 1)
 
 
 def try_auditors(cube: Cube, plans: Sequence[Plan], wanted: str) -> pd.DataFrame:
@@ -95,7 +102,9 @@ class Leaks:
 
     def q_values(self) -> Floats:
         pairs = zip(self.secrets, self.decoys, strict=True)
-        return np.array([[q_values(*one) for one in zip(*pair, strict=True)] for pair in pairs])
+        return np.array(
+            [[chosen_q_values(*one, self.among) for one in zip(*pair, strict=True)] for pair in pairs]
+        )
 
     def summary(self) -> pd.DataFrame:
         """A row a budget. The tail is that of one query set, averaged over the sets: one transcript's."""

@@ -12,7 +12,7 @@ from scipy.stats import norm
 from engine.audit import blocks
 from engine.audit.advantage import mean_advantages
 from engine.audit.auditors import guided
-from engine.audit.auditors.choice import candidates
+from engine.audit.auditors.choice import candidates, transcript_leak
 from engine.audit.auditors.covariance import whitener
 from engine.audit.batches import Memberships
 from engine.audit.defence.applying import released, restricted
@@ -94,18 +94,31 @@ def test_a_long_list_is_whitened_in_runs_and_constant_queries_are_left_out(monke
     )
 
 
-def test_auto_looks_at_no_result_among_few_secrets_and_trusts_only_a_guide_from_pilots():
+def test_auto_always_tries_the_papers_auditor_and_trusts_only_a_guide_from_pilots():
     def names(cube, wanted="auto", queries=5):
         return [each.name for each in auditors(cube, Queries.for_all(cube, np.arange(queries)[None]), wanted)]
 
     many, few = with_effects(secrets=100), with_effects(secrets=99)
     assert names(vouched(many)) == ["diagonal", "covariance", "guided"]
     assert names(cube_of(many)) == ["diagonal", "covariance"]
-    assert names(vouched(few)) == ["guided"] and names(cube_of(few)) == ["diagonal"]
+    assert names(vouched(few)) == ["diagonal", "guided"] and names(cube_of(few)) == ["diagonal"]
     assert names(cube_of(few), "covariance") == ["covariance"]
     assert names(cube_of(few), "covariance", 1) == ["diagonal"]
     with pytest.raises(UserError, match="has no guide"):
         names(cube_of(generated()), "guided")
+
+
+def test_among_few_secrets_a_poor_guide_hides_nothing_and_the_choice_is_paid_for():
+    arrays = with_effects(models=256, secrets=12)
+    arrays["guide"] = np.random.default_rng(0).standard_normal(arrays["guide"].shape)
+    auto, diagonal = (
+        transcript_leak(
+            vouched(arrays), "imported", np.arange(20), AuditSettings(auditor=name, decoys=1000), 0
+        )
+        for name in ("auto", "diagonal")
+    )
+    assert auto.auditor == ["diagonal"] and auto.secrets.mean() == diagonal.secrets.mean() > 0.05
+    assert auto.q_values() == pytest.approx(np.minimum(2 * diagonal.q_values(), 1))
 
 
 def test_predicted_ranks_samples_that_no_surrogate_varies_as_it_does_the_secrets():
