@@ -81,7 +81,10 @@ def test_a_pretrained_model_gives_the_responses_that_peft_gives():
     np.testing.assert_allclose(after, theirs, atol=2e-3)
 
 
-def test_the_head_gives_the_values_and_gradients_of_a_softmax():
+@pytest.mark.parametrize("onednn", {False, torch.backends.mkldnn.is_available()})
+def test_the_head_gives_the_values_and_gradients_of_a_softmax(monkeypatch, onednn):
+    monkeypatch.setattr(head, "CPU_LOGITS", 300 * 256)
+    monkeypatch.setattr(torch.backends.mkldnn, "is_available", lambda: onednn)
     random = torch.Generator().manual_seed(0)
     hidden, weight = 8 * torch.randn(300, 16, generator=random), torch.randn(1100, 16, generator=random)
     tokens, exact = torch.randint(1100, (300,), generator=random), hidden.double().requires_grad_()
@@ -89,9 +92,6 @@ def test_the_head_gives_the_values_and_gradients_of_a_softmax():
     (slope,) = torch.autograd.grad(wanted.sum(), exact)
     close = {"atol": 2e-4, "rtol": 0, "check_dtype": False}
     torch.testing.assert_close(head.log_probabilities(hidden, weight, tokens), wanted, **close)
-    on_gpu = head.softmax_mean_in_chunks(hidden, weight, 128)
-    torch.testing.assert_close(weight[tokens] - on_gpu[0], slope, **close)
-    torch.testing.assert_close((hidden * weight[tokens]).sum(1) - on_gpu[1], wanted, **close)
     found = head.log_probabilities(hidden.requires_grad_(), weight, tokens)
     torch.testing.assert_close(found, wanted, **close)
     torch.testing.assert_close(torch.autograd.grad(found.sum(), hidden)[0], slope, **close)
