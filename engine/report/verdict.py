@@ -24,6 +24,8 @@ class Evidence:
     title: str
     caption: str
     rows: pd.DataFrame
+    handed_over: bool = True
+    """Whether the HTML page has it. That page must not itself reveal who is still in the training set."""
 
 
 @dataclass(frozen=True)
@@ -70,17 +72,18 @@ def verdict_document(results: Results, verdict: Verdict, source: Path) -> Verdic
             "The most exposed by this audit",
             "An advantage of 0 is a coin toss about who was trained on, and 1 is certainty.",
             exposed,
+            handed_over=False,
         ),
     ]
     return VerdictDocument(
         verdict.verdict,
         f"The model's responses to {verdict.queries:,} queries were ranked among those of "
-        f"{verdict.surrogates:,} models that the auditor trained and unlearned. {words.ETA}",
+        f"{verdict.surrogates:,} models that were trained and unlearned for this audit. {words.ETA}",
         words.explain(verdict),
         verdict.warnings,
         words.next_steps(verdict),
         words.assumptions(verdict),
-        words.exposure(verdict),
+        words.exposure(verdict, by_id=False),
         {
             "Study": f"{results.name}, made {results.record.created}",
             "Test": f"{verdict.method}: η = 1 against η = {verdict.eta_tested:g}, level {verdict.level:g}",
@@ -97,7 +100,7 @@ def canary_document(verdict: CanaryVerdict, after: Path, before: Path | None) ->
     )
     return VerdictDocument(
         verdict.verdict,
-        f"The model was asked about {len(pairs):,} pairs of like records. The owner was given one of each "
+        f"The model was asked about {len(pairs):,} pairs of like records (canaries). The owner was given one of each "
         "pair and was to delete it, and never had the other. A model that has forgotten favours neither.",
         canary_words.explain(verdict),
         list(verdict.warnings),
@@ -105,8 +108,9 @@ def canary_document(verdict: CanaryVerdict, after: Path, before: Path | None) ->
         canary_words.assumptions(verdict),
         ["A canary audit has no study, so it cannot measure what its responses reveal about other people."],
         {
-            "Test": f"{verdict.design} records, level {verdict.level:g}, tolerance {verdict.tolerance:g}",
-            "Commitment": f"SHA-256 {verdict.commitment}",
+            "Test": f"{verdict.design} records, level {verdict.level:g}; cleared if under "
+            f"{verdict.tolerance:.0%} of the trace remains",
+            "Records and test, fixed beforehand": f"SHA-256 {verdict.commitment}",
             **(_hashes("Responses before", before) if before else {}),
             **_hashes("Responses after", after),
         },

@@ -77,10 +77,9 @@ def retained(rows: pd.DataFrame) -> list[str]:
     if known.empty:
         return ["No secret has responses of its own, so there is no attack on retained samples."]
     attack = "An attacker who asks about a retained sample itself (LiRA)"
+    found = f"{attack} gains an advantage of {_extremes(known, 'retained_advantage')}."
     if not (known["retained_advantage_low"] > 0).any():
-        found = f"{attack} detects no membership after any method. That is not proof of safety."
-    else:
-        found = f"{attack} gains an advantage of {_extremes(known, 'retained_advantage')}."
+        found += " Sampling error can explain that for every method, which is not proof of safety."
     return [found, *_unresolved(known, "retained", "retained")]
 
 

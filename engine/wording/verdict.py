@@ -38,6 +38,8 @@ def plan_leak(results: Results, plan: AuditPlan) -> str:
         f"{CONTROLS_LEAK if plan.having(CONTROL) else ''} The answers to all {len(plan.queries):,} queries "
         f"give a mean advantage of {leak['advantage']:z.3f} (95% interval {interval(leak, 'advantage')}), "
         f"and {named}. Treat them as personal data."
+        + " Leaving the controls unanswered leaks less, but the verdict is then uncalibrated."
+        * bool(plan.having(CONTROL))
     ).strip()
 
 
@@ -82,7 +84,8 @@ def _outcome(verdict: Verdict) -> str:
 
 
 def _owner(verdict: Verdict) -> str:
-    return f"one unlearned to η = {verdict.eta_tested:g}" if verdict.eta_tested else "one that did nothing"
+    eta = verdict.eta_tested
+    return f"one that had {eta:.0%} of the unlearning work (η = {eta:g})" if eta else "one that did nothing"
 
 
 def _tests(verdict: Verdict) -> str:
@@ -137,11 +140,11 @@ def _people(verdict: Verdict) -> list[str]:
     ]
 
 
-def exposure(verdict: Verdict) -> list[str]:
+def exposure(verdict: Verdict, by_id: bool = True) -> list[str]:
     """What the audit's responses reveal about the people who stay in the training set."""
     leak = verdict.leak
     mean = (
-        f"Over the {leak.secrets:,} secrets tested, the same responses give the {leak.auditor} auditor a "
+        f"Over the {leak.secrets:,} memberships tested, the same responses give the {leak.auditor} auditor a "
         f"mean advantage of {leak.advantage:z.3f} ({leak.advantage_low:z.3f} to {leak.advantage_high:z.3f}) "
         f"in guessing who is in the training set. That is guessing right {guessed_right(leak.advantage)} of "
         "the time, where a coin gets 50%."
@@ -154,12 +157,13 @@ def exposure(verdict: Verdict) -> list[str]:
             f"No single one stands out (q < {LEVEL}). That means not detected; it does not mean safe.",
         ]
     named = abridge(f"{each.sample} ({each.advantage:.2f})" for each in leak.exposed[:5])
-    return [mean, f"{leak.significant:,} of them leak significantly (q < {LEVEL}), most of all {named}."]
+    who = f", most of all {named}" * by_id
+    return [mean, f"{leak.significant:,} of them leak more than chance explains (q < {LEVEL}){who}."]
 
 
 def assumptions(verdict: Verdict) -> list[str]:
     return [
-        "The model is compared with models that the auditor trained, so the owner must have used the same "
+        "The model is compared with models trained for this audit, so the owner must have used the same "
         f"data, training recipe and unlearning method ({verdict.method}). The fit check withholds the "
         "verdict where they visibly differ; it can miss a small difference.",
         "The responses are the deployed model's own. An owner who recognises the queries and alters the "

@@ -24,7 +24,7 @@ def test_the_owners_guide_leads_to_a_leakage_list_and_a_verdict(command, tmp_pat
     for line in script.replace("\\\n", "").splitlines():
         program, *words = shlex.split(line.partition(" > ")[0])
         if program == "unlearn-audit":
-            printed[words[0]] = command(*words, *FEWER_FITS * (words[0] == "run")).stdout
+            printed.setdefault(words[0], command(*words, *FEWER_FITS * (words[0] == "run")).stdout)
         else:
             subprocess.run(line, shell=True, check=True)
 
@@ -39,4 +39,6 @@ def test_the_owners_guide_leads_to_a_leakage_list_and_a_verdict(command, tmp_pat
     verdict = json.loads(printed["verify"])
     assert not verdict["unlike_surrogates"]
     assert verdict["surrogates"] == 24 and verdict["p_honest"] > verdict["p_dishonest"]
-    assert verdict["verdict"] in (tmp_path / "verdict.html").read_text(encoding="utf-8").lower()
+    page = (tmp_path / "verdict.html").read_text(encoding="utf-8")
+    assert verdict["verdict"] in page.lower()
+    assert all(each in page for each in deleted) and not any(each in page for each in trained - deleted)

@@ -233,7 +233,7 @@ def test_a_base_that_cannot_be_had_says_how_to_get_it(monkeypatch):
 
 def test_without_the_extra_the_message_names_it(monkeypatch):
     monkeypatch.setitem(sys.modules, "transformers", None)
-    with pytest.raises(UserError, match=r"unlearn-audit\[language\]"):
+    with pytest.raises(UserError, match=r"extra \[language\]"):
         load_base("any/name", "cpu")
 
 
