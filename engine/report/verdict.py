@@ -100,8 +100,9 @@ def canary_document(verdict: CanaryVerdict, after: Path, before: Path | None) ->
     )
     return VerdictDocument(
         verdict.verdict,
-        f"The model was asked about {len(pairs):,} pairs of like records (canaries). The owner was given one of each "
-        "pair and was to delete it, and never had the other. A model that has forgotten favours neither.",
+        f"The model was asked about {len(pairs):,} pairs of like records (canaries). The owner was given one "
+        "of each pair and was to delete it, and never had the other. A model that has forgotten favours "
+        "neither.",
         canary_words.explain(verdict),
         list(verdict.warnings),
         canary_words.next_steps(verdict),
