@@ -213,7 +213,10 @@ def test_the_table_the_chart_and_their_downloads_agree(visit, studies, chosen, c
         assert listed.loc[listed["curve"] == curve, column].tolist() == pytest.approx(
             expected[source].tolist()
         )
-    cells = tab.get_by_test_id("stDataFrame").last.locator("td").all_text_contents()
+    table = tab.get_by_test_id("stDataFrame").last
+    table.scroll_into_view_if_needed()
+    table.locator("td").first.wait_for(state="attached")  # The grid writes its cells after it has painted.
+    cells = table.locator("td").all_text_contents()
     assert any(
         cell and cell[-1].isdigit() and float(cell) == pytest.approx(listed[column].iloc[0], abs=6e-4)
         for cell in cells

@@ -88,3 +88,9 @@ def test_the_pooled_comparison_is_drawn_with_its_data(command, results, tmp_path
     rows = unlearn_audit.compare(NAMES, results=results)
     assert drawn["high"].tolist() == pytest.approx(rows["retained_advantage_high"].tolist())
     assert (tmp_path / "methods-forget.svg").is_file()
+
+
+def test_a_method_that_fails_at_one_seed_is_said_to(command):
+    for seed, strength in ((3, 0.05), (4, 1e-9)):
+        command("run", TINY, "--name", f"w{seed}", f"--set=seed={seed}", f"--set=unlearn.strength={strength}")
+    assert "In w4, ga did nothing" in " ".join(command("compare", "w3", "w4").stdout.split())
