@@ -93,10 +93,11 @@ def _tests(verdict: Verdict) -> str:
         return f"is {'' if p <= verdict.level else 'not '}ruled out (p = {p:.3g})"
 
     others = [f"{eta:g}" for eta in verdict.rules_out if eta != verdict.eta_tested]
+    rejected = verdict.p_dishonest <= verdict.level
     return (
         f"At the level {verdict.level:g}, honest unlearning {result(verdict.p_honest)}, and η "
-        f"{'≤' if verdict.eta_tested else '='} {verdict.eta_tested:g} {result(verdict.p_dishonest)}."
-    ) + (f" Also ruled out: η = {', '.join(others)}." if others else "")
+        f"{'≤' if verdict.eta_tested and rejected else '='} {verdict.eta_tested:g} {result(verdict.p_dishonest)}."
+    ) + (f" {'Also ruled' if rejected else 'Ruled'} out: η = {', '.join(others)}." if others else "")
 
 
 def _estimate(verdict: Verdict) -> list[str]:
