@@ -94,9 +94,10 @@ def _tests(verdict: Verdict) -> str:
 
     others = [f"{eta:g}" for eta in verdict.rules_out if eta != verdict.eta_tested]
     rejected = verdict.p_dishonest <= verdict.level
+    sign = "≤" if verdict.eta_tested and rejected else "="
     return (
         f"At the level {verdict.level:g}, honest unlearning {result(verdict.p_honest)}, and η "
-        f"{'≤' if verdict.eta_tested and rejected else '='} {verdict.eta_tested:g} {result(verdict.p_dishonest)}."
+        f"{sign} {verdict.eta_tested:g} {result(verdict.p_dishonest)}."
     ) + (f" {'Also ruled' if rejected else 'Ruled'} out: η = {', '.join(others)}." if others else "")
 
 
