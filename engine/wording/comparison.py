@@ -17,7 +17,6 @@ def findings(results: Results, rows: pd.DataFrame, question: Question) -> list[s
     if failed := results.record.facts.failed_checks:
         return [*failed, *utility(rows)]
     return [
-        *method_warnings(results, rows["method"]),
         *utility(rows),
         *forgetting(results, rows),
         *retained(rows),

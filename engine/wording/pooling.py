@@ -14,15 +14,12 @@ def pooled_findings(studies: Sequence[Results], pooled: Pooled) -> list[str]:
     """The intervals' meaning first. If any study failed its health check, the findings are that one's."""
     speaking = next((study for study in studies if study.record.facts.failed_checks), studies[0])
     found = comparison.findings(speaking, pooled.rows, pooled.question)
+    warned = [(study.name, comparison.method_warnings(study, pooled.rows["method"])) for study in studies]
     if len(studies) > 1:
         # A method may fail at one seed only, and a warning's figures are that seed's.
-        warned = [(study.name, comparison.method_warnings(study, pooled.rows["method"])) for study in studies]
-        found = [
-            line
-            for line in found
-            if line not in speaking.record.warnings or line in speaking.record.facts.failed_checks
-        ]
         found += [f"In {name}, {warning}" for name, warnings in warned for warning in warnings]
+    elif not speaking.record.facts.failed_checks:
+        found = [*warned[0][1], *found]
     return [*caveats(pooled), *found, *_times(pooled)]
 
 
