@@ -14,6 +14,7 @@ import numpy as np
 from sklearn.ensemble import RandomForestClassifier
 from threadpoolctl import threadpool_limits
 
+from engine.arrays import Floats
 from engine.data.preparation import StudyData
 from engine.kinds.surrogates.plan import Plan, plan_study
 from engine.kinds.surrogates.run import open_executor
@@ -29,16 +30,19 @@ from engine.workfolder.job import Job
 SETTINGS = ("data.source=adult", "data.subsample=16000", "data.validation=1000", "model.kind=forest")
 
 
-def plain_loop(data: StudyData, plan: Plan, models: range) -> float:
-    """Seconds."""
+def plain_loop(data: StudyData, plan: Plan, models: range) -> Floats:
+    """Seconds in all, and for the fits alone."""
     inputs, labels = data.dataset.inputs(slice(None)), data.dataset.labels
-    started = time.perf_counter()
+    fitting, started = 0.0, time.perf_counter()
     with threadpool_limits(1):
         for rows in data.training_rows(models):
             retained = np.setdiff1d(rows, data.split.forget)
             for kept, probes in ((rows, plan.order.shortened().rows), (retained, plan.order.rows)):
-                RandomForestClassifier().fit(inputs[kept], labels[kept]).predict_proba(inputs[probes])
-    return time.perf_counter() - started
+                before = time.perf_counter()
+                forest = RandomForestClassifier().fit(inputs[kept], labels[kept])
+                fitting += time.perf_counter() - before
+                forest.predict_proba(inputs[probes])
+    return np.array([time.perf_counter() - started, fitting])
 
 
 def main() -> None:
@@ -59,9 +63,10 @@ def main() -> None:
         with open_executor(study, data, job) as executor:
             Stages(plan, executor, SILENT, executor.call(check)).train()
         ours = time.perf_counter() - started
-        plain = (before + plain_loop(data, plan, range(timed // 2, timed))) * models / timed
+        plain, fitting = (before + plain_loop(data, plan, range(timed // 2, timed))) * models / timed
     print(f"study: {ours:.1f} s for {2 * models} fits on {executor.workers} cores")
     print(f"plain loop: {plain:.1f} s, {plain / ours:.2f} times as long")
+    print(f"its fits alone: {fitting:.1f} s, {fitting / ours:.2f} times as long")
 
 
 if __name__ == "__main__":
