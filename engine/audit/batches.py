@@ -1,5 +1,6 @@
 """Secrets and decoys as columns of membership bits, worked through in batches on all cores."""
 
+import math
 import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -14,7 +15,7 @@ from ..arrays import Bools, Floats, Ints
 from . import blocks
 from .cube import Cube
 
-BATCH = 512
+BATCH = 768
 _MOST_THREADS = 16
 Key = TypeVar("Key")
 Item = TypeVar("Item")
@@ -59,9 +60,11 @@ def in_threads(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Re
 def in_batches(work: Callable[[Memberships], dict[Key, Floats]], columns: Memberships) -> dict[Key, Floats]:
     """`work` on each batch of columns, joined along the last axis."""
 
-    def one(start: int) -> dict[Key, Floats]:
-        part = slice(start, start + BATCH)
-        return work(Memberships(columns.member[:, part], columns.sources[part]))
+    def one(part: Ints) -> dict[Key, Floats]:
+        return work(Memberships(columns.member.take(part, 1), columns.sources[part]))
 
-    parts = in_threads(one, range(0, len(columns.sources) or 1, BATCH))
+    # Equal batches, in pairs: a thread is seldom left to finish alone, and rounding is alike on any machine.
+    count = len(columns.sources)
+    batches = 1 if count <= BATCH else 2 * math.ceil(count / (2 * BATCH))
+    parts = in_threads(one, np.array_split(np.arange(count), batches))
     return {key: np.concatenate([part[key] for part in parts], axis=-1) for key in parts[0]}

@@ -55,7 +55,7 @@ def can_fit(member: Bools, folds: list[Fold]) -> Bools:
     """For each secret: every fold has both groups to fit on, and some fold has both to score."""
 
     def smaller_group(models: Ints) -> Ints:
-        members = member[models].sum(0, dtype=np.int32)
+        members = member[models].sum(0, dtype=np.min_scalar_type(len(models)))
         return np.minimum(members, len(models) - members)
 
     fits = np.all([smaller_group(fold.fit) >= FEWEST_IN_GROUP for fold in folds], axis=0)

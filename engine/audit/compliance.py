@@ -49,25 +49,28 @@ def mistakes(
     fit: Callable[[Floats, Floats], Rule] = fit_rule,
 ) -> Mistakes:
     """A rule's mistakes at every budget. `queries` must hold only secrets that both endpoints answer."""
+
+    def terms(probes: Ints, fit: Callable[[Floats, Floats], Rule], fold: Fold) -> Floats:
+        both = np.stack([honest.take(probes, 1), dishonest.take(probes, 1)])
+        return fit(*both.take(fold.fit, 1)).terms(both.take(fold.test, 1))
+
+    def each_alone(probes: Ints, fold: Fold) -> Floats:
+        """The diagonal rule weighs each query by itself, so one fit serves every secret and query set."""
+        distinct, places = np.unique(probes, return_inverse=True)
+        return terms(distinct, fit_rule, fold).take(places.reshape(probes.shape), 2)
+
     passes = []
     for fold in folds:
-
-        def terms(probes: Ints, fit: Callable[[Floats, Floats], Rule], fold: Fold = fold) -> Floats:
-            both = np.stack([honest[:, probes], dishonest[:, probes]])
-            return fit(*both[:, fold.fit]).terms(both[:, fold.test])
-
-        probes, places = np.unique(queries.own, return_inverse=True)
-        own = terms(probes, fit_rule)[:, :, places.reshape(queries.own.shape)]
         orders = queries.shared_for(fold.fit)
         if fit is fit_rule:
-            # It weighs each query by itself, so one fit serves every query set.
-            probes, places = np.unique(orders, return_inverse=True)
-            shared = terms(probes, fit)[:, :, places.reshape(orders.shape)]
+            shared = each_alone(orders, fold)
         else:
-            shared = np.stack([terms(order, fit) for order in orders], axis=2)
-        passes.append([_pass_rates(*endpoint) for endpoint in zip(own, shared, strict=True)])
-    honest_passes, dishonest_passes = np.concatenate(passes, axis=1)
-    return Mistakes(alpha=dishonest_passes.T, alpha_prime=1 - honest_passes.T)
+            shared = np.stack([terms(order, fit, fold) for order in orders], axis=2)
+        passes.append(
+            [_pass_rates(*both) for both in zip(each_alone(queries.own, fold), shared, strict=True)]
+        )
+    honest_passes, dishonest_passes = (np.concatenate(each).T for each in zip(*passes, strict=True))
+    return Mistakes(alpha=dishonest_passes, alpha_prime=1 - honest_passes)
 
 
 def lowest_errors(honest: Floats, dishonest: Floats, queries: Queries, folds: list[Fold]) -> pd.DataFrame:

@@ -37,6 +37,7 @@ _TAILS = {
 }
 OF_DECOYS = (*FLOORS.values(), "decoys", "decoy_sd", "noise_floor_sd")
 """The columns that are the same whichever secrets a curve is of."""
+_LEVELS = (90, 99)
 _POINTS = ("advantage", "trial_advantage")
 
 
@@ -111,15 +112,19 @@ def _estimates(
     estimate = Estimator(cube, plan, models, budgets)
     papers = Diagonal(cube.at(plan.method, 1), plan.queries, blocks.no_folds(models))
 
+    def reduced(found: dict[str, Floats]) -> dict[str, Floats]:
+        sums = {f"{name} sums": np.nansum(found[name], 2, keepdims=True) for name in _POINTS if name in found}
+        return {name: summaries.mean(values, axis=1) for name, values in found.items()} | sums
+
     def work(batch: Memberships) -> Estimates:
-        found, trial = estimate(batch), advantage(papers, batch, budgets)
-        for eta in plan.etas:
-            found["trial_advantage", eta] = trial
-            found["trial_bound", eta] = transfer.bound(found["gamma_raw", eta], errors[eta][:, :, None])
-        reduced = {key: summaries.mean(values, axis=1) for key, values in found.items()}
-        for name, eta in ((name, eta) for name in _POINTS for eta in plan.etas):
-            reduced[f"{name} sums", eta] = np.nansum(found[name, eta], axis=2, keepdims=True)
-        return reduced
+        honest = reduced(estimate.of_honest(batch))
+        trial = reduced({"trial_advantage": advantage(papers, batch, budgets)})
+        found: Estimates = {}
+        for eta, at_eta in estimate.by_eta(batch):
+            bound = {"trial_bound": transfer.bound(at_eta["gamma_raw"], errors[eta][:, :, None])}
+            each = honest | reduced(at_eta) | trial | reduced(bound)
+            found |= {(name, eta): values for name, values in each.items()}
+        return found
 
     found, points = in_batches(work, columns), {}
     for name, eta in ((name, eta) for name in _POINTS for eta in plan.etas):
@@ -155,9 +160,9 @@ def _leaks(real: Estimates, null: Estimates | None, eta: float, auditors: int) -
     columns["noise_floor_sd"] = summaries.spread(null["advantage_in_sample", eta])
     columns |= {floor: summaries.mean(null[name, eta]) for name, floor in FLOORS.items()}
     for name, floor in _TAILS.items():
-        for level in (90, 99):
-            columns[f"{name}_p{level}"] = summaries.percentile(real[name, eta], level)
-            columns[f"{floor}_p{level}"] = summaries.percentile(null[name, eta], level)
+        tails = (summaries.percentile(each[name, eta], np.array(_LEVELS, float)) for each in (real, null))
+        for level, of_real, of_null in zip(_LEVELS, *tails, strict=True):
+            columns |= {f"{name}_p{level}": of_real, f"{floor}_p{level}": of_null}
     return columns
 
 

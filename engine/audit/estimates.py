@@ -3,7 +3,7 @@
 Each is B × R × C for a batch of C secrets or decoys.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -49,7 +49,7 @@ class Responses:
 
     def moments(self, batch: Memberships) -> Moments:
         queries, member = self._queries.of(batch.sources), batch.member[self._models].astype(np.float32)
-        own, mean = centred(own_responses(self._responses, self._models, queries.own))
+        own, mean = centred(own_responses(self._responses, queries.own).take(self._models, 1))
 
         def rows(own: Floats, shared: Floats) -> Floats:
             return np.vstack([own, shared.repeat(own.shape[1], axis=1)]) if len(own) else shared
@@ -73,19 +73,22 @@ class Estimator:
             eta: Responses(cube.at(plan.method, eta), plan.queries, models) for eta in plan.etas
         }
 
-    def __call__(self, batch: Memberships) -> Estimates:
-        honest, along = self._honest.moments(batch), (self._honest.orders, self._budgets)
-        of_honest = {
+    def of_honest(self, batch: Memberships) -> dict[str, Floats]:
+        """Those that are the same at every η."""
+        halves = [half.moments(batch) for half in self._halves]
+        return {
             "advantage": advantage(self._auditor, batch, self._budgets),
-            "signal": signal([half.moments(batch) for half in self._halves], *along),
+            "signal": signal(halves, self._honest.orders, self._budgets),
         }
-        found: Estimates = {}
+
+    def by_eta(self, batch: Memberships) -> Iterator[tuple[float, dict[str, Floats]]]:
+        """The paper's, one η at a time."""
+        honest = self._honest.moments(batch)
         for eta, dishonest in self._dishonest.items():
-            papers = in_sample(honest, dishonest.moments(batch), *along)
+            papers = in_sample(honest, dishonest.moments(batch), self._honest.orders, self._budgets)
             if not self._unlearned:
                 papers["error_in_sample"][:] = np.nan
-            found |= {(name, eta): values for name, values in (of_honest | papers).items()}
-        return found
+            yield eta, papers
 
 
 def in_sample(honest: Moments, dishonest: Moments, orders: Ints, budgets: Sequence[int]) -> dict[str, Floats]:
@@ -95,7 +98,7 @@ def in_sample(honest: Moments, dishonest: Moments, orders: Ints, budgets: Sequen
     unknown = np.where(fits & dishonest.answered, np.float32(0), np.float32("nan"))
 
     def total(terms: Floats) -> Floats:
-        return running_totals(terms, orders, budgets) + unknown
+        return running_totals(terms + unknown, orders, budgets)
 
     both_ways, squared = curiosity * compliance, compliance * compliance
     pp, cc = total(curiosity * curiosity / variance), total(squared / variance)

@@ -125,8 +125,11 @@ def _scores(cube: Cube, plan: Plan, columns: Memberships, models: Ints) -> Estim
     estimate = Estimator(cube, plan, models, [plan.queries.budget])
 
     def audited(batch: Memberships) -> Estimates:
+        honest = estimate.of_honest(batch)
         return {
-            key: summaries.mean(found[0], axis=0).astype(np.float32) for key, found in estimate(batch).items()
+            (name, eta): summaries.mean(values[0], axis=0).astype(np.float32)
+            for eta, papers in estimate.by_eta(batch)
+            for name, values in (honest | papers).items()
         }
 
     return in_batches(audited, columns)

@@ -74,20 +74,20 @@ class Ranking:
         return self._known[key]
 
 
-def own_responses(responses: Floats, models: Ints, own: Ints) -> Floats:
-    """K × m × C. Probes that `responses` lacks are filled with another's: mask by `Queries.answered`."""
-    return np.ascontiguousarray(responses.take(own.T, axis=1, mode="clip")[models].swapaxes(0, 1))
+def own_responses(responses: Floats, own: Ints) -> Floats:
+    """K × M × C. Probes that `responses` lacks are filled with another's: mask by `Queries.answered`."""
+    return responses.take(own.T, axis=1, mode="clip").swapaxes(0, 1)
 
 
 def shared_responses(responses: Floats, models: Ints, shared: Ints) -> Floats:
     """U × m × 1."""
-    return responses[models[None, :, None], shared[:, None, None]]
+    return responses.T[shared].take(models, 1)[:, :, None]
 
 
 def member_sums(own: Floats, shared: Floats, member: Floats) -> Floats:
     """(K + U) × C: the responses summed over each secret's members (`member` is m × C)."""
     sums = shared[:, :, 0] @ member
-    return np.vstack([(own * member).sum(1), sums]) if len(own) else sums
+    return np.vstack([np.einsum("kmc,mc->kc", own, member), sums]) if len(own) else sums
 
 
 def centred(responses: Floats) -> tuple[Floats, Floats]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from itertools import accumulate, product
 
 import numpy as np
 
@@ -18,20 +19,18 @@ class Diagonal(Auditor):
 
     def scores(self, fold: int, secrets: Ints, known: Bools, budgets: Sequence[int]) -> Iterator[Score]:
         shared_fit, shared_test, orders = self._standard[fold]
-        own, count = self.queries.own[secrets], self.queries.own.shape[1]
-        own_fit, own_test = _standardised(*(own_responses(self.responses, m, own) for m in self.folds[fold]))
+        own, count = own_responses(self.responses, self.queries.own[secrets]), self.queries.own.shape[1]
+        own_fit, own_test = _standardised(*(own.take(models, 1) for models in self.folds[fold]))
         member = known.astype(np.float32)
         weights, thresholds = _fit(member_sums(own_fit, shared_fit, member), member)
         totals = None if thresholds is None else running_totals(thresholds, orders, budgets)
-        # What the shared queries' sum must pass, given the first 1 to K own ones: K × C × m.
-        bars = np.ascontiguousarray((own_test * -weights[:count, None]).cumsum(0).transpose(0, 2, 1))
+        # What the shared queries' sum must pass, given the first 0 to K own ones: C × m each.
+        bars = [np.float32(0), *accumulate(np.multiply(own_test.mT, -weights[:count, :, None], order="C"))]
         asked = [max(budget - count, 0) for budget in budgets]
-        for repeat, order in enumerate(orders[:, count:]):
-            for row, score in enumerate(
-                running_scores(weights[order], shared_test[order - count, :, 0], asked)
-            ):
-                bar = bars[min(budgets[row], count) - 1] if count else 0
-                yield (score, bar) if totals is None else (score - bar, totals[row, repeat, :, None])
+        running = running_scores(weights[count:], shared_test[:, :, 0], orders[:, count:] - count, asked)
+        for (repeat, row), score in zip(product(range(len(orders)), range(len(asked))), running, strict=True):
+            bar = bars[budgets[row] - asked[row]]
+            yield (score, bar) if totals is None else (score - bar, totals[row, repeat, :, None])
 
     def shared(self, fold: Fold) -> tuple[Floats, Ints]:
         """The responses that the fold's rule reads, M × any, and each query set as their columns."""

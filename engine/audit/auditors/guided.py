@@ -52,7 +52,7 @@ class Guided(Auditor):
         for shared in self._shared(fold, secrets):
             responses = shared.responses.take(tested, axis=1)
             if not len(own_tested):
-                yield from running_scores(shared.effects, responses, budgets)
+                yield from running_scores(shared.effects, responses, np.arange(len(responses))[None], budgets)
                 continue
             for own_weights, weights in _weights(own, shared, budgets):
                 np.matmul(weights.T, responses[: len(weights)], out=score)
@@ -73,7 +73,7 @@ class Guided(Auditor):
                 *(np.empty((0, len(secrets), *more), np.float32) for more in ((), self._models.shape))
             )
         probes = self.queries.own[secrets]
-        whiten, responses = _whitening(own_responses(self.responses, self._models, probes).T)
+        whiten, responses = _whitening(own_responses(self.responses, probes)[:, self._models].T)
         return Whitened(
             whiten(self.effects(secrets, probes)[:, None])[:, 0].T, responses.transpose(2, 0, 1).copy()
         )

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from scipy.linalg import cython_blas
 
-from ...arrays import Floats
+from ...arrays import Floats, Ints
 
 
 def _blas(name: str, arguments: int) -> "ctypes._CFunctionType":
@@ -22,23 +22,30 @@ _SGER = _blas("sger", 9)
 _UNIT, _ONE = ctypes.byref(ctypes.c_int(1)), ctypes.byref(ctypes.c_float(1))
 
 
-def running_scores(weights: Floats, responses: Floats, counts: Sequence[int]) -> Iterator[Floats]:
-    """C × m: weight × response, summed over each of the ascending `counts` of first queries.
+def running_scores(
+    weights: Floats, responses: Floats, orders: Ints, counts: Sequence[int]
+) -> Iterator[Floats]:
+    """C × m: weight × response, summed over each order's first queries, for each of the ascending `counts`.
 
-    `weights` is T × C and `responses` T × m. One array is updated and given each time.
+    `weights` is U × C and `responses` U × m, and `orders` names their rows. One array is updated and given
+    each time.
     """
     weights, responses = (np.ascontiguousarray(each, np.float32) for each in (weights, responses))
-    if not len(weights) == len(responses) >= max(counts):
+    if len(weights) != len(responses) or ((orders < 0) | (orders >= len(weights))).any():
         raise ValueError("There must be a weight and a response for each query.")
-    total, done = np.empty((weights.shape[1], responses.shape[1]), np.float32), -2
+    total = np.empty((weights.shape[1], responses.shape[1]), np.float32)
     secrets, models = (ctypes.byref(ctypes.c_int(size)) for size in total.shape)
-    x, y, a = responses.ctypes.data, weights.ctypes.data, total.ctypes.data
-    for count in counts:
-        if count == done + 1:
-            # Adds one outer product in place, and rounds as the whole product does.
-            row_x, row_y = x + done * responses.shape[1] * 4, y + done * weights.shape[1] * 4
-            _SGER(models, secrets, _ONE, row_x, _UNIT, row_y, _UNIT, a, models)
-        elif count != done:
-            np.matmul(weights[:count].T, responses[:count], out=total)
-        done = count
-        yield total
+    x, y = ((each.ctypes.data + orders * each.shape[1] * 4).tolist() for each in (responses, weights))
+    a = total.ctypes.data
+    for order, rows_x, rows_y in zip(orders, x, y, strict=True):
+        done = 0
+        if counts[0] <= 1:
+            total.fill(0)
+        for count in counts:
+            if count == done + 1:
+                # Adds one outer product in place, and rounds as the whole product does.
+                _SGER(models, secrets, _ONE, rows_x[done], _UNIT, rows_y[done], _UNIT, a, models)
+            elif count != done:
+                np.matmul(weights.take(order[:count], 0).T, responses.take(order[:count], 0), out=total)
+            done = count
+            yield total
