@@ -26,7 +26,9 @@ def timed(tree: Path, results: Path, *command: str) -> tuple[float, float]:
     started = time.perf_counter()
     arguments = [sys.executable, "-m", "unlearn_audit", *command, "--results", str(results)]
     subprocess.run(arguments, cwd=tree, check=True, capture_output=True)
-    return time.perf_counter() - started, Results(results / "quick.duckdb").record.timings["audit"]
+    seconds = time.perf_counter() - started
+    with Results(results / "quick.duckdb") as found:
+        return seconds, found.record.timings["audit"]
 
 
 def one_round(earlier: Path, folder: Path) -> dict[str, float]:
