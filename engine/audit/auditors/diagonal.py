@@ -25,7 +25,8 @@ class Diagonal(Auditor):
         weights, thresholds = _fit(member_sums(own_fit, shared_fit, member), member)
         totals = None if thresholds is None else running_totals(thresholds, orders, budgets)
         # What the shared queries' sum must pass, given the first 0 to K own ones: C × m each.
-        bars = [np.float32(0), *accumulate(np.multiply(own_test.mT, -weights[:count, :, None], order="C"))]
+        own_terms = np.multiply(own_test.mT, -weights[:count, :, None], order="C")
+        bars: list[Floats | float] = [0.0, *accumulate(own_terms)]
         asked = [max(budget - count, 0) for budget in budgets]
         running = running_scores(weights[count:], shared_test[:, :, 0], orders[:, count:] - count, asked)
         for (repeat, row), score in zip(product(range(len(orders)), range(len(asked))), running, strict=True):
