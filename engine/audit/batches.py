@@ -60,11 +60,13 @@ def in_threads(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Re
 def in_batches(work: Callable[[Memberships], dict[Key, Floats]], columns: Memberships) -> dict[Key, Floats]:
     """`work` on each batch of columns, joined along the last axis."""
 
-    def one(part: Ints) -> dict[Key, Floats]:
-        return work(Memberships(columns.member.take(part, 1), columns.sources[part]))
+    def one(part: tuple[Bools, Ints]) -> dict[Key, Floats]:
+        member, sources = part
+        return work(Memberships(np.ascontiguousarray(member), sources))
 
     # Equal batches, in pairs: a thread is seldom left to finish alone, and rounding is alike on any machine.
     count = len(columns.sources)
     batches = 1 if count <= BATCH else 2 * math.ceil(count / (2 * BATCH))
-    parts = in_threads(one, np.array_split(np.arange(count), batches))
+    split = (np.array_split(each, batches, axis=-1) for each in (columns.member, columns.sources))
+    parts = in_threads(one, list(zip(*split, strict=True)))
     return {key: np.concatenate([part[key] for part in parts], axis=-1) for key in parts[0]}
