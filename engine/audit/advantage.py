@@ -11,7 +11,7 @@ from .auditors.base import Auditor, Score
 from .batches import Memberships, in_batches
 from .blocks import can_fit
 
-_FLAGS_AT_ONCE = 2**23
+_FLAGS_AT_ONCE = 2**21
 
 
 def advantage(auditor: Auditor, batch: Memberships, budgets: Sequence[int]) -> Floats:
