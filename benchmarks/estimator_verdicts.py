@@ -17,7 +17,7 @@ from scipy.special import logit
 import unlearn_audit
 from engine.arrays import Floats, Strings
 from engine.store.reader import Results
-from engine.verdict.setup import CONTROLS, Terms, open_setup
+from engine.verdict.surrogates.setup import CONTROLS, Terms, open_setup
 from engine.workfolder.checkpoints import cached_arrays
 
 from .acs_owner import DELETED, EXAMPLES, ID, LABEL, ROWS, write_study

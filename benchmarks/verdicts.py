@@ -25,7 +25,7 @@ from engine.progress import SILENT
 from engine.study.loading import load_study
 from engine.study.surrogates import SurrogateStudy
 from engine.study.training import BLOCK
-from engine.verdict.setup import CONTROLS, LEVEL, AuditSetup, widening
+from engine.verdict.surrogates.setup import CONTROLS, LEVEL, AuditSetup, widening
 
 SEEDS, SURROGATES, OWNERS, FORGET, ETA = 5, 128, 32, 30, 0.5
 SETTINGS = ("unlearn.methods=[ga]", "forget.sizes=[]", "forget.copies=1", f"forget.size={FORGET}")

@@ -39,9 +39,9 @@ from .verdict.ask import ask as asking
 from .verdict.ask.endpoint import Endpoint
 from .verdict.ask.function import Function
 from .verdict.canaries import candidates, create, judge
-from .verdict.deployed import Deployed, verify_model
-from .verdict.plan import Choice, agreed_plan, make_plan
-from .verdict.setup import Terms
+from .verdict.surrogates.deployed import Deployed, verify_model
+from .verdict.surrogates.plan import Choice, agreed_plan, make_plan
+from .verdict.surrogates.setup import Terms
 from .wording.canaries import announce
 from .wording.findings import findings
 from .wording.pooling import caveats

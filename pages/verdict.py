@@ -17,9 +17,9 @@ from engine.reading.surrogates import is_small
 from engine.report.verdict import VerdictDocument, canary_document, verdict_document
 from engine.store.reader import Results
 from engine.verdict.canaries.judge import canary_verdict
-from engine.verdict.plan import BUDGET, PROTOCOLS, AuditPlan, Choice, make_plan, read_plan
-from engine.verdict.setup import Terms
-from engine.verdict.verify import verify_responses
+from engine.verdict.surrogates.plan import BUDGET, PROTOCOLS, AuditPlan, Choice, make_plan, read_plan
+from engine.verdict.surrogates.setup import Terms
+from engine.verdict.surrogates.verify import verify_responses
 from engine.wording.verdict import plan_command, plan_leak, prospects
 
 from .widgets import text

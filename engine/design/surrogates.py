@@ -19,7 +19,7 @@ from ..audit.scoring import as_scored
 from ..errors import UserError
 from ..store.reader import Results
 from ..store.record import StoredSettings
-from ..verdict.setup import audited_endpoint
+from ..verdict.surrogates.setup import audited_endpoint
 from .design import Design, Request, unreachable
 
 FEWEST_MODELS = 16

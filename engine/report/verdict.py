@@ -10,7 +10,7 @@ import pandas as pd
 
 from ..store.reader import Results
 from ..verdict.canaries.judge import CanaryVerdict
-from ..verdict.verify import Verdict
+from ..verdict.surrogates.verify import Verdict
 from ..wording import canaries as canary_words
 from ..wording import verdict as words
 from .templates import TEMPLATES, save

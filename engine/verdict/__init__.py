@@ -1,1 +1,1 @@
-"""The verdict on a deployed model, and the plan that fixes its test beforehand."""
+"""Testing a deployed model."""

@@ -24,8 +24,8 @@ from ..reading.view import View, completed
 from ..store.attributes import attribute_table
 from ..store.reader import Results
 from ..study.unlearning import method_timing
-from ..verdict.plan import Choice, make_plan
-from ..verdict.setup import Terms
+from ..verdict.surrogates.plan import Choice, make_plan
+from ..verdict.surrogates.setup import Terms
 from . import attribute
 from .answers import FAIR_ERROR, GOOD_ERROR, USELESS_ERROR, Step, cheat
 from .coverage import untested

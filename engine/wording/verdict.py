@@ -6,9 +6,9 @@ from ..audit.auditors.choice import transcript_leak
 from ..errors import abridge
 from ..levels import LEVEL
 from ..store.reader import Results
-from ..verdict.plan import CONTROL, AuditPlan, Choice
-from ..verdict.setup import Terms, open_setup
-from ..verdict.verify import Verdict
+from ..verdict.surrogates.plan import CONTROL, AuditPlan, Choice
+from ..verdict.surrogates.setup import Terms, open_setup
+from ..verdict.surrogates.verify import Verdict
 from .answers import cheat
 from .terms import guessed_right, interval
 

@@ -10,8 +10,8 @@ from engine.errors import UserError
 from engine.reading.view import View
 from engine.spreadsheet import to_csv
 from engine.store.reader import Results
-from engine.verdict.plan import Choice
-from engine.verdict.setup import Terms
+from engine.verdict.surrogates.plan import Choice
+from engine.verdict.surrogates.setup import Terms
 from engine.wording.advice import GAMEABLE
 from engine.wording.verdict import CONTROLS_LEAK, plan_command
 

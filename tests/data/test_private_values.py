@@ -10,7 +10,7 @@ from engine.data.messages import without_private
 from engine.report import document
 from engine.store.cubes import VIEWS
 from engine.store.reader import Results
-from engine.verdict.study_data import read_study_data
+from engine.verdict.surrogates.study_data import read_study_data
 from tests.kinds.surrogates.studies import TINY, record, sets
 from tests.models.language import tiny
 

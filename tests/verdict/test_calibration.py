@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from engine.audit.greedy import Designer
-from engine.verdict.plan import altered
-from engine.verdict.setup import AuditSetup, widening
+from engine.verdict.surrogates.plan import altered
+from engine.verdict.surrogates.setup import AuditSetup, widening
 from tests.cubes import cube_of, generated
 
 REFERENCE = Path(__file__).parents[1] / "reference" / "cifar10-salun" / "responses.npz"

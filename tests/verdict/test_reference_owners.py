@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from engine.verdict.setup import AuditSetup
+from engine.verdict.surrogates.setup import AuditSetup
 from tests.cubes import cube_of
 
 FOLDER = Path(__file__).parents[1] / "reference" / "owners"

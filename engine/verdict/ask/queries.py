@@ -11,7 +11,7 @@ import pandas as pd
 from ...arrays import Floats
 from ...errors import UserError
 from ..canaries.secret import SECRET_FILE, read_secret, typed
-from ..plan import read_plan
+from ..surrogates.plan import read_plan
 from .classes import ClassReplies
 from .likelihoods import LikelihoodReplies
 

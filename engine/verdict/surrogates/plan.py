@@ -10,13 +10,13 @@ import numpy as np
 import pandas as pd
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from ..arrays import Bools, Floats, Ints
-from ..audit.greedy import Designer, designing_models
-from ..data.tables import read_table
-from ..errors import UserError, abridge, suggest
-from ..files import atomic
-from ..seeds import generator
-from ..store.reader import Results
+from ...arrays import Bools, Floats, Ints
+from ...audit.greedy import Designer, designing_models
+from ...data.tables import read_table
+from ...errors import UserError, abridge, suggest
+from ...files import atomic
+from ...seeds import generator
+from ...store.reader import Results
 from .caveats import calibration_problems, caveats
 from .decision import VerdictTest
 from .setup import A_PROBE, CONTROLS, AuditSetup, Terms, listed_probes, open_setup

@@ -6,15 +6,15 @@ from typing import Any, Literal
 
 import numpy as np
 
-from ..arrays import Ints
-from ..audit.auditors.choice import transcript_leak
-from ..errors import UserError, abridge
-from ..levels import LEVEL
-from ..store.reader import Results
+from ...arrays import Ints
+from ...audit.auditors.choice import transcript_leak
+from ...errors import UserError, abridge
+from ...levels import LEVEL
+from ...store.reader import Results
 from .caveats import calibration_problems, caveats
 from .decision import Decisions
 from .plan import CONTROL, PERSON, AuditPlan
-from .responses import Responses, read_responses, responses_table
+from ..responses import Responses, read_responses, responses_table
 from .setup import A_PROBE, AuditSetup, Terms, listed_probes, open_setup
 
 MOST_LISTED = 20

@@ -9,9 +9,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Floats, Ints
-from ..audit.auditors.covariance import compliance_rules
-from ..audit.blocks import Fold
+from ...arrays import Floats, Ints
+from ...audit.auditors.covariance import compliance_rules
+from ...audit.blocks import Fold
 
 _TIE = 1e-9
 

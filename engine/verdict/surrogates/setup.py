@@ -9,19 +9,19 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from ..arrays import Floats, Ints
-from ..audit.blocks import folds, unseen_folds
-from ..audit.cube import TRAINED, Cube
-from ..audit.greedy import Designer, candidates, designing_models
-from ..audit.listed import DESIGNED_ON, designed_on
-from ..audit.scoring import as_scored
-from ..data.tables import Table
-from ..errors import UserError, suggest
-from ..reading.view import View, completed
-from ..store.cubes import load_cube, load_orders
-from ..store.margins import load_references
-from ..store.reader import Results
-from ..study.audit import AuditSettings
+from ...arrays import Floats, Ints
+from ...audit.blocks import folds, unseen_folds
+from ...audit.cube import TRAINED, Cube
+from ...audit.greedy import Designer, candidates, designing_models
+from ...audit.listed import DESIGNED_ON, designed_on
+from ...audit.scoring import as_scored
+from ...data.tables import Table
+from ...errors import UserError, suggest
+from ...reading.view import View, completed
+from ...store.cubes import load_cube, load_orders
+from ...store.margins import load_references
+from ...store.reader import Results
+from ...study.audit import AuditSettings
 from .decision import Queries, VerdictTest
 from .ranking import Ranking
 

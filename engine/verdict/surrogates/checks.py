@@ -10,8 +10,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Bools, Floats
-from ..audit.auditors.covariance import MOST_QUERIES, whitener
+from ...arrays import Bools, Floats
+from ...audit.auditors.covariance import MOST_QUERIES, whitener
 from .ranking import Ranking
 
 FEWEST_CONTROLS = 10

@@ -8,20 +8,20 @@ from typing import Any
 
 import pandas as pd
 
-from ..arrays import Ints
-from ..data.labels import number_text
-from ..data.messages import with_private_settings
-from ..data.preparation import StudyData, prepare
-from ..data.typed_table import typed_table
-from ..errors import UserError
-from ..locations import work_folder
-from ..store.reader import Results
-from ..study.loading import build_study, load_study
-from ..study.paths import anchored
-from ..study.surrogates import SurrogateStudy
-from ..study.training import is_user_code
-from ..workfolder.manifest import read_manifest
-from .canaries.secret import typed
+from ...arrays import Ints
+from ...data.labels import number_text
+from ...data.messages import with_private_settings
+from ...data.preparation import StudyData, prepare
+from ...data.typed_table import typed_table
+from ...errors import UserError
+from ...locations import work_folder
+from ...store.reader import Results
+from ...study.loading import build_study, load_study
+from ...study.paths import anchored
+from ...study.surrogates import SurrogateStudy
+from ...study.training import is_user_code
+from ...workfolder.manifest import read_manifest
+from ..canaries.secret import typed
 
 
 @dataclass(frozen=True)

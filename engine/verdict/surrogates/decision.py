@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ..arrays import Bools, Floats, Ints, Strings
+from ...arrays import Bools, Floats, Ints, Strings
 from .checks import FEWEST_CONTROLS, FitCheck, person_p_values
 from .ranking import HonestyScore, Ranking
 

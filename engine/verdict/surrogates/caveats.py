@@ -1,6 +1,6 @@
 """What a verdict's reader must know before acting on it."""
 
-from ..store.reader import Results
+from ...store.reader import Results
 from .checks import FEWEST_CONTROLS, surrogates_needed
 from .decision import VerdictTest
 from .setup import SIZE_TOLERANCE, AuditSetup

@@ -1,0 +1,1 @@
+"""The verdict from surrogates, and the plan that fixes its test beforehand."""
