@@ -17,7 +17,7 @@ from engine.reading.surrogates import is_small
 from engine.report.verdict import VerdictDocument, canary_document, verdict_document
 from engine.store.reader import Results
 from engine.verdict.canaries.judge import canary_verdict
-from engine.verdict.surrogates.plan import BUDGET, PROTOCOLS, AuditPlan, Choice, make_plan, read_plan
+from engine.verdict.surrogates.plan import BUDGET, PROTOCOLS, AuditPlan, Choice, make_plan
 from engine.verdict.surrogates.setup import Terms
 from engine.verdict.surrogates.verify import verify_responses
 from engine.wording.verdict import plan_command, plan_leak, prospects
@@ -78,7 +78,7 @@ def _against(study: Results, opening: DeltaGenerator) -> None:
             terms = Terms(view.method, view.eta, train_size=size, other_data=other)
 
     def judge(answers: Path, agreed: Path | None) -> Judged:
-        verdict = verify_responses(study, answers, terms, read_plan(agreed) if agreed else None, scale)
+        verdict = verify_responses(study, answers, terms, AuditPlan.read(agreed) if agreed else None, scale)
         return verdict_document(study, verdict, answers), verdict.as_dict()
 
     if responses is not None:

@@ -8,9 +8,9 @@ import click
 import pandas as pd
 
 from engine.report.verdict import write_verdict_report
+from engine.verdict.responses import SCALES
 from engine.verdict.surrogates.deployed import Deployed, verify_model
 from engine.verdict.surrogates.plan import CONTROL, PROTOCOLS, Choice, agreed_plan, make_plan
-from engine.verdict.responses import SCALES
 from engine.verdict.surrogates.setup import Terms
 from engine.wording.verdict import explain, exposure, next_steps
 

@@ -1,9 +1,11 @@
-"""The one reader of responses files: what a deployed model answered. It needs no study."""
+"""The one reader of responses: what a deployed model answered. It needs no study."""
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
+import pandas as pd
 from scipy.special import expit
 
 from ..arrays import Floats, Ints, Strings
@@ -13,6 +15,8 @@ from ..errors import UserError, suggest
 from ..study.defence import MOST_DECIMALS
 
 SCALES = ("margin", "probability", "log_likelihood")
+Source: TypeAlias = Path | pd.DataFrame
+"""A file of responses, or the same table in memory."""
 _LARGEST = 1e30
 
 
@@ -33,8 +37,17 @@ class Responses:
         return margins if self.decimals is None else rounded(expit(margins), self.decimals).astype(np.float64)
 
 
-def responses_table(path: Path, *other_columns: str) -> Table:
-    return read_table(path, ("sample", "response", *SCALES, *other_columns))
+def responses_table(source: Source, *other_columns: str, name: str = "responses") -> Table:
+    """`name` is what messages call a frame. A frame meets the same checks as a file, and is never written."""
+    if not isinstance(source, pd.DataFrame):
+        return read_table(source, ("sample", "response", *SCALES, *other_columns))
+    name = f"`{name}`"
+    if source.empty:
+        raise UserError(f"{name} has no rows. Give a row for each query.")
+    frame = source.reset_index(drop=source.index.name in (None, *source.columns))
+    cells = frame.astype("string").fillna("").apply(lambda column: column.str.strip())
+    cells = cells.rename(columns=lambda column: str(column).strip())
+    return Table(name, cells, np.arange(1, len(cells) + 1), ((0, f"{name}, row"),), ())
 
 
 def read_responses(

@@ -34,4 +34,4 @@ def test_canaries_need_no_study(page, tmp_path):
     test = page("verdict", tmp_path)
     test.file_uploader[0].upload("secret.json", b"{}")
     test.file_uploader[1].upload("after.csv", b"sample,response\nq1,0.5").run()
-    assert "\nsecret.json holds no canaries" in words(test)
+    assert "\nsecret.json is not a file of canaries" in words(test)

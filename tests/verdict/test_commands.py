@@ -97,7 +97,7 @@ def test_a_plan_fixes_the_queries_and_the_test(command, study, answers, arrays, 
     assert "missing 1 of the 30 queries in the plan: q20" in refused(answers("honest", range(21, 50)))
     assert "not in the plan: s0" in refused(answers("honest", range(51)))
     assert "the plan fixes 0.1" in refused(answers("honest"), "--level", 0.05)
-    assert "not the plan that was agreed" in refused(answers("honest"), "--hash", "0" * 64)
+    assert "not the one that was agreed" in refused(answers("honest"), "--hash", "0" * 64)
     command("defend", study, "--set", "defence.noise=0.1")
     assert "other surrogates" in refused(answers("honest"), name="study-defended")
     path.write_text(json.dumps(plan | {"level": 0.2}))

@@ -1,4 +1,4 @@
-"""Ask in batches, keep each finished one, and write the responses file when all are in."""
+"""Ask a model in batches: in memory, or into a responses file with each finished batch kept."""
 
 import json
 import time
@@ -30,6 +30,15 @@ class Model(Protocol):
         """Gives a function from rows to their replies."""
 
 
+def answers(
+    queries: Queries, model: Model, *, batch: int = BATCH, progress: Progress = SILENT
+) -> pd.DataFrame:
+    """The model's responses, as `ask` would write them. Nothing is written."""
+    replies: list[Any] = []
+    _collect(queries, model, replies, batch, progress, keep=lambda _: None)
+    return _responses(queries, replies, progress)
+
+
 def ask(
     source: Path,
     out: Path,
@@ -40,19 +49,11 @@ def ask(
     progress: Progress = SILENT,
 ) -> pd.DataFrame:
     """Write the model's responses to the queries of a plan or a canary folder, and return them."""
-    if batch < 1:
-        raise UserError(f"--batch is {batch}. Give 1 or more.")
     queries = read_queries(source, classes)
     saved = _Saved(out.with_name(f"{out.name}.unfinished"), queries.digest(model.identity))
     replies = saved.read(progress)
-    progress.start("Asking", len(queries.samples), len(replies))
     try:
-        with model.opened(progress) as reply_to:
-            while len(replies) < len(queries.samples):
-                new = _ask_batch(queries, slice(len(replies), len(replies) + batch), reply_to)
-                replies += new
-                saved.write(replies)
-                progress.advance(len(new))
+        _collect(queries, model, replies, batch, progress, saved.write)
     except UserError as error:
         if not replies:
             raise
@@ -61,15 +62,39 @@ def ask(
             "The same command resumes from them; delete that file if the model changes first."
         ) from None
     try:
-        responses, note = queries.reader.responses(replies, queries.samples)
+        frame = _responses(queries, replies, progress)
     except UserError:
         saved.path.unlink()  # Batches that contradict each other would fail again.
         raise
-    progress.note(note)
-    frame = pd.DataFrame({"sample": queries.samples, queries.reader.column: responses})
     _write(out, to_csv(frame).encode(), progress)
     saved.path.unlink()
     return frame
+
+
+def _collect(
+    queries: Queries,
+    model: Model,
+    replies: list[Any],
+    batch: int,
+    progress: Progress,
+    keep: Callable[[list[Any]], None],
+) -> None:
+    """Add the missing replies to `replies`, and call `keep` with them after each batch."""
+    if batch < 1:
+        raise UserError(f"--batch is {batch}. Give 1 or more.")
+    progress.start("Asking", len(queries.samples), len(replies))
+    with model.opened(progress) as reply_to:
+        while len(replies) < len(queries.samples):
+            new = _ask_batch(queries, slice(len(replies), len(replies) + batch), reply_to)
+            replies += new
+            keep(replies)
+            progress.advance(len(new))
+
+
+def _responses(queries: Queries, replies: list[Any], progress: Progress) -> pd.DataFrame:
+    responses, note = queries.reader.responses(replies, queries.samples)
+    progress.note(note)
+    return pd.DataFrame({"sample": queries.samples, queries.reader.column: responses})
 
 
 def _ask_batch(queries: Queries, part: slice, reply_to: Callable[[Rows], Any]) -> list[Any]:

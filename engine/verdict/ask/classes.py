@@ -7,7 +7,7 @@ import numpy as np
 
 from ...arrays import Floats
 from ...errors import UserError, abridge
-from ..canaries.secret import class_key, same_class
+from ..cells import class_key, same_class
 
 _PROBABILITY_KEYS = ("probabilities", "probability", "scores")
 _LABEL_KEYS = ("prediction", "label", "class")

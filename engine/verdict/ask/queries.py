@@ -10,8 +10,9 @@ import pandas as pd
 
 from ...arrays import Floats
 from ...errors import UserError
-from ..canaries.secret import SECRET_FILE, read_secret, typed
-from ..surrogates.plan import read_plan
+from ..canaries.secret import SECRET_FILE, read_secret
+from ..cells import typed
+from ..surrogates.plan import AuditPlan
 from .classes import ClassReplies
 from .likelihoods import LikelihoodReplies
 
@@ -56,10 +57,13 @@ def read_queries(path: Path, classes: tuple[str, ...] = ()) -> Queries:
             return Queries(list(labels), cells, LikelihoodReplies(), secret.hash)
         reader = ClassReplies.of(labels, tuple(secret.classes), classes)
         return Queries(list(labels), typed(cells, secret.types), reader, secret.hash)
-    plan = read_plan(path)
+    return plan_queries(AuditPlan.read(path), classes)
+
+
+def plan_queries(plan: AuditPlan, classes: tuple[str, ...] = ()) -> Queries:
     if any(query.features is None or query.label is None for query in plan.queries):
         raise UserError(
-            f"{path.name} gives the queries' ids but not their features, so there is nothing to send. Make "
+            "The plan gives the queries' ids but not their features, so there is nothing to send. Make "
             "the plan again with --study. For an imported study, ask the model yourself."
         )
     features = [query.features for query in plan.queries]

@@ -13,8 +13,9 @@ from ...arrays import Floats, Ints
 from ...data.tables import Table
 from ...errors import UserError, abridge
 from ...seeds import generator
-from ..responses import SCALES, read_responses, responses_table
-from .secret import ENROL_FILE, Design, Secret, class_key, read_secret, same_class
+from ..cells import class_key, same_class
+from ..responses import SCALES, Source, read_responses, responses_table
+from .secret import ENROL_FILE, Design, Secret, read_secret
 from .statistics import Flips, gaps, pairs_to_clear, pairs_to_detect, score
 
 PREDICTIONS = ("prediction", "predicted", "label")
@@ -60,14 +61,18 @@ class CanaryVerdict:
 
 def canary_verdict(
     folder: Path,
-    after: Path,
-    before: Path | None = None,
+    after: Source,
+    before: Source | None = None,
     scale: str | None = None,
     committed: str | None = None,
 ) -> CanaryVerdict:
     """`folder` may also be its secret file. `committed` is the hash that was handed over beforehand."""
     secret = read_secret(folder, committed)
-    read = [_read_scores(path, secret, scale) for path in (after, before) if path is not None]
+    read = [
+        _read_scores(responses_table(source, *PREDICTIONS, name=name), secret, scale)
+        for name, source in (("after", after), ("before", before))
+        if source is not None
+    ]
     notes = tuple(note for _, notes in read for note in notes)
     warnings = []
     enrol = folder / ENROL_FILE
@@ -162,9 +167,8 @@ def _doubts(after: Floats, before: Floats | None, late: Floats) -> tuple[str, ..
     return tuple(doubts)
 
 
-def _read_scores(path: Path, secret: Secret, scale: str | None) -> tuple[Floats, tuple[str, ...]]:
+def _read_scores(table: Table, secret: Secret, scale: str | None) -> tuple[Floats, tuple[str, ...]]:
     samples = np.array([record.sample for record in secret.records])
-    table = responses_table(path, *PREDICTIONS)
     notes: tuple[str, ...] = ()
     if secret.response == "log_likelihood":
         if scale is not None:
@@ -176,7 +180,7 @@ def _read_scores(path: Path, secret: Secret, scale: str | None) -> tuple[Floats,
     elif column := _column_of_labels(table, secret, scale):
         places = table.positions("sample", samples, what=_A_QUERY)
         values = score(_correct(table, column, secret, places))
-        notes = (f"{path.name} was read as the labels that the model predicts.",)
+        notes = (f"{table.name} was read as the labels that the model predicts.",)
     else:
         read = read_responses(table, samples, _A_QUERY, scale)
         # Rounding again brings back the probabilities of 0 and 1, which have no margin.
@@ -184,8 +188,8 @@ def _read_scores(path: Path, secret: Secret, scale: str | None) -> tuple[Floats,
         places, values, notes = read.queries, score(probabilities), read.notes
     if len(missing := np.delete(samples, places)):
         raise UserError(
-            f"{path.name} has no response for {abridge(missing.tolist())}. Every query needs one, as leaving "
-            "some out could hide the trace. Ask the model for the rest."
+            f"{table.name} has no response for {abridge(missing.tolist())}. Every query needs one, as "
+            "leaving some out could hide the trace. Ask the model for the rest."
         )
     return values[np.argsort(places)], notes
 

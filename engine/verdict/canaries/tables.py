@@ -15,10 +15,10 @@ from ...data.labels import index_labels, number_text
 from ...data.numerals import parse_numbers
 from ...data.tables import Table, join_tables, read_table
 from ...errors import UserError
+from ..cells import typed
 from .candidates import MOST_PAIRS, Candidates, Request
 from .controls import matched, unlike_in
 from .references import FEW_VALUES, References, as_numbers
-from .secret import typed
 from .statistics import fewest_pairs
 
 MOST_ROWS = 10_000

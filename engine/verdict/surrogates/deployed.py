@@ -12,8 +12,8 @@ from ...models.learners import registration
 from ...seeds import generator
 from ...store.reader import Results
 from ...study.training import is_user_code
-from .plan import AuditPlan, Choice, make_plan
 from ..responses import Responses
+from .plan import AuditPlan, Choice, make_plan
 from .setup import Terms
 from .study_data import read_study_data
 from .verify import NO_PLAN, Verdict, agreed_setup, judge, verify_responses

@@ -1,22 +1,20 @@
 """The audit plan: its queries, its power, and the file whose hash commits both sides to it."""
 
-import hashlib
-import json
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import Field
 
 from ...arrays import Bools, Floats, Ints
 from ...audit.greedy import Designer, designing_models
 from ...data.tables import read_table
 from ...errors import UserError, abridge, suggest
-from ...files import atomic
 from ...seeds import generator
 from ...store.reader import Results
+from ..envelope import Envelope, Part
 from .caveats import calibration_problems, caveats
 from .decision import VerdictTest
 from .setup import A_PROBE, CONTROLS, AuditSetup, Terms, listed_probes, open_setup
@@ -32,18 +30,14 @@ _MOST_ADDED_PEOPLE = 200
 _SELDOM = 0.5
 
 
-class _Record(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid")
-
-
-class Query(_Record):
+class Query(Part):
     sample: str
     role: str
     label: str | None = None
     features: Any = None
 
 
-class Power(_Record):
+class Power(Part):
     """The shares of held-out surrogates at one η that get each verdict."""
 
     eta: float
@@ -54,7 +48,10 @@ class Power(_Record):
     """The same owners, when they alter their answers on D_u to look honest."""
 
 
-class AuditPlan(_Record):
+class AuditPlan(Envelope):
+    WHAT = "an audit plan"
+    COMMAND = "plan"
+
     format: Literal[1] = 1
     study: str
     surrogates: str
@@ -73,26 +70,12 @@ class AuditPlan(_Record):
     """What a language model is asked for."""
     queries: list[Query] = Field(min_length=1)
 
-    def _content(self) -> dict[str, Any]:
-        # Fields that are absent stay out, so that plans from before them keep their hash.
-        absent = {name for name in ("classes", "types", "response") if getattr(self, name) is None}
-        return self.model_dump(mode="json", exclude=absent)
-
-    @property
-    def hash(self) -> str:
-        """SHA-256 of everything else, as JSON with sorted keys and no spaces."""
-        text = json.dumps(self._content(), sort_keys=True, separators=(",", ":"))
-        return hashlib.sha256(text.encode()).hexdigest()
-
     @property
     def ids(self) -> list[str]:
         return [query.sample for query in self.queries]
 
     def having(self, *roles: str) -> list[str]:
         return [query.sample for query in self.queries if query.role in roles]
-
-    def as_dict(self) -> dict[str, Any]:
-        return {"hash": self.hash, **self._content()}
 
     def terms(self, asked: Terms) -> Terms:
         """The plan's terms, provided that nothing else was asked for."""
@@ -104,44 +87,11 @@ class AuditPlan(_Record):
                 raise UserError(f"{flag} is {value}, but the plan {fixed}. Leave {flag} out.")
         return own
 
-    def write(self, path: Path) -> None:
-        content = self.as_dict()
-        # A line for each query: indenting would give every pixel its own.
-        queries = ",\n  ".join(json.dumps(query, ensure_ascii=False) for query in content.pop("queries"))
-        head = json.dumps(content, ensure_ascii=False, indent=1).removesuffix("\n}")
-        with atomic(path) as partial:
-            partial.write_text(f'{head},\n "queries": [\n  {queries}\n ]\n}}\n', encoding="utf-8")
-
-
-def read_plan(path: Path, committed: str | None = None) -> AuditPlan:
-    """`committed` is the hash that both sides noted down before the queries were asked."""
-    try:
-        content = json.loads(path.read_bytes())
-        written = content.pop("hash")
-        plan = AuditPlan.model_validate(content)
-    except OSError as error:
-        raise UserError(f"Could not read {path}: {error.strerror}. Check the path.") from error
-    except (ValidationError, ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
-        raise UserError(
-            f"{path.name} is not an audit plan that this release can read. Give the file that "
-            "`unlearn-audit plan` wrote, unchanged."
-        ) from error
-    if written != plan.hash:
-        raise UserError(
-            f"{path.name} was changed after it was written: its hash no longer fits. Use the original."
-        )
-    if committed is not None and committed.strip().lower() != plan.hash:
-        raise UserError(
-            f"{path.name} is not the plan that was agreed: its hash is {plan.hash}, and --hash is "
-            f"{committed}. Use the agreed plan."
-        )
-    return plan
-
 
 def agreed_plan(path: Path | None, committed: str | None) -> AuditPlan | None:
     if committed is not None and path is None:
         raise UserError("--hash is checked against a plan. Name that with --plan.")
-    return read_plan(path, committed) if path else None
+    return AuditPlan.read(path, committed) if path else None
 
 
 @dataclass(frozen=True)

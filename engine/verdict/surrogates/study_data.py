@@ -21,7 +21,7 @@ from ...study.paths import anchored
 from ...study.surrogates import SurrogateStudy
 from ...study.training import is_user_code
 from ...workfolder.manifest import read_manifest
-from ..canaries.secret import typed
+from ..cells import typed
 
 
 @dataclass(frozen=True)

@@ -11,10 +11,10 @@ from ...audit.auditors.choice import transcript_leak
 from ...errors import UserError, abridge
 from ...levels import LEVEL
 from ...store.reader import Results
+from ..responses import Responses, read_responses, responses_table
 from .caveats import calibration_problems, caveats
 from .decision import Decisions
 from .plan import CONTROL, PERSON, AuditPlan
-from ..responses import Responses, read_responses, responses_table
 from .setup import A_PROBE, AuditSetup, Terms, listed_probes, open_setup
 
 MOST_LISTED = 20

@@ -143,7 +143,7 @@ def test_missing_responses_and_changed_coins_are_refused(command, folder, respon
     assert "has no response for" in refusal(folder, short)
     assert "line 2: 'maybe' is none" in refusal(folder, respond(0, lambda *_: "maybe", "prediction"))
     assert "true labels" in refusal(folder, respond(0, lambda _, labels: labels, "label"))
-    assert "not the canaries that were agreed" in refusal(folder, good, "--hash", "00")
+    assert "not the one that was agreed" in refusal(folder, good, "--hash", "00")
     copy = shutil.copytree(folder, tmp_path / "copy")
     (copy / "enrol.csv").write_text("other")
     assert "was changed" in verdict(good, folder=copy)["warnings"][0]
