@@ -260,7 +260,7 @@ def run(  # type: ignore[misc]
         raise UserError(f"{device!r} is no device. {suggest(device, devices)}")
     listed, done = None if seeds is None else list(seeds), []
     for found, own, folder in find_runs(
-        str(study), _overrides(settings), results_folder(results), name, listed
+        str(study), _overrides(settings), results_folder(results), name, listed, replace
     ):
         path, work = results_file(folder, own), work_folder(folder, own)
         with ConsoleProgress() as shown:

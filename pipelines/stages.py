@@ -105,7 +105,7 @@ def _perform(
 ) -> None:
     if options["ray_address"] and options["executor"] == "local":
         raise click.UsageError("--ray-address needs --executor ray. Leave out one of the two.")
-    runs = find_runs(spec, overrides, results, name, seeds)
+    runs = find_runs(spec, overrides, results, name, seeds, options["replace"])
     for each in runs:
         _perform_one(stages, *each, **options)
     if (

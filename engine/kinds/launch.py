@@ -1,8 +1,9 @@
 """The one way in which a study of any kind is run."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from ..errors import UserError
 from ..locations import check_new_name, work_folder
@@ -10,12 +11,12 @@ from ..models.learners import check_methods
 from ..models.user_code.loading import unload
 from ..study.attribute import AttributeStudy
 from ..study.convex import ConvexStudy
-from ..study.loading import DEFAULT_KIND, build_study, find_study, load_study
+from ..study.loading import DEFAULT_KIND, build_study, find_study, read_study
 from ..study.paths import portable
 from ..study.section import Section
 from ..study.surrogates import SurrogateStudy
 from ..study.twins import TwinsStudy
-from ..workfolder.claim import claim
+from ..workfolder.claim import begun_with, claim
 from ..workfolder.job import STAGES, Job
 from ..workfolder.manifest import read_manifest, stored_settings
 from ..workfolder.status import RecordedProgress
@@ -24,27 +25,33 @@ from .surrogates.run import run as run_surrogates
 _AFTER = {"train": "Trained; not yet unlearned", "unlearn": "Unlearned; not yet audited", "audit": "Finished"}
 
 
-def find(spec: str, overrides: Iterable[str], results: Path) -> tuple[Section, str, Path]:
-    """The settings, default name and results folder of a preset, a study file, or a work folder."""
+def _find(spec: str, results: Path) -> tuple[dict[str, Any], str, Path]:
+    """The keys, default name and results folder of a preset, a study file, or a work folder."""
     if find_study(spec) is None:
         for folder in (Path(spec).expanduser(), work_folder(results, spec)):
             if folder.suffix == ".work" and (manifest := read_manifest(folder)):
-                return build_study(stored_settings(manifest, folder), overrides), folder.stem, folder.parent
-    return *load_study(spec, overrides), results
+                return stored_settings(manifest, folder), folder.stem, folder.parent
+    return *read_study(spec), results
 
 
 def find_runs(
-    spec: str, overrides: Sequence[str], results: Path, name: str | None, seeds: Sequence[int] | None = None
+    spec: str,
+    overrides: Sequence[str],
+    results: Path,
+    name: str | None,
+    seeds: Sequence[int] | None,
+    replace: bool,
 ) -> list[tuple[Section, str, Path]]:
-    """As `find`, under a checked name; or one study a seed, named `NAME-seed0` and so on."""
+    """The settings, checked name and results folder of the study; or of one a seed, as `NAME-seed0`."""
     if seeds is not None and (not seeds or len(set(seeds)) < len(seeds)):
         raise UserError("--seeds needs one or more different seeds, such as 0,1,2.")
     if seeds is not None and any(each.partition("=")[0].strip() == "seed" for each in overrides):
         raise UserError("--seeds and --set seed both choose the seed. Give one of them.")
-    runs = []
+    runs, (given, default_name, folder) = [], _find(spec, results)
     for more, ending in [((), "")] if seeds is None else [((f"seed={n}",), f"-seed{n}") for n in seeds]:
-        study, default_name, folder = find(spec, [*overrides, *more], results)
-        runs.append((study, check_new_name((default_name if name is None else name) + ending), folder))
+        own = check_new_name((default_name if name is None else name) + ending)
+        begun = None if replace else begun_with(folder, own)
+        runs.append((build_study(given, [*overrides, *more], begun), own, folder))
     return runs
 
 

@@ -10,6 +10,8 @@ from pydantic import BaseModel, ConfigDict, Field, RootModel, SkipValidation, mo
 
 from ..study.audit import AuditSettings
 from ..study.defence import DefenceSettings
+from ..study.history import completed
+from ..study.loading import as_recorded
 from ..study.paths import FILES, portable
 from ..study.scale import Scale
 from ..study.section import Section
@@ -88,7 +90,7 @@ class StoredSettings(RootModel[dict[str, Any]]):
     @property
     def given(self) -> dict[str, Any]:
         """The keys of a study file."""
-        return {key: value for key, value in self.root.items() if key != FILES}
+        return as_recorded(self.root)
 
     @property
     def files(self) -> dict[str, str]:
@@ -122,7 +124,7 @@ class StoredSettings(RootModel[dict[str, Any]]):
         return [stage for stage in ("train", "unlearn") if self.root.get(stage, {}).get("private")]
 
     def section(self, name: str, model: type[_Section]) -> _Section:
-        stored = self.root.get(name, {})
+        stored = completed(model, self.root.get(name, {}))
         return model.model_validate({key: stored[key] for key in stored if key in model.model_fields})
 
 

@@ -116,8 +116,7 @@ class AttributeStudy(Section):
             raise ValueError('an attribute study attacks an MLP on a table. Set model.kind = "mlp".')
         for key in UNUSED:
             name, field = key.split(".")
-            section = getattr(self, name)
-            if getattr(section, field) != type(section).model_fields[field].default:
+            if getattr(self, name).is_chosen(field):
                 raise ValueError(f"an attribute study has no use for {key}. Remove it.")
         check_private(self.model, self.train, self.unlearn)
         return self

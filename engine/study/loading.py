@@ -10,11 +10,12 @@ from pydantic import ValidationError
 from ..errors import UserError, abridge, suggest
 from .attribute import AttributeStudy
 from .convex import ConvexStudy
+from .history import completed, with_kept_defaults
 from .limits import past_limits
-from .paths import anchored
+from .paths import FILES, anchored
 from .problems import problems
 from .section import Section
-from .surrogates import SurrogateStudy
+from .surrogates import ImportedStudy, SurrogateStudy
 from .twins import TwinsStudy
 
 DEFAULT_KIND = "surrogates"
@@ -43,22 +44,39 @@ def find_study(spec: str | Path) -> Path | None:
 
 def load_study(spec: str | Path, overrides: Iterable[str] = ()) -> tuple[Section, str]:
     """The study's settings, with absolute paths, and its default name."""
+    given, name = read_study(spec)
+    return build_study(given, overrides), name
+
+
+def read_study(spec: str | Path) -> tuple[dict[str, Any], str]:
+    """The keys that a preset or a study file gives, with absolute paths, and its default name."""
     path = find_study(spec)
     if path is None:
         raise UserError(
             f"{str(spec)!r} is neither a study file nor a preset. Give the path of a TOML file, or one of: "
             f"{abridge(presets(), 30)}."
         )
-    return build_study(anchored(_read(path), path.parent), overrides), path.stem
+    return anchored(_read(path), path.parent), path.stem
 
 
-def build_study(given: Mapping[str, Any], overrides: Iterable[str] = ()) -> Section:
-    """The settings of whichever kind `given` names."""
+def build_study(
+    given: Mapping[str, Any], overrides: Iterable[str] = (), begun: Mapping[str, Any] | None = None
+) -> Section:
+    """The settings of whichever kind `given` names. `begun` is what an earlier run of the study recorded."""
     merged = _merge(given, _parse(overrides))
     kind = merged.setdefault("kind", DEFAULT_KIND)
     if not isinstance(kind, str) or kind not in KINDS:
         raise UserError(f"kind = {kind!r} is not a kind of study. {suggest(str(kind), KINDS)}")
+    if begun is not None and begun.get("kind") == kind:
+        merged = with_kept_defaults(KINDS[kind], merged, begun)
     return _validate(KINDS[kind], merged)
+
+
+def as_recorded(stored: Mapping[str, Any]) -> dict[str, Any]:
+    """The keys of a study file that mean today what these stored settings meant when they were written."""
+    given = {key: value for key, value in stored.items() if key != FILES}
+    settings = (KINDS | {"imported": ImportedStudy}).get(given.get("kind", ""))
+    return given if settings is None else completed(settings, given)
 
 
 def load_settings(

@@ -63,8 +63,7 @@ class TwinsStudy(Section):
         if any(map(is_user_code, self.unlearn.methods)):
             raise ValueError("twins cannot keep a sample from your own code. Use built-in unlearn.methods.")
         for name, keys in _UNUSED.items():
-            section = getattr(self, name)
             for key in keys:
-                if getattr(section, key) != type(section).model_fields[key].default:
+                if getattr(self, name).is_chosen(key):
                     raise ValueError(f"{name}.{key} does not apply to twins. Remove it.")
         return self

@@ -8,7 +8,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from ..study.loading import KINDS
+from ..study.loading import KINDS, as_recorded
 from ..study.paths import FILES
 
 FREE_SECTIONS = ("audit", "store", "defence")
@@ -55,7 +55,7 @@ def changes(old: Mapping[str, Any], new: Mapping[str, Any]) -> list[Change]:
 
 def _with_defaults(settings: Mapping[str, Any]) -> Mapping[str, Any]:
     """Settings that an earlier version stored lack the keys that were added since."""
-    bare = {key: value for key, value in settings.items() if key != FILES}
+    bare = as_recorded(settings)
     with suppress(KeyError, ValidationError):
         return KINDS[bare["kind"]].model_validate(bare).model_dump(mode="json")
     return bare

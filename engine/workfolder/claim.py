@@ -44,6 +44,17 @@ def claim(results: Path, name: str, settings: Mapping[str, Any], replace: bool) 
                 shutil.rmtree(work, ignore_errors=True)
 
 
+def begun_with(results: Path, name: str) -> Mapping[str, Any] | None:
+    """The settings that the study of this name has recorded, if there is one."""
+    work = work_folder(results, name)
+    if manifest := read_manifest(work):
+        return manifest.settings
+    if published := _published(results_file(results, name)):
+        return published.settings.root
+    # The first release's attribute studies recorded nothing until they were finished.
+    return {"kind": "attribute"} if has_checkpoints(work, TRAINED) else None
+
+
 def require_same_study(results: Path, name: str, settings: Mapping[str, Any]) -> None:
     work = work_folder(results, name)
     manifest = read_manifest(work)

@@ -9,7 +9,6 @@ from typing import Any
 
 from ..models.learners import revised
 from ..study.paths import short_name
-from ..study.section import Section
 from ..study.surrogates import SurrogateStudy
 from .checkpoints import Series
 
@@ -66,14 +65,12 @@ class Layout:
     def _data(self) -> list[Any]:
         study = self.study
         forget = (
-            {}
-            if study.forget.file
-            else _not_default(study.forget, "sizes", "repeats", "copies", "copy_change")
+            {} if study.forget.file else study.forget.identity("sizes", "repeats", "copies", "copy_change")
         )
-        data = _not_default(study.data, "source", "folder", "download", "exclude")
+        data = study.data.identity("source", "folder", "download", "exclude")
         if study.data.validation_file:
             del data["validation"]
-        return [self.fingerprint, study.seed, data, forget, _not_default(study.secrets), study.train.share]
+        return [self.fingerprint, study.seed, data, forget, study.secrets.identity(), study.train.share]
 
     def _copies(self) -> list[Any]:
         """Near copies are only asked about, so no weights depend on them."""
@@ -86,23 +83,18 @@ class Layout:
             self._data(),
             self._identity(model.kind) + self.code.get(EXTRA_INPUTS, ""),
             # A base in a folder is known by its content, among the extra inputs.
-            _not_default(model, "kind", *["base"] * bool(model.base_folder)),
-            _not_default(train, "models"),
+            model.identity("kind", *["base"] * bool(model.base_folder)),
+            train.identity("models"),
         ]
 
     def _unlearning(self, method: str) -> list[Any]:
         identity = self._identity(revised(self.study.model.kind, method))
-        return [self._training(), identity, _not_default(self.study.unlearn.for_method(method), "methods")]
+        return [self._training(), identity, self.study.unlearn.for_method(method).identity("methods")]
 
     def _identity(self, name: str) -> str:
         """A user's code is known by its content and its function, whatever its file is called."""
         content = self.code.get(short_name(name))
         return f"{content}:{name.rpartition(':')[2]}" if content else name
-
-
-def _not_default(section: Section, *without: str) -> dict[str, Any]:
-    # Defaults are left out so that a key which a later version adds does not orphan the checkpoints.
-    return section.model_dump(mode="json", exclude=set(without), exclude_defaults=True)
 
 
 def _hash(inputs: Any) -> str:

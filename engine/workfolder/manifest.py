@@ -10,6 +10,7 @@ from pydantic import BaseModel, ConfigDict
 
 from ..errors import UserError
 from ..files import atomic
+from ..study.loading import as_recorded
 from ..study.paths import FILES, PATH_KEYS, anchored, portable
 from ..study.section import Section
 
@@ -72,7 +73,7 @@ def write_manifest(
 
 def stored_settings(manifest: Manifest, work: Path) -> dict[str, Any]:
     """A work folder's settings, naming its own copies. Other files are looked for in the working folder."""
-    settings = anchored({key: value for key, value in manifest.settings.items() if key != FILES}, Path.cwd())
+    settings = anchored(as_recorded(manifest.settings), Path.cwd())
     for section, key, path in _lists(settings):
         settings[section][key] = str(_copy(work, section, key, path).absolute())
     return settings

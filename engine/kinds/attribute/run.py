@@ -15,6 +15,7 @@ from ...store.writer import write_results
 from ...study.attribute import AttributeStudy
 from ...study.paths import short_name
 from ...workfolder.job import Job
+from ...workfolder.manifest import read_manifest, write_manifest
 from .names import PLAIN, PRIVATE, Target
 from .population import Population, divide_table
 from .scoring import Ranked, Rankings, rank_by_imputers, rank_by_model
@@ -34,6 +35,9 @@ def run(study: AttributeStudy, job: Job) -> None:
     for line in (*population.dataset.notes, *population.notes, *population.warnings, *gaps):
         job.progress.note(line)
     facts = _facts(study, population)
+    # The manifest of a study of another kind stays until this one has replaced it.
+    if (manifest := read_manifest(job.work)) is None or manifest.settings.get("kind") == study.kind:
+        write_manifest(job.work, study, population.fingerprint, {}, replace=False)
     workspace = Workspace(job.work, study, population)
     targets = Targets(workspace, job.device, job.progress)
     weights, models, warnings = _make_models(study, targets)

@@ -65,9 +65,7 @@ class Targets:
         settings, sought = self.study.unlearn, self.study.attribute
         identity = revised(self.study.model.kind, name)
         key = [_training(self.setup), identity, code_hash(method), sought.column, sought.value]
-        series = self.workspace.series(
-            UNLEARNED, key, settings.model_dump(mode="json", exclude={"methods"}, exclude_defaults=True)
-        )
+        series = self.workspace.series(UNLEARNED, key, settings.identity("methods"))
         stage = f"Unlearning by {name}"
         if Part(series, len(self.runs)).left():
             if settings.strength_of(method) == "auto" and find_method(method).published_rate is not None:
@@ -140,12 +138,7 @@ class Targets:
 
 
 def _training(setup: Setup) -> list[Any]:
-    model = setup.model.model_dump(mode="json", exclude_defaults=True)
-    return [
-        model,
-        setup.train.model_dump(mode="json", exclude={"models"}, exclude_defaults=True),
-        bool(setup.train.private),
-    ]
+    return [setup.model.identity(), setup.train.identity("models"), bool(setup.train.private)]
 
 
 def _of(weights: Weights, runs: range) -> Weights:

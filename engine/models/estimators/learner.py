@@ -164,7 +164,8 @@ class EstimatorLearner(Learner):
         unused = [
             f"{section}.{key}"
             for section, used in _USED_KEYS.items()
-            for key in getattr(self.study, section).model_dump(exclude_defaults=True, exclude=used)
+            for key in getattr(self.study, section).model_dump(exclude=used)
+            if getattr(self.study, section).is_chosen(key)
         ]
         text = f"An estimator is trained by its own `fit`, so {abridge(unused, 20)} had no effect."
         return (text,) if unused else ()

@@ -1,4 +1,4 @@
-"""What version 0.1.0 stored must open in every later version."""
+"""What earlier releases stored must open in every later version."""
 
 import json
 import lzma
@@ -15,31 +15,34 @@ from engine.workfolder.changes import changes
 
 FIXTURES = Path(__file__).parents[1] / "fixtures" / "results-format-1"
 KINDS = ["surrogates", "imported", "convex", "twins", "attribute"]
+RELEASED = {f"released-{kind}": kind for kind in KINDS} | dict.fromkeys(
+    ["released-estimator", "released-language"], "surrogates"
+)
+NAMES = dict(zip(KINDS, KINDS, strict=True)) | RELEASED
 
 
 @pytest.fixture(scope="module")
 def results(tmp_path_factory):
     folder = tmp_path_factory.mktemp("format-1")
-    for kind in KINDS:
-        (folder / f"{kind}.duckdb").write_bytes(
-            lzma.decompress((FIXTURES / f"{kind}.duckdb.xz").read_bytes())
-        )
+    for prefix, stored in (("", FIXTURES), ("released-", FIXTURES.with_name("results-3ff7d35"))):
+        for packed in stored.glob("*.xz"):
+            (folder / (prefix + packed.stem)).write_bytes(lzma.decompress(packed.read_bytes()))
     return folder
 
 
-@pytest.mark.parametrize("kind", KINDS)
-def test_every_table_and_chart_opens(results, kind):
-    with duckdb.connect(results / f"{kind}.duckdb", read_only=True) as plain:
+@pytest.mark.parametrize("stored", NAMES)
+def test_every_table_and_chart_opens(results, stored):
+    with duckdb.connect(results / f"{stored}.duckdb", read_only=True) as plain:
         tables = [name for (name,) in plain.execute("SHOW TABLES").fetchall()]
         counts = {name: plain.execute(f"SELECT count(*) FROM {name}").fetchall()[0][0] for name in tables}
-    with unlearn_audit.open(kind, results=results) as study:
-        assert study.kind == kind
+    with unlearn_audit.open(stored, results=results) as study:
+        assert study.kind == NAMES[stored]
         assert {name: len(study.table(name)) for name in tables} == counts
         assert study.findings()
         assert all(study.chart(name).to_dict(validate=False)["datasets"] for name in study.charts)
 
 
-@pytest.mark.parametrize("kind", KINDS[:4])
+@pytest.mark.parametrize("kind", [name for name, kind in NAMES.items() if kind != "attribute"])
 def test_the_stored_responses_or_weights_still_give_the_stored_estimates(results, kind):
     with unlearn_audit.open(kind, results=results) as study:
         top = study.samples(eta=0.5).iloc[0]
