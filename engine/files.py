@@ -1,28 +1,40 @@
-"""Files that appear whole or not at all."""
+"""Files that appear whole or not at all, and that only their owner can read."""
 
 import os
+import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from .errors import UserError
 
 PARTIAL_SUFFIX = ".partial"
+PRIVATE_FILE, PRIVATE_FOLDER = 0o600, 0o700
+
+
+def make_folder(folder: Path) -> None:
+    """Each folder that is missing is made private. One that is there keeps its permissions."""
+    for each in reversed([folder, *folder.parents]):
+        if not each.is_dir():
+            each.mkdir(PRIVATE_FOLDER, exist_ok=True)
 
 
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:
     """Yield a temporary path beside `path`; on success it is flushed to disk and renamed."""
-    partial = path.with_name(f".{path.name}.{os.getpid()}{PARTIAL_SUFFIX}")
+    # In a folder of its own, because DuckDB and safetensors create their files, and logs, as they like.
+    partial = path.with_name(f".{path.name}.{os.getpid()}{PARTIAL_SUFFIX}") / "file"
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
+        make_folder(partial.parent)
         try:
             yield partial
             with partial.open("rb+") as file:
                 os.fsync(file.fileno())
+            with suppress(PermissionError):  # From a file system that has no permissions.
+                partial.chmod(PRIVATE_FILE)
             _replace(partial, path)
         finally:
-            partial.unlink(missing_ok=True)
+            shutil.rmtree(partial.parent, ignore_errors=True)
     except OSError as error:
         raise UserError(
             f"Could not write {path}: {error.strerror or error}. Free some space or choose a folder that "

@@ -37,8 +37,6 @@ def write_results(
                 connection.execute("CHECKPOINT results")
         except (duckdb.IOException, duckdb.FatalException, duckdb.TransactionException) as error:
             raise OSError(errno.EIO, str(error).splitlines()[0]) from error
-        finally:
-            partial.with_name(f"{partial.name}.wal").unlink(missing_ok=True)
 
 
 def _public(record: StudyRecord) -> StudyRecord:

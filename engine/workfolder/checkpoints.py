@@ -55,8 +55,6 @@ class Series:
                 save_file(arrays, partial, {"facts": json.dumps(asdict(checkpoint.facts))})
             except SafetensorError as error:
                 raise OSError(str(error)) from error
-            # safetensors ignores the umask, which would hide the file from colleagues who share the folder.
-            partial.chmod(self.folder.stat().st_mode & 0o666)
 
     def read(self, models: range, wanted: Callable[[str], bool] = lambda _: True) -> Arrays:
         """The rows of these models, from however many files hold them."""

@@ -7,6 +7,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from ..errors import UserError
+from ..files import PRIVATE_FILE, make_folder
 
 # `is_locked` holds the lock for an instant, and must not turn a writer away.
 _PATIENCE_SECONDS = 0.5
@@ -19,9 +20,9 @@ def _lock_file(results: Path, name: str) -> Path:
 
 @contextmanager
 def locked(results: Path, name: str) -> Iterator[None]:
-    lock = FileLock(_lock_file(results, name))
+    lock = FileLock(_lock_file(results, name), mode=PRIVATE_FILE)
     try:
-        results.mkdir(parents=True, exist_ok=True)
+        make_folder(results)
         lock.acquire(timeout=_PATIENCE_SECONDS)
     except Timeout:
         raise UserError(
@@ -44,7 +45,7 @@ def is_locked(results: Path, name: str) -> bool:
     if not path.exists():
         return False
     try:
-        with FileLock(path, timeout=0):
+        with FileLock(path, timeout=0, mode=PRIVATE_FILE):
             return False
     except Timeout:
         return True
