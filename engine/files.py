@@ -1,6 +1,7 @@
 """Files that appear whole or not at all, and that only their owner can read."""
 
 import os
+import secrets
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -40,6 +41,27 @@ def atomic(path: Path) -> Iterator[Path]:
             f"Could not write {path}: {error.strerror or error}. Free some space or choose a folder that "
             "you can write to, then run the same command; finished work is kept."
         ) from error
+
+
+def secret_key(path: Path) -> str:
+    """The random key in a private file, which is made at first use."""
+    try:
+        if not path.exists():
+            make_folder(path.parent)
+            with suppress(FileExistsError), open(path, "x", opener=_private) as file:
+                file.write(secrets.token_hex())
+        key = path.read_bytes().decode("latin-1").strip()
+    except OSError as error:
+        raise UserError(
+            f"Could not use {path}: {error.strerror}. Choose a results folder of your own."
+        ) from error
+    if len(key) < 32:
+        raise UserError(f"{path} holds no key. Restore it from a backup, or delete it to get a new one.")
+    return key
+
+
+def _private(path: str, flags: int) -> int:
+    return os.open(path, flags, PRIVATE_FILE)
 
 
 def _replace(partial: Path, path: Path) -> None:

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -10,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 if TYPE_CHECKING:
-    from engine.verdict.ask.ask import Model
+    from engine.verdict.ask.ask import Asking
 
 TOKEN_VARIABLE = "UNLEARN_AUDIT_TOKEN"
 TAKES_HEADERS = {"allow_extra_args": True}
@@ -39,15 +38,6 @@ _OPTIONS = (
 )
 
 
-@dataclass(frozen=True)
-class Asking:
-    """Whom to ask, and how."""
-
-    model: "Model"
-    classes: tuple[str, ...]
-    batch: int
-
-
 def model_options(command: Callable[..., None]) -> Callable[..., None]:
     """The command gets them as one argument, `asking`. It is None without --url and --function."""
 
@@ -70,13 +60,14 @@ def _asking(
     headers: tuple[str, ...],
     batch: int,
     **options: Any,
-) -> Asking | None:
+) -> "Asking | None":
     if click.get_current_context().args:
         raise click.UsageError("There are extra arguments. Put each --header 'Name: value' in quotes.")
     if url is None and function is None:
         return None
     if url is not None and function is not None:
         raise click.UsageError("Say where the model is, with either --url or --function.")
+    from engine.verdict.ask.ask import Asking
     from engine.verdict.ask.endpoint import Endpoint
     from engine.verdict.ask.function import Function
 
@@ -93,7 +84,7 @@ def _asking(
 @click.argument("source", metavar="PLAN_OR_DIR", type=click.Path(exists=True, path_type=Path))
 @click.option("--out", required=True, type=click.Path(dir_okay=False, path_type=Path), metavar="FILE.csv")
 @model_options
-def ask(source: Path, out: Path, asking: Asking | None) -> None:
+def ask(source: Path, out: Path, asking: "Asking | None") -> None:
     """Ask a deployed model a plan's or canaries' queries."""
     from engine.verdict.ask.ask import ask as write_responses
 

@@ -37,6 +37,13 @@ class Responses:
         return margins if self.decimals is None else rounded(expit(margins), self.decimals).astype(np.float64)
 
 
+def source_name(source: Source | None) -> str:
+    """What a certificate calls the model behind these responses."""
+    return (
+        f"the model that gave the responses in {source.name if isinstance(source, Path) else 'a DataFrame'}"
+    )
+
+
 def responses_table(source: Source, *other_columns: str, name: str = "responses") -> Table:
     """`name` is what messages call a frame. A frame meets the same checks as a file, and is never written."""
     if not isinstance(source, pd.DataFrame):

@@ -4,6 +4,7 @@ import json
 import time
 from collections.abc import Callable
 from contextlib import AbstractContextManager
+from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 from typing import Any, Protocol
@@ -26,8 +27,21 @@ class Model(Protocol):
     def identity(self) -> str:
         """Differs between models. It is stored only as a hash."""
 
+    @property
+    def name(self) -> str:
+        """For a certificate. It holds no login or token."""
+
     def opened(self, progress: Progress) -> AbstractContextManager[Callable[[Rows], Any]]:
         """Gives a function from rows to their replies."""
+
+
+@dataclass(frozen=True)
+class Asking:
+    """Whom to ask, and how."""
+
+    model: Model
+    classes: tuple[str, ...] = ()
+    batch: int = BATCH
 
 
 def answers(

@@ -65,6 +65,11 @@ class Endpoint:
     def identity(self) -> str:
         return f"{self.api} {self.model} {self._address.copy_with(userinfo=b'')}"
 
+    @property
+    def name(self) -> str:
+        address = self._address.copy_with(userinfo=b"", query=None, fragment=None)
+        return f"{self.model} at {address}" if self.model else str(address)
+
     @contextmanager
     def opened(self, progress: Progress) -> Iterator[Callable[[Rows], Any]]:
         address = self._address

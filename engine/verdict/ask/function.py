@@ -14,6 +14,7 @@ from ...models.user_code.failures import blaming
 from ...models.user_code.loading import load_function
 from ...progress import Progress
 from ...study.code_files import sources_hash
+from ...study.paths import short_name
 from .queries import Rows
 
 
@@ -31,6 +32,13 @@ class Function:
         if isinstance(self.function, str):
             return f"{self.function} {sources_hash(Path(self.function.rpartition(':')[0]))}"
         return f"{self.function!r} {id(self.function)}"
+
+    @property
+    def name(self) -> str:
+        own = self.function
+        return (
+            f"the function {short_name(own) if isinstance(own, str) else getattr(own, '__name__', 'given')}"
+        )
 
     @contextmanager
     def opened(self, progress: Progress) -> Iterator[Callable[[Rows], Any]]:
