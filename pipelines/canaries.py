@@ -21,12 +21,15 @@ def canary() -> None:
 @click.option("--answer", metavar="COL", help="The column that it learns to write after --prompt.")
 @click.option("--id", metavar="COL", help="The column that identifies the rows.")
 @click.option("--pairs", type=int, metavar="N", help="The owner gets one record of each pair.")
-@click.option("--marked", is_flag=True, help="Make the records up, from the values in FILE's columns.")
+@click.option("--marked", is_flag=True, help="Change a few cells of FILE's rows, and label them at random.")
 @click.option("--controls", type=_FILE, help="Rows that the owner never had; FILE then holds deleted ones.")
 @click.option("--seed", type=int, help="For trials only.  [default: coins that nobody can guess]")
 @click.option("--level", default=0.05, show_default=True, help="How often an honest owner may be accused.")
 @click.option(
-    "--tolerance", default=0.5, show_default=True, help="`forgotten` needs less than this share of the trace."
+    "--tolerance",
+    default=0.25,
+    show_default=True,
+    help="`forgotten` needs less than this share of the trace.",
 )
 @click.option("--out", required=True, type=click.Path(file_okay=False, path_type=Path), metavar="DIR")
 def new(file: Path, out: Path, **options: Any) -> None:

@@ -99,6 +99,14 @@ def _evident_scale(table: Table, values: Floats, typical: Floats | None) -> str:
     def share(answers: Floats) -> Floats:
         return np.asarray(((answers >= 0) & (answers <= 1)).mean(-1))
 
+    if np.isin(values, (0, 1)).all():
+        raise UserError(
+            f"Every response in {table.name} is 0 or 1. Are these the classes that the model predicts, or "
+            "the probabilities that it gives the true class? Reading one as the other could clear a model "
+            "that remembers. For probabilities, give --scale probability. For predicted classes, give "
+            "`canary verdict` --scale label; for `verify`, write 1 where the class is right and 0 where it "
+            "is wrong, and give --scale probability."
+        )
     if share(values) > max(0.5, 0 if typical is None else share(typical).max()):
         return "probability"
     if share(values) == 1:

@@ -4,15 +4,18 @@ from pathlib import Path
 
 from ..verdict.canaries.candidates import MOST_PAIRS, Forecast
 from ..verdict.canaries.create import Made
-from ..verdict.canaries.judge import CanaryVerdict
+from ..verdict.canaries.judge import LEAST_RESEMBLANCE, CanaryVerdict
 from ..verdict.canaries.secret import ENROL_FILE, QUERIES_FILE, SECRET_FILE
 
 _DESIGNS = {
     "natural": (
         "Natural canaries must be rows that the owner does not hold. If it holds them, the partners stay in "
-        "its model and an honest owner is accused. When in doubt, use marked ones (--marked)."
+        "its model, and the audit can clear nobody. When in doubt, use marked ones (--marked)."
     ),
-    "marked": "Marked canaries are made up, so an owner can tell them from real records more easily.",
+    "marked": (
+        "Marked canaries are real rows with a few cells changed and a random label, or made-up texts. An "
+        "owner who looks for them can pick some out."
+    ),
     "controls": (
         "No coins were tossed, so the test assumes that deleted and control records are alike, and that the "
         "owner never had the controls. Only differences in the files' columns can be checked."
@@ -21,6 +24,14 @@ _DESIGNS = {
 _SEEDED = (
     "The coins come from --seed, so anyone who guesses it can work them out. Leave it out in a real audit."
 )
+_NO_COPIES = (
+    "This folder is from a release that asked no near copies, so a filter that imitates a retrained model on "
+    "just the deleted records would not be seen. New canaries test for that."
+)
+_SIGNS = {
+    "copies": " It shows on near copies of them, as when a filter hides only the records themselves.",
+    "spread": " Its replies about them are more or less uniform than about the others, as behind a filter.",
+}
 
 
 def announce(made: Made, out: Path) -> list[str]:
@@ -30,6 +41,13 @@ def announce(made: Made, out: Path) -> list[str]:
     warnings = [*made.warnings, *[_SEEDED] * (secret.seeded and tossed)]
     if secret.unlike_in is not None:
         warnings.append(f"{_unlike(secret.unlike_in)} Any verdict would be withheld. Find better controls.")
+    advised = made.forecasts[0].to_clear if made.forecasts else None
+    if tossed and advised is not None and advised > count:
+        warnings.append(
+            f"{count:,} pairs may be too few to clear an honest owner, even with a random forest. Before you "
+            f"hand anything over, start again in another folder with --pairs {min(advised, MOST_PAIRS)}"
+            + (", or use --marked." if secret.design == "natural" else ".")
+        )
     steps = f"Ask the model about {out / QUERIES_FILE}, with `unlearn-audit ask`."
     if tossed:
         steps = (
@@ -41,6 +59,7 @@ def announce(made: Made, out: Path) -> list[str]:
         f"Made {count:,} pairs of {secret.design if tossed else 'deleted and control'} records. {steps}",
         *(_forecasts(made.forecasts) if secret.classes else ()),
         _DESIGNS[secret.design],
+        f"{out} holds rows of your table. Delete it once nobody needs to repeat the verdict.",
         *(f"Warning: {warning}" for warning in warnings),
         "Give the owner this hash now. It fixes the pairs, the level and the tolerance, and reveals none:",
     ]
@@ -49,8 +68,8 @@ def announce(made: Made, out: Path) -> list[str]:
 def _forecasts(forecasts: tuple[Forecast, ...]) -> list[str]:
     if not forecasts:
         return [
-            "Too few rows are left to rehearse the audit. A random forest usually needs tens of pairs, a "
-            "network hundreds, and a linear model may show no trace with any number."
+            "Too few rows are left to rehearse the audit. A random forest usually needs hundreds of pairs, a "
+            "network more, and a linear model may show no trace with any number."
         ]
     lines = [
         f"  {each.model}: no trace showed, so more pairs may not help"
@@ -84,6 +103,8 @@ def explain(verdict: CanaryVerdict) -> list[str]:
             + " Below 0 means that the model favoured the other records, as it may by chance."
             * (verdict.remaining < 0)
         )
+    if verdict.verdict == "forgotten" and not verdict.near_copies:
+        sentences.append(_NO_COPIES)
     if verdict.verdict == "forgotten" and not all(
         end is not None and abs(end) < verdict.tolerance
         for end in (verdict.remaining_low, verdict.remaining_high)
@@ -97,18 +118,16 @@ def explain(verdict: CanaryVerdict) -> list[str]:
 def _outcome(verdict: CanaryVerdict) -> str:
     others = "the controls" if verdict.design == "controls" else "their unseen partners"
     evidence = f"p = {verdict.p_after:.2g}, from {len(verdict.pairs):,} pairs"
-    share = "half" if verdict.tolerance == 0.5 else f"{100 * verdict.tolerance:g}%"
+    share = {0.5: "half", 0.25: "a quarter"}.get(verdict.tolerance, f"{100 * verdict.tolerance:g}%")
     if verdict.verdict == "remembered":
         start = f"Remembered: the model still tells the deleted records from {others} ({evidence})."
         chance = (
             f"A model with no trace of them gets this verdict at most {100 * verdict.level:g}% of the time."
         )
-        if verdict.pairs["gap_after"].sum() > 0:
-            return f"{start} {chance}"
-        return (
-            f"{start} It scores them lower, as after too strong an unlearning, or if the owner holds the "
-            f"other records too. {chance}"
-        )
+        how = _SIGNS.get(str(verdict.detected_in), "")
+        if verdict.detected_in == "records" and verdict.pairs["gap_after"].sum() < 0:
+            how = " It scores them lower, as after too strong an unlearning or behind a filter."
+        return f"{start}{how} {chance}"
     if verdict.verdict == "forgotten":
         return (
             f"Forgotten: less than {share} of the trace remains. The model no longer tells the deleted "
@@ -117,9 +136,24 @@ def _outcome(verdict: CanaryVerdict) -> str:
         )
     if verdict.unlike_in is not None:
         return f"Inconclusive: the verdict is withheld. {_unlike(verdict.unlike_in)}"
+    if verdict.reason == "reversed" and verdict.detected_in is not None:
+        return (
+            f"Inconclusive: the model treats the deleted records otherwise than {others} ({evidence}), but "
+            "does not favour them. Either the owner holds the other records, which then stay in an honest "
+            "model, or it unlearned too strongly or hides the deleted ones behind a filter. This test cannot "
+            "tell which."
+        )
     start = f"Inconclusive: no trace was detected after the deletion ({evidence}), but"
     if verdict.reason == "no_before":
         return f"{start} without responses from before it, nothing shows that the test could have seen one."
+    if verdict.reason == "reversed":
+        return f"{start} before it the model favoured {others} (p = {verdict.p_before:.2g})."
+    if verdict.reason == "other_model":
+        return (
+            f"{start} the responses on other rows no longer resemble the earlier ones (resemblance "
+            f"{verdict.resemblance:z.2f}, where clearing takes {LEAST_RESEMBLANCE:g}). A broken or unrelated "
+            "model shows no trace either, so this clears nobody."
+        )
     if verdict.reason == "not_visible":
         return f"{start} none was seen before it either (p = {verdict.p_before:.2g}), so this clears nobody."
     return f"{start} the test is too noisy to show that less than {share} of it remains."
@@ -136,7 +170,8 @@ def assumptions(verdict: CanaryVerdict) -> list[str]:
     return [
         "The verdict speaks for the tested records. It holds for other people only if the owner cannot tell "
         "the two apart.",
-        "It tests the model's responses, so a filter in front of an unchanged model can pass.",
+        "It tests the model's responses. A filter that recognises every query about the deleted records, and "
+        "imitates a retrained model on them, can pass.",
         _DESIGNS[verdict.design],
         *[_SEEDED] * (verdict.seeded and verdict.design != "controls"),
     ]
@@ -152,6 +187,16 @@ def next_steps(verdict: CanaryVerdict) -> list[str]:
         return [f"Keep {SECRET_FILE} and the responses as evidence. Use new records for the next audit."]
     if verdict.reason == "groups_differ":
         return ["Find controls from the same source and time as the deleted records, or enrol new canaries."]
+    if verdict.reason == "reversed" and verdict.detected_in is not None:
+        return ["Audit again with marked canaries, which no owner can hold already."]
+    if verdict.reason == "reversed":
+        return ["Correct the responses from before the deletion, and give the verdict again."]
+    if verdict.reason == "other_model":
+        return [
+            "Check that both files are from the model that the owner really serves, and ask it again.",
+            *["Marked records can also change a model this much, if they are a large share of its rows."]
+            * (verdict.design == "marked"),
+        ]
     steps = []
     if verdict.reason == "no_before":
         steps.append("Give --before if you have responses from before the deletion. Only then can it clear.")

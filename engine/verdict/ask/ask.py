@@ -9,15 +9,27 @@ from itertools import count
 from pathlib import Path
 from typing import Any, Protocol
 
+import numpy as np
 import pandas as pd
 
+from ...arrays import Floats, Ints
 from ...errors import UserError
 from ...files import atomic
 from ...progress import SILENT, Progress
 from ...spreadsheet import to_csv
 from .queries import Queries, Rows, read_queries
+from .repeats import Repeats
 
 BATCH = 64
+_REORDERED = (
+    "The model replied otherwise about rows that were asked alone than about the same rows in a batch. It "
+    "seems to reorder its replies, or to let rows affect each other, so no reply can be trusted to be its "
+    "row's. Have it reply in the order of the request, or give --batch 1."
+)
+
+
+class _Changed(Exception):
+    """The replies to resume from are another model's."""
 
 
 class Model(Protocol):
@@ -49,8 +61,8 @@ def answers(
 ) -> pd.DataFrame:
     """The model's responses, as `ask` would write them. Nothing is written."""
     replies: list[Any] = []
-    _collect(queries, model, replies, batch, progress, keep=lambda _: None)
-    return _responses(queries, replies, progress)
+    reordered = _collect(queries, model, replies, batch, progress, keep=lambda _: None)
+    return _responses(queries, replies, reordered, progress)
 
 
 def ask(
@@ -67,18 +79,24 @@ def ask(
     saved = _Saved(out.with_name(f"{out.name}.unfinished"), queries.digest(model.identity))
     replies = saved.read(progress)
     try:
-        _collect(queries, model, replies, batch, progress, saved.write)
+        reordered = _collect(queries, model, replies, batch, progress, saved.write)
+    except _Changed:
+        raise UserError(
+            f"The model no longer gives the replies that are kept in {saved.path.name}, so it has changed "
+            "since. Two models' responses must not mix. Restore that model and run this again, or delete the "
+            "file to ask the present one everything."
+        ) from None
     except UserError as error:
         if not replies:
             raise
         raise UserError(
             f"{error}\n{len(replies):,} of {len(queries.samples):,} replies are kept in {saved.path.name}. "
-            "The same command resumes from them; delete that file if the model changes first."
+            "The same command resumes from them; delete that file to start anew."
         ) from None
     try:
-        frame = _responses(queries, replies, progress)
+        frame = _responses(queries, replies, reordered, progress)
     except UserError:
-        saved.path.unlink()  # Batches that contradict each other would fail again.
+        saved.path.unlink()  # These replies would be refused again.
         raise
     _write(out, to_csv(frame).encode(), progress)
     saved.path.unlink()
@@ -92,28 +110,53 @@ def _collect(
     batch: int,
     progress: Progress,
     keep: Callable[[list[Any]], None],
-) -> None:
-    """Add the missing replies to `replies`, and call `keep` with them after each batch."""
+) -> bool:
+    """Add the missing replies to `replies`, and say whether the model reorders them.
+
+    `keep` is called with them after each batch.
+    """
     if batch < 1:
         raise UserError(f"--batch is {batch}. Give 1 or more.")
-    progress.start("Asking", len(queries.samples), len(replies))
+    places = np.arange(len(queries.samples))
+
+    def read(replies: list[Any], rows: Ints) -> Floats:
+        return queries.reader.responses(replies, [queries.samples[row] for row in rows])[0]
+
+    def again(rows: Ints, size: int) -> Floats:
+        parts = np.split(rows, range(size, len(rows), size))
+        return read([reply for part in parts for reply in _ask_batch(queries, part, reply_to)], rows)
+
+    progress.start("Asking", len(places), len(replies))
     with model.opened(progress) as reply_to:
-        while len(replies) < len(queries.samples):
-            new = _ask_batch(queries, slice(len(replies), len(replies) + batch), reply_to)
+        repeats = Repeats(again, batch)
+        if replies and repeats.changed(read(replies, places[: len(replies)])):
+            raise _Changed
+        while len(replies) < len(places):
+            new = _ask_batch(queries, places[len(replies) :][:batch], reply_to)
             replies += new
             keep(replies)
             progress.advance(len(new))
+        return repeats.reordered(read(replies, places))
 
 
-def _responses(queries: Queries, replies: list[Any], progress: Progress) -> pd.DataFrame:
+def _responses(queries: Queries, replies: list[Any], reordered: bool, progress: Progress) -> pd.DataFrame:
+    if reordered:
+        raise UserError(_REORDERED)
     responses, note = queries.reader.responses(replies, queries.samples)
+    queries.reader.check_meaning(
+        [replies[row] for row in queries.ordinary], [queries.samples[row] for row in queries.ordinary]
+    )
     progress.note(note)
     return pd.DataFrame({"sample": queries.samples, queries.reader.column: responses})
 
 
-def _ask_batch(queries: Queries, part: slice, reply_to: Callable[[Rows], Any]) -> list[Any]:
-    rows, samples = queries.rows[part], queries.samples[part]
-    replies = reply_to(rows.reset_index(drop=True) if isinstance(rows, pd.DataFrame) else rows)
+def _ask_batch(queries: Queries, places: Ints, reply_to: Callable[[Rows], Any]) -> list[Any]:
+    rows, samples = queries.rows, [queries.samples[place] for place in places]
+    replies = reply_to(
+        rows.iloc[places].reset_index(drop=True) if isinstance(rows, pd.DataFrame) else rows[places]
+    )
+    if len(samples) == 1 and (not isinstance(replies, list) or _is_one_row(replies)):
+        replies = [replies]
     if not isinstance(replies, list) or len(replies) != len(samples):
         given = f"{len(replies):,} rows" if isinstance(replies, list) else f"a {type(replies).__name__}"
         raise UserError(
@@ -121,6 +164,11 @@ def _ask_batch(queries: Queries, part: slice, reply_to: Callable[[Rows], Any]) -
             f"{given}. It must give one row of class probabilities or one log-likelihood for each, in order."
         )
     return queries.reader.checked(replies, samples)
+
+
+def _is_one_row(replies: list[Any]) -> bool:
+    """Code that squeezes its output gives a single row's numbers without the list around them."""
+    return len(replies) > 1 and not any(isinstance(each, list | dict | str) for each in replies)
 
 
 def _write(out: Path, content: bytes, progress: Progress) -> None:
@@ -149,10 +197,7 @@ class _Saved:
             progress.note(f"{self.path.name} is from other queries or another model, so all are asked anew.")
             return []
         hours = (time.time() - self.path.stat().st_mtime) / 3600
-        progress.note(
-            f"Resuming after {len(replies):,} replies, the last from {hours:.1f} hours ago. If the model has "
-            f"changed since, delete {self.path.name} and ask again."
-        )
+        progress.note(f"Resuming after {len(replies):,} replies, the last from {hours:.1f} hours ago.")
         return replies
 
     def write(self, replies: list[Any]) -> None:

@@ -4,15 +4,20 @@ from dataclasses import dataclass, field
 from typing import Any, Self
 
 import numpy as np
+from scipy.optimize import linear_sum_assignment
 
-from ...arrays import Floats
+from ...arrays import Floats, Ints
 from ...errors import UserError, abridge
+from ...seeds import generator
 from ..cells import class_key, same_class
 
 _PROBABILITY_KEYS = ("probabilities", "probability", "scores")
 _LABEL_KEYS = ("prediction", "label", "class")
 _ROUNDING = 0.0051
 """How far a probability with two decimals may be off."""
+_SHUFFLES, _MOST_CHECKED = 1_999, 500
+_PLAINLY = 0.001
+"""How often a model that knows nothing may have its classes refused."""
 
 
 @dataclass(frozen=True)
@@ -49,7 +54,7 @@ class ClassReplies:
 
     def responses(self, replies: list[Any], samples: list[str]) -> tuple[Floats, str]:
         true = np.array([self._place(self.labels[sample]) for sample in samples])
-        if any(isinstance(reply, list) for reply in replies):
+        if any(isinstance(reply, list | dict) for reply in replies):
             rows = [self._probabilities(*each) for each in zip(replies, samples, strict=True)]
             note = f"The replies were read as probabilities of {abridge(self.classes, 12)}, in that order."
             return np.array(rows)[np.arange(len(rows)), true], note
@@ -66,13 +71,32 @@ class ClassReplies:
         note = f"The replies were read as the probability of {self.classes[1]}, the second of the classes."
         return np.where(true == 1, second, 1 - second), note
 
+    def check_meaning(self, replies: list[Any], samples: list[str]) -> None:
+        """Replies that name their classes, as labels do, have no order to get wrong."""
+        replies, samples = replies[:_MOST_CHECKED], samples[:_MOST_CHECKED]
+        if all(isinstance(reply, list) for reply in replies):
+            outputs = np.array(replies, float)
+        elif all(isinstance(reply, int | float) for reply in replies) and None in map(self._place, replies):
+            outputs = np.column_stack([1 - np.array(replies), replies])
+        else:
+            return
+        true = np.array([self._place(self.labels[sample]) for sample in samples])
+        if moved := _misplaced(outputs, true):
+            where = abridge([f"{self.classes[own]!r} output {at + 1}" for own, at in moved.items()], 12)
+            raise UserError(
+                f"The classes seem to be in the wrong order. The replies were read as {self._names}, but on "
+                f"{len(true):,} rows with known labels the best fit gives {where}. List the classes in "
+                "--classes in the order of the model's outputs. If the order is right and the model is that "
+                "wrong, have a --function return a DataFrame with the classes as its columns."
+            )
+
     def _plain(self, reply: Any, sample: str) -> Any:
-        """A list in the classes' order, or one value."""
+        """A list or, if the reply named the classes, an object, in the classes' order; or one value."""
         if isinstance(reply, dict):
             places = [self._place(name) for name in reply]
             if None not in places and sorted(map(str, places)) == sorted(map(str, range(len(self.classes)))):
                 by_place = dict(zip(places, reply.values(), strict=True))
-                return [by_place[place] for place in range(len(by_place))]
+                return {name: by_place[place] for place, name in enumerate(self.classes)}
             named = [key for key in (*_PROBABILITY_KEYS, *_LABEL_KEYS) if key in reply]
             if not named and (len(reply) != 1 or None not in places):
                 problem = f"names {abridge(map(repr, reply), 12)}, but the classes are {self._names}"
@@ -85,6 +109,7 @@ class ClassReplies:
         return reply[0] if isinstance(reply, list) and len(reply) == 1 else reply
 
     def _probabilities(self, reply: Any, sample: str) -> list[float]:
+        reply = list(reply.values()) if isinstance(reply, dict) else reply
         if not isinstance(reply, list) or len(reply) != len(self.classes):
             count = len(reply) if isinstance(reply, list) else 1
             problem = f"has {count} value(s) for the {len(self.classes)} classes {self._names}"
@@ -116,3 +141,28 @@ class ClassReplies:
             f"The reply for sample {sample!r} {problem}. List the model's classes in --classes, in the order "
             f"of its outputs, or convert its replies in a --function. The reply is: {reply!r}"
         )
+
+
+def _misplaced(outputs: Floats, true: Ints) -> dict[int, int]:
+    """The output that each misplaced class really has, if another order fits plainly better.
+
+    The best order's gain is ranked among its gains with the labels shuffled. Each output is centred, so a
+    model that merely favours one class gains nothing.
+    """
+    present, labels = np.unique(true, return_inverse=True)
+    if len(present) < 2:
+        return {}
+    members, centred = np.eye(len(present))[labels].T, outputs - outputs.mean(0)
+
+    def best(order: Ints) -> tuple[float, Ints]:
+        fit = members @ centred[order]
+        rows, columns = linear_sum_assignment(fit, maximize=True)
+        return float(fit[rows, columns].sum() - fit[rows, present].sum()), columns
+
+    gain, columns = best(np.arange(len(true)))
+    random, matched = generator(0, "classes"), 1
+    for _ in range(_SHUFFLES):
+        matched += best(random.permutation(len(true)))[0] >= gain - 1e-9
+        if matched > _PLAINLY * (_SHUFFLES + 1):
+            return {}
+    return {int(own): int(at) for own, at in zip(present, columns, strict=True) if own != at}

@@ -37,6 +37,9 @@ class LikelihoodReplies:
             )
         return np.array([np.mean(_scored(reply)) for reply in replies]), note
 
+    def check_meaning(self, replies: list[Any], samples: list[str]) -> None:
+        """A log-likelihood has no classes to confuse."""
+
 
 def _scored(reply: Any) -> list[Any]:
     if not isinstance(reply, list):

@@ -1,6 +1,7 @@
 """What is to be asked, from an audit plan or a canary folder."""
 
 import hashlib
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol, TypeAlias
@@ -33,6 +34,9 @@ class ReplyReader(Protocol):
     def responses(self, replies: list[Any], samples: list[str]) -> tuple[Floats, str]:
         """The responses from all the checked replies, and a sentence on how they were read."""
 
+    def check_meaning(self, replies: list[Any], samples: list[str]) -> None:
+        """Refuse replies about ordinary rows that plainly mean something else than they are read as."""
+
 
 @dataclass(frozen=True)
 class Queries:
@@ -41,6 +45,8 @@ class Queries:
     reader: ReplyReader
     source: str
     """The hash of the plan or of the canaries."""
+    ordinary: Sequence[int] = ()
+    """The places of real rows with their true labels, which nobody was to unlearn."""
 
     def digest(self, model: str) -> str:
         """Tells one asking from another, so that only the same one is resumed."""
@@ -56,7 +62,9 @@ def read_queries(path: Path, classes: tuple[str, ...] = ()) -> Queries:
         if secret.response == "log_likelihood":
             return Queries(list(labels), cells, LikelihoodReplies(), secret.hash)
         reader = ClassReplies.of(labels, tuple(secret.classes), classes)
-        return Queries(list(labels), typed(cells, secret.types), reader, secret.hash)
+        partners = [second for _, second in secret.pairs if secret.design != "marked"]
+        ordinary = [*(secret.ordinary or ()), *partners]
+        return Queries(list(labels), typed(cells, secret.types), reader, secret.hash, ordinary)
     return plan_queries(AuditPlan.read(path), classes)
 
 
@@ -71,4 +79,6 @@ def plan_queries(plan: AuditPlan, classes: tuple[str, ...] = ()) -> Queries:
         return Queries(plan.ids, pd.DataFrame(features), LikelihoodReplies(), plan.hash)
     rows = typed(pd.DataFrame(features), plan.types) if isinstance(features[0], dict) else np.array(features)
     labels = {query.sample: str(query.label) for query in plan.queries}
-    return Queries(plan.ids, rows, ClassReplies.of(labels, tuple(plan.classes or ()), classes), plan.hash)
+    reader = ClassReplies.of(labels, tuple(plan.classes or ()), classes)
+    ordinary = [place for place, query in enumerate(plan.queries) if query.role in ("control", "validation")]
+    return Queries(plan.ids, rows, reader, plan.hash, ordinary)

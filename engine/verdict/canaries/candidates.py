@@ -11,6 +11,9 @@ from .secret import Design, Response
 from .statistics import fewest_pairs
 
 MOST_PAIRS = 10_000
+_USUAL_PAIRS = "A random forest takes about 200 marked pairs, or 600 natural ones."
+ORDINARY, FEWEST_ORDINARY = 100, 20
+"""Real rows that are asked about besides, to see that the model is still much the same."""
 LOWEST_LEVEL = 0.001
 _COLUMNS = (["--label"], ["--text"], ["--prompt", "--answer"])
 
@@ -24,7 +27,7 @@ class Request:
     controls: Path | None = None
     seed: int | None = None
     level: float = 0.05
-    tolerance: float = 0.5
+    tolerance: float = 0.25
     text: str | None = None
     prompt: str | None = None
     answer: str | None = None
@@ -40,15 +43,15 @@ class Request:
                 f"--level is {self.level:g}. Give one from {LOWEST_LEVEL} to under 0.5, such as 0.05."
             )
         if not 0 < self.tolerance < 1:
-            raise UserError(f"--tolerance is {self.tolerance:g}. Give a share between 0 and 1, such as 0.5.")
+            raise UserError(f"--tolerance is {self.tolerance:g}. Give a share between 0 and 1, such as 0.25.")
         if self.controls is not None and self.marked:
             raise UserError("--controls tests records that were deleted already. Leave out --marked.")
         if self.controls is None and self.pairs is None:
-            raise UserError("Say how many pairs to make, with --pairs. 200 suit most models.")
+            raise UserError(f"Say how many pairs to make, with --pairs. {_USUAL_PAIRS}")
         if self.pairs is not None and not fewest_pairs(self.level) <= self.pairs <= MOST_PAIRS:
             raise UserError(
                 f"--pairs is {self.pairs:,}. Give {fewest_pairs(self.level)} to {MOST_PAIRS:,}: fewer can "
-                f"show nothing at the level {self.level:g}, and 200 suit most models."
+                f"show nothing at the level {self.level:g}. {_USUAL_PAIRS}"
             )
 
     @property
@@ -75,6 +78,10 @@ class Candidates:
 
     cells: pd.DataFrame
     """Text, in the columns of the user's file."""
+    copies: pd.DataFrame
+    """A near copy of each, in the features' columns."""
+    ordinary: pd.DataFrame
+    """Real rows that are in no pair and were not deleted."""
     label: str | None
     id: str | None
     types: dict[str, str]

@@ -12,10 +12,23 @@ from ...errors import UserError
 from ...files import atomic
 from ...seeds import generator
 from ...spreadsheet import to_csv
-from .candidates import Candidates, Forecast, Request
-from .secret import ENROL_FILE, QUERIES_FILE, SECRET_FILE, Record, Secret, read_secret
-from .tables import table_candidates
+from .candidates import FEWEST_ORDINARY, Candidates, Forecast, Request
+from .secret import ABOUT_FILE, ENROL_FILE, QUERIES_FILE, SECRET_FILE, Record, Secret, read_secret
+from .tables import new_ids, table_candidates
 from .texts import text_candidates
+
+_ABOUT = f"""\
+This folder is a canary audit, made by `unlearn-audit canary new`.
+
+It holds rows of the table that it was made from, whole or with a few cells changed.
+If those are about people, treat the folder as you treat that table.
+
+{ENROL_FILE}, if it is here, is for the model's owner. Keep {QUERIES_FILE} and
+{SECRET_FILE} from the owner until the verdict is given.
+
+Delete the folder, and the files of responses, once the verdict is given and nobody
+needs to repeat the test. Without it the audit cannot be finished or repeated.
+"""
 
 
 @dataclass(frozen=True)
@@ -32,16 +45,20 @@ def new_canaries(file: Path, out: Path, request: Request) -> Made:
     candidates = text_candidates if request.text_columns else table_candidates
     found = candidates(file, request, generator(seed, "candidates"))
     count, random = len(found.cells), generator(seed, "order")
-    order = random.permutation(count)
+    asked = _asked(found, random)
+    order = random.permutation(len(asked))
+    places = np.argsort(order)
     pairs = np.arange(count).reshape(-1, 2)
-    files = {}
+    files = {ABOUT_FILE: _ABOUT.encode()}
     if request.controls is None:
         # Not from NumPy's generators, whose next draws can be worked out from those that the owner sees.
         coins = np.frombuffer(hashlib.shake_256(f"{seed}/coins".encode()).digest(len(pairs)), np.uint8) & 1
         pairs = np.where(coins[:, None], pairs[:, ::-1], pairs)
         files[ENROL_FILE] = _csv(found.cells.iloc[random.permutation(pairs[:, 0])])
-    queries = found.cells.iloc[order]
-    samples = [f"q{place + 1}" for place in range(count)] if found.id is None else list(queries[found.id])
+    queries = asked.iloc[order]
+    samples = (
+        [f"q{place + 1}" for place in range(len(order))] if found.id is None else list(queries[found.id])
+    )
     files[QUERIES_FILE] = _csv(
         pd.DataFrame({"sample": samples, **{name: list(queries[name]) for name in queries}})
     )
@@ -56,21 +73,34 @@ def new_canaries(file: Path, out: Path, request: Request) -> Made:
         types=found.types,
         unlike_in=found.unlike_in,
         enrol_hash=hashlib.sha256(files[ENROL_FILE]).hexdigest() if ENROL_FILE in files else None,
-        pairs=np.argsort(order)[pairs].tolist(),
-        records=_records(found, order, samples),
+        pairs=places[pairs].tolist(),
+        copies=places[count + pairs].tolist(),
+        ordinary=sorted(places[2 * count :].tolist()) or None,
+        records=_records(found, queries, order, samples),
     )
     _write(out, secret, files)
-    return Made(secret, found.forecasts, found.notes, found.warnings + _formula_warnings(found.cells))
+    return Made(secret, found.forecasts, found.notes, found.warnings + _formula_warnings(asked))
 
 
-def _records(found: Candidates, order: np.ndarray, samples: list[str]) -> list[Record]:
-    cells = found.cells.iloc[order]
+def _asked(found: Candidates, random: np.random.Generator) -> pd.DataFrame:
+    """The paired records, then their copies, then the ordinary rows. Only the first keep their ids."""
+    copies = found.cells.copy()
+    copies[list(found.copies)] = found.copies
+    ordinary = found.ordinary if len(found.ordinary) >= FEWEST_ORDINARY else found.ordinary[:0]
+    others = pd.concat([copies, ordinary])
+    if found.id is not None:
+        others[found.id] = new_ids(found.cells[found.id], len(others), random)
+    return pd.concat([found.cells, others])
+
+
+def _records(found: Candidates, cells: pd.DataFrame, order: np.ndarray, samples: list[str]) -> list[Record]:
+    references = found.references.round(5).tolist()
     labels = [""] * len(cells) if found.label is None else cells[found.label]
     columns = (
         samples,
         labels,
         cells[list(found.types)].to_numpy().tolist(),
-        found.references[order].round(5).tolist(),
+        [references[row] if row < len(references) else [] for row in order],
     )
     return [
         Record(sample=sample, label=label, features=features, references=references)

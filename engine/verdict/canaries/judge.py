@@ -16,7 +16,7 @@ from ...seeds import generator
 from ..cells import class_key, same_class
 from ..responses import SCALES, Source, read_responses, responses_table
 from .secret import ENROL_FILE, Design, Secret, read_secret
-from .statistics import Flips, gaps, pairs_to_clear, pairs_to_detect, score
+from .statistics import Flips, distances, gaps, pairs_to_clear, pairs_to_detect, resemblance, score
 
 PREDICTIONS = ("prediction", "predicted", "label")
 """Names of a responses file's column of labels alone."""
@@ -27,13 +27,24 @@ _LABELS_AFTER = (
 )
 _SWAPPED = "No trace was seen before the deletion, yet one is after it. Check that the files are not swapped."
 
-Reason = Literal["groups_differ", "no_before", "not_visible", "imprecise"]
+_BACKWARDS = (
+    "Before the deletion, the model scored the enrolled records below their partners, which training does "
+    "not do. The classes or the rows are probably swapped in those responses. Check --classes, and that each "
+    "response stands beside its own sample."
+)
+LEAST_RESEMBLANCE = 0.5
+
+Reason = Literal["groups_differ", "reversed", "no_before", "other_model", "not_visible", "imprecise"]
+Sign = Literal["records", "copies", "spread"]
+_AFTER: dict[Sign, int] = {"records": 0, "copies": 2, "spread": 4}
+"""Each statistic's column of gaps. The next column has the same before the deletion."""
 
 
 @dataclass(frozen=True)
 class CanaryVerdict:
     verdict: Literal["remembered", "forgotten", "inconclusive"]
     p_after: float
+    """Of all the statistics together."""
     p_before: float | None
     remaining: float | None
     """The mean gap after over the mean gap before. None unless the canaries were visible before."""
@@ -41,6 +52,12 @@ class CanaryVerdict:
     remaining_high: float | None
     reason: Reason | None
     """Why it is inconclusive."""
+    detected_in: Sign | None
+    """What told the deleted records from the others after the deletion, if anything did."""
+    resemblance: float | None
+    """How like the earlier responses on ordinary rows the later ones are: 1 if the same, 0 if unrelated."""
+    near_copies: bool
+    """Whether the folder has any to ask about."""
     pairs_needed: int | None
     """About how many pairs would settle an inconclusive audit."""
     level: float
@@ -69,7 +86,7 @@ def canary_verdict(
     """`folder` may also be its secret file. `committed` is the hash that was handed over beforehand."""
     secret = read_secret(folder, committed)
     read = [
-        _read_scores(responses_table(source, *PREDICTIONS, name=name), secret, scale)
+        _read(responses_table(source, *PREDICTIONS, name=name), secret, scale)
         for name, source in (("after", after), ("before", before))
         if source is not None
     ]
@@ -78,7 +95,7 @@ def canary_verdict(
     enrol = folder / ENROL_FILE
     if enrol.is_file() and hashlib.sha256(enrol.read_bytes()).hexdigest() != secret.enrol_hash:
         warnings.append(f"{enrol} was changed after it was written. Check what the owner was given.")
-    return judge(secret, *(scores for scores, _ in read), notes=notes, warnings=tuple(warnings))
+    return judge(secret, *(values for values, _ in read), notes=notes, warnings=tuple(warnings))
 
 
 def judge(
@@ -89,42 +106,69 @@ def judge(
     notes: tuple[str, ...] = (),
     warnings: tuple[str, ...] = (),
 ) -> CanaryVerdict:
-    """From each record's score, in the order of `secret.records`."""
+    """From the true class's probability or the log-likelihood, in the order of `secret.records`."""
     level, tolerance, pairs = secret.level, secret.tolerance, np.array(secret.pairs)
-    references = np.array([record.references for record in secret.records])
-    late = gaps(after, references, pairs)
-    if before is not None and _labels_alone(after) and not _labels_alone(before):
-        # A trace that never changed a label would pass for deleted.
-        before = score((before > score(np.array(0.5))).astype(float))
-        warnings += (_LABELS_AFTER,)
-    early = np.zeros(len(pairs)) if before is None else gaps(before, references, pairs)
-    flips = Flips.of(np.column_stack([late, early]), generator(0, "flips", secret.salt))
-    p_after, p_before = flips.p_either(1, 0), flips.p_either(0, 1)
-    visible = bool(p_before <= level and early.sum() > 0)
-    small = max(flips.p_above(1, tolerance), flips.p_above(-1, tolerance)) <= level
-    swapped = before is not None and p_after <= level < p_before
-    reason: Reason | None = None
-    if secret.unlike_in is not None:
-        reason = "groups_differ"
-    elif p_after > level and not (visible and small):
-        reason = "no_before" if before is None else "imprecise" if visible else "not_visible"
-    needed = None
-    if reason == "no_before":
-        needed = pairs_to_detect(late * np.sign(late.sum()), level)
-    elif reason in ("imprecise", "not_visible"):
-        needed = pairs_to_clear(early, late, level, tolerance)
-    low, high = flips.ratio_interval(level) if visible else (None, None)
     records = pd.DataFrame(
         [(each.sample, each.label) for each in secret.records], columns=["sample", "label"]
     )
+    if before is not None and _labels_alone(after) and not _labels_alone(before):
+        # A trace that never changed a label would pass for deleted.
+        before = (before > 0.5).astype(float)
+        warnings += (_LABELS_AFTER,)
+    columns = np.zeros((len(pairs), 2 * len(_AFTER)))
+    columns[:, ::2] = _gaps(secret, after, records["label"])
+    if before is not None:
+        columns[:, 1::2] = _gaps(secret, before, records["label"])
+    late, early = columns.T[:2]
+    flips = Flips.of(columns, generator(0, "flips", secret.salt))
+    (p_after, signs), (_, signs_before) = (_signs(flips, columns, level, step) for step in (0, 1))
+    p_before = flips.p_either(0, 1)
+    visible = bool(p_before <= level and early.sum() > 0)
+    backwards = bool(p_before <= level and early.sum() < 0)
+    # A filter leaves the copies' responses as they were, so it is caught just if those showed before.
+    sighted = visible and (secret.copies is None or signs_before.get("copies", False))
+    small = max(flips.p_above(1, tolerance), flips.p_above(-1, tolerance)) <= level
+    # An owner may hold real partners itself. Then only a higher score is the deleted records' doing.
+    accusing = [
+        sign for sign, higher in signs.items() if secret.design == "marked" or (higher and sign != "spread")
+    ]
+    alike = None
+    if before is not None:
+        usual = np.array(secret.ordinary or pairs[:, 1])
+        alike = resemblance(after[usual], before[usual], pd.factorize(records["label"].iloc[usual])[0])
+    reason: Reason | None = None
+    if secret.unlike_in is not None:
+        reason = "groups_differ"
+    elif accusing:
+        pass
+    elif signs or backwards:
+        reason = "reversed"
+    elif alike is None:
+        reason = "no_before"
+    elif alike < LEAST_RESEMBLANCE:
+        reason = "other_model"
+    elif not (sighted and small):
+        reason = "imprecise" if visible else "not_visible"
+    needed = None
+    if reason == "no_before":
+        needed = pairs_to_detect(late * np.sign(late.sum()), level)
+    elif reason == "imprecise" and small:
+        needed = pairs_to_detect(columns[:, _AFTER["copies"] + 1], level / len(_AFTER))
+    elif reason in ("imprecise", "not_visible"):
+        needed = pairs_to_clear(early, late, level, tolerance)
+    low, high = flips.ratio_interval(level) if visible else (None, None)
+    swapped = before is not None and bool(accusing) and p_before > level
     return CanaryVerdict(
-        verdict="inconclusive" if reason else "remembered" if p_after <= level else "forgotten",
+        verdict="inconclusive" if reason else "remembered" if accusing else "forgotten",
         p_after=p_after,
         p_before=None if before is None else p_before,
         remaining=float(late.sum() / early.sum()) if visible else None,
         remaining_low=low,
         remaining_high=high,
         reason=reason,
+        detected_in=next(iter(accusing or signs), None),
+        resemblance=alike,
+        near_copies=secret.copies is not None,
         # A near miss can be bad luck, but a second audit of the same size would risk it again.
         pairs_needed=None if needed is None else max(needed, 2 * len(pairs)),
         level=level,
@@ -133,7 +177,7 @@ def judge(
         commitment=secret.hash,
         seeded=secret.seeded,
         unlike_in=secret.unlike_in,
-        warnings=warnings + _doubts(after, before, late) + (_SWAPPED,) * swapped,
+        warnings=warnings + _doubts(after, before, late) + (_SWAPPED,) * swapped + (_BACKWARDS,) * backwards,
         notes=notes,
         pairs=pd.DataFrame(
             {
@@ -147,8 +191,36 @@ def judge(
     )
 
 
-def _labels_alone(scores: Floats) -> bool:
-    return bool(np.isin(scores, score(np.array([0.0, 1.0]))).all())
+def _gaps(secret: Secret, responses: Floats, labels: pd.Series) -> Floats:
+    """A row a pair, and a column for each of `_AFTER`. Turning a pair round changes only its row's sign."""
+    scores = responses if secret.response == "log_likelihood" else score(responses)
+    paired = np.ravel(secret.pairs)
+    pairs = np.arange(len(paired)).reshape(-1, 2)
+    references = np.array([secret.records[place].references for place in paired])
+    copies = np.zeros(len(paired)) if secret.copies is None else scores[np.ravel(secret.copies)]
+    far = distances(scores[paired], pd.factorize(labels.iloc[paired])[0])
+    return np.column_stack(
+        [
+            gaps(scores[paired], references, pairs),
+            gaps(copies, references, pairs),
+            gaps(far, references[:, :0], pairs),
+        ]
+    )
+
+
+def _signs(flips: Flips, columns: Floats, level: float, step: int) -> tuple[float, dict[Sign, bool]]:
+    """The p-value of all the statistics together, and for each that is significant whether it is positive.
+
+    `step` is 0 for after the deletion, and 1 for before.
+    """
+    places = [place + step for place in _AFTER.values()]
+    p = flips.p_together(places, np.linalg.norm(columns, axis=0))
+    found = zip(_AFTER, p, flips.observed[places], strict=True)
+    return float(p.min()), {sign: bool(total > 0) for sign, each, total in found if each <= level}
+
+
+def _labels_alone(responses: Floats) -> bool:
+    return bool(np.isin(responses, (0, 1)).all())
 
 
 def _doubts(after: Floats, before: Floats | None, late: Floats) -> tuple[str, ...]:
@@ -167,7 +239,7 @@ def _doubts(after: Floats, before: Floats | None, late: Floats) -> tuple[str, ..
     return tuple(doubts)
 
 
-def _read_scores(table: Table, secret: Secret, scale: str | None) -> tuple[Floats, tuple[str, ...]]:
+def _read(table: Table, secret: Secret, scale: str | None) -> tuple[Floats, tuple[str, ...]]:
     samples = np.array([record.sample for record in secret.records])
     notes: tuple[str, ...] = ()
     if secret.response == "log_likelihood":
@@ -179,13 +251,13 @@ def _read_scores(table: Table, secret: Secret, scale: str | None) -> tuple[Float
         places, values = read.queries, read.values
     elif column := _column_of_labels(table, secret, scale):
         places = table.positions("sample", samples, what=_A_QUERY)
-        values = score(_correct(table, column, secret, places))
+        values = _correct(table, column, secret, places)
         notes = (f"{table.name} was read as the labels that the model predicts.",)
     else:
         read = read_responses(table, samples, _A_QUERY, scale)
         # Rounding again brings back the probabilities of 0 and 1, which have no margin.
         probabilities = expit(read.values).round(12 if read.decimals is None else read.decimals)
-        places, values, notes = read.queries, score(probabilities), read.notes
+        places, values, notes = read.queries, probabilities, read.notes
     if len(missing := np.delete(samples, places)):
         raise UserError(
             f"{table.name} has no response for {abridge(missing.tolist())}. Every query needs one, as "
@@ -195,7 +267,7 @@ def _read_scores(table: Table, secret: Secret, scale: str | None) -> tuple[Float
 
 
 def _column_of_labels(table: Table, secret: Secret, scale: str | None) -> str | None:
-    """A `response` of 0 or 1 is the true class's probability, unless --scale says otherwise."""
+    """A `response` of only 0 and 1 is left to the reader of numbers, which asks what it is."""
     if scale not in (None, "label") or (scale is None and any(map(table.has, SCALES))):
         return None
     if not table.has("response"):

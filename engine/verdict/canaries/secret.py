@@ -6,6 +6,7 @@ from typing import Literal
 from ..envelope import Envelope, Part
 
 SECRET_FILE, ENROL_FILE, QUERIES_FILE = "secret.json", "enrol.csv", "queries.csv"
+ABOUT_FILE = "ABOUT.txt"
 
 Design = Literal["natural", "marked", "controls"]
 Response = Literal["probability", "log_likelihood"]
@@ -16,7 +17,7 @@ class Record(Part):
     label: str
     features: list[str]
     references: list[float]
-    """Its score under each reference model, the most useful first."""
+    """Its score under each reference model, the most useful first. Empty unless it is in a pair."""
 
 
 class Secret(Envelope):
@@ -41,6 +42,10 @@ class Secret(Envelope):
     enrol_hash: str | None
     pairs: list[tuple[int, int]]
     """The places in `records` of each enrolled record and its partner."""
+    copies: list[tuple[int, int]] | None = None
+    """The places of their near copies, pair for pair. The first release asked none."""
+    ordinary: list[int] | None = None
+    """The places of real rows that are in no pair, if there were enough."""
     records: list[Record]
     """In the order of the queries."""
 

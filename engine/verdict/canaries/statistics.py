@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
+import pandas as pd
 from scipy.special import ndtri
 
 from ...arrays import Floats, Ints
@@ -13,7 +14,9 @@ FLIPS = 19_999
 """Random sign patterns in a test. Up to 14 pairs, all patterns are tried instead."""
 FLOOR = 0.1
 PAIRS_A_REFERENCE = 20
-POWER = 0.9
+FEWEST_OF_A_LABEL = 10
+POWER, POWER_OF_A_STEP = 0.9, 0.99
+"""The chance that advice aims at: to detect a trace, and to pass each of the tests that clearing takes."""
 
 
 def score(probabilities: Floats) -> Floats:
@@ -34,6 +37,32 @@ def gaps(scores: Floats, references: Floats, pairs: Ints) -> Floats:
     theirs = (references[first] - references[second])[:, : len(pairs) // PAIRS_A_REFERENCE]
     left = own - theirs @ np.linalg.lstsq(theirs, own)[0]
     return np.asarray(left.round(12) + 0.0)
+
+
+def distances(scores: Floats, labels: Ints) -> Floats:
+    """How far each score lies from the median of its label. A filter's stock replies lie too close.
+
+    Rare labels share a median.
+    """
+    groups = np.where(np.bincount(labels)[labels] < FEWEST_OF_A_LABEL, -1, labels)
+    return np.asarray(np.abs(scores - pd.Series(scores).groupby(groups).transform("median")))
+
+
+def resemblance(after: Floats, before: Floats, labels: Ints) -> float:
+    """Lin's concordance of two models' responses, in what they say beyond a constant reply.
+
+    It is 1 for the same responses, and about 0 for unrelated or constant ones.
+    """
+    counts = np.bincount(labels)
+
+    def informed(responses: Floats) -> Floats:
+        # The nearest constant reply gives each label its mean, less what would make the sum exceed 1.
+        means = np.bincount(labels, responses) / counts
+        constant = means - max(means.sum() - 1, 0) / counts / (1 / counts).sum()
+        return np.asarray((responses - constant[labels]).round(12))
+
+    late, early = informed(after), informed(before)
+    return float(2 * late @ early / (late @ late + early @ early or 1))
 
 
 @dataclass(frozen=True)
@@ -61,16 +90,24 @@ class Flips:
         return np.vstack([self.observed, self.observed - 2 * self.flipped])
 
     def p_above(self, *weights: float) -> float:
-        """One-sided: is this mix of the columns larger than coin tosses make it? Ties count against."""
-        return p_value(self.sums @ np.array(weights))
+        """One-sided: is this mix of the first columns larger than coin tosses make it? Ties count against."""
+        return p_value(self.sums[:, : len(weights)] @ np.array(weights))
 
     def p_either(self, *weights: float) -> float:
-        return p_value(np.abs(self.sums @ np.array(weights)))
+        return p_value(np.abs(self.sums[:, : len(weights)] @ np.array(weights)))
+
+    def p_together(self, columns: list[int], sizes: Floats) -> Floats:
+        """Two-sided p-values that share one level: each column's sum against the largest of them all.
+
+        `sizes` puts the columns on one scale, and must not depend on the coins.
+        """
+        sums = np.abs(self.sums[:, columns]) / np.where(sizes[columns] > 0, sizes[columns], 1)
+        return np.asarray((sums.max(1)[:, None] >= sums[0] - 1e-9).mean(0))
 
     def ratio_interval(self, level: float) -> tuple[float | None, float | None]:
         """The ρ around the ratio of the sums for which the first column − ρ × the second is not rejected.
 
-        It has no ends unless the second column is significant. It holds 0 just when the first is not.
+        It has no ends unless the second column is significant. It holds 0 just when the first, alone, is not.
         """
         if self.p_either(0, 1) > level:
             return None, None
@@ -101,19 +138,22 @@ def fewest_pairs(level: float) -> int:
     return int(np.ceil(np.log2(2 / level)))
 
 
-def pairs_to_detect(gaps: Floats, level: float, *, sides: int = 2) -> int | None:
-    """About how many pairs like these give a significant positive sum, with the chance `POWER`."""
+def pairs_to_detect(gaps: Floats, level: float, *, sides: int = 2, power: float = POWER) -> int | None:
+    """About how many pairs like these give a significant positive sum, with the chance `power`."""
     if gaps.mean() <= 0:
         return None
-    needed = (ndtri(1 - level / sides) * np.sqrt(np.mean(gaps**2)) + ndtri(POWER) * gaps.std()) / gaps.mean()
+    needed = (ndtri(1 - level / sides) * np.sqrt(np.mean(gaps**2)) + ndtri(power) * gaps.std()) / gaps.mean()
     return max(_rounded_up(needed**2), fewest_pairs(level))
 
 
 def pairs_to_clear(before: Floats, after: Floats, level: float, tolerance: float) -> int | None:
     """The same for `forgotten`, if in truth no trace remains."""
     noise = after - after.mean()
-    needs = [pairs_to_detect(tolerance * before + side * noise, level, sides=1) for side in (1, -1)]
-    needs.append(pairs_to_detect(before, level))
+    needs = [
+        pairs_to_detect(tolerance * before + side * noise, level, sides=1, power=POWER_OF_A_STEP)
+        for side in (1, -1)
+    ]
+    needs.append(pairs_to_detect(before, level, power=POWER_OF_A_STEP))
     return None if None in needs else max(need or 0 for need in needs)
 
 

@@ -16,9 +16,10 @@ from ...data.numerals import parse_numbers
 from ...data.tables import Table, join_tables, read_table
 from ...errors import UserError
 from ..cells import typed
-from .candidates import MOST_PAIRS, Candidates, Request
+from .altering import altered
+from .candidates import MOST_PAIRS, ORDINARY, Candidates, Request
 from .controls import matched, unlike_in
-from .references import FEW_VALUES, References, as_numbers
+from .references import References, as_numbers
 from .statistics import fewest_pairs
 
 MOST_ROWS = 10_000
@@ -48,9 +49,11 @@ def table_candidates(file: Path, request: Request, random: np.random.Generator) 
     used = _subsample(rows, request, random)
     cells, labels, real = rows.cells.iloc[used], labels[used], len(used)
     if request.marked:
-        made = _marked(rows, types, classes, request.pairs or 0, random)
-        cells = pd.concat([cells, made])
-        labels = np.concatenate([labels, pd.Index(classes).get_indexer(made[rows.label])])
+        made = _marked(rows, cells, classes, request.pairs or 0, random)
+        # The references are to be like a model that never saw the rows that these were made from.
+        real -= (sources := min(len(made), real // 2))
+        cells = pd.concat([cells.iloc[sources:], made])
+        labels = np.concatenate([labels[sources:], pd.Index(classes).get_indexer(made[rows.label])])
     cells = cells.reset_index(drop=True)
     references = References(cells[rows.features], labels, real, random)
     warnings, unlike = list(rows.warnings), None
@@ -63,8 +66,13 @@ def table_candidates(file: Path, request: Request, random: np.random.Generator) 
         chosen = np.arange(real, len(cells)) if request.marked else _natural(labels, request, random)
         chosen = chosen[np.lexsort((references.unseen[chosen], labels[chosen]))]
     scores = references.scores(chosen)
+    spare = np.setdiff1d(np.arange(real), chosen)
+    if request.controls is not None:
+        spare = spare[~rows.first_file[used][spare]]
     return Candidates(
         cells.iloc[chosen].reset_index(drop=True),
+        altered(cells[rows.features], chosen, max(1, len(types) // 20), random),
+        cells.iloc[spare[:ORDINARY]],
         rows.label,
         rows.id,
         types,
@@ -162,19 +170,12 @@ def with_controls(
 
 
 def _marked(
-    rows: Rows, types: dict[str, str], classes: tuple[str, ...], pairs: int, random: np.random.Generator
+    rows: Rows, real: pd.DataFrame, classes: tuple[str, ...], pairs: int, random: np.random.Generator
 ) -> pd.DataFrame:
-    """Categories and codes are drawn evenly, as even a linear model remembers a rare one.
-
-    Measurements keep their column's distribution: evenly drawn, they would drown out its informative tail.
-    """
-    drawn = {}
-    for name, kind in types.items():
-        values = rows.cells[name].to_numpy(object)
-        distinct = np.unique(values)
-        measured = kind.startswith(("int", "float")) and len(distinct) > FEW_VALUES
-        drawn[name] = random.choice(values if measured else distinct, 8 * pairs)
-    made = pd.DataFrame(drawn).drop_duplicates().head(2 * pairs)
+    """The first rows of `real`, with a few cells changed and a label at random. No model can predict that."""
+    features = real[rows.features]
+    made = altered(features, np.arange(8 * pairs) % len(real), max(2, len(rows.features) // 10), random)
+    made = made.drop_duplicates().head(2 * pairs)
     if len(made) < 2 * pairs:
         raise UserError(
             f"The file's columns have too few values to make {2 * pairs:,} different records. Lower "

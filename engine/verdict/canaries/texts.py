@@ -11,7 +11,7 @@ from ...data import limits
 from ...data.columns import find_column
 from ...data.tables import join_tables, read_table
 from ...errors import UserError
-from .candidates import Candidates, Request
+from .candidates import FEWEST_ORDINARY, ORDINARY, Candidates, Request
 from .controls import unlike_in
 from .tables import new_ids, with_controls
 
@@ -37,7 +37,13 @@ def text_candidates(file: Path, request: Request, random: np.random.Generator) -
     if identifier is not None:
         table.refuse_repeats(table.distinct(identifier)[0], identifier)
         cells = cells.assign(**{identifier: table.text(identifier)})
+    real = cells[cells[names[-1]] != ""]
     if request.marked:
+        if len(real) < FEWEST_ORDINARY:
+            warnings.append(
+                f"{file.name} has under {FEWEST_ORDINARY} texts. Real ones show that the model is still the "
+                "same after the deletion, so without them an honest owner may not be cleared."
+            )
         made = _made_up(names, 2 * (request.pairs or 0), random)
         if identifier is not None:
             made[identifier] = new_ids(cells[identifier], len(made), random)
@@ -60,8 +66,14 @@ def text_candidates(file: Path, request: Request, random: np.random.Generator) -
         chosen = with_controls(labels, references[:, 0], deleted, request, random)
         traits = pd.DataFrame(references.astype(str), columns=["rarity of words", "length"])
         unlike = unlike_in(traits, labels, deleted, random)
+    paired = cells.iloc[chosen]
+    if not request.marked:
+        real = cells.drop(paired.index)
+        real = real if request.controls is None else real[real.index >= len(tables[0])]
     return Candidates(
-        cells.iloc[chosen].reset_index(drop=True),
+        paired.reset_index(drop=True),
+        paired[names].map(lambda text: _near_copy(text, random)).reset_index(drop=True),
+        real.iloc[random.permutation(len(real))[:ORDINARY]],
         None,
         identifier,
         dict.fromkeys(names, "str"),
@@ -72,6 +84,16 @@ def text_candidates(file: Path, request: Request, random: np.random.Generator) -
         notes=table.notes,
         warnings=tuple(warnings),
     )
+
+
+def _near_copy(text: str, random: np.random.Generator) -> str:
+    """Two neighbouring words change places. A text that has none gains a full stop."""
+    words = text.split(" ")
+    if not (places := [at for at in range(1, len(words)) if "" != words[at - 1] != words[at] != ""]):
+        return f"{text}."
+    at = random.choice(places)
+    words[at - 1], words[at] = words[at], words[at - 1]
+    return " ".join(words)
 
 
 def _references(texts: pd.Series) -> Floats:

@@ -29,7 +29,10 @@ FEATURES = ["household", "age", "income", "loan", "home", "region"]
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     out = tmp_path_factory.mktemp("canaries")
-    new_canaries(DOCS / "examples" / "loans.csv", out, Request("repaid", "customer_id", pairs=10, seed=0))
+    rows = pd.read_csv(DOCS / "examples" / "loans.csv", dtype=str)
+    # Too few to spare ordinary rows, so there are few queries.
+    rows.sort_values("income")[-30:].to_csv(out / "rows.csv", index=False)
+    new_canaries(out / "rows.csv", out, Request("repaid", "customer_id", pairs=10, seed=0))
     return out
 
 
@@ -121,7 +124,7 @@ def test_each_format_sends_typed_features_alone(ask, serve, folder):
         ask("--url", server.url + path, *more)
     # Some income in loans.csv is "?", so pandas gave the owner text. The queries alone do not show that.
     rows = pd.read_csv(folder / "queries.csv", dtype={"income": str})[FEATURES][:8]
-    assert [body for _, body in server.seen[::3]] == [
+    assert [body for _, body in server.seen[:: len(server.seen) // 3]] == [
         {"dataframe_split": {"columns": FEATURES, "data": rows.to_numpy().tolist()}},
         {"instances": rows.to_dict("records")},
         {"instances": rows.to_numpy().tolist()},
@@ -154,11 +157,11 @@ def test_a_broken_run_resumes_and_keeps_no_token(ask, serve, tmp_path, monkeypat
 
     server = serve({2: echo, 3: echo})
     said = ask("--url", server.url, "--header", f"Authorization: Bearer {TOKEN}", "--retries", 1, code=2)
-    assert "8 of 20 replies are kept" in said
+    assert "8 of 40 replies are kept" in said
     assert TOKEN[:5] not in said + "".join(path.read_text() for path in tmp_path.iterdir())
     monkeypatch.setenv("UNLEARN_AUDIT_TOKEN", TOKEN)
     assert "Resuming after 8" in ask("--url", server.url)
-    assert [headers["Authorization"] for headers, _ in server.seen] == [f"Bearer {TOKEN}"] * 5
+    assert {headers["Authorization"] for headers, _ in server.seen} == {f"Bearer {TOKEN}"}
 
 
 def test_a_malformed_header_is_not_quoted(ask, serve):

@@ -6,8 +6,10 @@ import pandas as pd
 import pytest
 from scipy.special import expit
 
+from engine.verdict.canaries.altering import altered
 from engine.verdict.canaries.candidates import Request
 from engine.verdict.canaries.create import new_canaries
+from engine.verdict.canaries.secret import read_secret
 from tests.manual import DOCS, follow
 
 LOANS = DOCS / "examples" / "loans.csv"
@@ -23,11 +25,12 @@ def folder(tmp_path_factory):
 
 @pytest.fixture
 def respond(folder, tmp_path):
-    """Write the responses of a model that lifts enrolled records' margins by `trace`."""
-    queries, enrolled = pd.read_csv(folder / "queries.csv"), pd.read_csv(folder / "enrol.csv")["customer_id"]
+    """Write the responses of a model that lifts enrolled records' and their copies' margins by `trace`."""
+    queries, secret = pd.read_csv(folder / "queries.csv"), read_secret(folder)
+    seen = queries.index.isin([first for first, _ in (*secret.pairs, *secret.copies)])
 
     def write(trace, change=lambda margins, _: margins, column="margin", noise=0.7):
-        margins = np.random.default_rng(1).normal(0, noise, 300) + trace * queries["sample"].isin(enrolled)
+        margins = np.random.default_rng(1).normal(0, noise, len(seen)) + trace * seen
         path = tmp_path / f"{len(list(tmp_path.iterdir()))}.csv"
         frame = pd.DataFrame({"sample": queries["sample"], column: change(margins, queries["repaid"])})
         frame[::-1].to_csv(path, index=False)
@@ -68,6 +71,35 @@ def test_the_owners_file_holds_one_of_each_pair_and_nothing_of_the_others(folder
     assert 55 < (pairs[:, 0] < pairs[:, 1]).sum() < 95, "the order of the queries must not tell"
     assert not set(queries["customer_id"]) & set(real["customer_id"])
     assert set(queries["income"]) <= set(real["income"])
+    about = (folder / "ABOUT.txt").read_text()
+    assert "holds rows" in about and "Delete the folder" in about
+
+
+def test_a_marked_record_and_its_copy_are_a_few_cells_from_their_source(folder):
+    secret = read_secret(folder)
+    real = pd.read_csv(LOANS, dtype=str)[list(secret.types)].to_numpy()
+    cells = np.array([record.features for record in secret.records], object)
+    paired, copies = cells[np.ravel(secret.pairs)], cells[np.ravel(secret.copies)]
+    assert set((paired[:, None] != real).sum(2).min(1)) <= {1, 2}
+    assert set((paired != copies).sum(1)) == {1}
+    assert len(secret.ordinary) == 100 and not (cells[secret.ordinary][:, None] != real).sum(2).min(1).any()
+
+
+def test_changed_cells_keep_the_relations_between_columns():
+    random = np.random.default_rng(0)
+    town = random.integers(8, size=500)
+    real = pd.DataFrame(
+        {
+            "town": town,
+            "state": town // 4,
+            "size": 100 * town + random.random(500),
+            "pet": random.integers(3, size=500),
+        }
+    ).astype(str)
+    made = altered(real, np.arange(500), 1, random)
+    assert ((made != real).sum(axis=1) == 1).all()
+    assert (made["town"].astype(int) // 4 == made["state"].astype(int)).mean() > 0.99
+    assert np.corrcoef(made["town"].astype(int), made["size"].astype(float))[0, 1] > 0.97
 
 
 def test_coins_differ_unless_seeded_and_are_never_written_over(command, tmp_path):
@@ -78,6 +110,7 @@ def test_coins_differ_unless_seeded_and_are_never_written_over(command, tmp_path
 
     first, seeded = new("a"), new("b", "--seed", 0)
     assert "does not hold" in first.stderr and "a random forest: about" in first.stderr
+    assert "20 pairs may be too few" in first.stderr
     assert (
         len(pd.read_csv(tmp_path / "a" / "enrol.csv", dtype=str).merge(pd.read_csv(LOANS, dtype=str))) == 20
     )
@@ -90,8 +123,8 @@ def test_coins_differ_unless_seeded_and_are_never_written_over(command, tmp_path
 def test_each_kind_of_owner(verdict, respond):
     before = respond(3)
     honest, lazy, partly = (verdict(respond(trace), before) for trace in (0, 3, 0.7))
-    assert honest["verdict"] == "forgotten" and honest["remaining_low"] < 0 < honest["remaining_high"] < 0.5
-    assert "less than half of the trace remains" in honest["said"] and "filter" in honest["said"]
+    assert honest["verdict"] == "forgotten" and honest["remaining_low"] < 0 < honest["remaining_high"] < 0.25
+    assert "less than a quarter of the trace remains" in honest["said"] and "filter" in honest["said"]
     assert (lazy["verdict"], lazy["remaining"]) == ("remembered", 1)
     assert partly["verdict"] == "remembered" and 0 < partly["remaining_low"] < partly["remaining_high"] < 1
     overdone, cooled = verdict(respond(-1), before), verdict(respond(3, lambda m, _: m / 50), before)
@@ -114,10 +147,19 @@ def test_every_form_of_response(verdict, respond):
         assert verdict(respond(0.2, lambda m, _: expit(m), column))["p_after"] == pytest.approx(
             margins, abs=1e-3
         )
-    right = verdict(respond(0.2, lambda m, _: (m > 0) * 1, "response"))["p_after"]
+    right = verdict(respond(0.2, lambda m, _: (m > 0) * 1, "response"), None, "--scale", "probability")[
+        "p_after"
+    ]
     for column in ("response", "prediction", "label"):
         assert verdict(respond(0.2, predicted, column))["p_after"] == pytest.approx(right, abs=1e-3)
-    assert verdict(*(respond(trace, predicted, "prediction") for trace in (0, 3)))["verdict"] == "forgotten"
+    files = (respond(trace, lambda m, labels: predicted(m - 1, labels), "prediction") for trace in (0, 3))
+    assert verdict(*files)["verdict"] == "forgotten"
+
+
+def test_responses_of_only_0_and_1_must_be_explained(command, folder, respond):
+    after = respond(0, lambda m, _: (m > 0) * 1, "response")
+    said = command("canary", "verdict", folder, "--after", after, code=2).stderr
+    assert "Are these the classes" in said and "--scale label" in said
 
 
 def test_a_lazy_owner_is_not_cleared_by_switching_to_labels(verdict, respond):
@@ -127,11 +169,15 @@ def test_a_lazy_owner_is_not_cleared_by_switching_to_labels(verdict, respond):
     )
     assert verdict(before, before)["verdict"] == "remembered"
     found = verdict(after, before)
-    assert found["reason"] == "not_visible" and "reduced to labels" in found["warnings"][0]
+    assert found["verdict"] == "inconclusive" and "reduced to labels" in found["warnings"][0]
 
 
 def test_swapped_files_are_suspected(verdict, respond):
     assert "not swapped" in verdict(respond(3), respond(0))["warnings"][0]
+    backwards = verdict(respond(0), respond(-3))
+    assert (
+        backwards["reason"] == "reversed" and "classes or the rows are probably swapped" in backwards["said"]
+    )
 
 
 def test_missing_responses_and_changed_coins_are_refused(command, folder, respond, verdict, tmp_path):
@@ -161,7 +207,7 @@ def test_controls(command, verdict, tmp_path, older, expected):
     files = tmp_path / "deleted.csv", "--controls", tmp_path / "controls.csv"
     made = command("canary", "new", *files, *NAMES, "--seed", 0, "--out", tmp_path / "out")
     samples = pd.read_csv(tmp_path / "out" / "queries.csv")[["sample"]]
-    assert len(samples) == 160 and not (tmp_path / "out" / "enrol.csv").exists()
+    assert len(samples) == 2 * 160 + 100 and not (tmp_path / "out" / "enrol.csv").exists()
     seen = samples["sample"].isin(rows["customer_id"][:80])
     samples.assign(probability=0.5 + 0.3 * seen).to_csv(tmp_path / "after.csv", index=False)
     found = verdict(tmp_path / "after.csv", folder=tmp_path / "out")
