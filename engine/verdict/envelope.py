@@ -41,7 +41,6 @@ class Envelope(Part):
     def write(self, path: Path) -> None:
         lines = ",\n".join(f' "{name}": {_json(value)}' for name, value in self.as_dict().items())
         with atomic(path) as partial:
-            partial.touch(0o600)
             partial.write_text(f"{{\n{lines}\n}}\n", encoding="utf-8")
 
     @classmethod
