@@ -42,7 +42,8 @@ def announce(made: Made, out: Path) -> list[str]:
     if secret.unlike_in is not None:
         warnings.append(f"{_unlike(secret.unlike_in)} Any verdict would be withheld. Find better controls.")
     advised = made.forecasts[0].to_clear if made.forecasts else None
-    if tossed and advised is not None and advised > count:
+    # The advice has a margin, and differs from one rehearsal to the next.
+    if tossed and advised is not None and count < 2 * advised / 3:
         warnings.append(
             f"{count:,} pairs may be too few to clear an honest owner, even with a random forest. Before you "
             f"hand anything over, start again in another folder with --pairs {min(advised, MOST_PAIRS)}"

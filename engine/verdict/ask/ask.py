@@ -126,11 +126,17 @@ def _collect(
         parts = np.split(rows, range(size, len(rows), size))
         return read([reply for part in parts for reply in _ask_batch(queries, part, reply_to)], rows)
 
-    progress.start("Asking", len(places), len(replies))
     with model.opened(progress) as reply_to:
         repeats = Repeats(again, batch)
-        if replies and repeats.changed(read(replies, places[: len(replies)])):
+        since = repeats.model_since(read(replies, places[: len(replies)])) if replies else "same"
+        if since == "changed":
             raise _Changed
+        if since == "unknown":
+            progress.note(
+                "The replies are too noisy to show that the model is the same, so all are asked anew."
+            )
+            replies.clear()
+        progress.start("Asking", len(places), len(replies))
         while len(replies) < len(places):
             new = _ask_batch(queries, places[len(replies) :][:batch], reply_to)
             replies += new

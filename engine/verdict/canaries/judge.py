@@ -47,7 +47,7 @@ class CanaryVerdict:
     """Of all the statistics together."""
     p_before: float | None
     remaining: float | None
-    """The mean gap after over the mean gap before. None unless the canaries were visible before."""
+    """The mean gap after over the mean gap before. None unless they were visible before, in a like model."""
     remaining_low: float | None
     remaining_high: float | None
     reason: Reason | None
@@ -156,13 +156,14 @@ def judge(
         needed = pairs_to_detect(columns[:, _AFTER["copies"] + 1], level / len(_AFTER))
     elif reason in ("imprecise", "not_visible"):
         needed = pairs_to_clear(early, late, level, tolerance)
-    low, high = flips.ratio_interval(level) if visible else (None, None)
+    comparable = visible and reason != "other_model"
+    low, high = flips.ratio_interval(level) if comparable else (None, None)
     swapped = before is not None and bool(accusing) and p_before > level
     return CanaryVerdict(
         verdict="inconclusive" if reason else "remembered" if accusing else "forgotten",
         p_after=p_after,
         p_before=None if before is None else p_before,
-        remaining=float(late.sum() / early.sum()) if visible else None,
+        remaining=float(late.sum() / early.sum()) if comparable else None,
         remaining_low=low,
         remaining_high=high,
         reason=reason,

@@ -103,9 +103,19 @@ def resumed(folder, out, first, second):
 
 
 @pytest.mark.parametrize("name", honest_noise(0))
-def test_a_noisy_model_resumes(folder, tmp_path, name):
+def test_a_noisy_model_finishes_after_a_break(folder, tmp_path, name):
     model = honest_noise(0)[name]
     assert len(resumed(folder, tmp_path / "out.csv", model, model)) == 140
+
+
+def test_a_change_that_noise_could_hide_is_asked_anew(folder, tmp_path):
+    random = np.random.default_rng(0)
+
+    def noisy(decimals):
+        return lambda rows: predict(rows + random.normal(0, 0.3, rows.shape)).round(decimals)
+
+    responses = resumed(folder, tmp_path / "out.csv", noisy(2), noisy(9))["probability"]
+    assert (responses != responses.round(2)).all()
 
 
 def test_another_model_is_not_resumed(folder, tmp_path):

@@ -87,7 +87,8 @@ def test_a_model_that_says_nothing_is_another_model(audit):
     labels = audit.queries["y"].to_numpy()
     noise = np.random.default_rng(0).random(len(labels))
     for after in (np.full(len(labels), 0.5), np.where(labels, 0.7, 0.3), labels * 1.0, noise):
-        assert judge(audit.secret, after, audit.before).reason == "other_model"
+        found = judge(audit.secret, after, audit.before)
+        assert (found.reason, found.remaining) == ("other_model", None)
 
 
 def test_resemblance_of_models_that_are_always_right():
