@@ -1,7 +1,7 @@
 """The response cube and the secret bits: all that any estimator sees."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -69,6 +69,9 @@ class Cube:
     """How many independent secrets the training sets hold in all, where that is known."""
     guide: Guide | None = None
     scale: Scale = MARGIN
+    skipping: Mapping[str, Floats] = field(default_factory=dict)
+    """By method, the owner who unlearns honestly but skips a random quarter of D_u: M × the first probes,
+    up to the last that is not retained."""
 
     @property
     def models(self) -> int:
@@ -109,7 +112,11 @@ class Cube:
 
     def mapped(self, change: Callable[[Floats], Floats]) -> "Cube":
         """The cube with `change` applied to each endpoint's responses."""
-        return replace(self, responses={key: change(value) for key, value in self.responses.items()})
+        return replace(
+            self,
+            responses={key: change(value) for key, value in self.responses.items()},
+            skipping={key: change(value) for key, value in self.skipping.items()},
+        )
 
 
 def choose_tracked(secrets: int, most: int, seed: int) -> Ints:

@@ -29,6 +29,8 @@ class References:
     responses: Mapping[Endpoint, Floats]
     """R × the cube's first probes: all that are not retained."""
     train_size: int
+    skipping: Mapping[str, Floats]
+    """As the cube's."""
 
 
 @dataclass(frozen=True)

@@ -26,7 +26,7 @@ def with_copies(dataset: Dataset, split: Split, forget: ForgetSettings, seed: in
     if len(taken := np.intersect1d(ids, dataset.ids)):
         raise UserError(f"forget.copies needs the id {str(taken[0])!r}, which a sample has. Rename it.")
     originals = np.tile(split.forget, forget.copies)
-    donors = generator(seed, "copy donors").choice(split.validation, len(ids))
+    donors = _donors(dataset, originals, split.validation, seed)
     own, lent, table = dataset.features[originals], dataset.features[donors], dataset.table
     if own.ndim > 2:
         blend = (1 - forget.copy_change) * own + forget.copy_change * lent
@@ -50,6 +50,16 @@ def with_copies(dataset: Dataset, split: Split, forget: ForgetSettings, seed: in
         table=table,
     )
     return extended, replace(split, copies=len(dataset.ids) + np.arange(len(ids)))
+
+
+def _donors(dataset: Dataset, originals: Ints, validation: Ints, seed: int) -> Ints:
+    """A donor that equals its original is drawn again: the owner would recognise that copy."""
+    random, flat = generator(seed, "copy donors"), dataset.features.reshape(len(dataset.features), -1)
+    donors = random.choice(validation, len(originals))
+    for at in np.flatnonzero((flat[originals] == flat[donors]).all(1)):
+        if len(others := validation[(flat[validation] != flat[originals[at]]).any(1)]):
+            donors[at] = random.choice(others)
+    return donors
 
 
 def _swaps(differs: Bools, cells: list[Ints], share: float, seed: int) -> Bools:

@@ -32,6 +32,7 @@ SHAPES = {
     "dishonest": "EMP",
     "original": "MP",
     "retrained": "MP",
+    "skipping": "MF",
     "sample_id": "P",
     "role": "P",
     "label": "P",
@@ -51,6 +52,7 @@ _AXES = {
     "S": "secrets",
     "E": "dishonest endpoints",
     "A": "the first probes",
+    "F": "the first probes, up to the last that is not retained",
     "T": "tracked secrets",
     "G": "probes that are not retained",
     "K": "neighbours",
@@ -73,6 +75,7 @@ def evidence_from(arrays: Arrays, study: ImportedStudy, source: str) -> Evidence
         block=_block(arrays, member),
         population=_count(arrays, "population"),
         guide=guide_from(arrays, probes),
+        skipping=_skipping(arrays, probes),
     )
     warnings = []
     varied = np.flatnonzero(member.any(0) & ~member.all(0))
@@ -180,6 +183,17 @@ def _responses(arrays: Arrays, method: str) -> dict[Endpoint, Floats]:
                 "responses for it. Give that endpoint another η."
             )
     return responses
+
+
+def _skipping(arrays: Arrays, probes: Probes) -> dict[str, Floats]:
+    if "skipping" not in arrays:
+        return {}
+    needed = np.flatnonzero(probes.roles != "retained").max(initial=0) + 1
+    if not needed <= (given := arrays["skipping"].shape[1]) <= len(probes.ids):
+        raise UserError(
+            f"The array 'skipping' has {given:,} probes. Give those of 'honest', or its first {needed:,}."
+        )
+    return {_method(arrays): _margins(arrays, "skipping")[:, :needed]}
 
 
 def _bits(member: NDArray[Any]) -> Bools:

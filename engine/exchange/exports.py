@@ -79,6 +79,7 @@ def _arrays(results: Results, method: str | None) -> dict[str, NDArray[Any]]:
         "eta": cube.etas or None,
         "dishonest": _endpoints(cube.etas, [cube.at(method, eta) for eta in cube.etas]),
         "original": cube.responses.get(TRAINED),
+        "skipping": cube.skipping.get(method),
         "retrained": load_cube(results, REFERENCE).at(REFERENCE, 1) if compared else load_retrained(results),
         "sample_id": cube.probes.ids,
         "role": cube.probes.roles,

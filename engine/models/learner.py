@@ -7,13 +7,13 @@ resuming, growth and `--dry-run` then serve it like any other.
 import platform
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import ClassVar
 
 import numpy as np
 
-from ..arrays import Floats, Ints
+from ..arrays import Bools, Floats, Ints
 from ..data.preparation import StudyData
 from ..errors import UserError
 from ..progress import SILENT, Progress
@@ -21,9 +21,10 @@ from ..seeds import generator
 from ..study.scale import MARGIN, Scale
 from ..study.surrogates import SurrogateStudy
 from ..study.training import BLOCK
+from ..study.unlearning import COVERED, snapshot_epoch
 from ..study.verdict import reference_size
 from .guide.influence import PILOTS, Effects, Pilot, Sources, effects
-from .training.setup import Group, Trained, Weights
+from .training.setup import Group, Trained, Weights, weights_of
 from .unlearning.outcome import Outcome, Strength, unlearning_warnings
 
 __all__ = ["Group", "Learner", "Outcome", "Request", "Strength", "Trained", "Weights", "unlearning_warnings"]
@@ -45,6 +46,8 @@ class Request:
     probes: Ints
     prefix: int
     """The honest endpoint (η = 1) answers all `probes`; each other η above 0, only this many."""
+    skips: bool = False
+    """Whether each model unlearns only its own random part of `forget`: see `Learner.unlearn_parts`."""
 
 
 @dataclass(frozen=True)
@@ -78,6 +81,19 @@ class Learner(ABC):
         self, group: Group, weights: Weights, request: Request, progress: Progress
     ) -> dict[float, Outcome]:
         """By η: 1, and each other of the request's above 0."""
+
+    def unlearn_parts(self, group: Group, weights: Weights, request: Request, progress: Progress) -> Outcome:
+        """The honest procedure, on each model's `covered` rows. Override it to do a group's at once."""
+        outcomes = []
+        for at, covered in enumerate(self.covered(group, request.forget)):
+            one, own = slice(at, at + 1), replace(request, forget=request.forget[covered])
+            outcomes.append(self.unlearn(group.part(one), weights_of(weights, one), own, progress)[1.0])
+        return Outcome.joined(outcomes)
+
+    def covered(self, group: Group, forget: Ints) -> Bools:
+        """G × `forget`: the rows that an owner who skips people does unlearn, drawn anew for each model."""
+        seeds, count = group.seeds(self.study.seed), snapshot_epoch(COVERED, len(forget))
+        return np.array([generator(seed, "covered").permutation(len(forget)) < count for seed in seeds])
 
     def respond_saved(self, path: Path, rows: Ints) -> Floats:
         """The responses of one deployed model, from its weights in a file or folder that is no pickle."""

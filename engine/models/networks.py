@@ -39,6 +39,12 @@ class NetworkLearner(Learner):
         asked = request.method, request.rate, request.probes, request.prefix, request.forget
         return unlearn_group(self.setup, group, weights, settings, *asked, progress)
 
+    def unlearn_parts(self, group: Group, weights: Weights, request: Request, progress: Progress) -> Outcome:
+        settings = self.study.unlearn.model_copy(update={"etas": ()})
+        asked = request.method, request.rate, request.probes, request.prefix, request.forget
+        covered = self.covered(group, request.forget)
+        return unlearn_group(self.setup, group, weights, settings, *asked, progress, covered)[1.0]
+
     def respond_saved(self, path: Path, rows: Ints) -> Floats:
         return saved_margins(path, self.study.model, self.data.dataset, rows)
 

@@ -12,7 +12,7 @@ from ..audit.protocols import Orders, Plan
 from ..errors import UserError
 from .guide import guide_tables, load_guide
 from .lists import lists, matrix
-from .margins import load_margins, stored_endpoints
+from .margins import load_margins, load_skipping, stored_endpoints
 from .reader import Results
 from .writer import Table
 
@@ -112,6 +112,7 @@ def load_cube(results: Results, method: str | None = None, secret: str | None = 
         population=facts.population,
         guide=load_guide(results, None if secret is None else rows["secret"][0].as_py()),
         scale=facts.scale,
+        skipping=load_skipping(results, method, wanted) if secret is None else {},
     )
 
 

@@ -8,20 +8,25 @@ import pyarrow as pa
 from ..arrays import Floats
 from ..audit.cube import TRAINED, Cube, Endpoint
 from ..audit.evidence import References
+from ..study.unlearning import COVERED
 from .lists import lists, matrix
 from .reader import Results
 
 RETRAINED = Endpoint("retrained", 1.0)
 """An import's reference for forgetting. It is stored beside the cube, and is not audited."""
 _REFERENCES = "reference_margins"
+_SKIPPING = {False: "skipping_margins", True: "reference_skipping_margins"}
 
 
-def margins_table(cube: Cube, retrained: Floats | None, decimals: int | None) -> pa.Table:
-    return _table({**cube.responses, **({} if retrained is None else {RETRAINED: retrained})}, decimals)
-
-
-def reference_tables(references: References | None, decimals: int | None) -> dict[str, pa.Table]:
-    return {} if references is None else {_REFERENCES: _table(references.responses, decimals)}
+def margin_tables(
+    cube: Cube, retrained: Floats | None, references: References | None, decimals: int | None
+) -> dict[str, pa.Table]:
+    tables = {"margins": {**cube.responses, **({} if retrained is None else {RETRAINED: retrained})}}
+    tables[_SKIPPING[False]] = {Endpoint(method, COVERED): each for method, each in cube.skipping.items()}
+    if references:
+        tables[_REFERENCES] = dict(references.responses)
+        tables[_SKIPPING[True]] = {Endpoint(key, COVERED): each for key, each in references.skipping.items()}
+    return {name: _table(endpoints, decimals) for name, endpoints in tables.items() if endpoints}
 
 
 def _table(endpoints: Mapping[Endpoint, Floats], decimals: int | None) -> pa.Table:
@@ -60,6 +65,20 @@ def load_margins(
 
 def load_retrained(results: Results) -> Floats | None:
     return load_margins(results, RETRAINED) if RETRAINED in stored_endpoints(results) else None
+
+
+def load_skipping(
+    results: Results, method: str | None, wanted: str = "true", references: bool = False
+) -> dict[str, Floats]:
+    """By method; of only `method`, if one is given."""
+    if (table := _SKIPPING[references]) not in results.columns:
+        return {}
+    stored = results.query(f"SELECT DISTINCT method FROM {table}")["method"]
+    return {
+        each: load_margins(results, Endpoint(each, COVERED), wanted, table)
+        for each in stored
+        if method in (None, each)
+    }
 
 
 def load_references(results: Results, method: str) -> dict[float, Floats] | None:

@@ -13,6 +13,8 @@ from .section import Section
 from .training import ModelSettings, TrainSettings
 
 MOST_EPOCHS = 10_000
+COVERED = 0.75
+"""The share of D_u that the skipping owner unlearns, by the honest procedure. It skips the rest."""
 
 Rate = Literal["auto", "published"] | float
 

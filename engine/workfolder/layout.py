@@ -53,6 +53,9 @@ class Layout:
     def unlearned(self, method: str, probes: str) -> Series:
         return self._series(UNLEARNED, self._unlearning(method), probes, *self._copies())
 
+    def skipping(self, method: str, probes: str) -> Series:
+        return self._series("skipping", self._unlearning(method), probes, *self._copies())
+
     def subset(self, method: str, probes: str, size: int, repeat: int) -> Series:
         return self._series("subset", self._unlearning(method), probes, size, repeat, *self._copies())
 

@@ -34,7 +34,11 @@ def released(cube: Cube, defence: DefenceSettings, budget: int, seed: int) -> Cu
         )
         for endpoint, margins in cube.responses.items()
     }
-    return replace(cube, responses=responses, guide=_guide_behind(cube, defence))
+    skipping = {
+        method: release(margins, defence, budget, generator(seed, "release", method, "skipping"))
+        for method, margins in cube.skipping.items()
+    }
+    return replace(cube, responses=responses, skipping=skipping, guide=_guide_behind(cube, defence))
 
 
 def _guide_behind(cube: Cube, defence: DefenceSettings) -> Guide | None:

@@ -6,7 +6,7 @@ from functools import partial
 
 import pandas as pd
 
-from ...arrays import Ints
+from ...arrays import Floats, Ints
 from ...audit.cube import TRAINED, Cube, Endpoint
 from ...audit.evidence import Evidence, ForgetSubset, References
 from ...audit.health import Health, check_cube, check_losses
@@ -69,11 +69,11 @@ def read_evidence(plan: Plan, data: Callable[[], StudyData]) -> Evidence:
         rates[name] = strength.rate
         warnings += [*strength.warnings, *unlearning_warnings(name, trained, by_eta[1.0], strength)]
         notes += strength.notes
-    facts = {"train": _facts([plan.trained()]), "unlearn": _facts(plan.responses())}
+    facts = {"train": _facts([plan.trained()]), "unlearn": _facts(_recorded(plan))}
     guide, unguided = read_guide(plan.layout.guide())
     warnings += unguided if study.audit.auditor == "auto" else []
     if study.verdict.references:
-        facts["references"] = _facts([plan.references().trained(), *plan.references().responses()])
+        facts["references"] = _facts([plan.references().trained(), *_recorded(plan.references())])
         warnings += [_UNUSED_REFERENCES] * study.defence.active
     # From the models that every study has, so that growing it leaves their responses as they were.
     scale = facts["unlearn"][0].scale.at_resolution(trained.margins[: 2 * BLOCK])
@@ -87,6 +87,7 @@ def read_evidence(plan: Plan, data: Callable[[], StudyData]) -> Evidence:
         population=len(samples.secret_ids) if samples.secret_kind != "property" else None,
         scale=scale,
         guide=guide,
+        skipping=_skipping(plan, scale),
     )
     every = facts["train"] + facts["unlearn"]
     return Evidence(
@@ -124,6 +125,23 @@ def _strength(plan: Plan, method: str) -> Strength:
     return strength
 
 
+def _recorded(plan: Plan) -> list[Part]:
+    return [*plan.responses(), *(part for part in plan.skipping().values() if not part.left())]
+
+
+def _skipping(plan: Plan, scale: Scale) -> dict[str, Floats]:
+    found = {}
+    for method in plan.study.unlearn.methods:
+        if (eta := plan.skips_as(method)) is None:
+            part, eta = plan.skipping()[method], 1.0
+        else:
+            part = plan.unlearned(method) if eta else plan.trained_responses()
+        if not part.left():
+            margins = read_outcomes(part.series, range(plan.models))[eta].margins
+            found[short_name(method)] = scale.clip(margins[:, : plan.shared.prefix])
+    return found
+
+
 def _facts(parts: Iterable[Part]) -> list[Facts]:
     return [fact for part in parts for fact in part.series.facts(part.models)]
 
@@ -159,7 +177,8 @@ def _references(plan: Plan, scale: Scale) -> References | None:
         for name, part in {TRAINED.method: plan.trained_responses(), **parts}.items()
         for eta, outcome in read_outcomes(part.series, range(plan.models)).items()
     }
-    return References(responses, reference_size(len(plan.samples.retained)) + len(plan.samples.forget))
+    size = reference_size(len(plan.samples.retained)) + len(plan.samples.forget)
+    return References(responses, size, _skipping(plan, scale))
 
 
 def _subsets(plan: Plan, trained: Outcome, scale: Scale) -> tuple[ForgetSubset, ...]:

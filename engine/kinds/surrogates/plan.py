@@ -18,6 +18,7 @@ from ...models.learners import check_methods, registration
 from ...study.paths import code_hash, portable, short_name
 from ...study.surrogates import SurrogateStudy
 from ...study.training import BLOCK, is_user_code
+from ...study.unlearning import COVERED, snapshot_epoch
 from ...workfolder.changes import changes
 from ...workfolder.checkpoints import Part, cached_arrays
 from ...workfolder.claim import require_same_data
@@ -46,9 +47,13 @@ class Plan:
 
     def references(self) -> "Plan":
         """The reference models go through the same stages, and answer only the probes that a verdict uses."""
+        return Plan(replace(self.layout, references=True), self.samples, self.shared)
+
+    @property
+    def shared(self) -> ProbeOrder:
+        """The probes that are not retained."""
         count = len(self.samples.validation) + len(self.samples.forget) + len(self.samples.copies)
-        order = replace(self.order, rows=self.order.rows[:count], prefix=count)
-        return Plan(replace(self.layout, references=True), self.samples, order)
+        return replace(self.order, rows=self.order.rows[:count], prefix=count)
 
     def families(self) -> list["Plan"]:
         return [self, self.references()] if self.study.verdict.references else [self]
@@ -65,6 +70,22 @@ class Plan:
 
     def unlearned(self, method: str) -> Part:
         return Part(self.layout.unlearned(method, self.order.key), self.models)
+
+    def skips_as(self, method: str) -> float | None:
+        """The η that is already the owner who skips people, if one is."""
+        unlearn = self.study.unlearn
+        if not snapshot_epoch(COVERED, len(self.samples.forget)):
+            return 0.0
+        counts_people = method == "retrain" and unlearn.dishonesty == "epochs"
+        return COVERED if counts_people and COVERED in unlearn.etas else None
+
+    def skipping(self) -> dict[str, Part]:
+        """For each method whose skipping owner takes a run of its own."""
+        return {
+            method: Part(self.layout.skipping(method, self.shared.key), self.models)
+            for method in self.study.unlearn.methods
+            if self.skips_as(method) is None
+        }
 
     @property
     def subset_endpoint(self) -> tuple[str, float]:
@@ -84,12 +105,16 @@ class Plan:
         ]
 
     def responses(self) -> list[Part]:
-        """All that the `unlearn` stage records."""
+        """All that an audit needs of the `unlearn` stage. It can do without the skipping owners."""
         methods = map(self.unlearned, self.study.unlearn.methods)
         return [self.trained_responses(), *methods, *(part for _, part in self.subsets())]
 
     def parts(self) -> list[Part]:
-        return [part for family in self.families() for part in (family.trained(), *family.responses())]
+        return [
+            part
+            for family in self.families()
+            for part in (family.trained(), *family.responses(), *family.skipping().values())
+        ]
 
     def complete(self) -> bool:
         calibrated = all(read_strength(self.layout.strength(method)) for method in self.study.unlearn.methods)

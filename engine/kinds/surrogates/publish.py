@@ -16,7 +16,7 @@ from ...audit.tables import audit, shift_shares
 from ...data.messages import marked
 from ...progress import SILENT, Progress
 from ...store.cubes import VIEWS, cube_facts, cube_tables
-from ...store.margins import margins_table, reference_tables
+from ...store.margins import margin_tables
 from ...store.record import StoredSettings, StudyFacts, StudyRecord
 from ...store.writer import write_results
 from ...study.surrogates import ImportedStudy, SurrogateStudy
@@ -79,8 +79,7 @@ def publish(
     )
     tables = (
         cube_tables(cube, previews, audited.plans)
-        | {"margins": margins_table(cube, evidence.retrained, decimals)}
-        | reference_tables(evidence.references, decimals)
+        | margin_tables(cube, evidence.retrained, evidence.references, decimals)
         | audited.tables
         | compared
         | {"endpoints": endpoints}

@@ -76,7 +76,7 @@ def _require_earlier_stages(plan: Plan, job: Job) -> None:
             f"{job.work} lacks {left} of the {models} surrogates of this study. Run `train` first with the "
             "same options, or `run` for all three stages."
         )
-    if job.stages == ("audit",) and any(part.left() for part in plan.parts()):
+    if job.stages == ("audit",) and any(part.left() for each in plan.families() for part in each.responses()):
         raise UserError(
             f"{job.work} lacks some responses of this study. Run `unlearn` first with the same options, or "
             "`run` for all three stages. Other methods, subsets of the forget set, another audit.tracked and "

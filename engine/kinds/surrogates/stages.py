@@ -50,6 +50,10 @@ class Stages:
             rate = self._strength(method).rate
             request = Request(method, etas, rate, plan.samples.forget, order.rows, order.prefix)
             yield f"Unlearning with {short_name(method)}", {plan.unlearned(method): request}
+            if part := plan.skipping().get(method):
+                shared = plan.shared
+                request = Request(method, (), rate, plan.samples.forget, shared.rows, shared.prefix, True)
+                yield f"Skipping people with {short_name(method)}", {part: request}
         method, eta = plan.subset_endpoint
         rate, probes = self._strength(method).rate, order.shortened().rows
         subsets = {

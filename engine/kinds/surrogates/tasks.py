@@ -76,7 +76,10 @@ def respond(
         started = time.perf_counter()
         if isinstance(question, Request):
             request = replace(question, method=_located(learner, question.method))
-            outcomes = learner.unlearn(group, weights, request, progress)
+            if request.skips:
+                outcomes = {1.0: learner.unlearn_parts(group, weights, request, progress)}
+            else:
+                outcomes = learner.unlearn(group, weights, request, progress)
         else:
             outcomes = {0.0: learner.respond(group, weights, question)}
             progress.advance(len(models))

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...arrays import Ints
+from ...arrays import Bools, Ints
 from ...errors import UserError
 from ...progress import SILENT, Progress
 from ...study.unlearning import UnlearnSettings, snapshot_epoch
@@ -48,16 +48,20 @@ def unlearn_group(
     prefix: int,
     forget: Ints | None = None,
     progress: Progress = SILENT,
+    covered: Bools | None = None,
 ) -> dict[float, Outcome]:
     """The honest endpoint (η = 1) on all `probes`, and each other η above 0 on the first `prefix`.
 
-    `forget` is D_u unless a part of it is given. `progress` advances by one for each model.
+    `forget` is D_u unless a part of it is given, and `covered` says which of it each model unlearns.
+    `progress` advances by one for each model.
     """
     recipe = find_method(method)
 
     def work(part: slice) -> dict[float, Outcome]:
         members = group.part(part)
         context = Context.of(setup, unlearn, members, weights_of(weights, part), rate, forget)
+        if covered is not None:
+            context = replace(context, covered=covered[part])
         with context.stopwatch.paused():
             meter = Meter(setup, members, context.feed, context.forget_rows)
         outcomes = {}

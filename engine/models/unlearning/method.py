@@ -40,6 +40,8 @@ class Context:
     """The models before unlearning. Read them, and change `models`."""
     models: Stack
     forget_rows: Ints
+    covered: Bools
+    """G × `forget_rows`: those that each model is to forget. It treats the others as retained."""
     rate: float
     stopwatch: Stopwatch = field(default_factory=lambda: Stopwatch(synchronised_clock))
     """Pause it for work that the honest owner would not do."""
@@ -57,19 +59,25 @@ class Context:
         """`forget` is D_u unless a part of it is given."""
         trained = make_stack(setup, group, weights)
         rows = setup.split.forget if forget is None else forget
-        return cls(setup, settings, group, make_feed(setup), trained, trained.copy(), rows, rate or 0.0)
+        every = np.ones((len(group), len(rows)), bool)
+        return cls(setup, settings, group, make_feed(setup), trained, trained.copy(), rows, every, rate or 0.0)
 
     @property
     def epochs(self) -> int:
         return self.settings.epochs
 
+    @property
+    def own_forget(self) -> list[Ints]:
+        return [self.forget_rows[own] for own in self.covered]
+
     @cached_property
     def forget(self) -> RowSets:
-        return RowSets.of([self.forget_rows] * len(self.group), self.feed.device)
+        return RowSets.of(self.own_forget, self.feed.device)
 
     @cached_property
     def retained(self) -> RowSets:
-        return RowSets.of([rows[~self._forgotten[rows]] for rows in self.group.rows], self.feed.device)
+        each = zip(self.group.rows, self.own_forget, strict=True)
+        return RowSets.of([rows[~np.isin(rows, own)] for rows, own in each], self.feed.device)
 
     @cached_property
     def mixed(self) -> RowSets:
@@ -95,27 +103,32 @@ class Context:
 
     def in_forget(self, batch: Batch) -> Tensor:
         """G × B: which of the batch's samples are in D_u."""
-        return self._forget_place.take(batch.rows) >= 0
+        place = self._forget_place.take(batch.rows)
+        return (place >= 0) & self._covered.gather(1, place.clamp(min=0))
 
     def relabelled(self, batch: Batch) -> Tensor:
         """The batch's labels, with a wrong one, fixed for each model and sample, on D_u."""
-        place = self._forget_place.take(batch.rows)
-        return torch.where(place >= 0, self._wrong_labels.gather(1, place.clamp(min=0)), batch.labels)
+        place = self._forget_place.take(batch.rows).clamp(min=0)
+        return torch.where(self.in_forget(batch), self._wrong_labels.gather(1, place), batch.labels)
 
     @cached_property
-    def _forgotten(self) -> Bools:
-        return np.isin(np.arange(len(self.feed.labels)), self.forget_rows)
+    def _covered(self) -> Tensor:
+        return torch.tensor(self.covered, device=self.feed.device)
+
+    @cached_property
+    def _rows(self) -> Tensor:
+        return torch.tensor(self.forget_rows, dtype=torch.int64, device=self.feed.device)
 
     @cached_property
     def _forget_place(self) -> Tensor:
         """For each row of the data set, its place in D_u or −1."""
         place = torch.full_like(self.feed.labels, -1)
-        place[self.forget.table[0]] = torch.arange(len(self.forget_rows), device=place.device)
+        place[self._rows] = torch.arange(len(self.forget_rows), device=place.device)
         return place
 
     @cached_property
     def _wrong_labels(self) -> Tensor:
-        rows, classes = self.forget.table, self.feed.classes
+        rows, classes = self._rows, self.feed.classes
         offsets = 1 + random_bits(self.models.seeds, rows, "wrong label") % (classes - 1)
         return (self.feed.labels[rows] + offsets) % classes
 

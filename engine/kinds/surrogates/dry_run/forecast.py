@@ -133,6 +133,8 @@ def _unlearning(plan: Plan, costs: Costs) -> float:
     seconds = plan.trained_responses().left() * costs.answer_prefix
     for method in plan.study.unlearn.methods:
         seconds += plan.unlearned(method).left() * (costs.unlearn[short_name(method)] + answering)
+    for method, part in plan.skipping().items():
+        seconds += part.left() * (costs.unlearn[short_name(method)] + costs.answer_prefix)
     one_subset = costs.unlearn[short_name(plan.subset_endpoint[0])] + 2 * costs.answer_prefix
     return seconds + one_subset * sum(part.left() for _, part in plan.subsets())
 
@@ -172,4 +174,5 @@ def _work_bytes(plan: Plan, costs: Costs) -> int:
         + plan.trained_responses().left() * prefix
         + sum(plan.unlearned(method).left() for method in plan.study.unlearn.methods) * _method_bytes(plan)
         + sum(part.left() for _, part in plan.subsets()) * 2 * prefix
+        + sum(part.left() for part in plan.skipping().values()) * _FLOAT * plan.shared.prefix
     )

@@ -13,9 +13,9 @@ PUBLISHED_RATE = None
 
 def at_eta(context: Context, eta: float) -> None:
     """Each owner drops its own ⌊η·|D_u|⌋ samples of D_u; a larger η drops those and more."""
-    count, kept = snapshot_epoch(eta, len(context.forget_rows)), []
-    for rows, seed in zip(context.group.rows, context.models.seeds, strict=True):
-        dropped = generator(seed, "dropped").permutation(context.forget_rows)[:count]
+    kept = []
+    for rows, own, seed in zip(context.group.rows, context.own_forget, context.models.seeds, strict=True):
+        dropped = generator(seed, "dropped").permutation(own)[: snapshot_epoch(eta, len(own))]
         kept.append(rows[~np.isin(rows, dropped)])
     # The first run's initial weights, so that a scaled change in weights (Eq. 36) is still a model.
     # All else is drawn afresh: DP noise that two runs shared would cancel between them.
