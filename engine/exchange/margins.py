@@ -23,7 +23,7 @@ class ImportedArrays:
     warnings: tuple[str, ...] = ()
 
 
-_AXES = {"honest": 2, "original": 2, "retrained": 2, "dishonest": 3}
+_AXES = {"honest": 2, "original": 2, "retrained": 2, "skipping": 2, "dishonest": 3}
 """Of each array of responses, not counting one for classes."""
 _LISTS = ("eta", "sample_id", "role", "label", "secret_id")
 

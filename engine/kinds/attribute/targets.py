@@ -13,7 +13,7 @@ from ...audit.health import Health, check_classifiers
 from ...errors import UserError
 from ...models.learners import revised
 from ...models.training.devices import choose_device, describe_hardware, group_size
-from ...models.training.factory import make_feed, make_stack
+from ...models.training.factory import make_stack
 from ...models.training.mlp_stack import MlpStack
 from ...models.training.setup import Group, Setup, Weights
 from ...models.training.trainer import train_group
@@ -76,9 +76,7 @@ class Targets:
 
         def unlearn(runs: range) -> tuple[Arrays, tuple[str, ...]]:
             group, rate = self._group(runs), strength.rate
-            start = make_stack(self.setup, group, _of(trained, runs))
-            feed, forget = make_feed(self.setup), self.setup.split.forget
-            context = Context(self.setup, settings, group, feed, start, start.copy(), forget, rate or 0.0)
+            context = Context.of(self.setup, settings, group, _of(trained, runs), rate)
             arrays = {"rate": np.full(len(runs), rate or np.nan)}
             for eta in visit_endpoints(
                 context, find_method(method), lambda share: self.progress.advance(share * len(runs))
