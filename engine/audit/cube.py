@@ -72,6 +72,8 @@ class Cube:
     skipping: Mapping[str, Floats] = field(default_factory=dict)
     """By method, the owner who unlearns honestly but skips a random quarter of D_u: M × the first probes,
     up to the last that is not retained."""
+    score_only: bool = False
+    """Whether the auditor is told the audit's score in place of the responses."""
 
     @property
     def models(self) -> int:

@@ -31,6 +31,7 @@ class References:
     train_size: int
     skipping: Mapping[str, Floats]
     """As the cube's."""
+    owner_train_size: int | None
 
 
 @dataclass(frozen=True)

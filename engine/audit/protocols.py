@@ -1,7 +1,7 @@
 """Where an audit's queries come from."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +11,7 @@ from ..errors import UserError, abridge
 from ..seeds import generator
 from ..study.audit import AuditSettings
 from .cube import Cube, Probes
-from .queries import Queries, Ranking
+from .queries import Queries, Ranking, score_of
 from .rule import fit_rule
 
 Orders = Mapping[str, Ints]
@@ -97,7 +97,15 @@ def plans(cube: Cube, orders: Orders, max_budget: int, designed_on: int = 0) -> 
                 choose = Ranking(cube, method, eta, _auditors_pool(cube), strongest)
                 best = choose(np.arange(cube.models))[:, : shared.shape[1]]
                 found.append(Plan(method, protocol, (eta,), Queries(own, best, choose)))
-    return found
+    if not cube.score_only:
+        return found
+    return [_scored(cube, plan, eta) for plan in found for eta in plan.etas]
+
+
+def _scored(cube: Cube, plan: Plan, eta: float) -> Plan:
+    """Each η has a score of its own, and so a leak of its own."""
+    score = score_of(cube.at(plan.method, 1), cube.at(plan.method, eta))
+    return replace(plan, etas=(eta,), queries=replace(plan.queries, score=score))
 
 
 def itself(cube: Cube) -> Queries:

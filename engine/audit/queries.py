@@ -7,6 +7,7 @@ import numpy as np
 
 from ..arrays import Bools, Floats, Ints
 from .cube import Cube
+from .rule import Rule, fit_rule
 
 _QUERIES_AT_ONCE = 32
 
@@ -21,6 +22,8 @@ class Queries:
     """R × (T − K)."""
     choose: Callable[[Ints], Ints] | None = None
     """Where the shared probes are learnt from data: the orders that the given models would pick."""
+    score: Callable[[Ints], Floats] | None = None
+    """Where only the audit's score is released: its weights on the given shared probes."""
 
     @classmethod
     def for_all(cls, cube: Cube, orders: Ints) -> "Queries":
@@ -72,6 +75,13 @@ class Ranking:
         if key not in self._known:
             self._known[key] = self._pool[None, self._rank(*(each[models] for each in self._both))]
         return self._known[key]
+
+
+def score_of(
+    honest: Floats, dishonest: Floats, fit: Callable[[Floats, Floats], Rule] = fit_rule
+) -> Callable[[Ints], Floats]:
+    """A `Queries.score`. It reads no membership, so it may be fitted on all the models."""
+    return lambda probes: fit(honest[:, probes], dishonest[:, probes]).direction
 
 
 def own_responses(responses: Floats, own: Ints) -> Floats:

@@ -31,7 +31,8 @@ _COLOURS = {
     "output_dp": INDIGO,
     "forget_only": OLIVE,
     "designed": GREEN,
-    "study": PURPLE,
+    "score_only": PURPLE,
+    "study": GREY,
     "other": GREY,
 }
 _SHOWN = [

@@ -113,6 +113,7 @@ def load_cube(results: Results, method: str | None = None, secret: str | None = 
         guide=load_guide(results, None if secret is None else rows["secret"][0].as_py()),
         scale=facts.scale,
         skipping=load_skipping(results, method, wanted) if secret is None else {},
+        score_only=results.record.settings.defence.score_only,
     )
 
 

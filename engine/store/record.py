@@ -55,6 +55,8 @@ class StudyFacts(BaseModel):
     protocols: list[str] = []
     train_size: int | None = None
     reference_train_size: int | None = None
+    owner_train_size: int | None = None
+    """The rows of the table, where the study takes it to be just what the deployed model was trained on."""
     designed_on: int = 0
     failed_checks: list[str] = []
     """What the health check found wrong. It comes before any finding."""

@@ -30,6 +30,8 @@ class DefenceSettings(Section):
     """Differential privacy at output: clipped margins, with noise calibrated to the whole transcript."""
     allowed: str | None = None
     """A table with a `sample` column: the only queries that the owner answers."""
+    score_only: bool = False
+    """Whoever runs the audit hands over its one score, and no response. It guarantees nothing."""
     compare: bool = False
     """Store the comparison of defences, so that `defences` and its page need not compute it."""
 
@@ -38,8 +40,13 @@ class DefenceSettings(Section):
         return any(self._outputs())
 
     @property
-    def active(self) -> bool:
+    def binds_the_owner(self) -> bool:
+        """Whether the deployed model must answer differently for it."""
         return self.alters_answers or self.allowed is not None
+
+    @property
+    def active(self) -> bool:
+        return self.binds_the_owner or self.score_only
 
     def _outputs(self) -> list[bool]:
         return [self.noise > 0, self.decimals is not None, self.labels_only, self.private is not None]

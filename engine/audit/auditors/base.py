@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
-from typing import ClassVar
 
 from ...arrays import Bools, Floats, Ints
 from ..blocks import Fold
@@ -16,7 +15,7 @@ Score = Floats | tuple[Floats, Floats | float]
 class Auditor(ABC):
     """One is made for each endpoint and protocol, and then scores many batches of secrets, in threads."""
 
-    name: ClassVar[str]
+    name: str
 
     def __init__(
         self, responses: Floats, queries: Queries, folds: list[Fold], effects: Effects | None = None

@@ -1,6 +1,6 @@
 """The auditors that there are, the choice among them, and what the chosen one learns from some queries."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -14,6 +14,7 @@ from .. import blocks, summaries
 from ..advantage import advantages, mean_advantages
 from ..batches import Memberships
 from ..cube import Cube
+from ..guide import Effects
 from ..intervals import mean_over_secrets
 from ..protocols import EXPOSURE, Choice, Plan, exposure_plan
 from ..queries import Queries
@@ -22,10 +23,18 @@ from .base import Auditor
 from .covariance import Covariance
 from .diagonal import Diagonal
 from .guided import Guided
+from .of_score import OfScore
 
 AUDITORS: dict[str, type[Auditor]] = {each.name: each for each in (Diagonal, Covariance, Guided)}
 FEW_SECRETS = 100
 """Among fewer, each secret's own luck has a say in which auditor looks best, which inflates discoveries."""
+
+
+def make_auditor(
+    name: str, responses: Floats, queries: Queries, folds: list[blocks.Fold], effects: Effects | None
+) -> Auditor:
+    given = responses, queries, folds, effects
+    return OfScore(AUDITORS[name], *given) if queries.score else AUDITORS[name](*given)
 
 
 def candidates(
@@ -39,7 +48,7 @@ def candidates(
         )
     trusted = wanted == Guided.name or (cube.guide is not None and cube.guide.from_pilots)
     given = cube.at(method, 1), queries, folds, cube.effects(method) if trusted else None
-    able = {name: auditor for name, kind in AUDITORS.items() if (auditor := kind(*given)).applies()}
+    able = {name: auditor for name in AUDITORS if (auditor := make_auditor(name, *given)).applies()}
     if wanted != "auto":
         return [able.get(wanted, able[Diagonal.name])]
     if len(cube.secrets.ids) < FEW_SECRETS:
@@ -86,8 +95,8 @@ def with_choice(plan: Plan, tried: pd.DataFrame) -> Plan:
 def auditor_of(cube: Cube, plan: Plan, models: Ints | None = None) -> Auditor:
     """The plan's auditor, on these models or on all."""
     folds = blocks.folds(np.arange(cube.models) if models is None else models, cube.block)
-    return AUDITORS[plan.auditor.name](
-        cube.at(plan.method, 1), plan.queries, folds, cube.effects(plan.method)
+    return make_auditor(
+        plan.auditor.name, cube.at(plan.method, 1), plan.queries, folds, cube.effects(plan.method)
     )
 
 
@@ -134,12 +143,10 @@ def leaks(
     )
 
 
-def transcript_leak(cube: Cube, method: str, probes: Ints, settings: AuditSettings, seed: int) -> Leaks:
-    """What the responses to `probes` tell about each secret."""
-    queries, folds = (
-        Queries.for_all(cube, np.sort(probes)[None]),
-        blocks.folds(np.arange(cube.models), cube.block),
-    )
+def transcript_leak(cube: Cube, method: str, probes: Ints, settings: AuditSettings, seed: int, score: Callable[[Ints], Floats] | None = None) -> Leaks:
+    """What the responses to `probes`, or only their `score`, tell about each secret."""
+    queries = replace(Queries.for_all(cube, np.sort(probes)[None]), score=score)
+    folds = blocks.folds(np.arange(cube.models), cube.block)
     auditors = candidates(cube, method, queries, folds, settings.auditor)
     return leaks(
         auditors, Memberships.secrets(cube), Memberships.decoys(cube, settings.decoys, seed), [len(probes)]

@@ -11,6 +11,7 @@ from .. import blocks, summaries
 from ..advantage import mean_advantages
 from ..auditors.choice import AUDITORS, FEW_SECRETS
 from ..batches import Memberships
+from ..coverage import coverage_table
 from ..cube import TRAINED, Cube
 from ..guide import Effects
 from ..intervals import Interval, mean_over_secrets
@@ -112,4 +113,6 @@ def comparison_tables(
 ) -> dict[str, pd.DataFrame]:
     """The attacks read margins, as their papers do; the transcripts are scored as the audit's are."""
     transcripts = transcript_table(as_scored(cube, settings), plans, seed)
-    return attack_tables(cube, retrained, seed) | {"comparison_transcripts": transcripts}
+    tables = attack_tables(cube, retrained, seed) | {"comparison_transcripts": transcripts}
+    coverage = coverage_table(as_scored(cube, settings))
+    return tables if coverage is None else tables | {"coverage": coverage}

@@ -63,8 +63,8 @@ def defended(evidence: Evidence, study: SurrogateStudy | ImportedStudy) -> Evide
         return release(margins, defence, budget, generator(study.seed, "release", *purpose))
 
     cube = released(evidence.cube, defence, budget, study.seed)
-    if defence.allowed is not None:
-        cube = restricted(cube, allowed_probes(cube, defence.allowed, study.audit))
+    if (kept := answered_probes(cube, defence, study.audit)) is not None:
+        cube = replace(restricted(cube, kept), score_only=defence.score_only)
         return replace(evidence, cube=cube, subsets=(), retrained=None)
     subsets = tuple(
         replace(part, honest=through(part.honest, place, 1), dishonest=through(part.dishonest, place, 0))
@@ -77,11 +77,34 @@ def defended(evidence: Evidence, study: SurrogateStudy | ImportedStudy) -> Evide
 def defence_facts(study: SurrogateStudy | ImportedStudy) -> dict[str, object]:
     """`defence` is the sentence that every command and page shows beside a defended study's numbers."""
     facts: dict[str, object] = {"defence_budget": longest_transcript(study)}
-    if study.defence.active:
+    if study.defence.score_only:
+        facts["defence"] = (
+            f"This study's held-out advantages are the reader's, with {describe(study.defence)}. Whoever runs "
+            "the audit still sees the responses, which the paper's estimates and `compare`'s transcripts "
+            "describe."
+        )
+    elif study.defence.active:
         facts["defence"] = (
             f"This study's errors and leaks are of the defended responses, with {describe(study.defence)}."
         )
     return facts
+
+
+def answered_probes(cube: Cube, defence: DefenceSettings, audit: AuditSettings) -> Ints | None:
+    """Where they are not all. The reader of a score chooses no query, so cannot ask about a secret."""
+    if defence.allowed is not None:
+        return allowed_probes(cube, defence.allowed, audit)
+    if not defence.score_only:
+        return None
+    kept, listed = np.flatnonzero(cube.probes.roles != "retained"), listed_queries(audit)
+    if not len(kept) or not set(cube.etas) - {1}:
+        raise UserError(
+            "defence.score_only needs a score: a dishonest owner, and queries that are not retained samples. "
+            "Add those to the study, or remove the key."
+        )
+    if listed is not None and len(refused := np.setdiff1d(listed, cube.probes.ids[kept])):
+        raise UserError(f"A score cannot rest on {abridge(refused)}. Remove them from audit.queries.")
+    return kept
 
 
 def allowed_probes(cube: Cube, allowed: str, audit: AuditSettings) -> Ints:

@@ -53,5 +53,6 @@ def describe(defence: DefenceSettings) -> str:
         "labels only" * defence.labels_only,
         f"output DP at ε = {defence.private.epsilon:g}" if defence.private else "",
         "an allowed list of queries" * (defence.allowed is not None),
+        "only the score handed over" * defence.score_only,
     ]
     return " and ".join(filter(None, parts))

@@ -16,12 +16,13 @@ from ...study.surrogates import ImportedStudy, SurrogateStudy
 from .. import blocks, summaries
 from ..advantage import mean_advantages
 from ..auditors.choice import candidates, leaks
+from ..auditors.covariance import compliance_rules
 from ..batches import Memberships
 from ..compliance import lowest_errors
 from ..cube import Cube, Endpoint
 from ..greedy import Designer
 from ..protocols import itself, random_orders
-from ..queries import Queries
+from ..queries import Queries, score_of
 from ..scoring import guided_through
 from .applying import allowed_probes, longest_transcript
 from .guarantees import guarantee
@@ -42,6 +43,9 @@ class Case:
     """Where the owner restricts the queries, random orders of those allowed."""
     repeats: int = 1
     """How often each query is asked, and its answers averaged."""
+
+
+SCORE_ONLY = Case("score_only", "Only the score is handed over", DefenceSettings(score_only=True))
 
 
 @dataclass(frozen=True)
@@ -93,7 +97,7 @@ def usual_cases(baseline: Baseline, method: str) -> list[Case]:
     ]
     if baseline.role != "forget" and "forget" in baseline.cube.probes.roles:
         cases.append(Case("forget_only", "Only D_u may be queried", orders=baseline.orders("forget")))
-    return [*cases, Case("designed", "Only designed queries")]
+    return [*cases, Case("designed", "Only designed queries"), SCORE_ONLY]
 
 
 def own_case(baseline: Baseline, defence: DefenceSettings, allowed: Ints | None) -> Case:
@@ -147,23 +151,29 @@ def _curves(baseline: Baseline, method: str, etas: list[float], case: Case) -> I
         "guarantee": promise.statement,
         "exposure_auditor": None,
     }
-    if case.orders is None and case.key != "designed":
+    if case.orders is None and case.key != "designed" and not defence.score_only:
         auditors = candidates(seen, method, itself(cube), folds, baseline.auditor)
         exposed = {each.name: float(summaries.mean(mean_advantages(each, secrets))) for each in auditors}
         best = max(exposed, key=exposed.__getitem__)
         constant |= {"exposure": exposed[best], "exposure_auditor": best}
+
+    def leak(queries: Queries, budgets: list[int]) -> pd.DataFrame:
+        auditors = candidates(seen, method, queries, folds, baseline.auditor)
+        return leaks(auditors, secrets, decoys, budgets).summary()
+
     leaked = None
     for eta in etas:
-        queries, budgets = _queries(baseline, method, eta, case)
-        if leaked is None or queries.choose:
-            leaked = leaks(
-                candidates(seen, method, queries, folds, baseline.auditor), secrets, decoys, budgets
-            ).summary()
-        missed = (
-            lowest_errors(honest, responses(eta), queries, folds)
-            .iloc[np.array(budgets) - 1]
-            .reset_index(drop=True)
-        )
+        (queries, budgets), dishonest = _queries(baseline, method, eta, case), responses(eta)
+        missed = lowest_errors(honest, dishonest, queries, folds).iloc[np.array(budgets) - 1]
+        missed = missed.reset_index(drop=True)
+        if defence.score_only:
+            # Of the very rule whose error is given.
+            rules = dict(zip(budgets, missed["error_auditor"].map(compliance_rules(2)), strict=True))
+            scores = {budget: score_of(honest, dishonest, rule) for budget, rule in rules.items()}
+            each = [leak(replace(queries.first(at), score=score), [at]) for at, score in scores.items()]
+            leaked = pd.concat(each, ignore_index=True)
+        elif leaked is None or queries.choose:
+            leaked = leak(queries, budgets)
         key = {
             "defence": case.key,
             "label": case.label,

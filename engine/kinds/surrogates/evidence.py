@@ -74,7 +74,7 @@ def read_evidence(plan: Plan, data: Callable[[], StudyData]) -> Evidence:
     warnings += unguided if study.audit.auditor == "auto" else []
     if study.verdict.references:
         facts["references"] = _facts([plan.references().trained(), *_recorded(plan.references())])
-        warnings += [_UNUSED_REFERENCES] * study.defence.active
+        warnings += [_UNUSED_REFERENCES] * study.defence.binds_the_owner
     # From the models that every study has, so that growing it leaves their responses as they were.
     scale = facts["unlearn"][0].scale.at_resolution(trained.margins[: 2 * BLOCK])
     cube = Cube(
@@ -169,7 +169,7 @@ def _accuracies(outcomes: dict[Endpoint, Outcome], rates: dict[str, float | None
 
 
 def _references(plan: Plan, scale: Scale) -> References | None:
-    if not plan.models or plan.study.defence.active:
+    if not plan.models or plan.study.defence.binds_the_owner:
         return None
     parts = {short_name(method): plan.unlearned(method) for method in plan.study.unlearn.methods}
     responses = {
@@ -177,8 +177,10 @@ def _references(plan: Plan, scale: Scale) -> References | None:
         for name, part in {TRAINED.method: plan.trained_responses(), **parts}.items()
         for eta, outcome in read_outcomes(part.series, range(plan.models)).items()
     }
-    size = reference_size(len(plan.samples.retained)) + len(plan.samples.forget)
-    return References(responses, size, _skipping(plan, scale))
+    data, retained, forget = plan.study.data, len(plan.samples.retained), len(plan.samples.forget)
+    whole = data.validation_file and not (data.subsample or data.exclude or data.tuning)
+    size = reference_size(retained) + forget
+    return References(responses, size, _skipping(plan, scale), retained + forget if whole else None)
 
 
 def _subsets(plan: Plan, trained: Outcome, scale: Scale) -> tuple[ForgetSubset, ...]:

@@ -9,7 +9,7 @@ from zipfile import is_zipfile
 import numpy as np
 
 from ...audit.cube import Cube, Endpoint, Secrets
-from ...audit.defence.applying import allowed_probes, restricted
+from ...audit.defence.applying import answered_probes, restricted
 from ...audit.protocols import draw_orders
 from ...data.preparation import StudyData
 from ...data.splitting import Subset, draw_subsets
@@ -196,7 +196,7 @@ def _check_protocols(plan: Plan) -> None:
     responses = {Endpoint(study.unlearn.methods[0], 1.0): np.empty((0, len(plan.order.rows)), np.float32)}
     member = np.empty((0, len(secrets.ids)), bool)
     cube = Cube(responses, plan.order.probes(plan.samples), member, secrets, study.unlearn.etas, block=0)
-    if study.defence.allowed is not None:
-        cube = restricted(cube, allowed_probes(cube, study.defence.allowed, study.audit))
+    if (kept := answered_probes(cube, study.defence, study.audit)) is not None:
+        cube = restricted(cube, kept)
     if study.audit.queries is None:
         draw_orders(cube, study.audit, study.seed)

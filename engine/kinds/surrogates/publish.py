@@ -9,7 +9,7 @@ import pandas as pd
 from ...audit.comparison.tables import comparison_tables
 from ...audit.defence.applying import defence_facts, defended
 from ...audit.defence.tables import defence_tables
-from ...audit.evidence import Evidence
+from ...audit.evidence import Evidence, References
 from ...audit.listed import listed_design, listed_queries
 from ...audit.protocols import draw_orders
 from ...audit.tables import audit, shift_shares
@@ -67,7 +67,7 @@ def publish(
             cube_facts(cube)
             | defence_facts(study)
             | {"protocols": list(orders), "train_size": evidence.train_size, "designed_on": designed_on}
-            | ({"reference_train_size": evidence.references.train_size} if evidence.references else {})
+            | _reference_facts(evidence.references)
             | {"failed_checks": evidence.health.failed}
         ),
         warnings=tuple(
@@ -85,3 +85,9 @@ def publish(
         | {"endpoints": endpoints}
     )
     write_results(path, record, tables, VIEWS)
+
+
+def _reference_facts(references: References | None) -> dict[str, int | None]:
+    if references is None:
+        return {}
+    return {"reference_train_size": references.train_size, "owner_train_size": references.owner_train_size}

@@ -38,8 +38,8 @@ def calibration_problems(
         )
     elif setup.train_size is None:
         found.append(
-            f"Uncalibrated: the owner's training size (--train-size) was not given, so it may differ from "
-            f"the {models}' {setup.surrogate_size:,} samples. {_SIZE_RISK}"
+            f"Uncalibrated: the owner's training size was not given, so it may differ from the {models}' "
+            f"{setup.surrogate_size:,} samples. {_SIZE_RISK} Give it to `plan` or `verify` as --train-size."
         )
     elif setup.references and abs(setup.surrogate_size / setup.train_size - 1) > _REFERENCE_TOLERANCE:
         found.append(
@@ -69,8 +69,16 @@ def calibration_problems(
 def caveats(results: Results, setup: AuditSetup, test: VerdictTest) -> list[str]:
     probes, found = setup.cube.probes, []
     roles = probes.roles[test.queries.probes]
-    if results.record.facts.defence:
+    if results.record.settings.defence.binds_the_owner:
         found.append("The surrogates answered through the study's defence. The owner must use the same.")
+    if setup.cheats == "work":
+        found.append("With --cheats work, an owner who skipped some of the people can be cleared.")
+    elif setup.skipping is None:
+        remedy = "Run it again" if results.kind.trains else "Import it with the array `skipping`"
+        found.append(
+            "The study has no owner who skips people, so it cannot rule one out, and clears nobody. "
+            f"{remedy}, or test only the amount of work with --cheats work."
+        )
     if "forget" in roles and "copy" in roles:
         found.append(
             "There are near copies among the queries, so the responses on the forget set itself can name a "

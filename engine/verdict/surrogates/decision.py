@@ -35,6 +35,10 @@ class Decisions:
     p_honest: Floats
     p_etas: dict[float, Floats]
     """Against each dishonest η and all that lie farther from 1, so that none is ruled out before those."""
+    p_skipping: Floats
+    """Against the owner who skips people. NaN if the study has none."""
+    uncovered: Bools
+    """Not cleared, only because that owner is not ruled out."""
     fit_p: Floats
     unlike: Bools
     p_people: Floats
@@ -53,6 +57,9 @@ class VerdictTest:
     ranking: Ranking
     eta: float
     level: float
+    skipping: Floats | None
+    """Widened, as `widened` is."""
+    needs_coverage: bool
 
     @cached_property
     def scores(self) -> dict[float, HonestyScore]:
@@ -92,9 +99,21 @@ class VerdictTest:
         p_people, excess = person_p_values(responses[:, personal], self.widened[1][:, personal], ranking)
         named = p_people <= self.level
         verdicts[unlike | (named.any(1) & (verdicts == "consistent"))] = "inconclusive"
+        p_skipping = np.full(len(responses), np.nan)
+        if self.skipping is not None:
+            skipping = self.skipping[:, self.queries.scored]
+            score = HonestyScore.fit(self._scored(1), skipping, self.ranking)
+            p_skipping = ranking.p_values(score(own), score(skipping))
+        uncovered = self.needs_coverage & (verdicts == "consistent") & ~(p_skipping <= self.level)
+        verdicts[uncovered] = "inconclusive"
         if not rehearsal:
             p_people[unlike & ~self._others_fit(responses, named & unlike[:, None])] = np.nan
-        return Decisions(verdicts, p_honest, p_etas, (p * open_).max(0), unlike, p_people, excess)
+        return Decisions(verdicts, p_honest, p_etas, p_skipping, uncovered, (p * open_).max(0), unlike, p_people, excess)
+
+    def weights(self, probes: Ints) -> Floats:
+        """Of the score that the verdict and the estimate rest on: a `Queries.score` of the scored probes."""
+        scored = self.queries.probes[self.queries.scored]
+        return np.asarray(self.scores[self.eta].weights.mean(0)[scored.searchsorted(probes)])
 
     def power(self, owners: Floats) -> dict[str, float]:
         """How often each verdict falls on the held-out surrogates, if they respond as `owners` (M × T)."""

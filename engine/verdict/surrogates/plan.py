@@ -1,6 +1,6 @@
 """The audit plan: its queries, its power, and the file whose hash commits both sides to it."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -17,6 +17,7 @@ from ...store.reader import Results
 from ..envelope import Envelope, Part
 from .caveats import calibration_problems, caveats
 from .decision import VerdictTest
+from .leak import Leak, measure_leak
 from .setup import A_PROBE, CONTROLS, AuditSetup, Terms, listed_probes, open_setup
 from .study_data import read_study_data
 
@@ -24,10 +25,15 @@ ROLES = {"copies": "copy", "forget": "forget", "random": "validation"}
 """The pool of each protocol that is drawn at random, the best first."""
 PROTOCOLS = (*ROLES, "designed")
 BUDGET = 30
+"""Of random or designed queries. The other protocols ask about everyone."""
 CONTROL, PERSON = "control", "person"
-"""The roles of the queries that a plan adds to those it scores: for the fit check, and to cover everyone."""
-_MOST_ADDED_PEOPLE = 200
-_SELDOM = 0.5
+"""The roles of queries that are not scored: for the fit check, and (in older plans) to cover everyone."""
+SELDOM = 0.5
+NOTICE = (
+    "This plan holds people's rows: near copies of the erased ones, or those themselves, and validation "
+    "rows. Keep it private, and delete it once the verdict is given."
+)
+_OPEN_TERMS = ("train_size", "cheats")
 
 
 class Query(Part):
@@ -53,6 +59,7 @@ class AuditPlan(Envelope):
     COMMAND = "plan"
 
     format: Literal[1] = 1
+    notice: str | None = None
     study: str
     surrogates: str
     """`AuditSetup.digest`. The owner cannot guess it, so the plan's hash gives no query away."""
@@ -61,8 +68,13 @@ class AuditPlan(Envelope):
     level: float
     train_size: int | None
     other_data: bool
+    cheats: str | None = None
     designed_on: int = Field(ge=0)
     power: list[Power]
+    cleared_if_skipping: float | None = None
+    """The share of the owners who skip a quarter of the people."""
+    cleared_on_work_alone: float | None = None
+    """The share of honest owners, with --cheats work."""
     classes: list[str] | None = None
     types: dict[str, str] | None = None
     """Each feature column's pandas type over the whole table, which a few queries cannot show."""
@@ -74,17 +86,22 @@ class AuditPlan(Envelope):
     def ids(self) -> list[str]:
         return [query.sample for query in self.queries]
 
+    @property
+    def cleared(self) -> float:
+        """The share of honest owners."""
+        return next(row.consistent for row in self.power if row.eta == 1)
+
     def having(self, *roles: str) -> list[str]:
         return [query.sample for query in self.queries if query.role in roles]
 
     def terms(self, asked: Terms) -> Terms:
-        """The plan's terms, provided that nothing else was asked for."""
-        own = Terms(self.method, self.eta, self.level, self.train_size, self.other_data)
+        """The plan's terms, with those that it leaves open filled in. Nothing else may be asked for."""
+        own = Terms(self.method, self.eta, self.level, self.train_size, self.other_data, self.cheats)
+        own = replace(own, **{name: getattr(own, name) or getattr(asked, name) for name in _OPEN_TERMS})
         for name, value in asdict(asked).items():
-            if value not in (None, getattr(own, name)):
+            if value not in (None, fixed := getattr(own, name)):
                 flag = f"--{name.replace('_', '-')}"
-                fixed = "leaves it unknown" if getattr(own, name) is None else f"fixes {getattr(own, name)}"
-                raise UserError(f"{flag} is {value}, but the plan {fixed}. Leave {flag} out.")
+                raise UserError(f"{flag} is {value}, but the plan fixes {fixed}. Leave {flag} out.")
         return own
 
 
@@ -115,7 +132,7 @@ def make_plan(
 ) -> tuple[AuditPlan, list[str]]:
     """The plan, and what its author should know. Without `features` the study's data is not read."""
     setup = open_setup(results, terms)
-    scored, people, designed_on = _choose(results, setup, choice)
+    scored, designed_on = _choose(results, setup, choice)
     known = setup.cube.probes
     if len(retained := known.ids[scored][known.roles[scored] == "retained"]):
         raise UserError(
@@ -124,19 +141,11 @@ def make_plan(
         )
     spare = np.setdiff1d(known.having("validation"), scored)
     controls = generator(choice.seed, "controls", setup.digest).permutation(spare)[:CONTROLS]
-    probes = np.concatenate([scored, people, controls])
+    probes = np.concatenate([scored, controls])
     ids = known.ids[probes].tolist()
-    roles = known.roles[scored].tolist() + [PERSON] * len(people) + [CONTROL] * len(controls)
+    roles = known.roles[scored].tolist() + [CONTROL] * len(controls)
     test = setup.test(setup.queries(probes, probes[len(scored) :]), designed_on)
-    power = _power(setup, test)
     remarks = [*calibration_problems(results, setup, test), *caveats(results, setup, test)]
-    if (cleared := next(row.consistent for row in power if row.eta == 1)) < _SELDOM:
-        remedy = (
-            "An owner with other data seldom passes the fit check: use a canary audit instead."
-            if terms.other_data
-            else "Try a larger --budget, another --protocol, an --eta farther from 1, or a canary audit."
-        )
-        remarks.append(f"This plan would clear an honest owner only {cleared:.0%} of the time. {remedy}")
     about: list[dict[str, Any]] = [{} for _ in ids]
     classes = types = None
     try:
@@ -148,6 +157,7 @@ def make_plan(
             raise
         remarks.append(f"The plan gives the queries' ids only. {error}")
     plan = AuditPlan(
+        notice=NOTICE if classes is not None else None,
         study=results.name,
         surrogates=setup.digest,
         method=setup.method,
@@ -155,32 +165,47 @@ def make_plan(
         level=setup.level,
         train_size=setup.train_size,
         other_data=bool(terms.other_data),
+        cheats=terms.cheats,
         designed_on=designed_on,
-        power=power,
+        power=_power(setup, test),
+        cleared_if_skipping=None if test.skipping is None else test.power(test.skipping)["consistent"],
+        cleared_on_work_alone=replace(test, needs_coverage=False).power(test.widened[1])["consistent"],
         classes=classes,
         types=types,
         response="log_likelihood" if setup.cube.scale.name == "log_likelihood" else None,
         queries=[Query(sample=s, role=role, **more) for s, role, more in zip(ids, roles, about, strict=True)],
     )
+    if plan.cleared < SELDOM:
+        remarks.append(f"This plan would clear an honest owner only {plan.cleared:.0%} of the time. {_remedy(plan)}")
     return plan, remarks
 
 
-def _choose(results: Results, setup: AuditSetup, choice: Choice) -> tuple[Ints, Ints, int]:
-    """The queries to score, any more that cover the other forgotten people, and `designed_on`."""
+def _remedy(plan: AuditPlan) -> str:
+    if plan.other_data:
+        return "An owner with other data seldom passes the fit check: use a canary audit instead."
+    if (on_work := plan.cleared_on_work_alone or 0) >= SELDOM:
+        return (
+            "These queries cannot tell it from an owner who skips people. Unlearn by a method under which "
+            f"that shows, such as retraining. With --cheats work, which ignores that cheat, it is {on_work:.0%}."
+        )
+    return "Try other queries, an --eta farther from 1, or a canary audit."
+
+
+def _choose(results: Results, setup: AuditSetup, choice: Choice) -> tuple[Ints, int]:
+    """The queries to score, and `designed_on`."""
     cube, budget = setup.cube, BUDGET if choice.budget is None else choice.budget
-    nobody = np.empty(0, np.intp)
     drawn = choice.protocol is not None or choice.budget is not None
     if choice.queries is not None:
         if drawn:
             raise UserError("--queries is the whole list. Leave out --protocol and --budget.")
         table = read_table(choice.queries, ("sample",))
         probes = table.positions("sample", cube.probes.ids, what=A_PROBE)
-        return probes, nobody, setup.designed_on(probes, table)
+        return probes, setup.designed_on(probes, table)
     if not drawn and (listed := listed_probes(results, setup)) is not None:
-        return listed, nobody, setup.designed_on(listed)
+        return listed, setup.designed_on(listed)
     if choice.protocol == "designed":
         seen = designing_models(cube.models)
-        return Designer(cube, setup.method, setup.eta, budget)(np.arange(seen))[0], nobody, seen
+        return Designer(cube, setup.method, setup.eta, budget)(np.arange(seen))[0], seen
     protocol = choice.protocol or next(name for name, role in ROLES.items() if role in cube.probes.roles)
     pool = cube.probes.having(ROLES[protocol])
     if not len(pool) or (choice.budget or 0) > len(pool):
@@ -198,8 +223,15 @@ def _choose(results: Results, setup: AuditSetup, choice: Choice) -> tuple[Ints, 
     # Everyone's first near copy comes before anyone's second.
     turn = pd.Series(order).groupby(np.array(setup.people(order))).cumcount().to_numpy()
     order = order[np.argsort(turn, kind="stable")]
-    everyone = (turn == 0).sum() if protocol != "random" and choice.budget is None else 0
-    return order[:budget], order[budget:everyone][:_MOST_ADDED_PEOPLE], 0
+    return order[: budget if protocol == "random" else choice.budget], 0
+
+
+def plan_leak(results: Results, plan: AuditPlan) -> Leak:
+    """What `verify` will find, whichever model answers."""
+    setup = open_setup(results, plan.terms(Terms()), plan.surrogates)
+    asked = setup.find(plan.ids)
+    test = setup.test(setup.queries(asked, setup.find(plan.having(CONTROL))), plan.designed_on)
+    return measure_leak(results, setup, test, asked)
 
 
 def _power(setup: AuditSetup, test: VerdictTest) -> list[Power]:

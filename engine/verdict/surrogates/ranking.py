@@ -70,10 +70,13 @@ class HonestyScore:
 
     @classmethod
     def fit(cls, honest: Floats, dishonest: Floats, ranking: Ranking) -> "HonestyScore":
-        """That of the auditor who separates the held-out surrogates better."""
+        """That of the auditor who separates the held-out surrogates better.
+
+        With one fold the test is exact only if they choose nothing, so it is the paper's auditor.
+        """
         groups = [(honest[fold.fit], dishonest[fold.fit]) for fold in ranking.folds]
         middles, scores = np.array([np.mean(both, axis=(0, 1)) for both in groups]), []
-        for auditor, fit in compliance_rules(honest.shape[1]).items():
+        for auditor, fit in compliance_rules(honest.shape[1] if len(groups) > 1 else 1).items():
             weights = np.array([fit(*both).direction for both in groups])
             scores.append(cls(auditor, weights, (weights * middles).sum(1)))
 

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from ...arrays import Floats, Ints
-from ...audit.blocks import folds, unseen_folds
+from ...audit.blocks import Fold, folds
 from ...audit.cube import TRAINED, Cube
 from ...audit.greedy import Designer, candidates, designing_models
 from ...audit.listed import DESIGNED_ON, designed_on
@@ -19,7 +19,7 @@ from ...data.tables import Table
 from ...errors import UserError, suggest
 from ...reading.view import View, completed
 from ...store.cubes import load_cube, load_orders
-from ...store.margins import load_references
+from ...store.margins import load_references, load_skipping
 from ...store.reader import Results
 from ...study.audit import AuditSettings
 from .decision import Queries, VerdictTest
@@ -27,6 +27,7 @@ from .ranking import Ranking
 
 LEVEL = 0.05
 SIZE_TOLERANCE = 0.1
+CHEATS = ("all", "work")
 CONTROLS = 60
 """The validation samples that a plan adds for the fit check."""
 A_PROBE = "a sample that the surrogates answered"
@@ -45,6 +46,8 @@ class Terms:
     """Samples in the owner's training set, D_u included."""
     other_data: bool | None = None
     """The owner's retained set is not among the study's samples, but only from the same distribution."""
+    cheats: str | None = None
+    """`work` asks only that the owner who stops at η be ruled out, and not the one who skips people."""
 
 
 @dataclass(frozen=True)
@@ -61,6 +64,9 @@ class AuditSetup:
     """How much farther the owner may lie from the surrogates' mean than they do: see `widening`."""
     references: Mapping[float, Floats] | None = None
     """The responses of `verdict.references` by η, where those stand in for the surrogates."""
+    skipping: Floats | None = None
+    """The same models' responses when they skip people."""
+    cheats: str = CHEATS[0]
 
     @property
     def responses(self) -> dict[float, Floats]:
@@ -144,9 +150,11 @@ class AuditSetup:
         # A design never sees the references.
         designed_on = 0 if self.references else min(designed_on, self.cube.models // 2)
         everyone = np.arange(len(self.responses[1]))
-        ranking = Ranking(
-            folds(everyone, len(everyone)) if self.references else unseen_folds(self.cube, designed_on)
-        )
+        if designed_on:
+            # Fitted on the designing surrogates alone, so that the model is exchangeable with the others.
+            ranking = Ranking([Fold(everyone[:designed_on], everyone[designed_on:])])
+        else:
+            ranking = Ranking(folds(everyone, len(everyone) if self.references else self.cube.block))
         if self.level < 1 / ((ranked := ranking.size) + 1):
             which = " that these queries were not chosen on" if designed_on else ""
             raise UserError(
@@ -155,14 +163,17 @@ class AuditSetup:
                 f"or use at least {math.ceil(1 / self.level) - 1 + designed_on:,} {self.models_are}."
             )
 
-        def seen(wider: float) -> dict[float, Floats]:
-            own = {eta: each[:, queries.probes].astype(np.float64) for eta, each in self.responses.items()}
-            return {
-                eta: self.cube.scale.clip(rounding(each + (wider - 1) * (each - each.mean(0))))
-                for eta, each in own.items()
-            }
+        def seen(responses: Floats, wider: float = self.widening) -> Floats:
+            own = responses[:, queries.probes].astype(np.float64)
+            return self.cube.scale.clip(rounding(own + (wider - 1) * (own - own.mean(0))))
 
-        return VerdictTest(seen(1), seen(self.widening), queries, ranking, self.eta, self.level)
+        return VerdictTest(
+            {eta: seen(each, 1) for eta, each in self.responses.items()},
+            {eta: seen(each) for eta, each in self.responses.items()},
+            *(queries, ranking, self.eta, self.level),
+            skipping=None if self.skipping is None else seen(self.skipping),
+            needs_coverage=self.cheats != "work",
+        )
 
 
 def open_setup(results: Results, terms: Terms, digest: str | None = None) -> AuditSetup:
@@ -172,13 +183,18 @@ def open_setup(results: Results, terms: Terms, digest: str | None = None) -> Aud
         raise UserError(f"--level {level:g} is no error rate to accept. Give one above 0 and up to 0.5.")
     if terms.train_size is not None and terms.train_size < 1:
         raise UserError(f"--train-size {terms.train_size} is impossible. Give the owner's count of samples.")
+    if terms.cheats not in (None, *CHEATS):
+        raise UserError(f"--cheats cannot be {terms.cheats!r}. {suggest(str(terms.cheats), CHEATS)}")
     cube, method, eta = audited_endpoint(results, terms.method, terms.eta)
     facts, share = results.record.facts, results.record.settings.share or float(cube.member.mean())
     wider = widening(share) if terms.other_data else 1.0
-    setup = AuditSetup(cube, method, eta, level, terms.train_size, facts.train_size, wider)
+    size = terms.train_size or (None if terms.other_data else facts.owner_train_size)
+    setup = AuditSetup(cube, method, eta, level, size, facts.train_size, wider)
+    setup = replace(setup, skipping=cube.skipping.get(method), cheats=terms.cheats or CHEATS[0])
     if not (references := load_references(results, method)) or digest == setup.digest:
         return setup
-    full = replace(setup, references=references, surrogate_size=facts.reference_train_size)
+    skipping = load_skipping(results, method, references=True).get(method)
+    full = replace(setup, references=references, skipping=skipping, surrogate_size=facts.reference_train_size)
     if full.sizes_differ and not setup.sizes_differ:
         return setup
     return replace(full, widening=widening(_REFERENCE_SHARE)) if terms.other_data else full

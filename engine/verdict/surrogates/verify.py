@@ -1,51 +1,28 @@
 """The verdict on one deployed model's responses, and what those responses leak."""
 
 from dataclasses import asdict, dataclass
-from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
 
 from ...arrays import Ints
-from ...audit.auditors.choice import transcript_leak
+from ...audit.auditors.choice import Leaks, transcript_leak
 from ...errors import UserError, abridge
 from ...levels import LEVEL
 from ...store.reader import Results
-from ..responses import Responses, read_responses, responses_table
+from ..certificate import Certificate, Estimate
+from ..responses import Responses, Source, read_responses, responses_table
 from .caveats import calibration_problems, caveats
-from .decision import Decisions
+from .decision import Decisions, VerdictTest
+from .leak import Leak, measure_leak
 from .plan import CONTROL, PERSON, AuditPlan
 from .setup import A_PROBE, AuditSetup, Terms, listed_probes, open_setup
 
-MOST_LISTED = 20
 NO_PLAN = (
     "No plan was given. The p-values hold only if the queries, η and level were fixed before the responses "
     "were seen, and the queries were not picked by how they score on these surrogates."
 )
-Reason = Literal["size", "people", "unlike", "between", "undecided"]
-
-
-@dataclass(frozen=True)
-class Exposed:
-    sample: str
-    advantage: float
-    q_value: float
-
-
-@dataclass(frozen=True)
-class Leak:
-    """Held out, against the study's auditor, over the study's own secrets."""
-
-    secrets: int
-    advantage: float
-    advantage_low: float
-    advantage_high: float
-    advantage_p99: float
-    decoy_p99: float
-    significant: int
-    exposed: list[Exposed]
-    """The most exposed of the significant ones. The others' ranks are noise."""
-    auditor: str
+Reason = Literal["size", "people", "unlike", "between", "undecided", "uncalibrated", "coverage"]
 
 
 @dataclass(frozen=True)
@@ -66,6 +43,9 @@ class Verdict:
     p_honest: float
     p_dishonest: float
     """Against `eta_tested`."""
+    p_skipping: float | None
+    """Against an owner who skips a quarter of the people. None if the study has no such owner."""
+    cheats: str
     rules_out: list[float]
     eta: float | None
     """The estimate, within the study's range of η."""
@@ -100,11 +80,30 @@ class Verdict:
     def as_dict(self) -> dict[str, Any]:
         return asdict(self)
 
+    def certificate(self, results: Results, model: str, about: str | None, answers: str) -> Certificate:
+        """`answers` is the digest of the responses or weights."""
+        found = None if self.eta is None else Estimate(value=self.eta, low=self.eta_low, high=self.eta_high)
+        terms = ("method", "eta_tested", "level", "cheats", "calibrated")
+        return Certificate(
+            test="surrogates",
+            verdict=self.verdict,
+            reason=self.reason,
+            model=model,
+            about=about,
+            estimate=found,
+            terms={name: getattr(self, name) for name in terms}
+            | {"study": f"{results.name}, made {results.record.created}"},
+            counts={"people": results.record.facts.forget}
+            | {name: getattr(self, name) for name in ("queries", "controls", "surrogates")},
+            warnings=self.warnings,
+            digests={"answers": answers} | ({"plan": f"SHA-256 {self.plan}"} if self.plan else {}),
+        )
+
 
 def verify_responses(
-    results: Results, path: Path, terms: Terms, plan: AuditPlan | None = None, scale: str | None = None
+    results: Results, source: Source, terms: Terms, plan: AuditPlan | None = None, scale: str | None = None
 ) -> Verdict:
-    setup, table = agreed_setup(results, terms, plan), responses_table(path)
+    setup, table = agreed_setup(results, terms, plan), responses_table(source)
     cube, text = setup.cube, setup.cube.scale.name == "log_likelihood"
     if text and table.has("response"):
         scale = scale or cube.scale.name
@@ -117,9 +116,9 @@ def verify_responses(
     asked = responses.queries
     if plan is not None:
         optional = setup.find(plan.having(CONTROL))
-        _require(setup, asked, setup.find(plan.ids), optional, path.name, "the plan")
+        _require(setup, asked, setup.find(plan.ids), optional, table.name, "the plan")
     elif (listed := listed_probes(results, setup)) is not None and np.isin(asked, listed).all():
-        _require(setup, asked, listed, listed[:0], path.name, "the study's audit.queries")
+        _require(setup, asked, listed, listed[:0], table.name, "the study's audit.queries")
     return judge(
         results, setup, responses, plan, plan.designed_on if plan else setup.designed_on(asked, table)
     )
@@ -164,15 +163,18 @@ def judge(
     eta, low, high = (None, None, None) if withheld else test.estimate_eta(own)
     everyone = [] if setup.sizes_differ else _people(setup, queries.probes[queries.personal], decided)
     named = [person for person in everyone if person.p <= level]
-    verdict = "inconclusive" if withheld else str(decided.verdicts[0])
+    problems = calibration_problems(results, setup, test, len(plan.queries) - len(asked) if plan else 0)
+    passed = decided.verdicts[0] == "consistent" or decided.uncovered[0]
+    verdict = "inconclusive" if withheld or (passed and problems) else str(decided.verdicts[0])
     reasons: dict[Reason, bool] = {
         "size": setup.sizes_differ,
         "people": bool(named),
         "unlike": withheld,
+        "uncalibrated": bool(passed and problems),
+        "coverage": bool(decided.uncovered[0]),
         "between": p_etas[setup.eta] <= level,
         "undecided": True,
     }
-    problems = calibration_problems(results, setup, test, len(plan.queries) - len(asked) if plan else 0)
     warnings = [*problems, *caveats(results, setup, test), *responses.notes]
     if retained := len(asked) - len(queries.probes):
         warnings.append(
@@ -182,6 +184,8 @@ def judge(
         verdict=verdict,
         p_honest=float(decided.p_honest[0]),
         p_dishonest=p_etas[setup.eta],
+        p_skipping=None if setup.skipping is None else float(decided.p_skipping[0]),
+        cheats=setup.cheats,
         rules_out=[eta for eta, p in p_etas.items() if p <= level and not withheld],
         eta=eta,
         calibrated=not problems,
@@ -202,7 +206,7 @@ def judge(
         reason=next(name for name, holds in reasons.items() if holds) if verdict == "inconclusive" else None,
         people=named,
         p_by_person=everyone,
-        leak=_leak(results, setup, asked),
+        leak=measure_leak(results, setup, test, asked),
         warnings=warnings if plan else [*warnings, NO_PLAN],
     )
 
@@ -217,11 +221,3 @@ def _people(setup: AuditSetup, probes: Ints, decided: Decisions) -> list[Person]
     return list(found.values())
 
 
-def _leak(results: Results, setup: AuditSetup, probes: Ints) -> Leak:
-    cube, settings = setup.cube, results.record.settings
-    found = transcript_leak(cube, setup.method, probes, settings.audit, settings.seed)
-    values, q_values = found.secrets[0, 0], found.q_values()[0, 0]
-    top = [place for place in np.argsort(-values, kind="stable") if q_values[place] < LEVEL][:MOST_LISTED]
-    exposed = [Exposed(str(cube.secrets.ids[at]), float(values[at]), float(q_values[at])) for at in top]
-    (summary,) = found.summary().rename(columns={"advantage_auditor": "auditor"}).to_dict("records")
-    return Leak(len(values), **summary, exposed=exposed)
