@@ -5,6 +5,7 @@ import tempfile
 import weakref
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
+from dataclasses import fields
 from pathlib import Path
 from typing import Any, Self, TypeAlias, overload
 
@@ -21,7 +22,7 @@ from .errors import UserError, suggest
 from .exchange.margins import ImportedArrays, ResponseKind, as_margins
 from .kinds.launch import find_runs, launch
 from .kinds.surrogates.imports import import_study
-from .locations import results_file, results_folder, work_folder
+from .locations import EXAMPLES, results_file, results_folder, work_folder
 from .progress import SILENT
 from .reading import alignment, listing, samples, tradeoff
 from .reading.comparison import Question
@@ -30,7 +31,7 @@ from .reading.view import AXES, View
 from .report.document import write_report
 from .report.figures import write_figures
 from .report.latex import to_latex
-from .report.verdict import write_canary_report, write_verdict_report
+from .report.verdict import canary_document, verdict_document
 from .store.attributes import AttackView, attribute_table, check_selection
 from .store.catalog import open_study
 from .store.reader import Results
@@ -39,6 +40,8 @@ from .verdict.ask import ask as asking
 from .verdict.ask.endpoint import Endpoint
 from .verdict.ask.function import Function
 from .verdict.canaries import candidates, create, judge
+from .verdict.certificate import Digester
+from .verdict.responses import Source
 from .verdict.surrogates.deployed import Deployed, verify_model
 from .verdict.surrogates.plan import Choice, agreed_plan, make_plan
 from .verdict.surrogates.setup import Terms
@@ -175,7 +178,7 @@ class Study:
     ) -> dict[str, Any]:
         """Write a plan, and return it with its `warnings`.
 
-        `terms` are `method`, `eta`, `level`, `train_size` and `other_data`.
+        `terms` are `method`, `eta`, `level`, `train_size`, `other_data` and `cheats`.
         """
         with _files(queries=queries) as files:
             choice = Choice(files.get("queries"), protocol, budget, seed)
@@ -193,14 +196,19 @@ class Study:
         hash: str | None = None,
         study: str | Path | None = None,
         report: str | Path | None = None,
-        **terms: Any,
+        details: bool = False,
+        about: str | None = None,
+        **options: Any,
     ) -> dict[str, Any]:
-        """The object that `unlearn-audit verify` prints. `terms` are as for `plan`."""
-        with _files(responses=responses, weights=weights, plan=plan) as files:
-            model = Deployed(files.get("responses"), files.get("weights"), scale, _text(study))
-            verdict = verify_model(self._results, model, Terms(**terms), agreed_plan(files.get("plan"), hash))
-            if report is not None:
-                write_verdict_report(self._results, verdict, Path(report), model.path)
+        """The object that `unlearn-audit verify` prints. `options` are `plan`'s terms, and `ask`'s."""
+        terms = Terms(**{each.name: options.pop(each.name, None) for each in fields(Terms)})
+        given, saved = None if responses is None else _source(responses), _path(weights)
+        model = Deployed(given, saved, _asking(**options) if options else None, scale, _text(study))
+        verdict, source = verify_model(self._results, model, terms, agreed_plan(_path(plan), hash))
+        if report is not None:
+            digest = Digester(results_folder() if self.path.parent == EXAMPLES else self.path.parent)
+            document = verdict_document(self._results, verdict, model.name, source, digest, about)
+            document.write(Path(report), details)
         return verdict.as_dict()
 
     def table(self, name: str) -> pd.DataFrame:
@@ -349,30 +357,45 @@ def canary_verdict(
     scale: str | None = None,
     hash: str | None = None,
     report: str | Path | None = None,
+    details: bool = False,
+    about: str | None = None,
+    results: str | Path | None = None,
 ) -> dict[str, Any]:
     """The object that `unlearn-audit canary verdict` prints."""
-    with _files(after=after, before=before) as files:
-        verdict = judge.canary_verdict(Path(folder), files["after"], files.get("before"), scale, hash)
-        if report is not None:
-            write_canary_report(verdict, Path(report), files["after"], files.get("before"))
+    later, earlier = _source(after), None if before is None else _source(before)
+    verdict = judge.canary_verdict(Path(folder), later, earlier, scale, hash)
+    if report is not None:
+        document = canary_document(verdict, later, earlier, Digester(results_folder(results)), about)
+        document.write(Path(report), details)
     return verdict.as_dict()
 
 
-def ask(
-    source: str | Path,
-    out: str | Path,
-    *,
+def ask(source: str | Path, out: str | Path, **options: Any) -> pd.DataFrame:
+    """Ask a model a plan's or canaries' queries, by `url` or `function`, with the command's options."""
+    how = _asking(**options)
+    return asking.ask(Path(source), Path(out), how.model, classes=how.classes, batch=how.batch)
+
+
+def _asking(
     url: str | None = None,
     function: str | Callable[[Any], Any] | None = None,
     classes: Sequence[object] = (),
     batch: int = asking.BATCH,
     **options: Any,
-) -> pd.DataFrame:
-    """Ask a model a plan's or canaries' queries. With `url`: `api`, `headers`, `timeout` and `retries`."""
+) -> asking.Asking:
     if (url is None) == (function is None):
-        raise UserError("Say where the model is, with either url or function.")
+        unknown = f" Without them, {', '.join(options)} is no argument." if options else ""
+        raise UserError(f"Say where the model is, with either url or function.{unknown}")
     model = Endpoint(str(url), **options) if function is None else Function(function, **options)
-    return asking.ask(Path(source), Path(out), model, classes=tuple(map(str, classes)), batch=batch)
+    return asking.Asking(model, tuple(map(str, classes)), batch)
+
+
+def _source(rows: Rows) -> Source:
+    return rows if isinstance(rows, pd.DataFrame) else Path(rows)
+
+
+def _path(given: str | Path | None) -> Path | None:
+    return None if given is None else Path(given)
 
 
 @contextmanager

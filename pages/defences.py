@@ -85,7 +85,7 @@ def _comparison(study: Results, view: View, top: DeltaGenerator, controls: Delta
         error = number("error", "Audit error to compare at", 0.01, 1.0, usual, 0.01)
     at_error = reading.at_error(rows, error)
     text.headline(sentences.best_defence(rows, error, metric), top)
-    text.sentences([sentences.better_queries(rows)])
+    text.sentences([sentences.better_queries(rows), *sentences.about_the_score(rows)])
     chart("defences", defence_curves, study, view, against, metric, error)
     text.explain(
         {

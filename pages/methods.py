@@ -150,7 +150,7 @@ def _audit(opening: DeltaGenerator, study: Results) -> None:
     table(
         "methods-audit",
         rows.dropna(subset="error").round({"eta": 3}),
-        dict.fromkeys(["method", "eta", "shift_share", "error"]) | titles,
+        dict.fromkeys(["method", "eta", "shift_share", "error", "skipping_error"]) | titles,
     )
 
 

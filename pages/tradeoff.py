@@ -2,17 +2,21 @@
 
 import streamlit as st
 
+from engine.charts.defences import score_against_responses
 from engine.charts.tradeoff import budget_chart, tradeoff_chart
+from engine.reading.defences import has_score, score_curves
+from engine.reading.surrogates import is_small
 from engine.reading.tradeoff import LEVELS, Lens, fronts, named_for
 from engine.reading.view import View, choices, completed
 from engine.store.reader import Results
+from engine.wording.defences import about_the_score
 from engine.wording.headlines import tradeoff_headline
 from engine.wording.terms import DECOYS, term
 
-from .widgets.address import choice, row
+from .widgets.address import choice, row, switch
 from .widgets.exhibits import chart, table
 from .widgets.memory import once
-from .widgets.text import caption, explain, headline, section
+from .widgets.text import caption, explain, headline, section, sentences
 from .widgets.views import choose_secret, view_controls
 
 _ESTIMATES = {"held-out": "Held out", "paper": "The paper's"}
@@ -51,10 +55,19 @@ def show(study: Results) -> None:
         for place, value in zip(st.columns(2, gap="medium"), ("error", "advantage"), strict=True):
             with place:
                 chart(f"{value}-by-budget", budget_chart, study, view, lens, value)
+    if has_score(study, whole := completed(study, view)):
+        _score_only(study, whole.without("budget"))
     with st.expander("The numbers"):
         table(
             "tradeoff-numbers", rows, [name for name in _TABLE if name in rows and rows[name].notna().any()]
         )
+
+
+def _score_only(study: Results, view: View) -> None:
+    section("If only the audit's score is handed over")
+    if is_small(study) or switch("score", "Work it out now"):
+        chart("score-only", score_against_responses, study, view)
+        sentences(about_the_score(score_curves(study, view)))
 
 
 def _controls(study: Results) -> tuple[View, Lens]:

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Callable, Hashable
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -13,14 +14,19 @@ from streamlit.delta_generator import DeltaGenerator
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from engine.errors import UserError
+from engine.locations import results_folder
 from engine.reading.surrogates import is_small
-from engine.report.verdict import VerdictDocument, canary_document, verdict_document
+from engine.report.verdict import Document, canary_document, verdict_document
 from engine.store.reader import Results
 from engine.verdict.canaries.judge import canary_verdict
-from engine.verdict.surrogates.plan import BUDGET, PROTOCOLS, AuditPlan, Choice, make_plan
+from engine.verdict.certificate import Digester
+from engine.verdict.responses import source_name
+from engine.verdict.surrogates.plan import PROTOCOLS, AuditPlan, Choice, make_plan, plan_leak
 from engine.verdict.surrogates.setup import Terms
 from engine.verdict.surrogates.verify import verify_responses
-from engine.wording.verdict import plan_command, plan_leak, prospects
+from engine.wording import canaries as canary_words
+from engine.wording import verdict as words
+from engine.wording.certificate import statement
 
 from .widgets import text
 from .widgets.address import choice, row, switch
@@ -43,7 +49,8 @@ _POWER = {
     "consistent_if_altered": "Cleared if it fakes",
 }
 _MEGABYTES = 20
-Judged = tuple[VerdictDocument, dict[str, Any]]
+Judged = tuple[Document, dict[str, Any], dict[str, list[str]]]
+"""With the JSON object, and the sentences that only the audit's runner reads, by heading."""
 
 
 def show(study: Results | None) -> None:
@@ -68,18 +75,24 @@ def _against(study: Results, opening: DeltaGenerator) -> None:
     )
     responses, plan = _uploads("Responses", "Plan (optional)")
     with row():
-        scale, terms = _scale(), Terms()
+        scale, size = _scale(), st.number_input("Owner's training size", 1, value=None, width=180)
+        work = st.toggle("Test the work alone", help="An owner who skipped people can then be cleared.")
+        terms = Terms(train_size=size, cheats="work" if work else None)
         if plan is None:
             view = view_controls(study, "method", "eta")
-            size = st.number_input("Owner's training size", 1, value=None, width=180)
             other = st.toggle(
                 "The owner has other data", help="Its samples are like the study's, not among them."
             )
-            terms = Terms(view.method, view.eta, train_size=size, other_data=other)
+            terms = replace(terms, method=view.method, eta=view.eta, other_data=other)
 
     def judge(answers: Path, agreed: Path | None) -> Judged:
         verdict = verify_responses(study, answers, terms, AuditPlan.read(agreed) if agreed else None, scale)
-        return verdict_document(study, verdict, answers), verdict.as_dict()
+        document = verdict_document(study, verdict, source_name(answers), answers, Digester(results_folder()))
+        said = {
+            "What to do next": words.next_steps(verdict),
+            "What the audit exposed": words.exposure(verdict),
+        }
+        return document, verdict.as_dict(), said
 
     if responses is not None:
         _show(_judged(judge, (study, terms, scale), responses, plan), opening)
@@ -93,13 +106,14 @@ def _prospects(study: Results, terms: Terms, opening: DeltaGenerator) -> None:
     text.section("What a plan would achieve")
     with row():
         protocol = st.selectbox("Queries", PROTOCOLS, None, placeholder="The best there are", width=200)
-        budget = st.number_input("Most queries", 1, 200, None, placeholder=str(BUDGET), width=180)
+        budget = st.number_input("Most queries", 1, 200, None, placeholder="Everyone", width=180)
     if not (is_small(study) or switch("compute", "Work it out now")):
         text.headline("Upload a deployed model's responses to get its verdict.", opening)
         return
     drawn = Choice(protocol=protocol, budget=budget)
+    terms = replace(terms, train_size=terms.train_size or words.advised_terms(study, None, None).train_size)
     plan, remarks = once(_rehearsed, study, terms, drawn)
-    text.headline(prospects(plan), opening)
+    text.headline(words.prospects(plan), opening)
     table("power", pd.DataFrame(each.model_dump() for each in plan.power), _POWER)
     text.explain(
         {
@@ -108,12 +122,15 @@ def _prospects(study: Results, terms: Terms, opening: DeltaGenerator) -> None:
         }
     )
     text.sentences(remarks)
-    st.code(plan_command(study.name, terms, drawn), "bash", wrap_lines=True)
+    st.code(words.plan_command(study.name, terms, drawn), "bash", wrap_lines=True)
 
 
 def _rehearsed(study: Results, terms: Terms, drawn: Choice) -> tuple[AuditPlan, list[str]]:
     plan, remarks = make_plan(study, terms, drawn, features=False)
-    return plan, [*([] if study.record.facts.failed_checks else [plan_leak(study, plan)]), *remarks]
+    return plan, [
+        *([] if study.record.facts.failed_checks else [words.runner_and_reader(plan_leak(study, plan))]),
+        *remarks,
+    ]
 
 
 def _with_canaries(opening: DeltaGenerator) -> None:
@@ -128,7 +145,8 @@ def _with_canaries(opening: DeltaGenerator) -> None:
 
     def judge(coins: Path, later: Path, earlier: Path | None) -> Judged:
         verdict = canary_verdict(coins, later, earlier, scale)
-        return canary_document(verdict, later, earlier), verdict.as_dict()
+        document = canary_document(verdict, later, earlier, Digester(results_folder()))
+        return document, verdict.as_dict(), {"What to do next": canary_words.next_steps(verdict)}
 
     if secret is not None and after is not None:
         _show(_judged(judge, scale, secret, after, before), opening)
@@ -175,32 +193,25 @@ def _saved(upload: UploadedFile, folder: Path) -> Path:
 
 
 def _show(judged: Judged, opening: DeltaGenerator) -> None:
-    document, fields = judged
-    text.headline(document.findings[0], opening)
-    text.sentences(document.findings[1:])
-    text.caption(document.method)
-    for warning in document.warnings:
+    document, fields, said = judged
+    details, certified = document.details, statement(document.certificate)
+    assert details is not None
+    text.headline(details.findings[0], opening)
+    text.sentences(details.findings[1:])
+    text.caption(certified.findings[0])
+    for warning in document.certificate.warnings:
         text.warn(warning)
     with row():
-        for label, content, name, kind in (
-            ("Download the report", document.html(), "verdict.html", "text/html"),
-            (
-                "Download as JSON",
-                json.dumps(fields, ensure_ascii=False, indent=1),
-                "verdict.json",
-                "application/json",
-            ),
+        for label, content, name in (
+            ("Download the certificate", document.html(), "certificate.html"),
+            ("Download it with details", document.html(details=True), "verdict.html"),
+            ("Download as JSON", json.dumps(fields, ensure_ascii=False, indent=1), "verdict.json"),
         ):
-            st.download_button(label, content, name, kind, on_click="ignore", icon=":material/download:")
-    for title, lines in (
-        ("What to do next", document.next_steps),
-        ("What this verdict assumes", document.assumptions),
-        ("What the audit exposed", document.exposure),
-        ("What was tested", [f"{name}: {value}" for name, value in document.record.items()]),
-    ):
+            st.download_button(label, content, name, on_click="ignore", icon=":material/download:")
+    for title, lines in (said | {"What this verdict assumes": certified.assumptions}).items():
         text.section(title)
         text.sentences(lines)
-    for each in document.evidence:
-        text.section(each.title)
-        text.caption(each.caption)
-        table(each.title, each.rows, {name: name for name in each.rows})
+    if len(details.rows):
+        text.section(details.title)
+        text.caption(details.caption)
+        table(details.title, details.rows, {name: name for name in details.rows})

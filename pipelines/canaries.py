@@ -5,6 +5,8 @@ from typing import Any
 
 import click
 
+from .options import certificate_options, results_option
+
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 
@@ -55,7 +57,8 @@ def new(file: Path, out: Path, **options: Any) -> None:
     help="What a response is.  [default: whichever is evident]",
 )
 @click.option("--hash", "committed", metavar="HEX", help="The hash that `canary new` printed.")
-@click.option("--report", type=click.Path(dir_okay=False, path_type=Path), help="Also write one HTML page.")
+@certificate_options
+@results_option
 def verdict(
     folder: Path,
     after: Path,
@@ -63,19 +66,24 @@ def verdict(
     scale: str | None,
     committed: str | None,
     report: Path | None,
+    details: bool,
+    about: str | None,
+    gate: bool,
+    results: Path,
 ) -> None:
     """Say whether the model still remembers the deleted records."""
     import json
 
-    from engine.report.verdict import write_canary_report
+    from engine.report.verdict import canary_document
     from engine.verdict.canaries.judge import canary_verdict
+    from engine.verdict.certificate import Digester, exit_code
     from engine.wording.canaries import assumptions, explain, next_steps
 
     from .printing import note
 
     found = canary_verdict(folder, after, before, scale, committed)
     if report:
-        write_canary_report(found, report, after, before)
+        canary_document(found, after, before, Digester(results), about).write(report, details)
     click.echo(json.dumps(found.as_dict(), ensure_ascii=False, indent=1))
     warnings = [f"Warning: {warning}" for warning in found.warnings]
     note(
@@ -83,3 +91,5 @@ def verdict(
             [*explain(found), *next_steps(found), *warnings, *assumptions(found), *dict.fromkeys(found.notes)]
         )
     )
+    if gate:
+        raise click.exceptions.Exit(exit_code(found.verdict))

@@ -29,6 +29,7 @@ _TABLES = {
         "retained_advantage", "retained_tpr_1pct", "retained_tpr_0_1pct", "retained_epsilon_low",
     ),
     "The audit": ("eta", "shift_share", "error", "max_error", "budget_at_error", "advantage_at_error"),
+    "An owner who skips a quarter of the people": ("skipping_error",),
     "Before and after unlearning: the audit's queries": (
         "transcript_budget", "advantage_before", "advantage_after", "advantage_both",
     ),

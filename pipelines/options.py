@@ -46,6 +46,28 @@ set_option = click.option(
 replace_option = click.option("--replace", is_flag=True, help="Replace a different study of the same name.")
 
 
+def certificate_options(command: Command) -> Command:
+    """--report, --details, --about and --exit-code."""
+    for option in (
+        click.option(
+            "--exit-code",
+            "gate",
+            is_flag=True,
+            help="Exit with 0 if cleared, 1 if not, and 3 if inconclusive.",
+        ),
+        click.option("--about", metavar="TEXT", help="Names the model's version in the certificate."),
+        click.option("--details", is_flag=True, help="Add the evidence to the certificate. That leaks more."),
+        click.option(
+            "--report",
+            type=click.Path(dir_okay=False, path_type=Path),
+            metavar="FILE.html",
+            help="Write the certificate: one page, with nothing about any one person.",
+        ),
+    ):
+        command = option(command)
+    return command
+
+
 def view_options(command: Command) -> Command:
     """--method, --eta, --protocol, --budget and --sigma."""
     for option in (

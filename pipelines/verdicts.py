@@ -7,16 +7,21 @@ from typing import Any
 import click
 import pandas as pd
 
-from engine.report.verdict import write_verdict_report
+from engine.reading.surrogates import is_small
+from engine.report.templates import check_name
+from engine.report.verdict import verdict_document
+from engine.verdict.ask.ask import Asking
+from engine.verdict.certificate import Digester, exit_code
 from engine.verdict.responses import SCALES
 from engine.verdict.surrogates.deployed import Deployed, verify_model
-from engine.verdict.surrogates.plan import CONTROL, PROTOCOLS, Choice, agreed_plan, make_plan
-from engine.verdict.surrogates.setup import Terms
-from engine.wording.verdict import explain, exposure, next_steps
+from engine.verdict.surrogates.plan import CONTROL, PROTOCOLS, Choice, agreed_plan, make_plan, plan_leak
+from engine.verdict.surrogates.setup import CHEATS, Terms
+from engine.wording.verdict import explain, exposure, next_steps, prospects, runner_and_reader
 
+from .asking import TAKES_HEADERS, model_options
 from .opening import open_study
-from .options import Command, format_option, name_argument, results_option
-from .printing import note, show
+from .options import Command, certificate_options, format_option, name_argument, results_option
+from .printing import ConsoleProgress, note, show
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
@@ -34,6 +39,14 @@ def _terms_options(command: Command) -> Command:
             is_flag=True,
             default=None,
             help="The owner's retained set is not among the study's samples, only like them.",
+        ),
+        click.option(
+            "--cheats",
+            type=click.Choice(CHEATS),
+            help=(
+                "`work` lets an owner who skips people pass, and tests only how much was done.  [default: "
+                "all]"
+            ),
         ),
         click.option("--train-size", type=int, help="Samples that the owner trained on, D_u included."),
         click.option("--level", type=float, help="How often a verdict may be wrong.  [default: 0.05]"),
@@ -58,7 +71,7 @@ def _terms_options(command: Command) -> Command:
 @click.option(
     "--budget",
     type=click.IntRange(min=1),
-    help="The number of queries to score, besides the controls.  [default: 30]",
+    help="The number of queries to score, besides the controls.  [default: about everyone; else 30]",
 )
 @click.option("--seed", type=int, default=0, show_default=True, help="Another seed draws other queries.")
 @_terms_options
@@ -79,24 +92,27 @@ def plan(
     """Fix an audit's queries and test beforehand."""
     with open_study(results, name) as study:
         made, remarks = make_plan(study, Terms(**terms), Choice(queries, protocol, budget, seed), study_file)
+        measured = is_small(study) and not study.record.facts.failed_checks
+        leak = [runner_and_reader(plan_leak(study, made))] if measured else []
     made.write(out)
     note(
         f"Using method {made.method}, η = {made.eta:g}, level {made.level:g}. Verdicts on held-out "
         "surrogates:"
     )
     show(pd.DataFrame([row.model_dump() for row in made.power]), form)
-    for remark in remarks:
-        note(f"Warning: {remark}")
+    for sentence in (prospects(made), *leak, *(f"Warning: {remark}" for remark in remarks)):
+        note(sentence)
     note(
         f"Wrote {len(made.queries):,} queries, {len(made.having(CONTROL))} of them controls, to {out}. "
-        "Keep the file, and give the owner its hash now:"
+        f"{made.notice or 'Keep it private.'} Give the owner its hash now:"
     )
     note(made.hash)
 
 
-@click.command()
+@click.command(context_settings=TAKES_HEADERS)
 @name_argument
-@click.option("--responses", type=_FILE, help="The model's answers: a table of `sample,response`.")
+@model_options
+@click.option("--responses", type=_FILE, help="Or the model's answers: a table of `sample,response`.")
 @click.option(
     "--weights",
     type=click.Path(exists=True, path_type=Path),
@@ -111,11 +127,7 @@ def plan(
     "--plan", "plan_file", type=_FILE, help="The plan to follow; it fixes the queries and the test."
 )
 @click.option("--hash", "committed", metavar="HEX", help="The plan's hash, as agreed beforehand.")
-@click.option(
-    "--report",
-    type=click.Path(dir_okay=False, path_type=Path),
-    help="Also write the verdict as one HTML page.",
-)
+@certificate_options
 @_terms_options
 @click.option(
     "--format",
@@ -128,12 +140,16 @@ def plan(
 @results_option
 def verify(
     name: str,
+    asking: Asking | None,
     responses: Path | None,
     weights: Path | None,
     scale: str | None,
     plan_file: Path | None,
     committed: str | None,
     report: Path | None,
+    details: bool,
+    about: str | None,
+    gate: bool,
     study_file: str | None,
     form: str,
     results: Path,
@@ -141,11 +157,14 @@ def verify(
 ) -> None:
     """Give the verdict on a deployed model."""
     agreed = agreed_plan(plan_file, committed)
-    with open_study(results, name) as study:
-        deployed = Deployed(responses, weights, scale, study_file)
-        verdict = verify_model(study, deployed, Terms(**terms), agreed)
+    deployed = Deployed(responses, weights, asking, scale, study_file)
+    if report:
+        check_name(report)
+    with open_study(results, name) as study, ConsoleProgress() as progress:
+        verdict, source = verify_model(study, deployed, Terms(**terms), agreed, progress)
         if report:
-            write_verdict_report(study, verdict, report, deployed.path)
+            document = verdict_document(study, verdict, deployed.name, source, Digester(results), about)
+            document.write(report, details)
     fields = verdict.as_dict()
     if form == "json":
         click.echo(json.dumps(fields, ensure_ascii=False, indent=1))
@@ -164,3 +183,5 @@ def verify(
         note(sentence)
     if report:
         note(f"Wrote {report}.")
+    if gate:
+        raise click.exceptions.Exit(exit_code(verdict.verdict))

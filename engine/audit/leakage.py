@@ -145,7 +145,11 @@ def _predicted(cube: Cube, plan: Plan, advantage: Floats) -> Floats | None:
 
     No surrogate was asked about an unvaried sample itself, so those have no value under own queries.
     """
-    if cube.guide is None or cube.score_only or not (cube.guide.from_pilots or plan.auditor.name == Guided.name):
+    if (
+        cube.guide is None
+        or cube.score_only
+        or not (cube.guide.from_pilots or plan.auditor.name == Guided.name)
+    ):
         return None
     folds, queries = blocks.no_folds(np.arange(cube.models)), replace(plan.queries, choose=None)
     guided = Guided(cube.at(plan.method, 1), queries, folds, cube.effects(plan.method))

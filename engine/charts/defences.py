@@ -3,7 +3,7 @@
 import altair as alt
 import pandas as pd
 
-from ..reading.defences import curves
+from ..reading.defences import curves, score_curves
 from ..reading.view import View
 from ..store.reader import Results
 from .parts import ERROR_TITLE, field, floor_line, key, quantity, tooltips
@@ -70,6 +70,10 @@ def defence_curves(
             .encode(x=field("error")),
         )
     return alt.layer(*layers, height=HEIGHT + 60)
+
+
+def score_against_responses(results: Results, view: View) -> Chart:
+    return alt.layer(*_layers(score_curves(results, view), "advantage"), height=HEIGHT)
 
 
 def noise_and_repeats(results: Results, view: View) -> Chart:

@@ -81,7 +81,7 @@ select = {request}  # the deletion request
 
 [unlearn]
 methods = ["retrain"]  # or your own way of deleting, as "model.py:function"
-etas = [0.5]  # the dishonest owners to rule out; one who deleted nothing always counts
+etas = [0.75]  # an owner who deleted only this share is to be ruled out, as is one who deleted nothing
 
 [audit]
 protocols = ["forget", "random", "target"]  # where the auditor's queries come from

@@ -73,11 +73,20 @@ def _compared(results: Results, question: Question) -> pd.DataFrame:
         honest.reindex(columns=["strength", *_ACCURACIES, *losses]),
         attacks,
         audit,
+        skipping_errors(results).add_prefix("skipping_"),
         *_transcripts(results, view),
         _seconds(results, attacks.index).assign(studies=1),
     ]
     methods = [name for name in attacks.index if name == TRAINED.method or name in audits]
     return pd.concat([part.reindex(methods) for part in parts], axis=1).rename_axis("method").reset_index()
+
+
+def skipping_errors(results: Results) -> pd.DataFrame:
+    """By method, the audit error against the owner who skips people, where the study has one."""
+    columns = [f"error{end}" for end in ENDS]
+    if "coverage" not in results.columns:
+        return pd.DataFrame(columns=columns, dtype=float)
+    return results.remembered("coverage").set_index("method")[columns]
 
 
 def curves(results: Results, question: Question) -> dict[str, pd.DataFrame]:

@@ -1,13 +1,23 @@
 """The comparison of defences in a results file: its curves, and each at one audit error."""
 
+from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
 import pandas as pd
 
-from ..audit.defence.tables import Baseline, comparable, compare, usual_cases
+from ..audit.defence.tables import (
+    PLAIN,
+    QUERY_SETS,
+    SCORE_ONLY,
+    Baseline,
+    Case,
+    comparable,
+    compare,
+    usual_cases,
+)
 from ..errors import UserError
-from ..store.cubes import load_cube
+from ..store.cubes import load_cube, load_orders
 from ..store.reader import Results
 from .auditability import beats_guessing, leak_at_error
 from .view import View, completed
@@ -49,6 +59,21 @@ def curves(results: Results, view: View, against: tuple[Results, ...] = ()) -> p
     return pd.concat(frames, ignore_index=True)
 
 
+@lru_cache(maxsize=16)
+def score_curves(results: Results, view: View) -> pd.DataFrame:
+    """A plain study's first query sets under the view's protocol: as responses, and as one score."""
+    baseline = _baseline(results, str(view.method))
+    orders = load_orders(results, baseline.cube)[str(view.protocol)][:QUERY_SETS]
+    cases = [Case("none", "Every response", orders=orders), replace(SCORE_ONLY, orders=orders)]
+    return compare(baseline, str(view.method), [view.eta or 0.0], cases)
+
+
+def has_score(results: Results, view: View) -> bool:
+    """Whether all secrets share the view's queries, and those tell a cheat from an honest owner."""
+    plain = results.kind.estimated and not results.record.facts.defence
+    return plain and view.protocol in ("random", "forget") and view.eta not in (None, 1)
+
+
 def at_error(rows: pd.DataFrame, error: float) -> pd.DataFrame:
     """A row a defence, where its curve first reaches the error; or at its lowest error, if it never does.
 
@@ -79,15 +104,19 @@ def _own(results: Results, view: View, usual: bool) -> pd.DataFrame:
     if is_stored(results):
         rows = results.table("defences", **view.given())
     else:
-        cube, record, method = load_cube(results, view.method), results.record, str(view.method)
-        if not comparable(cube):
-            raise UserError(f"{results.name!r} has answers about retained samples only. Add other probes.")
-        baseline = Baseline(
-            cube, record.settings.root, record.facts.defence_budget or record.settings.audit.max_budget
-        )
-        rows = compare(baseline, method, [view.eta or 0.0], usual_cases(baseline, method) if usual else [])
+        baseline = _baseline(results, method := str(view.method))
+        cases = [PLAIN, *(usual_cases(baseline, method) if usual else [])]
+        rows = compare(baseline, method, [view.eta or 0.0], cases)
     honest = results.table("endpoints", ["validation_accuracy"], method=view.method, eta=1.0)
     return rows.assign(accuracy=honest["validation_accuracy"].astype(float).iloc[0])
+
+
+def _baseline(results: Results, method: str) -> Baseline:
+    cube, record = load_cube(results, method), results.record
+    if not comparable(cube):
+        raise UserError(f"{results.name!r} has answers about retained samples only. Add other probes.")
+    budget = record.facts.defence_budget or record.settings.audit.max_budget
+    return Baseline(cube, record.settings.root, budget)
 
 
 def _privacy(results: Results) -> str:

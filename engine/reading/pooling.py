@@ -77,7 +77,7 @@ def _numbers(values: pd.DataFrame) -> np.ndarray:
 def _range(name: str) -> tuple[float, float]:
     if "accuracy" in name or "tpr" in name:
         return 0, 1
-    return (0, np.inf) if name == "error" or name.endswith("loss") else (-1, 1)
+    return (0, np.inf) if name in ("error", "skipping_error") or name.endswith("loss") else (-1, 1)
 
 
 def _refuse_repeats(studies: Sequence[Results], settings: list[dict[str, Any]]) -> None:

@@ -13,6 +13,7 @@ _COLUMNS = {
     "forget_advantage": "U-LiRA",
     "retained_advantage": "LiRA",
     "error": "Audit error",
+    "skipping_error": "Error, skipping",
     "advantage": "Audit leak",
     "seconds": "Seconds",
     "retrain_seconds": "Retraining",

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, PlainValidator, model_validator
 
-from .section import Section
+from .section import Formerly, Section
 
 BUILT_IN = (
     "digits",
@@ -111,9 +111,9 @@ class ForgetSettings(Section):
     """Sizes of subsets of D_u that are each unlearned on their own, for γ_Q over D_u."""
     repeats: int = Field(3, ge=1, le=100, strict=True)
     """Subsets drawn of each size."""
-    copies: int = Field(0, ge=0, le=100, strict=True)
-    """Near copies of each sample of D_u to record answers to: queries that the owner is never shown."""
-    copy_change: float = Field(0.2, gt=0, le=0.5, strict=True)
+    copies: Annotated[int, Formerly(0)] = Field(2, ge=0, le=100, strict=True)
+    """Near copies of each sample of D_u to ask about, which the owner is never shown. Text has none."""
+    copy_change: Annotated[float, Formerly(0.2)] = Field(0.1, gt=0, le=0.5, strict=True)
     """How far a near copy lies from its original, as a share of the way to a random validation sample."""
 
     @property

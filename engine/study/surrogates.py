@@ -1,6 +1,6 @@
 """A study of surrogate models, trained and unlearned here or imported, whose responses are audited."""
 
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -30,6 +30,14 @@ class SurrogateStudy(Section):
     verdict: VerdictSettings = Field(default_factory=VerdictSettings)
     defence: DefenceSettings = Field(default_factory=DefenceSettings)
     store: StoreSettings = Field(default_factory=StoreSettings)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _text_has_no_copies(cls, given: Any) -> Any:
+        match given:
+            case {"model": {"kind": "language"}} if isinstance(forget := given.get("forget", {}), dict):
+                return given | {"forget": {"copies": 0} | forget}
+        return given
 
     @model_validator(mode="after")
     def _sections_agree(self) -> Self:

@@ -59,7 +59,7 @@ class Certificate(Part):
     terms: dict[str, str | bool | int | float | None]
     """What was fixed before the model was asked."""
     counts: dict[str, int]
-    warnings: list[str] = []
+    warnings: list[str]
     """About the test, never about the model's responses."""
     digests: dict[str, str]
     version: str = Field(default_factory=_version)
@@ -79,7 +79,9 @@ class Digester:
         """Of a frame as CSV, of a file, or of a folder's files in the order of their names."""
         if isinstance(source, pd.DataFrame):
             return f"HMAC-SHA-256 {self(to_csv(source).encode())}"
-        files: Iterable[Path] = sorted(filter(Path.is_file, source.iterdir())) if source.is_dir() else [source]
+        files: Iterable[Path] = (
+            sorted(filter(Path.is_file, source.iterdir())) if source.is_dir() else [source]
+        )
         digest = hmac.new(self._key, digestmod="sha256")
         for path in files:
             with path.open("rb") as file:

@@ -2,15 +2,10 @@
 
 import math
 import shlex
-from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import pandas as pd
 
-from ..design.design import Design, Request
-from ..design.kinds import design
 from ..errors import UserError
 from ..levels import LEVEL
 from ..locations import EXAMPLE_PREFIX, work_folder
@@ -24,23 +19,17 @@ from ..reading.view import View, completed
 from ..store.attributes import attribute_table
 from ..store.reader import Results
 from ..study.unlearning import method_timing
-from ..verdict.surrogates.plan import Choice, make_plan
+from ..verdict.surrogates.plan import SELDOM, AuditPlan, Choice, make_plan, plan_leak
 from ..verdict.surrogates.setup import Terms
 from . import attribute
-from .answers import FAIR_ERROR, GOOD_ERROR, USELESS_ERROR, Step, cheat
+from .answers import FAIR_ERROR, USELESS_ERROR, Step, cheat
 from .coverage import untested
 from .surrogates import direct_leak
-from .terms import QUERIES, counted, duration, figure, method_name, queries
-from .verdict import CONTROLS_LEAK, plan_command, plan_leak, prospects
+from .terms import counted, duration, figure, method_name, queries
+from .verdict import advised_terms, plan_command, prospects, runner_and_reader
 
-GAMEABLE = (
-    "An owner who recognises the forgotten samples among the queries can fake those answers, so keep the "
-    "list secret until the model can no longer be changed."
-)
 _MOST_LEFT_OUT = 0.1
 """The share of the retained data that it is reasonable to give up."""
-_DRAWN = ("random", "forget")
-"""The protocols that a plan can draw."""
 
 
 def of_surrogates(results: Results, view: View) -> list[Step]:
@@ -59,14 +48,36 @@ def of_surrogates(results: Results, view: View) -> list[Step]:
 
 
 def _about_the_audit(results: Results, view: View, point: pd.Series) -> list[Step]:
-    better = _designed(results, view, point)
-    if point["error"] <= FAIR_ERROR:
-        drawn = Choice(protocol=view.protocol, budget=view.budget) if view.protocol in _DRAWN else Choice()
-        return better or _planned(results, view, drawn)
-    better = better or _other_queries(results, view, point)
-    if better and point["error"] < USELESS_ERROR and point["error_high"] < 1:
-        return better
-    return [_distrust(results, view, point, not better), *better]
+    terms = advised_terms(results, view.method, view.eta)
+    try:
+        plan, remarks = make_plan(results, terms, Choice(), features=False)
+    except UserError as error:
+        plan, remarks = None, [str(error)]
+    works = plan is not None and (plan.cleared_on_work_alone or 0) >= SELDOM
+    if not works and point["error"] > FAIR_ERROR:
+        return [_distrust(results, view, point, True)]
+    if plan is None or not plan.calibrated:
+        step = Step("Ask this study for no verdict yet.", remarks[0])
+    else:
+        step = _certify(results, terms, plan)
+    useless = point["error"] >= USELESS_ERROR or point["error_high"] >= 1
+    return [*[_distrust(results, view, point, False)] * bool(useless), step]
+
+
+def _certify(results: Results, terms: Terms, plan: AuditPlan) -> Step:
+    gain = f"A plan fixes the test beforehand, with {queries(len(plan.queries))}. {prospects(plan)}"
+    if is_small(results):
+        gain += f" {runner_and_reader(plan_leak(results, plan))}"
+    cost = "the reader must trust whoever runs the audit."
+    if terms.train_size:
+        cost += (
+            f" The verdict holds only if the owner trained on {terms.train_size:,} samples: give the true "
+            "number."
+        )
+    asking = ("--function", "FILE.py:NAME") if results.kind.trains else ("--responses", "FILE.csv")
+    verify = _command("verify", results.name, "--plan", "plan.json", *asking, "--report", "certificate.html")
+    commands = plan_command(results.name, terms, Choice()), verify
+    return Step("Hand over a certificate, not the responses.", gain, cost, commands)
 
 
 def _distrust(results: Results, view: View, point: pd.Series, canaries: bool) -> Step:
@@ -79,7 +90,7 @@ def _distrust(results: Results, view: View, point: pd.Series, canaries: bool) ->
         row = easier.loc[easier["error"].idxmin()]
         gain += f" If the owner unlearns by {method_name(row['method'])}, the error is {row['error']:.2f}."
     if not canaries:
-        return Step("Do not rely on this audit.", gain)
+        return Step("Do not rely on these queries.", gain)
     learnt = (
         ("--text", "TEXT") if results.record.facts.scale.name == "log_likelihood" else ("--label", "LABEL")
     )
@@ -90,83 +101,6 @@ def _distrust(results: Results, view: View, point: pd.Series, canaries: bool) ->
         "the owner must train on those records, and then delete them.",
         (_command("canary", "new", "ROWS.csv", *learnt, "--pairs", "200", "--marked", "--out", "canaries"),),
     )
-
-
-def _other_queries(results: Results, view: View, point: pd.Series) -> list[Step]:
-    """The most accurate audit of this cheat that a plan can draw, if it is fair and clearly better."""
-    rows = pareto(results, View(view.method, view.eta))
-    rows = rows[rows["protocol"].isin(_DRAWN) & (rows["error"] <= FAIR_ERROR)]
-    if (rows := rows[rows["error_high"] < point["error"]]).empty:
-        return []
-    best = rows.loc[rows["error"].idxmin()]
-    step = Step(
-        f"Use {queries(int(best['budget']))} {QUERIES[best['protocol']]}.",
-        f"That takes the audit error from {point['error']:.2f} to {best['error']:.2f}, and the mean "
-        f"advantage from {point['advantage']:z.3f} to {best['advantage']:z.3f}.",
-    )
-    return _planned(results, view, Choice(protocol=best["protocol"], budget=int(best["budget"])), step)
-
-
-def _designed(results: Results, view: View, point: pd.Series) -> list[Step]:
-    """Designed queries, if they are shown to be more accurate than this audit, or to leak less."""
-    if (made := _design(results, view, point)) is None:
-        return []
-    rows = made.comparison.set_index("protocol")
-    own, rival = (
-        rows.loc["designed"],
-        rows.loc[view.protocol] if view.protocol in rows.index else rows.iloc[1],
-    )
-    sharper, safer = own["error_high"] < point["error_low"], own["advantage_high"] < rival["advantage_low"]
-    if own["error_low"] > point["error_high"] or own["error"] > FAIR_ERROR or not (sharper or safer):
-        return []
-    rivals = f"{queries(int(rival['budget']))} {QUERIES[rival.name]}"
-    gain = (
-        f"They are picked to show unlearning, and have an audit error of {own['error']:.2f}, against "
-        f"{point['error']:.2f} now. By themselves they give a mean advantage of "
-        f"{own['advantage']:z.3f}, against {rival['advantage']:z.3f} for {rivals}, with an error of "
-        f"{rival['error']:.2f}."
-    )
-    if not safer:
-        gain += " That does not show that they leak less."
-    goal = ("--max-error", f"{made.max_error:g}", "--out", "queries.csv")
-    step = Step(
-        f"Use designed queries: {len(made.queries):,} will do.",
-        gain,
-        "no training, but they suit only this method and this cheat.",
-        (_command("design", results.name, *_audited(view), *goal),),
-    )
-    with TemporaryDirectory() as folder:
-        made.write(listed := Path(folder, "queries.csv"))
-        return _planned(results, view, Choice(listed), step)
-
-
-def _design(results: Results, view: View, point: pd.Series) -> Design | None:
-    if not is_small(results) or results.record.facts.designed_on:
-        return None
-    if point["error"] <= GOOD_ERROR and not point["advantage_low"] > 0:
-        return None
-    for error in (
-        (GOOD_ERROR, FAIR_ERROR) if point["error"] > GOOD_ERROR else (max(round(point["error"], 2), 0.05),)
-    ):
-        with suppress(UserError):
-            return design(results, Request(error, method=view.method, eta=view.eta))
-    return None
-
-
-def _planned(results: Results, view: View, choice: Choice, *first: Step) -> list[Step]:
-    """`first`, and then a plan of those queries. Nothing if the study supports no such plan."""
-    terms, cost, gameable = Terms(view.method, view.eta), CONTROLS_LEAK, choice.protocol != "random"
-    gain = "It fixes the queries and the test before anyone sees the answers."
-    if is_small(results):
-        try:
-            plan, _ = make_plan(results, terms, choice, features=False)
-        except UserError:
-            return []
-        gain, cost = f"{gain} {prospects(plan)}", plan_leak(results, plan)
-        gameable = bool(plan.having("forget", "copy"))
-    cost = f"{cost[0].lower()}{cost[1:]} {GAMEABLE * gameable}".strip()
-    command = plan_command(results.name, terms, choice)
-    return [*first, Step("Agree on a plan.", gain, cost, (command,))]
 
 
 def _refuse_other_queries(results: Results, view: View, point: pd.Series, direct: float) -> Step:

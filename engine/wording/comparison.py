@@ -9,6 +9,7 @@ from ..errors import abridge
 from ..reading.auditability import beats_guessing
 from ..reading.comparison import Question, interval
 from ..store.reader import Results
+from .answers import FAIR_ERROR
 
 SHARES_APART = 0.15
 
@@ -21,6 +22,7 @@ def findings(results: Results, rows: pd.DataFrame, question: Question) -> list[s
         *forgetting(results, rows),
         *retained(rows),
         *auditability(rows, question),
+        *skipping(rows),
         *equal_error(rows, question),
         *transcripts(rows),
     ]
@@ -106,6 +108,19 @@ def auditability(rows: pd.DataFrame, question: Question) -> list[str]:
             "the forget set, so they do not cheat alike. Compare them at an equal effect, with --share."
         )
     return [f"{audit} has an error of {_extremes(known, 'error', 2)}.", *found]
+
+
+def skipping(rows: pd.DataFrame) -> list[str]:
+    known = _methods(rows, "skipping_error")
+    if known.empty:
+        return []
+    said = (
+        "Against an owner who skips a quarter of the people, an audit that asks about them all has an error "
+        f"of {_extremes(known, 'skipping_error', 2)}."
+    )
+    if len(hidden := known[known["skipping_error_low"] > FAIR_ERROR]):
+        said += f" So under {abridge(hidden['method'], 8)} an honest owner can seldom be cleared."
+    return [said]
 
 
 def equal_error(rows: pd.DataFrame, question: Question) -> list[str]:

@@ -8,6 +8,7 @@ from ..reading.defences import at_error
 from ..reading.exposed_next import ExposedNext
 from ..store.reader import Results
 from .answers import FAIR_ERROR
+from .terms import interval, queries
 
 _BLIND = 0.9
 """An audit whose error may be this high at every budget tells no one apart."""
@@ -51,6 +52,21 @@ def better_queries(rows: pd.DataFrame) -> str | None:
     if not best["error"] <= FAIR_ERROR < plain or best["error_high"] >= plain:
         return None
     return f"Random queries get no lower than {plain:.2f}, but “{best['label']}” reaches {best['error']:.2f}."
+
+
+def about_the_score(rows: pd.DataFrame) -> list[str]:
+    """The responses against their one score, at the budget of the lowest error."""
+    scored = rows[rows["defence"] == "score_only"]
+    if scored.empty:
+        return []
+    score = scored.loc[scored["error"].idxmin()]
+    plain = rows[(rows["defence"] == "none") & (rows["budget"] == score["budget"])].iloc[0]
+    return [
+        f"With {queries(score['budget'])}, the responses give a mean advantage of {plain['advantage']:z.3f} "
+        f"({interval(plain, 'advantage')}), and the audit's one score {score['advantage']:z.3f} "
+        f"({interval(score, 'advantage')}). Handing over only the score costs no accuracy, but whoever runs "
+        "the audit still sees the responses."
+    ]
 
 
 def about_noise(rows: pd.DataFrame) -> list[str]:

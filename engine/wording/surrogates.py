@@ -6,12 +6,13 @@ import pandas as pd
 
 from ..audit.compliance import Z95
 from ..levels import LEVEL
+from ..reading.comparison import skipping_errors
 from ..reading.replication import replication, top_band
 from ..reading.samples import per_view
 from ..reading.tradeoff import pareto
 from ..reading.view import View
 from ..store.reader import Results
-from .answers import CAN_IT_TELL, UNRELIABLE, WHOM, Answer, cheat, grade
+from .answers import CAN_IT_TELL, FAIR_ERROR, UNRELIABLE, WHOM, Answer, cheat, grade
 from .comparison import method_warnings
 from .coverage import untested, who_was_tested
 from .defences import study_defence
@@ -40,8 +41,20 @@ def _accuracy(results: Results, view: View, point: pd.Series) -> Answer:
         "scale where 0 is perfect and 1 is guessing."
     )
     warnings = method_warnings(results, [str(view.method)])
-    return Answer.of(
-        CAN_IT_TELL, lead, [error, _other_cheats(results, view), _method(results, view), *warnings]
+    details = [error, _other_cheats(results, view), _skipping(results, view), _method(results, view)]
+    return Answer.of(CAN_IT_TELL, lead, [*details, *warnings])
+
+
+def _skipping(results: Results, view: View) -> str:
+    rows = skipping_errors(results)
+    if view.method not in rows.index:
+        return "Whether an owner who skips some of the people can be seen was not measured."
+    row = rows.loc[view.method]
+    seen = "can" if row["error"] <= FAIR_ERROR else "can hardly" if row["error_high"] < 1 else "cannot"
+    return (
+        f"An owner who unlearns honestly but skips a quarter of the people {seen} be seen: with queries "
+        f"about all of them, the error is {row['error']:.2f} ({row['error_low']:.2f} to "
+        f"{row['error_high']:.2f})."
     )
 
 

@@ -65,6 +65,10 @@ _TERMS = {
     "gamma_raw": Term("Unwhitened γ_Q", "Eq. 55 as printed, without dividing each query by its noise."),
     "gamma_q_value": Term("γ_Q's q-value", "The q-value of γ_Q among the decoys'."),
     "r_perp": Term("Orthogonal share R⊥", "The share of the leak that the audit's accuracy does not force."),
+    "skipping_error": Term(
+        "Error against skipping",
+        "The audit error against an owner who unlearns honestly, but skips a quarter of the people.",
+    ),
     "error_in_sample": Term("Paper's error", "Eq. 57's error, fitted and scored on the same models."),
     "advantage_in_sample": Term("Paper's β_ref", "Eq. 57's advantage, fitted and scored on the same models."),
     "noise_floor": Term("Noise floor", "β_ref of decoys: what noise alone gives."),

@@ -2,45 +2,56 @@
 
 import shlex
 
-from ..audit.auditors.choice import transcript_leak
 from ..errors import abridge
 from ..levels import LEVEL
 from ..store.reader import Results
-from ..verdict.surrogates.plan import CONTROL, AuditPlan, Choice
-from ..verdict.surrogates.setup import Terms, open_setup
+from ..verdict.surrogates.leak import Leak, Seen
+from ..verdict.surrogates.plan import SELDOM, AuditPlan, Choice
+from ..verdict.surrogates.setup import Terms
 from ..verdict.surrogates.verify import Verdict
 from .answers import cheat
 from .terms import guessed_right, interval
 
 ETA = "η is the share of the agreed unlearning work that an owner ran: 0 is none of it, and 1 is all."
-CONTROLS_LEAK = (
-    "A plan adds control queries, which check that the model is like the study's, and they leak too."
-)
 _CANARIES = "a canary audit (`unlearn-audit canary new`), which assumes nothing about the model"
 
 
 def prospects(plan: AuditPlan) -> str:
-    power = {row.eta: row for row in plan.power}
+    lazy = next(row for row in plan.power if row.eta == plan.eta)
+    said = (
+        f"With this plan an honest owner is cleared {plan.cleared:.0%} of the time. "
+        f"{cheat(plan.eta).capitalize()} is accused {lazy.dishonest:.0%} of the time, and cleared "
+        f"{lazy.consistent:.0%} of the time."
+    )
+    if plan.cleared_if_skipping is not None:
+        said += (
+            f" One who skips a quarter of the people is cleared {plan.cleared_if_skipping:.0%} of the time."
+        )
+    if plan.cleared < SELDOM <= (on_work := plan.cleared_on_work_alone or 0):
+        said += (
+            f" With --cheats work, which lets such an owner pass, {on_work:.0%} of honest ones are cleared."
+        )
+    return said
+
+
+def _gain(seen: Seen) -> str:
+    named = f"{seen.significant:,} found" if seen.significant else "nobody found"
+    return f"{seen.advantage:z.3f} ({interval(vars(seen), 'advantage')}; {named})"
+
+
+def runner_and_reader(leak: Leak) -> str:
+    """Of a whole plan, controls included."""
     return (
-        f"With this plan an honest owner is cleared {power[1].consistent:.0%} of the time. "
-        f"{cheat(plan.eta).capitalize()} is accused {power[plan.eta].dishonest:.0%} of the time, and cleared "
-        f"{power[plan.eta].consistent:.0%} of the time."
+        f"Whoever runs the audit sees every response, and gains a mean advantage of {_gain(leak)} in "
+        f"guessing who is in the training set. The reader of its certificate gains {_gain(leak.reader)}."
     )
 
 
-def plan_leak(results: Results, plan: AuditPlan) -> str:
-    """What `verify` will find that the responses to all of the plan's queries expose."""
-    setup, settings = open_setup(results, plan.terms(Terms())), results.record.settings
-    found = transcript_leak(setup.cube, plan.method, setup.find(plan.ids), settings.audit, settings.seed)
-    leak = found.summary().iloc[0]
-    named = f"expose {leak['significant']:,}" if leak["significant"] else "are not shown to expose anyone"
-    return (
-        f"{CONTROLS_LEAK if plan.having(CONTROL) else ''} The answers to all {len(plan.queries):,} queries "
-        f"give a mean advantage of {leak['advantage']:z.3f} (95% interval {interval(leak, 'advantage')}), "
-        f"and {named}. Treat them as personal data."
-        + " Leaving the controls unanswered leaks less, but the verdict is then uncalibrated."
-        * bool(plan.having(CONTROL))
-    ).strip()
+def advised_terms(results: Results, method: str | None, eta: float | None) -> Terms:
+    """With the training size at which the study is calibrated, unless a plan finds that by itself."""
+    facts = results.record.facts
+    size = None if facts.owner_train_size else facts.reference_train_size or facts.train_size
+    return Terms(method, eta, train_size=size)
 
 
 def plan_command(study: str, terms: Terms, choice: Choice) -> str:
@@ -48,6 +59,7 @@ def plan_command(study: str, terms: Terms, choice: Choice) -> str:
         "--method": terms.method,
         "--eta": None if terms.eta is None else f"{terms.eta:g}",
         "--train-size": terms.train_size,
+        "--cheats": terms.cheats,
         "--queries": choice.queries and choice.queries.name,
         "--protocol": choice.protocol,
         "--budget": choice.budget,
@@ -71,7 +83,17 @@ def _outcome(verdict: Verdict) -> str:
         idle = " It looks most like one that did nothing." if verdict.eta == 0 else ""
         return f"the model was not unlearned as agreed.{idle}"
     if verdict.verdict == "consistent":
-        return f"the model responds like one that was unlearned as agreed, and not like {_owner(verdict)}."
+        nor = "" if verdict.cheats == "work" else ", nor like one that skipped a quarter of the people"
+        return (
+            f"the model responds like one that was unlearned as agreed, and not like {_owner(verdict)}{nor}."
+        )
+    if verdict.reason == "uncalibrated":
+        return "the model looks honest, but a test whose error rate cannot be trusted clears nobody."
+    if verdict.reason == "coverage":
+        return (
+            f"the model is shown not to be {_owner(verdict)}. But an owner who skipped some of the people "
+            "cannot be ruled out."
+        )
     if verdict.reason == "people":
         count = len(verdict.people)
         who = "1 forgotten person appears" if count == 1 else f"{count:,} forgotten people appear"
@@ -95,10 +117,19 @@ def _tests(verdict: Verdict) -> str:
     others = [f"{eta:g}" for eta in verdict.rules_out if eta != verdict.eta_tested]
     rejected = verdict.p_dishonest <= verdict.level
     sign = "≤" if verdict.eta_tested and rejected else "="
+    skipping = (
+        ""
+        if verdict.p_skipping is None
+        else f" Skipping a quarter of the people {result(verdict.p_skipping)}."
+    )
     return (
-        f"At the level {verdict.level:g}, honest unlearning {result(verdict.p_honest)}, and η "
-        f"{sign} {verdict.eta_tested:g} {result(verdict.p_dishonest)}."
-    ) + (f" {'Also ruled' if rejected else 'Ruled'} out: η = {', '.join(others)}." if others else "")
+        (
+            f"At the level {verdict.level:g}, honest unlearning {result(verdict.p_honest)}, and η "
+            f"{sign} {verdict.eta_tested:g} {result(verdict.p_dishonest)}."
+        )
+        + (f" {'Also ruled' if rejected else 'Ruled'} out: η = {', '.join(others)}." if others else "")
+        + skipping
+    )
 
 
 def _estimate(verdict: Verdict) -> list[str]:
@@ -142,47 +173,37 @@ def _people(verdict: Verdict) -> list[str]:
     ]
 
 
-def exposure(verdict: Verdict, by_id: bool = True) -> list[str]:
-    """What the audit's responses reveal about the people who stay in the training set."""
+def exposure(verdict: Verdict) -> list[str]:
+    """What the audit reveals about the people who stay in the training set."""
     leak = verdict.leak
-    mean = (
-        f"Over the {leak.secrets:,} memberships tested, the same responses give the {leak.auditor} auditor a "
-        f"mean advantage of {leak.advantage:z.3f} ({leak.advantage_low:z.3f} to {leak.advantage_high:z.3f}) "
-        f"in guessing who is in the training set. That is guessing right {guessed_right(leak.advantage)} of "
-        "the time, where a coin gets 50%."
-    )
     if not leak.significant and not verdict.healthy:
         return ["The study failed its health check, so it cannot say what these responses reveal."]
+    said = (
+        f"{runner_and_reader(leak)} That is over the {leak.secrets:,} memberships tested; an advantage of "
+        f"{leak.advantage:z.3f} means guessing right {guessed_right(leak.advantage)} of the time."
+    )
     if not leak.significant:
-        return [
-            mean,
-            f"No single one stands out (q < {LEVEL}). That means not detected; it does not mean safe.",
-        ]
+        return [said, "That nobody was found does not mean that everyone is safe."]
     named = abridge(f"{each.sample} ({each.advantage:.2f})" for each in leak.exposed[:5])
-    who = f", most of all {named}" * by_id
-    return [mean, f"{leak.significant:,} of them leak more than chance explains (q < {LEVEL}){who}."]
+    return [said, f"Those found leak more than chance explains (q < {LEVEL}), most of all {named}."]
 
 
-def assumptions(verdict: Verdict) -> list[str]:
-    return [
-        "The model is compared with models trained for this audit, so the owner must have used the same "
-        f"data, training recipe and unlearning method ({verdict.method}). The fit check withholds the "
-        "verdict where they visibly differ; it can miss a small difference.",
-        "The responses are the deployed model's own. An owner who recognises the queries and alters the "
-        "responses to them can pass.",
-        f"The queries and the test were fixed before the responses were seen. Then about {verdict.level:.0%} "
-        "of honest owners, or fewer, are accused, and as few of the tested dishonest ones are cleared.",
-        "An owner who left out only some of the people is caught only if they leave a strong trace: one "
-        "that is larger than the variation between honest models.",
-        "The test is whether the agreed procedure was run. It does not show that the procedure removes "
-        "every trace of the data.",
-    ]
+def details_leak(verdict: Verdict) -> str:
+    if not verdict.healthy:
+        return "These details tell about the people who stay in the training set. How much is not known."
+    return (
+        "These details tell about the people who stay in the training set. The responses behind them give a "
+        f"mean advantage of {_gain(verdict.leak.details or verdict.leak)} in guessing who that is, against "
+        f"{_gain(verdict.leak.reader)} for the certificate alone."
+    )
 
 
 def next_steps(verdict: Verdict) -> list[str]:
     """The most pressing first."""
     if verdict.verdict == "consistent":
-        steps = ["Keep the plan and the responses with this verdict, and audit again when the model changes."]
+        steps = [
+            "Hand over the certificate (--report), delete the plan, and audit again when the model changes."
+        ]
     elif verdict.verdict == "dishonest" or verdict.people:
         steps = ["Ask the owner to check the deletion and run it again, then audit with a new plan."]
     else:
@@ -191,6 +212,13 @@ def next_steps(verdict: Verdict) -> list[str]:
             "unlike": [
                 "Check the ids, and that each response is on the stated scale. If they are right, give the "
                 f"study the owner's real data and recipe, or run {_CANARIES}."
+            ],
+            "uncalibrated": ["Remove the cause that the warnings name, and verify again."],
+            "coverage": [
+                "To show that nobody was skipped, the owner must delete by a method under which that can be "
+                "seen, such as retraining. To test only that the work was done, give --cheats work."
+                if verdict.p_skipping is not None
+                else "Give the study an owner who skips people, as the warning says, and verify again."
             ],
             "between": ["Ask the owner whether the unlearning ran to its end, then audit with a new plan."],
         }.get(str(verdict.reason), [f"Make a new plan with more queries or a lower η, or run {_CANARIES}."])

@@ -11,9 +11,7 @@ from engine.reading.view import View
 from engine.spreadsheet import to_csv
 from engine.store.reader import Results
 from engine.verdict.surrogates.plan import Choice
-from engine.verdict.surrogates.setup import Terms
-from engine.wording.advice import GAMEABLE
-from engine.wording.verdict import CONTROLS_LEAK, plan_command
+from engine.wording.verdict import advised_terms, plan_command
 
 from ..widgets import text
 from ..widgets.address import number, row, switch
@@ -64,7 +62,12 @@ def show(study: Results, view: View, usual: float) -> None:
         text.caption("To use them, set `audit.queries` to this file and run the study again.")
         return
     if (made.queries["role"] != "validation").any():
-        text.warn(GAMEABLE)
-    text.caption(f"To use them, fix them in a plan, and give the owner its hash first. {CONTROLS_LEAK}")
-    command = plan_command(study.name, Terms(made.method, made.eta), Choice(Path("queries.csv")))
+        text.warn("An owner who recognises these queries can fake its answers, so keep the list secret.")
+    text.caption(
+        "To use them, fix them in a plan. That adds control queries, which can leak more than the design "
+        "saves: `plan` prints the leak of the whole."
+    )
+    command = plan_command(
+        study.name, advised_terms(study, made.method, made.eta), Choice(Path("queries.csv"))
+    )
     st.code(command, "bash", wrap_lines=True)

@@ -143,7 +143,14 @@ def leaks(
     )
 
 
-def transcript_leak(cube: Cube, method: str, probes: Ints, settings: AuditSettings, seed: int, score: Callable[[Ints], Floats] | None = None) -> Leaks:
+def transcript_leak(
+    cube: Cube,
+    method: str,
+    probes: Ints,
+    settings: AuditSettings,
+    seed: int,
+    score: Callable[[Ints], Floats] | None = None,
+) -> Leaks:
     """What the responses to `probes`, or only their `score`, tell about each secret."""
     queries = replace(Queries.for_all(cube, np.sort(probes)[None]), score=score)
     folds = blocks.folds(np.arange(cube.models), cube.block)

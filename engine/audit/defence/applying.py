@@ -79,9 +79,9 @@ def defence_facts(study: SurrogateStudy | ImportedStudy) -> dict[str, object]:
     facts: dict[str, object] = {"defence_budget": longest_transcript(study)}
     if study.defence.score_only:
         facts["defence"] = (
-            f"This study's held-out advantages are the reader's, with {describe(study.defence)}. Whoever runs "
-            "the audit still sees the responses, which the paper's estimates and `compare`'s transcripts "
-            "describe."
+            f"This study's held-out advantages are the reader's, with {describe(study.defence)}. Whoever "
+            "runs the audit still sees the responses, which the paper's estimates and `compare`'s "
+            "transcripts describe."
         )
     elif study.defence.active:
         facts["defence"] = (

@@ -45,6 +45,7 @@ class Case:
     """How often each query is asked, and its answers averaged."""
 
 
+PLAIN = Case("none", "No defence")
 SCORE_ONLY = Case("score_only", "Only the score is handed over", DefenceSettings(score_only=True))
 
 
@@ -113,8 +114,7 @@ def own_case(baseline: Baseline, defence: DefenceSettings, allowed: Ints | None)
 def compare(
     baseline: Baseline, method: str, etas: Sequence[float], cases: Sequence[Case], progress: Progress = SILENT
 ) -> pd.DataFrame:
-    """A row a case, η and budget, after those of the undefended audit."""
-    cases = [Case("none", "No defence"), *cases]
+    """A row a case, η and budget."""
     progress.start(f"Comparing defences of {method}", len(cases))
     frames: list[pd.DataFrame] = []
     for case in cases:
@@ -222,7 +222,7 @@ def defence_tables(
             baseline,
             method,
             plain.etas,
-            own + (usual_cases(baseline, method) if defence.compare else []),
+            [PLAIN, *own, *(usual_cases(baseline, method) if defence.compare else [])],
             progress,
         )
         for method in plain.methods

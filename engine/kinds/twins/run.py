@@ -34,7 +34,8 @@ def run(study: TwinsStudy, job: Job) -> None:
         raise UserError(
             "Twins differ by less than a GPU's fast arithmetic rounds away. Leave out --device cuda."
         )
-    started, data = time.perf_counter(), prepare(study.data, study.forget, SecretsSettings(), seed=study.seed)
+    started, forget = time.perf_counter(), study.forget.model_copy(update={"copies": 0})
+    data = prepare(study.data, forget, SecretsSettings(), seed=study.seed)
     setup = Setup(data.dataset, data.split, study.model, study.train, study.seed, "cpu")
     targets, notes, warnings = _choose_targets(data, study), list(data.notes), list(data.warnings)
     queries = generator(study.seed, "queries").permutation(data.split.validation)[: study.audit.budgets[-1]]

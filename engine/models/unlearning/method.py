@@ -60,7 +60,9 @@ class Context:
         trained = make_stack(setup, group, weights)
         rows = setup.split.forget if forget is None else forget
         every = np.ones((len(group), len(rows)), bool)
-        return cls(setup, settings, group, make_feed(setup), trained, trained.copy(), rows, every, rate or 0.0)
+        return cls(
+            setup, settings, group, make_feed(setup), trained, trained.copy(), rows, every, rate or 0.0
+        )
 
     @property
     def epochs(self) -> int:

@@ -87,8 +87,5 @@ def person_p_values(responses: Floats, honest: Floats, ranking: Ranking) -> tupl
     ours, theirs = (
         np.stack([(group - mean) / spread for mean, spread in fits], axis=2) for group in (responses, honest)
     )
-    p_values = np.empty(responses.shape)
-    largest = theirs.max(1)
-    for query in range(responses.shape[1]):
-        p_values[:, query] = ranking.p_values(ours[:, query], largest)
+    p_values = ranking.p_values(ours, theirs.max(1))
     return p_values, ours.mean(2)

@@ -68,6 +68,11 @@ class VerdictTest:
             eta: HonestyScore.fit(honest, self._scored(eta), self.ranking) for eta in self.widened if eta != 1
         }
 
+    @cached_property
+    def _against_skipping(self) -> HonestyScore:
+        assert self.skipping is not None
+        return HonestyScore.fit(self._scored(1), self.skipping[:, self.queries.scored], self.ranking)
+
     def decide(self, responses: Floats, rehearsal: bool = False) -> Decisions:
         """For N × T responses."""
         ranking, own = replace(self.ranking, rehearsal=rehearsal), responses[:, self.queries.scored]
@@ -101,14 +106,15 @@ class VerdictTest:
         verdicts[unlike | (named.any(1) & (verdicts == "consistent"))] = "inconclusive"
         p_skipping = np.full(len(responses), np.nan)
         if self.skipping is not None:
-            skipping = self.skipping[:, self.queries.scored]
-            score = HonestyScore.fit(self._scored(1), skipping, self.ranking)
-            p_skipping = ranking.p_values(score(own), score(skipping))
+            score = self._against_skipping
+            p_skipping = ranking.p_values(score(own), score(self.skipping[:, self.queries.scored]))
         uncovered = self.needs_coverage & (verdicts == "consistent") & ~(p_skipping <= self.level)
         verdicts[uncovered] = "inconclusive"
         if not rehearsal:
             p_people[unlike & ~self._others_fit(responses, named & unlike[:, None])] = np.nan
-        return Decisions(verdicts, p_honest, p_etas, p_skipping, uncovered, (p * open_).max(0), unlike, p_people, excess)
+        return Decisions(
+            verdicts, p_honest, p_etas, p_skipping, uncovered, (p * open_).max(0), unlike, p_people, excess
+        )
 
     def weights(self, probes: Ints) -> Floats:
         """Of the score that the verdict and the estimate rest on: a `Queries.score` of the scored probes."""

@@ -42,7 +42,8 @@ class Deployed:
     def __post_init__(self) -> None:
         if sum(each is not None for each in (self.responses, self.weights, self.asking)) != 1:
             raise UserError(
-                "A verdict needs the model's answers. Give one of --url, --function, --responses and --weights."
+                "A verdict needs the model's answers. Give one of --url, --function, --responses and "
+                "--weights."
             )
 
     @property
@@ -62,11 +63,16 @@ def verify_model(
     asked = plan or make_plan(results, terms, Choice(), model.study_file)[0]
     source: Source
     if (asking := model.asking) is not None:
-        source = answers(plan_queries(asked, asking.classes), asking.model, batch=asking.batch, progress=progress)
+        source = answers(
+            plan_queries(asked, asking.classes), asking.model, batch=asking.batch, progress=progress
+        )
         verdict = verify_responses(results, source, terms, asked)
     else:
         assert model.weights is not None
-        source, verdict = model.weights, _verify_weights(results, model.weights, terms, asked, model.study_file)
+        source, verdict = (
+            model.weights,
+            _verify_weights(results, model.weights, terms, asked, model.study_file),
+        )
     return verdict if plan else replace(verdict, plan=None, warnings=[*verdict.warnings, NO_PLAN]), source
 
 
@@ -95,4 +101,6 @@ def _verify_weights(
     random = generator(0, setup.digest, values.tobytes().hex())
     values = release(values, results.record.settings.defence, budget, random).astype(np.float64)
     verdict = judge(results, setup, Responses(setup.find(asked.ids), values), asked, asked.designed_on)
-    return replace(verdict, warnings=[_ENCODING] * (encoded and verdict.reason == "unlike") + verdict.warnings)
+    return replace(
+        verdict, warnings=[_ENCODING] * (encoded and verdict.reason == "unlike") + verdict.warnings
+    )

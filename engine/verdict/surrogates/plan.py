@@ -69,6 +69,7 @@ class AuditPlan(Envelope):
     train_size: int | None
     other_data: bool
     cheats: str | None = None
+    calibrated: bool | None = None
     designed_on: int = Field(ge=0)
     power: list[Power]
     cleared_if_skipping: float | None = None
@@ -145,7 +146,8 @@ def make_plan(
     ids = known.ids[probes].tolist()
     roles = known.roles[scored].tolist() + [CONTROL] * len(controls)
     test = setup.test(setup.queries(probes, probes[len(scored) :]), designed_on)
-    remarks = [*calibration_problems(results, setup, test), *caveats(results, setup, test)]
+    problems = calibration_problems(results, setup, test)
+    remarks = [*problems, *caveats(results, setup, test)]
     about: list[dict[str, Any]] = [{} for _ in ids]
     classes = types = None
     try:
@@ -166,6 +168,7 @@ def make_plan(
         train_size=setup.train_size,
         other_data=bool(terms.other_data),
         cheats=terms.cheats,
+        calibrated=not problems,
         designed_on=designed_on,
         power=_power(setup, test),
         cleared_if_skipping=None if test.skipping is None else test.power(test.skipping)["consistent"],
@@ -176,7 +179,9 @@ def make_plan(
         queries=[Query(sample=s, role=role, **more) for s, role, more in zip(ids, roles, about, strict=True)],
     )
     if plan.cleared < SELDOM:
-        remarks.append(f"This plan would clear an honest owner only {plan.cleared:.0%} of the time. {_remedy(plan)}")
+        remarks.append(
+            f"This plan would clear an honest owner only {plan.cleared:.0%} of the time. {_remedy(plan)}"
+        )
     return plan, remarks
 
 
@@ -186,7 +191,8 @@ def _remedy(plan: AuditPlan) -> str:
     if (on_work := plan.cleared_on_work_alone or 0) >= SELDOM:
         return (
             "These queries cannot tell it from an owner who skips people. Unlearn by a method under which "
-            f"that shows, such as retraining. With --cheats work, which ignores that cheat, it is {on_work:.0%}."
+            "that shows, such as retraining. With --cheats work, which ignores that cheat, it is "
+            f"{on_work:.0%}."
         )
     return "Try other queries, an --eta farther from 1, or a canary audit."
 

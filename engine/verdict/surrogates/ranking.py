@@ -41,19 +41,26 @@ class Ranking:
 
     def leads(self, models: Floats, surrogates: Floats) -> Floats:
         """N × `size`: how far each model scores above each surrogate. A tie is below zero."""
-        theirs = self.held_out(surrogates)
-        theirs = theirs + _TIE * (1 + np.abs(theirs))
-        if not self.rehearsal:
-            return np.asarray(models[:, self._own_fold] - theirs)
-        leads = models[np.arange(self.size), self._own_fold][:, None] - theirs
-        # A surrogate's own other endpoints are no independent comparison.
-        np.fill_diagonal(leads, np.inf)
-        return np.asarray(leads)
+        return np.asarray(models[:, self._own_fold] - self._bars(surrogates))
 
     def p_values(self, models: Floats, surrogates: Floats) -> Floats:
-        """(1 + the surrogates that score at least as high)/(M + 1)."""
-        higher = (self.leads(models, surrogates) <= 0).sum(1) * self.size / (self.size - self.rehearsal)
+        """(1 + the surrogates that score at least as high)/(M + 1), for N × … × K scores."""
+        bars, folds = self._bars(surrogates), self._own_fold
+
+        def as_high(bars: Floats, scores: Floats) -> Ints:
+            return len(bars) - np.sort(bars).searchsorted(scores)
+
+        if self.rehearsal:
+            own = models[np.arange(self.size), ..., folds]
+            # A surrogate's own other endpoints are no independent comparison.
+            higher = (as_high(bars, own) - (bars >= own.T).T) * self.size / (self.size - 1)
+        else:
+            higher = np.sum([as_high(bars[folds == k], models[..., k]) for k in range(len(self.folds))], 0)
         return np.asarray((1 + higher) / (1 + self.size))
+
+    def _bars(self, surrogates: Floats) -> Floats:
+        theirs = self.held_out(surrogates)
+        return np.asarray(theirs + _TIE * (1 + np.abs(theirs)))
 
 
 @dataclass(frozen=True)

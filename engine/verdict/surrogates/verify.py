@@ -6,14 +6,12 @@ from typing import Any, Literal
 import numpy as np
 
 from ...arrays import Ints
-from ...audit.auditors.choice import Leaks, transcript_leak
 from ...errors import UserError, abridge
-from ...levels import LEVEL
 from ...store.reader import Results
 from ..certificate import Certificate, Estimate
 from ..responses import Responses, Source, read_responses, responses_table
 from .caveats import calibration_problems, caveats
-from .decision import Decisions, VerdictTest
+from .decision import Decisions
 from .leak import Leak, measure_leak
 from .plan import CONTROL, PERSON, AuditPlan
 from .setup import A_PROBE, AuditSetup, Terms, listed_probes, open_setup
@@ -219,5 +217,3 @@ def _people(setup: AuditSetup, probes: Ints, decided: Decisions) -> list[Person]
         if not np.isnan(p_values[at]):
             found.setdefault(names[at], Person(names[at], float(p_values[at]), float(excess[at])))
     return list(found.values())
-
-
