@@ -23,7 +23,7 @@ def write_study(acs: Path, folder: Path, model: str) -> Path:
         f"data = {{source = 'train.csv', validation = 'test.csv', id = '{ID}', label = '{LABEL}'}}\n"
         f"model.kind = '{model}'\n"
         "forget.select = 'request.csv'\n"
-        "unlearn = {methods = ['retrain'], etas = [0.5]}\n"
+        "unlearn = {methods = ['retrain'], etas = [0.75]}\n"
         "audit = {protocols = ['forget', 'random'], repeats = 5}\n",
         encoding="utf-8",
     )

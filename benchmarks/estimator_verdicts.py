@@ -15,43 +15,46 @@ import pandas as pd
 from scipy.special import logit
 
 import unlearn_audit
-from engine.arrays import Floats, Strings
+from engine.arrays import Floats
 from engine.store.reader import Results
-from engine.verdict.surrogates.setup import CONTROLS, Terms, open_setup
+from engine.verdict.ask.queries import plan_queries
+from engine.verdict.surrogates.plan import CONTROL, AuditPlan, Choice, make_plan
+from engine.verdict.surrogates.setup import Terms, open_setup
 from engine.workfolder.checkpoints import cached_arrays
 
-from .acs_owner import DELETED, EXAMPLES, ID, LABEL, ROWS, write_study
+from .acs_owner import DELETED, EXAMPLES, ID, LABEL, write_study
 
-KEPT = {"retrained": 0, "kept 10": 10, "lazy": DELETED}
+KEPT = {"retrained": 0, "kept a third": 13, "kept half": 20, "deleted nobody": DELETED}
 
 
-def owners_responses(folder: Path, ids: Strings, kept: int, owners: int) -> Floats:
-    """Owners × `ids`, in margins."""
-    train, test = (pd.read_csv(folder / name, index_col=ID) for name in ("train.csv", "test.csv"))
-    asked, build = pd.concat([train, test]).loc[ids], runpy.run_path(str(EXAMPLES / "forest.py"))["build"]
-    random, found = np.random.default_rng(kept), []
+def owners_responses(folder: Path, plan: AuditPlan, kept: int, owners: int) -> dict[str, Floats]:
+    """Owners × the plan's queries, in margins."""
+    train, asked = pd.read_csv(folder / "train.csv", index_col=ID), plan_queries(plan).rows
+    build = runpy.run_path(str(EXAMPLES / "forest.py"))["build"]
+    random, labels, found = np.random.default_rng(kept), [int(str(each.label)) for each in plan.queries], []
     for _ in range(owners):
         rows = train.drop(random.permutation(train.index[:DELETED].to_numpy())[kept:])
         model = build(int(random.integers(2**31))).fit(rows.drop(columns=LABEL), rows[LABEL])
-        found.append(model.predict_proba(asked.drop(columns=LABEL))[np.arange(len(ids)), asked[LABEL]])
-    return np.asarray(logit(found))
+        found.append(model.predict_proba(asked)[np.arange(len(labels)), labels])
+    return {"margins": logit(found)}
 
 
 def judge(folder: Path, owners: int) -> None:
     with Results(folder / "forest.duckdb") as results:
-        setup = open_setup(results, Terms(train_size=ROWS))
-    probes, random = setup.cube.probes, np.random.default_rng(0)
+        plan, _ = make_plan(results, Terms(), Choice(), str(folder / "study.toml"))
+        setup = open_setup(results, plan.terms(Terms()))
+    asked = setup.find(plan.ids)
+    test = setup.test(setup.queries(asked, setup.find(plan.having(CONTROL))))
+    print(f"calibrated: {plan.calibrated}; queries on D_u itself: {len(plan.having('forget'))}")
     for name, kept in KEPT.items():
-        make = partial(owners_responses, folder, probes.ids[probes.roles != "retained"], kept, owners)
-        saved = cached_arrays(folder / f"owners-{kept}-{owners}.npz", lambda: {"margins": make()})  # noqa: B023
-        found: Counter[str] = Counter()
-        for margins in setup.cube.scale.clip(saved["margins"]):
-            # As `plan` draws them by default: 30 forgotten people are scored, and the rest only checked.
-            people = random.permutation(probes.having("forget"))
-            asked = np.append(people, random.choice(probes.having("validation"), CONTROLS, replace=False))
-            audit = setup.test(setup.queries(asked, asked[30:]))
-            found.update(map(str, audit.decide(margins[None, audit.queries.probes]).verdicts))
-        print(f"{name}, of {owners}: {dict(found.most_common())}", flush=True)
+        make = partial(owners_responses, folder, plan, kept, owners)
+        margins = cached_arrays(folder / f"owners-{kept}-{owners}.npz", make)["margins"]
+        decided = test.decide(setup.cube.scale.clip(margins[:, asked.argsort()]))
+        counts = Counter(decided.verdicts.tolist())
+        print(
+            f"{name}, of {owners}: {dict(counts)}; {decided.uncovered.sum()} more with --cheats work",
+            flush=True,
+        )
 
 
 def main() -> None:
@@ -62,7 +65,7 @@ def main() -> None:
     arguments = parser.parse_args()
     if not (arguments.folder / "forest.duckdb").exists():
         study = write_study(arguments.acs, arguments.folder, f"{EXAMPLES / 'forest.py'}:build")
-        sizes = {"train.models": 64, "verdict.references": 128}
+        sizes = {"train.models": 16, "verdict.references": 128}
         unlearn_audit.run(study, sizes, name="forest", results=arguments.folder).close()
     judge(arguments.folder, arguments.owners)
 

@@ -131,7 +131,7 @@ def _audit(opening: DeltaGenerator, study: Results) -> None:
         view = view_controls(study, "protocol", "budget", *([] if by_share else ["eta"]))
     question = once(reading.settled, study, Question(view, share))
     rows = once(reading.compare, study, question)
-    _say(opening, words.auditability(rows, question))
+    _say(opening, [*words.auditability(rows, question), *words.skipping(rows)])
     _estimates(study, question, "error")
     if len(once(reading.dishonest_owners, study, question)):
         chart("methods-error-by-share", charts.error_by_share_chart, study, question)
