@@ -60,6 +60,16 @@ def generated(
     }
 
 
+def skipping(arrays, share=0.25, seed=0):
+    """Fresh unit noise around the honest means. A random `share` of D_u is left where η = 0 would leave it."""
+    rng, forget = np.random.default_rng([seed, 1]), np.flatnonzero(arrays["role"] == "forget")
+    honest, shift = arrays["honest"], 2 * (arrays["dishonest"][0] - arrays["honest"])[:, forget].mean()
+    responses = rng.normal(honest[:, forget].mean(), size=honest.shape)
+    for own in responses:
+        own[rng.permutation(forget)[: round(share * len(forget))]] += shift
+    return responses
+
+
 def with_effects(size=0.1, own=0.0, **options):
     """`generated`, where each secret moves every shared probe a little, with the guide that says how."""
     arrays, rng = generated(own=own, **options), np.random.default_rng(7)

@@ -1,14 +1,15 @@
 import numpy as np
 import pytest
 
-from tests.cubes import LIGHT, generated
+from tests.cubes import LIGHT, generated, skipping
 
 
 @pytest.fixture
 def arrays():
     """64 surrogates and one more block, whose models stand in for deployed ones. Margins are near 3."""
     made = generated(models=72, secrets=20, validation=20, forget=30, shift=1.5)
-    return made | {name: made[name] + 3 for name in ("honest", "dishonest")} | {"train_size": np.array(1000)}
+    made |= {name: made[name] + 3 for name in ("honest", "dishonest")}
+    return made | {"train_size": np.array(1000), "skipping": skipping(made)}
 
 
 @pytest.fixture
@@ -16,6 +17,7 @@ def study(arrays, command, tmp_path):
     first = {
         "honest": arrays["honest"][:64],
         "dishonest": arrays["dishonest"][:, :64],
+        "skipping": arrays["skipping"][:64],
         "member": arrays["member"][:64],
     }
     np.savez(tmp_path / "study.npz", **arrays | first)

@@ -41,7 +41,11 @@ def test_a_canary_audit_runs_from_python_to_its_report(tmp_path):
         return [[0.5 if pd.isna(label) else float(label == str(each)) for each in classes] for label in known]
 
     responses = ua.ask(folder, tmp_path / "after.csv", function=lookup)
-    found = ua.canary_verdict(folder, responses, hash=made["hash"], report=tmp_path / "verdict.html")
+    options = {"hash": made["hash"], "report": tmp_path / "verdict.html", "results": tmp_path}
+    found = ua.canary_verdict(folder, responses, **options)
+    page = (tmp_path / "verdict.html").read_text()
+    assert "are not gone from the model" in page and "<tr>" not in page and "p = " not in page
+    ua.canary_verdict(folder, responses, details=True, **options)
     page = (tmp_path / "verdict.html").read_text()
     assert found["verdict"] == "remembered" and "Remembered:" in page and made["hash"] in page
     assert page.count("<tr>") == 1 + 30

@@ -16,7 +16,7 @@ LEVEL = 0.05
 def setup_of(cube, models, eta=0.5):
     block = cube.block if models % cube.block == 0 else models
     first = replace(cube.mapped(lambda margins: margins[:models]), member=cube.member[:models], block=block)
-    return AuditSetup(first, cube.methods[0], eta, LEVEL, None, None)
+    return AuditSetup(first, cube.methods[0], eta, LEVEL, None, None, cheats="work")
 
 
 def built(setup, probes, designed_on=0, unscored=()):

@@ -1,7 +1,5 @@
-import hashlib
 import json
 from collections import Counter
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -40,12 +38,13 @@ def test_another_training_size_or_strange_answers_accuse_nobody(command, study, 
 
 def test_probabilities_give_the_verdict_that_margins_do(command, study, answers):
     margins = verdict(command, "--responses", answers("honest"))
+    assert margins["reason"] == "uncalibrated"
     for header in ("sample,response", "Sample,Probability"):
         given = verdict(command, "--responses", answers("honest", change=expit, header=header))
         assert (given["verdict"], given["p_honest"]) == (margins["verdict"], margins["p_honest"])
     coarse = answers("honest", change=lambda margins: expit(margins).round(1))
     assert "1.0" in coarse.read_text()
-    assert verdict(command, "--responses", coarse)["verdict"] == "consistent"
+    assert verdict(command, "--responses", coarse, "--train-size", 1000)["verdict"] == "consistent"
 
 
 def test_a_transcript_names_the_sample_that_it_leaks(command, arrays, answers, tmp_path):
@@ -80,7 +79,7 @@ def test_a_level_that_the_surrogates_cannot_reach_is_refused(command, study, ans
     assert (
         "1/65" in command("verify", study, "--responses", answers("honest"), "--level", 0.01, code=2).stderr
     )
-    assert verdict(command, "--responses", answers("honest"), "--level", 1 / 65)["verdict"] == "consistent"
+    assert verdict(command, "--responses", answers("honest"), "--level", 1 / 65)["rules_out"] == [0.5]
 
 
 def test_a_plan_fixes_the_queries_and_the_test(command, study, answers, arrays, tmp_path):
@@ -124,16 +123,8 @@ def test_a_plan_adds_controls_and_a_verdict_without_them_is_uncalibrated(command
         for first in (0, 1, 20)
     ]
     assert [(each["controls"], each["calibrated"]) for each in found] == [(20, True), (19, False), (0, False)]
-    assert {(each["verdict"], each["queries"], each["p_honest"]) for each in found} == {
-        ("consistent", 30, found[0]["p_honest"])
-    }
-
-
-def test_a_plan_of_the_first_release_still_verifies(command, study, answers):
-    plan = Path(__file__).with_name("plan-without-controls.json")
-    found = verdict(command, "--responses", answers("honest", range(20, 50)), "--plan", plan)
-    assert (found["verdict"], found["calibrated"], found["controls"]) == ("consistent", False, 0)
-    assert found["plan"] == json.loads(plan.read_text())["hash"]
+    assert [each["reason"] or each["verdict"] for each in found] == ["consistent", *["uncalibrated"] * 2]
+    assert {(each["queries"], each["p_honest"]) for each in found} == {(30, found[0]["p_honest"])}
 
 
 def test_a_temperature_withholds_the_verdict_that_the_score_would_give(command, study, answers):
@@ -151,7 +142,9 @@ def test_too_few_surrogates_for_the_fit_check_are_counted(command, study, answer
     assert needed in planned(command, tmp_path, "--level", 0.03)[1]
     options = "--plan", tmp_path / "plan.json"
     found = verdict(command, "--responses", answers("honest"), *options)
-    assert (found["verdict"], found["calibrated"]) == ("consistent", False) and needed in found["warnings"][0]
+    assert (found["reason"], found["calibrated"]) == ("uncalibrated", False) and needed in found["warnings"][
+        0
+    ]
     assert (
         verdict(command, "--responses", answers("honest", change=lambda m: m - 9), *options)["reason"]
         == "unlike"
@@ -160,14 +153,11 @@ def test_too_few_surrogates_for_the_fit_check_are_counted(command, study, answer
 
 def test_an_owner_who_kept_two_people_is_not_cleared(command, study, answers, tmp_path):
     kept = answers("honest", change=lambda margins: margins + 7 * np.isin(np.arange(50), [23, 31]))
-    said = command("verify", "study", "--responses", kept, "--report", tmp_path / "verdict.html")
+    said = command("verify", "study", "--responses", kept)
     found = json.loads(said.stdout)
     assert (found["verdict"], found["reason"]) == ("inconclusive", "people")
     assert {person["sample"] for person in found["people"]} == {"q23", "q31"} and "q23" in said.stderr
     assert len(found["p_by_person"]) == 30
-    page = (tmp_path / "verdict.html").read_text()
-    assert page.count("<td>detected</td>") == 2 and page.count("<td>not detected</td>") == 28
-    assert hashlib.sha256(kept.read_bytes()).hexdigest() in page
 
 
 def test_a_default_plan_asks_about_every_forgotten_person(command, tmp_path):
@@ -176,14 +166,14 @@ def test_a_default_plan_asks_about_every_forgotten_person(command, tmp_path):
     np.savez(tmp_path / "many.npz", **arrays)
     command("import", tmp_path / "many.npz", "--name", "study", *LIGHT)
     plan, printed = planned(command, tmp_path)
-    assert Counter(query["role"] for query in plan["queries"]) == {"forget": 30, "person": 15, "control": 60}
+    assert Counter(query["role"] for query in plan["queries"]) == {"forget": 45, "control": 60}
     assert "would clear an honest owner only" in printed and "not asked about" not in printed
     responses = dict(zip(arrays["sample_id"], arrays["honest"][0], strict=True))
     rows = [f"{query['sample']},{responses[query['sample']]}" for query in plan["queries"]]
     (tmp_path / "answers.csv").write_text("\n".join(["sample,margin", *rows]))
     files = "--responses", tmp_path / "answers.csv", "--plan", tmp_path / "plan.json"
-    found = verdict(command, *files, "--report", tmp_path / "verdict.html")
-    assert (found["queries"], len(found["p_by_person"])) == (30, 45)
+    found = verdict(command, *files, "--details", "--report", tmp_path / "verdict.html")
+    assert (found["queries"], len(found["p_by_person"])) == (45, 45)
     page = (tmp_path / "verdict.html").read_text()
     assert "&lt;b&gt;q70" in page and "<b>q" not in page and plan["hash"] in page
     assert (

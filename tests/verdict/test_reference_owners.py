@@ -15,7 +15,7 @@ FOLDER = Path(__file__).parents[1] / "reference" / "owners"
 @pytest.mark.parametrize("planned", [True, False])
 def test_verdicts_are_right_or_withheld(planned):
     cube = cube_of(dict(np.load(FOLDER / "surrogates.npz")))
-    setup = AuditSetup(cube, cube.methods[0], 0.5, 0.05, 450, 450)
+    setup = AuditSetup(cube, cube.methods[0], 0.5, 0.05, 450, 450, cheats="work")
     # A plan does not score its controls; a file without a plan is scored whole.
     queries = setup.queries(np.arange(90), cube.probes.having("validation") if planned else ())
     test = setup.test(queries, setup.designed_on(queries.probes))
