@@ -61,7 +61,7 @@ def generated(
 
 
 def skipping(arrays, share=0.25, seed=0):
-    """Fresh unit noise around the honest means. A random `share` of D_u is left where η = 0 would leave it."""
+    """Fresh unit noise around the honest means. A random `share` of D_u is left as at η = 0."""
     rng, forget = np.random.default_rng([seed, 1]), np.flatnonzero(arrays["role"] == "forget")
     honest, shift = arrays["honest"], 2 * (arrays["dishonest"][0] - arrays["honest"])[:, forget].mean()
     responses = rng.normal(honest[:, forget].mean(), size=honest.shape)
