@@ -75,7 +75,7 @@ def browser(results: Path, studies: list[str]) -> None:
         for study in studies:
             print(f"\n{study}: seconds from a click on another η until every chart is painted.")
             for address in PLACES:
-                tab.goto(f"{server.url}/{address}?study={study}&other={study}")
+                tab.goto(f"{server.url}/{address}?study={study}&other={study}&key={server.key}")
                 drawn(tab)
                 if times := list(_clicks(tab)):
                     print(f"  {address:<11} {statistics.median(times):.2f}")
@@ -113,7 +113,8 @@ def readers(results: Path) -> None:
         tabs = [context.new_page() for _ in range(READERS)]
         for _ in range(ROUNDS):
             for tab in tabs:
-                tab.goto(f"{server.url}/{next(addresses)}?study=live&other=live", wait_until="commit")
+                url = f"{server.url}/{next(addresses)}?study=live&other=live&key={server.key}"
+                tab.goto(url, wait_until="commit")
             # Writing starts once a page is being drawn, and every page redraws when it ends.
             tabs[0].locator("h1").wait_for()
             write()

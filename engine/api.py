@@ -224,7 +224,7 @@ class Study:
         chart: Chart = draw(name, Subject(self._results, _view(view), _text(secret))).configure(**config())
         return chart
 
-    def report(self, out: str | Path, *, content: bool = True, top: int = 20, **view: Any) -> None:
+    def report(self, out: str | Path, *, content: bool = False, top: int = 20, **view: Any) -> None:
 
         write_report(self._results, Path(out), _view(view), content, top)
 
@@ -297,11 +297,12 @@ def figures(
     format: str = "pdf",
     results: str | Path | None = None,
     secret: str | int | None = None,
+    content: bool = False,
     **view: Any,
 ) -> list[Path]:
     """One study's figures, or several studies' pooled comparison. Returns the pictures' paths."""
     with _opened(studies, results) as opened:
-        written = write_figures(opened, Path(out), format, _view(view), _text(secret))
+        written = write_figures(opened, Path(out), format, _view(view), _text(secret), content)
         return [each for each in written if isinstance(each, Path)]
 
 

@@ -146,7 +146,7 @@ def _exposed(study: Results, chosen: AttackView) -> None:
     section("Whom the model exposes and imputation doesn't")
     sentences([once(words.exposure, study, chosen)])
     if not lists_people(study):
-        inform("The study was stored with `store.previews = false`, so it does not say who they are.")
+        inform("An id here would give away that person's value. For the list, set `store.previews = true`.")
     elif len(rows := attribute_table(study, "exposed", chosen.without("k"))):
         own = rows[["sample", "runs_exposed", "runs_attacked"]]
         theirs = exposed_columns(rows).rename(columns={name: f"{name} (table)" for name in own})

@@ -22,6 +22,7 @@ from . import (
     tradeoff,
     verdict,
 )
+from .widgets.access import offer_unlocking
 from .widgets.address import controls
 from .widgets.links import PLACES, keep_place, link
 from .widgets.studies import choose_study, is_running, opened, watch_folder
@@ -66,6 +67,7 @@ def draw(address: str) -> None:
     with st.sidebar:
         st.html('<p class="brand">unlearn-audit</p>')
         name = choose_study()
+        offer_unlocking()
         keep_place(address)
         _menu(address, name)
         watch_folder()

@@ -18,6 +18,7 @@ from engine.wording.findings import answers, what_to_do
 from engine.wording.key_figures import audit_figures
 from engine.wording.terms import DECOYS, method_name, term
 
+from .widgets.access import visible_files, visible_work
 from .widgets.exhibits import chart, table
 from .widgets.links import go, link
 from .widgets.memory import once
@@ -66,6 +67,7 @@ def show(study: Results) -> None:
 def list_studies() -> None:
     """Shown whether or not a study opens."""
     rows = once(_listed, folder_state())
+    rows = rows[rows["name"].isin([*visible_files(), *(work.name for work in visible_work())])]
     if rows.empty:
         return
     section("All studies")

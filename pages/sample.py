@@ -6,13 +6,13 @@ from streamlit.delta_generator import DeltaGenerator
 
 from engine.charts.secret_detail import effects_chart, forgetting_chart, responses_chart, roc_chart
 from engine.charts.tradeoff import tradeoff_chart
+from engine.reading.content import load_previews, why_no_content
 from engine.reading.people import own_responses, similar_ids
 from engine.reading.predictions import unvaried
 from engine.reading.secret_detail import secret_detail
 from engine.reading.selection import labels
 from engine.reading.tradeoff import Lens
 from engine.reading.view import View
-from engine.store.previews import load_previews
 from engine.store.reader import Results
 from engine.wording.convex import removal
 from engine.wording.headlines import about_predicted, queries_headline, sample_headline
@@ -90,11 +90,11 @@ def _identity(study: Results, view: View, found: pd.Series) -> None:
     )
     if preview["image"] is None and preview["row"] is None:
         cards(figures)
-        caption(f"{rank} The results file keeps no picture or row of it.")
+        caption(f"{rank} {why_no_content(study)}")
         return
     left, right = st.columns([1, 3] if preview["row"] is None else [2, 3], gap="medium")
     with left:
-        show_content(preview)
+        show_content(study, preview)
         caption(rank)
     with right:
         cards(figures, 2)
@@ -106,7 +106,7 @@ def _no_secret(study: Results, view: View, sample: str, opening: DeltaGenerator)
         headline(role_headline(sample, "retained"), opening)
         predicted = [f"Its predicted advantage is {figure(each)}." for each in untested["predicted"].dropna()]
         sentences([*predicted, once(about_predicted, study, view)])
-        show_content(preview)
+        show_content(study, preview)
         return
     if preview["role"] is None:
         headline(f"“{study.name}” holds no sample with the id “{sample}”.", opening)
@@ -121,7 +121,7 @@ def _no_secret(study: Results, view: View, sample: str, opening: DeltaGenerator)
     headline(role_headline(sample, preview["role"]), opening)
     left, right = st.columns([2, 3], gap="medium")
     with left:
-        show_content(preview)
+        show_content(study, preview)
         caption(f"{_label(study, view, preview)}Role: {preview['role']}.")
     if preview["role"] != "forget":
         return

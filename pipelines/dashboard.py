@@ -3,12 +3,18 @@
 import os
 import socket
 import sys
+import threading
+import time
+import webbrowser
+from contextlib import suppress
 from ipaddress import IPv4Address, IPv6Address, ip_address
 from pathlib import Path
 
 import click
 
+from engine.dashboard_key import KEY, dashboard_key
 from engine.errors import UserError
+from engine.files import atomic
 from engine.locations import RESULTS_VARIABLE
 from unlearn_audit._source import ROOT
 
@@ -16,6 +22,8 @@ from .options import results_option
 
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 _USUAL_PORTS = range(8501, 8601)
+_OPENING_PAGE = "open-dashboard.html"
+_TRIES = 600
 
 
 @click.command()
@@ -25,7 +33,7 @@ _USUAL_PORTS = range(8501, 8601)
     default="127.0.0.1",
     show_default=True,
     metavar="ADDRESS",
-    help="The IP address to listen on. The dashboard has no login, and shows personal data.",
+    help="The IP address to listen on. The dashboard has no encryption, and shows personal data.",
 )
 @click.option(
     "--allow-host",
@@ -43,19 +51,45 @@ def app(port: int | None, host: str, names: tuple[str, ...], no_browser: bool, r
     own = "localhost" if address.is_unspecified else str(address)
     allowed = list(dict.fromkeys([*_LOOPBACK, own, *names]))
     site = f"[{own}]" if ":" in own else own
-    click.echo(f"The dashboard is at http://{site}:{port}, on the studies in {results}. Ctrl-C stops it.")
+    url = f"http://{site}:{port}/?{KEY}={dashboard_key(results)}"
+    click.echo(f"The dashboard of the studies in {results} is at\n\n  {url}\n")
+    click.echo("Whoever has the key in that address can see your data. Ctrl-C stops the dashboard.")
     if not address.is_loopback:
         click.echo(
-            "Warning: other machines can reach it. It has no login and shows personal data, so put a proxy "
-            f"that authenticates in front. It answers to {', '.join(allowed)}; --allow-host adds a name.",
+            "Warning: other machines can reach it. It has no login but the key, and no encryption, so put "
+            f"a proxy with TLS in front. It answers to {', '.join(allowed)}; --allow-host adds a name.",
             err=True,
         )
     flags = [f"--server.address={address}", f"--server.port={port}", "--logger.hideWelcomeMessage=true"]
     flags += [f"--server.allowedHosts={name}" for name in allowed]
     flags += [f"--server.corsAllowedOrigins=https://{name}" for name in names]
     # As flags too, because a STREAMLIT_… variable would outrank the shipped settings.
-    flags += ["--browser.gatherUsageStats=false", *["--server.headless=true"] * no_browser]
+    flags += ["--browser.gatherUsageStats=false", "--server.headless=true"]
+    if not no_browser and _has_screen():
+        threading.Thread(
+            target=_open_browser, args=(url, (own, port), results.absolute()), daemon=True
+        ).start()
     _serve(flags, results)
+
+
+def _has_screen() -> bool:
+    """Without one, a text browser would take over the terminal."""
+    return sys.platform != "linux" or any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "BROWSER")))
+
+
+def _open_browser(url: str, server: tuple[str, int], results: Path) -> None:
+    """By way of a private file, because every user of the machine can read a browser's command line."""
+    page = results / _OPENING_PAGE
+    try:
+        with atomic(page) as partial:
+            partial.write_text(f'<!doctype html><meta http-equiv="refresh" content="0;url={url}">\n')
+    except UserError:
+        return
+    for _ in range(_TRIES):
+        with suppress(OSError), socket.create_connection(server, 1):
+            webbrowser.open(page.as_uri())
+            return
+        time.sleep(0.2)
 
 
 def _address(host: str) -> IPv4Address | IPv6Address:

@@ -21,10 +21,12 @@ from .printing import note
 )
 @click.option(
     "--content/--no-content",
-    default=True,
-    help="Show or leave out the listed samples' labels, rows and images.  [default: show]",
+    default=False,
+    help="Name the most exposed samples, with their labels, rows and images.  [default: name nobody]",
 )
-@click.option("--top", type=click.IntRange(min=0), default=20, show_default=True, help="Samples to list.")
+@click.option(
+    "--top", type=click.IntRange(min=0), default=20, show_default=True, help="Samples that --content lists."
+)
 @view_options
 @results_option
 def report(name: str, out: Path | None, content: bool, top: int, results: Path, **axes: Any) -> None:
@@ -34,7 +36,7 @@ def report(name: str, out: Path | None, content: bool, top: int, results: Path, 
         out = out or Path(f"{study.name}.html")
         if problem := write_report(study, out, View(**axes), content, top):
             note(f"The report has no charts. {problem}")
-    note(f"Wrote {out}.")
+    note(f"Wrote {out}. " + ("Share it as you would the data." if content else "It names nobody."))
 
 
 @click.command()
@@ -48,15 +50,22 @@ def report(name: str, out: Path | None, content: bool, top: int, results: Path, 
 )
 @click.option("--format", "form", type=click.Choice(["pdf", "svg", "png"]), default="pdf", show_default=True)
 @click.option("--secret", metavar="ID", help="A fixed target z*, as in the paper.  [default: the mean]")
+@click.option("--content", is_flag=True, help="Of your own data, give ids in the CSVs and draw the samples.")
 @view_options
 @results_option
 def figures(
-    names: tuple[str, ...], out: Path, form: str, secret: str | None, results: Path, **axes: Any
+    names: tuple[str, ...],
+    out: Path,
+    form: str,
+    secret: str | None,
+    content: bool,
+    results: Path,
+    **axes: Any,
 ) -> None:
     """Draw the paper's figures from a study, each with a CSV of its data.
 
     With several names, draw their pooled comparison of methods.
     """
     with open_studies(results, names) as studies:
-        for written in write_figures(studies, out, form, View(**axes), secret):
+        for written in write_figures(studies, out, form, View(**axes), secret, content):
             note(written) if isinstance(written, str) else click.echo(written)

@@ -28,11 +28,11 @@ def list_(form: str, results: Path) -> None:
 
 @click.command()
 @name_argument
+@click.option("--all", "everything", is_flag=True, help="Remove the results file too.")
 @results_option
-def clean(name: str, results: Path) -> None:
-    """Remove a study's checkpoints. Its results file stays."""
+def clean(name: str, everything: bool, results: Path) -> None:
+    """Remove a study's checkpoints, or with --all its results too."""
 
-    freed = claim.clean(results, name)
-    click.echo(
-        f"Removed the checkpoints of {name}: {decimal(freed)}." if freed else f"{name} has no checkpoints."
-    )
+    freed = claim.clean(results, name, everything)
+    what = "the results and checkpoints" if everything else "the checkpoints"
+    click.echo(f"Removed {what} of {name}: {decimal(freed)}." if freed else f"{name} has no checkpoints.")

@@ -35,7 +35,7 @@ COMMANDS = {
     "attributes": ("attributes:attributes", "Show attribute attacks beside imputation."),
     "report": ("documents:report", "Write one HTML page about a study, to read offline or print."),
     "figures": ("documents:figures", "Draw the paper's figures from a study, each with a CSV of its data."),
-    "clean": ("listing:clean", "Remove a study's checkpoints. Its results file stays."),
+    "clean": ("listing:clean", "Remove a study's checkpoints, or with --all its results too."),
     "app": ("dashboard:app", "Open the dashboard."),
 }
 

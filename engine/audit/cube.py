@@ -13,6 +13,7 @@ from .guide import Effects, Guide
 
 ROLES = ("validation", "forget", "copy", "retained")
 SecretKind = Literal["sample", "group", "property"]
+GROUP_OF = "group of "
 
 
 class Endpoint(NamedTuple):
@@ -91,7 +92,7 @@ class Cube:
         if self.secrets.kind == "sample":
             return self
         ids = [
-            f"{self.secrets.kind} {place + 1}" if probe < 0 else f"group of {self.probes.ids[probe]}"
+            f"{self.secrets.kind} {place + 1}" if probe < 0 else GROUP_OF + self.probes.ids[probe]
             for place, probe in enumerate(self.secrets.probe)
         ]
         return replace(self, secrets=replace(self.secrets, ids=np.array(ids)))

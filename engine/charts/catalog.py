@@ -35,6 +35,8 @@ class Subject:
     results: Results
     asked: View = View()  # noqa: RUF009 (a View is frozen)
     sample: str | None = None
+    named: bool = True
+    """Whether a caption may give a sample's id."""
 
     @property
     def view(self) -> View:
@@ -119,7 +121,7 @@ def _of_secret(
         title,
         suits,
         lambda of: draw(of.results, of.view, of.secret),
-        lambda of: f"The target z* is {of.secret}. {about}".strip(),
+        lambda of: f"The target z* is {of.secret if of.named else 'one retained sample'}. {about}".strip(),
     )
 
 
@@ -270,6 +272,10 @@ CHARTS = {
     ),
     "neurons": _of_attack("The most correlated neurons", attributes.neuron_correlations, attacks.control),
 }
+
+
+SHOWS_ROWS = ("decision-surface",)
+"""The charts that draw the samples themselves."""
 
 
 def chart_names(results: Results) -> list[str]:

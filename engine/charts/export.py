@@ -74,19 +74,34 @@ def _rendered(function: str, spec: dict[str, Any], **options: Any) -> Any:
     return done.stdout
 
 
+def nameless(chart: Chart) -> Chart:
+    """A copy whose marks stand for nobody in particular. An SVG describes each mark with its row's values."""
+    copy: Chart = chart.copy(deep=True)
+    blanked: dict[int, pd.DataFrame] = {}
+    for part in list(_parts(copy)):
+        if "sample" in (rows := part.data):
+            # In the order of their ids, the rows could still be matched to people.
+            by = list(rows.select_dtypes("float")) or list(rows.columns.drop("sample"))
+            part.data = blanked.setdefault(
+                id(rows), rows.assign(sample="").sort_values(by, ignore_index=True)
+            )
+    return copy
+
+
 def chart_data(chart: Chart) -> pd.DataFrame:
     """The rows that the chart was drawn from. Where layers have their own tables, `layer` numbers them."""
-    frames = list({id(frame): frame for frame in _frames(chart)}.values())
+    frames = list({id(part.data): part.data for part in _parts(chart)}.values())
     if len(frames) < 2:
         return frames[0] if frames else pd.DataFrame()
     numbered = [frame.assign(layer=place) for place, frame in enumerate(frames, 1)]
     return pd.concat(numbered, ignore_index=True)
 
 
-def _frames(chart: Any) -> Iterator[pd.DataFrame]:
-    if isinstance(data := chart._get("data"), pd.DataFrame):
-        yield data
+def _parts(chart: Any) -> Iterator[Any]:
+    """Those that have a table of their own."""
+    if isinstance(chart._get("data"), pd.DataFrame):
+        yield chart
     for nesting in ("layer", "hconcat", "vconcat", "concat", "spec"):
         if (inner := chart._get(nesting)) is not alt.Undefined:
             for part in inner if isinstance(inner, list) else [inner]:
-                yield from _frames(part)
+                yield from _parts(part)

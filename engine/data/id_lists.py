@@ -12,6 +12,7 @@ from ..study.data import DataSettings
 from .columns import is_id_name
 from .dataset import Source
 from .grid import plain_name
+from .messages import Message
 from .tables import Table, read_table
 
 OWN_NAMES = ("sample", "sample_id")
@@ -114,10 +115,11 @@ def _doubts(table: Table, name: str, data: DataSettings, source: Source) -> list
             "writes one for a Series. If so, replace it with 'sample'; if not, put that word above it."
         )
     if skipped := [cell for cell in table.titles if cell in source.ids]:
-        doubts.append(
+        text = (
             f"{table.name} has {abridge(skipped)} above its header, where ids are not read. If they belong "
             "to the list, move them below it."
         )
+        doubts.append(Message(text, [abridge(skipped)]))
     for other in table.columns:
         flags = set(table.cells[other].str.casefold())
         if other != name and len(flags) > 1 and (flags - {""} <= _FLAGS or flags & _NOT_GRANTED):

@@ -26,7 +26,7 @@ def previews(data: StudyData) -> pd.DataFrame:
     own = membership.own_rows[membership.own_rows >= 0]
     rows = np.unique(np.concatenate([split.validation, split.forget, split.copies, own]))
     labels = np.array(dataset.classes, dtype=object)[dataset.labels[rows]]
-    samples = pd.DataFrame({"sample": dataset.ids[rows], "label": labels, **content(dataset, rows)})
+    samples = pd.DataFrame({"sample": dataset.ids[rows], "label": labels, **content(shown(dataset), rows)})
     if not isinstance(membership, GroupMembership):
         return samples
     sizes = np.bincount(membership.secret_of[membership.secret_of >= 0])
@@ -37,10 +37,14 @@ def previews(data: StudyData) -> pd.DataFrame:
     return pd.concat([samples, pd.DataFrame({"sample": membership.ids, "row": about})], ignore_index=True)
 
 
-def content(dataset: Dataset, rows: Ints) -> dict[str, Any]:
-    features = dataset.features
-    if dataset.table is not None:
-        return {"row": _records(dataset.table.iloc[rows], max(VALUES_KEPT, CELLS_KEPT // len(rows)))}
+def shown(dataset: Dataset) -> pd.DataFrame | NDArray[Any]:
+    return dataset.features if dataset.table is None else dataset.table
+
+
+def content(features: pd.DataFrame | NDArray[Any], rows: Ints) -> dict[str, Any]:
+    """The `row` or the `image` of these rows, of a table or an array."""
+    if isinstance(features, pd.DataFrame):
+        return {"row": _records(features.iloc[rows], max(VALUES_KEPT, CELLS_KEPT // len(rows)))}
     if features.ndim == 4:
         low, high = float(features.min()), float(features.max())
         gain = 255 / (high - low or 1)

@@ -16,6 +16,7 @@ from .column_types import FEW, distinct_cells, with_dates
 from .columns import is_id_name, matching
 from .dataset import Source
 from .id_lists import listed_rows
+from .messages import NOT_STORED, without_private
 from .sources import are_tables, read_source, source_paths
 from .splitting import split_rows
 from .tables import Table
@@ -26,6 +27,8 @@ SMALL = 5_000
 LARGE = 100_000
 LARGE_IMAGES = 2_000
 _MARKER = re.compile(r"[^\w\s]{1,3}|n|x|nd|nr|n\.a\.?|none|nil|missing|unknown|#\S+[!?]", re.IGNORECASE)
+_LEFT_OUT = re.compile(f"(:| from)? {re.escape(NOT_STORED)}")
+"""A study file is shared and committed, so its comments quote no cell."""
 
 _TEMPLATE = """\
 # A study of {name}. Run it with `unlearn-audit run` and this file's path.
@@ -162,7 +165,12 @@ def starter_study(
         data=_data_lines(data, folder),
         hints=_hints(source, data),
         sections=sections,
-        notes=_comment([*source.notes, *(f"Warning: {warning}" for warning in source.warnings)]),
+        notes=_comment(
+            [
+                *(_LEFT_OUT.sub("", note) for note in without_private(source.notes)),
+                *(f"Warning: {text}" for text in without_private(source.warnings)),
+            ]
+        ),
     )
     return Starter(text, (*source.notes, *guesses), source.warnings)
 

@@ -16,9 +16,10 @@ from ..study.paths import portable
 from ..study.section import Section
 from ..study.surrogates import SurrogateStudy
 from ..study.twins import TwinsStudy
-from ..workfolder.claim import begun_with, claim
+from ..workfolder.claim import begun_with, claim, record_origin
 from ..workfolder.job import STAGES, Job
 from ..workfolder.manifest import read_manifest, stored_settings
+from ..workfolder.origin import Origin
 from ..workfolder.status import RecordedProgress
 from .surrogates.run import run as run_surrogates
 
@@ -67,7 +68,11 @@ def launch(study: Section, job: Job) -> None:
         )
     with claim(job.path.parent, job.name, settings, job.replace):
         progress = RecordedProgress(job.progress, job.work, kind)
+        reads_data = job.stages != ("audit",)
+        origin = Origin.of(study) if reads_data else None
         _run(study, replace(job, progress=progress))
+        if reads_data:
+            record_origin(job.path.parent, job.name, origin)
         progress.finish(_AFTER[job.stages[-1]], published="audit" in job.stages)
 
 

@@ -1,32 +1,51 @@
-"""Reading a convex study: any η, σ, T or z*, recomputed exactly from the stored weights."""
+"""Reading a convex study: any η, σ, T or z*, recomputed exactly from the stored weights or the data."""
 
 from functools import lru_cache
 from typing import Any
 
 import pandas as pd
 
+from ..data.messages import without_private_settings
 from ..errors import UserError
+from ..kinds.convex.run import solve
 from ..kinds.convex.solution import Solution
 from ..kinds.convex.tables import load_solution
 from ..kinds.convex.targets import at_noise
 from ..store.reader import Results
-from ..study.convex import MOST_ETA, SIGMA_RANGE
+from ..store.record import StoredSettings
+from ..study.convex import MOST_ETA, SIGMA_RANGE, ConvexStudy
+from .content import unchanged_origins
 from .view import View
 
 
 def recomputable(results: Results) -> bool:
-    return "weights" in results.columns
+    return "weights" in results.columns or (results.kind.closed_form and _own_study(results) is not None)
 
 
-@lru_cache(maxsize=4)
 def solution(results: Results) -> Solution:
     if not recomputable(results):
         raise UserError(
             f"The study {results.name!r} was stored without its samples and weights, so it holds only means "
-            "over secrets, and each secret at the study's own η and largest budget. Run it with "
-            "store.previews = true."
+            "over secrets, and each secret at the study's own η and largest budget. More takes its "
+            "data, unchanged and where it was, or a run with store.previews = true."
         )
-    return load_solution(results)
+    return _solution(results)
+
+
+@lru_cache(maxsize=4)
+def _solution(results: Results) -> Solution:
+    study = _own_study(results)
+    return load_solution(results) if study is None else solve(study)
+
+
+def _own_study(results: Results) -> ConvexStudy | None:
+    """Other studies of the same data may have other settings, so only its own note will do."""
+    studies = (origin.convex for origin in unchanged_origins(results))
+    return next((each for each in studies if each and _same(each, results)), None)
+
+
+def _same(study: ConvexStudy, results: Results) -> bool:
+    return without_private_settings(StoredSettings.of(study).given) == results.record.settings.given
 
 
 def secret_tradeoff(results: Results, secret: str | None, view: View) -> pd.DataFrame:

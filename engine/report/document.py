@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..charts.catalog import CHARTS, Subject, chart_names
-from ..charts.export import NoRenderer, to_svg
+from ..charts.catalog import CHARTS, SHOWS_ROWS, Subject, chart_names
+from ..charts.export import NoRenderer, nameless, to_svg
 from ..data.messages import without_private
 from ..reading.replication import top_band
 from ..reading.view import View, completed
@@ -19,8 +19,6 @@ from . import tables
 from .tables import recipe
 from .templates import TEMPLATES, check_name, save
 
-_SHOWS_CONTENT = ("decision-surface",)
-
 
 @dataclass(frozen=True)
 class Picture:
@@ -31,9 +29,9 @@ class Picture:
 
 
 def write_report(
-    results: Results, out: Path, view: View | None = None, content: bool = True, top: int = 20
+    results: Results, out: Path, view: View | None = None, content: bool = False, top: int = 20
 ) -> str | None:
-    """`content` is the listed samples' labels, rows and images. Their ids are always given.
+    """Only with `content` does it name anyone: the `top` samples, with their labels, rows and images.
 
     Returns why the charts were left out, if they were.
     """
@@ -41,11 +39,12 @@ def write_report(
     chosen = completed(results, view) if results.kind.audits or (view and view.given()) else None
     listed = (
         chosen is not None
+        and content
         and top > 0
         and results.record.facts.secrets > 1
         and not results.record.facts.failed_checks
     )
-    subject, band, no_pictures = Subject(results, chosen or View()), top_band(results), None
+    subject, band, no_pictures = Subject(results, chosen or View(), named=content), top_band(results), None
     try:
         pictures, papers_pictures = (
             _pictures(subject, each, content) for each in (OF_THE_AUDIT, OF_THE_PAPER)
@@ -65,13 +64,13 @@ def write_report(
         pictures=pictures,
         papers_pictures=papers_pictures,
         no_pictures=no_pictures,
-        exposed=tables.most_exposed(results, chosen, top, content) if chosen and listed else None,
+        exposed=tables.most_exposed(results, chosen, top) if chosen and listed else None,
         replication=on_other_models(results, chosen, "advantage", band) if chosen and listed else None,
         share=100 - band.low,
         content=content,
         warnings=results.record.warnings if content else without_private(results.record.warnings),
         details=tables.details(results, chosen),
-        recipe=recipe(results.record),
+        recipe=recipe(results.record, content),
     )
     save(page, out)
     return no_pictures
@@ -79,14 +78,19 @@ def write_report(
 
 def _pictures(subject: Subject, guides: dict[str, str], content: bool) -> list[Picture]:
     available = chart_names(subject.results)
+
+    def drawn(name: str) -> bytes:
+        chart = CHARTS[name].draw(subject)
+        return to_svg(chart if content else nameless(chart)).encode()
+
     return [
         Picture(
             CHARTS[name].title,
             # As an image, an SVG can run nothing, whatever text a study put in it.
-            tables.data_address("image/svg+xml", to_svg(CHARTS[name].draw(subject)).encode()),
+            tables.data_address("image/svg+xml", drawn(name)),
             guide,
             str(CHARTS[name].caption(subject) or ""),
         )
         for name, guide in guides.items()
-        if name in available and (content or name not in _SHOWS_CONTENT)
+        if name in available and (content or name not in SHOWS_ROWS)
     ]

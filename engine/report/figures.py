@@ -7,7 +7,7 @@ from itertools import chain, product
 from pathlib import Path
 
 from ..charts import export
-from ..charts.catalog import Subject, chart_names, draw
+from ..charts.catalog import SHOWS_ROWS, Subject, chart_names, draw
 from ..charts.methods import has_estimates, intervals_chart
 from ..charts.theme import Chart
 from ..errors import UserError, suggest
@@ -17,6 +17,7 @@ from ..reading.pooling import pool
 from ..reading.view import View, checked, choices
 from ..spreadsheet import to_csv
 from ..store.reader import Results
+from ..study.own_data import is_public
 from ..wording.pooling import caveats
 
 _FORMS = {"svg": lambda chart: export.to_svg(chart).encode(), "png": export.to_png, "pdf": export.to_pdf}
@@ -36,16 +37,23 @@ _COMPARED = ("accuracy", "loss", "forget", "retained", "error", "leak")
 
 
 def write_figures(
-    studies: Sequence[Results], folder: Path, form: str, view: View, sample: str | None = None
+    studies: Sequence[Results],
+    folder: Path,
+    form: str,
+    view: View,
+    sample: str | None = None,
+    content: bool = False,
 ) -> Iterator[Path | str]:
     """Yields each picture's path once it and the CSV of its data are written, or a remark.
 
-    Of several studies, only their pooled comparison of methods is drawn.
+    Of several studies, only their pooled comparison of methods is drawn. Figures of the user's own data
+    name nobody and show no row without `content`.
     """
     if form not in _FORMS:
         raise UserError(f"{form!r} is no format of a figure. {suggest(form, _FORMS)}")
     first, several = studies[0], len(studies) > 1
-    figures = [] if several else [_figures(Subject(first, view, sample))]
+    content = content or is_public(first.record.settings.root)
+    figures = [] if several else [_figures(Subject(first, view, sample), content)]
     if several or (first.kind.estimated and view.method is None and len(first.record.facts.methods) > 1):
         pooled = pool(studies, Question(view))
         yield from (f"Figures of methods: {sentence}" for sentence in caveats(pooled))
@@ -58,6 +66,7 @@ def write_figures(
         if isinstance(chart, str):
             yield f"Left out {stem}: {chart}"
             continue
+        chart = chart if content else export.nameless(chart)
         data = to_csv(export.chart_data(chart)).encode()
         for suffix, content in ((form, _FORMS[form](chart)), ("csv", data)):
             with atomic(folder / f"{stem}.{suffix}") as partial:
@@ -65,7 +74,7 @@ def write_figures(
         yield folder / f"{stem}.{form}"
 
 
-def _figures(subject: Subject) -> Iterator[tuple[str, Chart | str]]:
+def _figures(subject: Subject, content: bool) -> Iterator[tuple[str, Chart | str]]:
     results, available = subject.results, chart_names(subject.results)
     if results.kind.audits:
         asked, offered = checked(results, subject.asked), choices(results)
@@ -79,7 +88,9 @@ def _figures(subject: Subject) -> Iterator[tuple[str, Chart | str]]:
                 panel = replace(subject, asked=replace(asked, method=method, eta=eta))
                 yield f"{stem}-{re.sub(r'[^A-Za-z0-9_]+', '-', method)}-eta{eta:g}", draw(name, panel)
     for stem, name in _ONCE.items():
-        if name in available:
+        if name in available and name in SHOWS_ROWS and not content:
+            yield stem, "It shows the samples themselves, so it needs --content."
+        elif name in available:
             try:
                 yield stem, draw(name, subject)
             except UserError as error:

@@ -9,17 +9,19 @@ from typing import Any
 
 import pandas as pd
 
+from ..data.messages import NOT_STORED, without_private_settings
 from ..levels import LEVEL
 from ..reading.attribute import focus
+from ..reading.content import load_previews
 from ..reading.selection import labels, ranked
 from ..reading.tradeoff import pareto
 from ..reading.view import View, choices
 from ..store.attributes import attribute_table
 from ..store.kinds import KINDS
-from ..store.previews import load_previews
 from ..store.reader import Results
 from ..store.record import StudyRecord
 from ..study.assignments import assignments
+from ..study.own_data import is_public
 from ..wording.description import accuracies
 from ..wording.terms import attack_name, figure, term
 
@@ -64,14 +66,12 @@ def data_address(kind: str, content: bytes) -> str:
     return f"data:{kind};base64,{b64encode(content).decode()}"
 
 
-def most_exposed(results: Results, view: View, count: int, content: bool) -> Table:
+def most_exposed(results: Results, view: View, count: int) -> Table:
     rows = ranked(results, view, "advantage").dropna(subset="advantage").head(count)
     named = results.kind.exact or (rows["q_value"] < LEVEL).any()
     title = "The most exposed" if named else "The highest scores, all of which chance can explain"
-    labelled = content and labels(results, view)
+    labelled = labels(results, view)
     table = _table(title, rows, [name for name in _SECRETS if labelled or name != "label"])
-    if not content:
-        return table
     contents = [
         _content(preview) for preview in load_previews(results, rows["sample"].tolist()).to_dict("records")
     ]
@@ -133,8 +133,16 @@ def _content(preview: dict[str, Any]) -> Content:
     return Content(None, cells[:_MOST_CELLS], max(0, len(cells) - _MOST_CELLS))
 
 
-def recipe(record: StudyRecord) -> Recipe:
+def recipe(record: StudyRecord, content: bool = True) -> Recipe:
+    """Without `content`, no setting quotes a cell of the user's data or names a sample."""
     settings, files = record.settings.given, record.settings.files
+    if not content and not is_public(settings):
+        settings = without_private_settings(settings)
+    if not content and settings.get("twins", {}).get("samples"):
+        settings["twins"] = settings["twins"] | {"samples": [NOT_STORED]}
+    if is_public(settings) and record.settings.previews:
+        # Or whoever reuses the file for their own data would store its rows.
+        settings["store"] = settings.get("store", {}) | {"previews": None}
     if KINDS[record.kind].trains:
         lines = "".join(f"{key} = {value}\n" for key, value in assignments(settings))
         return Recipe("unlearn-audit run study.toml", lines, files)

@@ -65,8 +65,8 @@ def attribute_table(results: Results, table: str, selection: AttackView | None =
         )
     if table == "exposed" and not lists_people(results):
         raise UserError(
-            f"{results.name!r} was stored with store.previews = false, which leaves out who is exposed. "
-            "`--table exposure` has the counts."
+            f"{results.name!r} does not say who is exposed, since an id there would give away that "
+            "person's value. `--table exposure` has the counts; store.previews = true keeps the list."
         )
     rows = results.query(_QUERIES.get(table, f"FROM attribute_{TABLES[TABLES.index(table)]}"))
     for axis, value in (selection or AttackView()).given().items():

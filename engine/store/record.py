@@ -12,6 +12,7 @@ from ..study.audit import AuditSettings
 from ..study.defence import DefenceSettings
 from ..study.history import completed
 from ..study.loading import as_recorded
+from ..study.own_data import keeps_rows
 from ..study.paths import FILES, portable
 from ..study.scale import Scale
 from ..study.section import Section
@@ -87,7 +88,8 @@ class StoredSettings(RootModel[dict[str, Any]]):
 
     @classmethod
     def of(cls, study: Section) -> Self:
-        return cls(portable(study))
+        settings = portable(study)
+        return cls(settings | {"store": settings["store"] | {"previews": keeps_rows(study)}})
 
     @property
     def given(self) -> dict[str, Any]:
@@ -114,7 +116,7 @@ class StoredSettings(RootModel[dict[str, Any]]):
 
     @property
     def previews(self) -> bool:
-        return bool(self.root.get("store", {}).get("previews", True))
+        return keeps_rows(self.root)
 
     @property
     def share(self) -> float | None:

@@ -1,12 +1,14 @@
 """The [audit] and [store] sections."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import Field, field_validator
 
-from .section import Section
+from .section import Formerly, Section
 
 Protocol = Literal["random", "forget", "target", "neighbours", "strongest", "fixed"]
+Previews = Annotated[bool | None, Formerly(True)]
+"""See `own_data.keeps_rows`."""
 
 
 class AuditSettings(Section):
@@ -34,7 +36,7 @@ class AuditSettings(Section):
 
 
 class StoreSettings(Section):
-    previews: bool = True
-    """Keep each sample's label and its row or image in the results file."""
+    previews: Previews = None
+    """Store each sample's row or image; by default only for public data. `false` leaves out labels too."""
     decimals: int | None = Field(None, ge=0, le=6, strict=True)
     """Round the margins to this many decimals before the audit, for a smaller file."""

@@ -4,6 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, field_validator, model_validator
 
+from .audit import Previews
 from .data import Amount, DataSettings, Texts
 from .section import Section, Seed
 
@@ -110,8 +111,8 @@ class ConvexAudit(Section):
 
 
 class ConvexStore(Section):
-    previews: bool = True
-    """Keep the samples and the weights, from which any other η, T or z* is recomputed."""
+    previews: Previews = None
+    """Store the samples and weights, for any other η, T or z*; by default only for public data."""
 
 
 class ConvexStudy(Section):

@@ -4,6 +4,7 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
+from .audit import Previews
 from .convex import SIGMAS, Budgets, Sigmas
 from .data import DataSettings, ForgetSettings, Texts
 from .section import Section, Seed
@@ -35,8 +36,8 @@ class TwinsAudit(Section):
 
 
 class TwinsStore(Section):
-    previews: bool = True
-    """Keep each target's label and its row or image in the results file."""
+    previews: Previews = None
+    """Store each target's row or image; by default only for public data. `false` leaves out labels too."""
 
 
 class TwinsStudy(Section):

@@ -146,9 +146,13 @@ def cached_arrays(path: Path, make: Callable[[], Mapping[str, NDArray[Any]]]) ->
             return dict(file)
     except (OSError, ValueError, EOFError, zipfile.BadZipFile):
         arrays: dict[str, Any] = dict(make())
+    save_arrays(path, arrays)
+    return arrays
+
+
+def save_arrays(path: Path, arrays: Mapping[str, Any]) -> None:
     with atomic(path) as partial, partial.open("wb") as target:
         np.savez(target, **arrays)
-    return arrays
 
 
 def _is_whole(path: Path) -> bool:

@@ -9,12 +9,13 @@ from typing import TYPE_CHECKING, Any
 
 from ..data.messages import with_private_settings
 from ..errors import UserError, suggest
-from ..files import PARTIAL_SUFFIX
+from ..files import PARTIAL_SUFFIX, atomic
 from ..locations import check_new_name, results_file, work_folder
 from .changes import Change, changes
 from .layout import TRAINED, UNLEARNED, has_checkpoints
 from .lock import locked
 from .manifest import Manifest, read_manifest
+from .origin import Origin, origin_file
 from .status import STATUS_FILE
 
 if TYPE_CHECKING:
@@ -53,6 +54,19 @@ def begun_with(results: Path, name: str) -> Mapping[str, Any] | None:
         return published.settings.root
     # The first release's attribute studies recorded nothing until they were finished.
     return {"kind": "attribute"} if has_checkpoints(work, TRAINED) else None
+
+
+def record_origin(results: Path, name: str, origin: Origin | None) -> None:
+    """After a run that read the data. The caller holds the lock."""
+    if origin is None:
+        origin_file(results, name).unlink(missing_ok=True)
+        return
+    staged = origin.settings["kind"] == "surrogates"
+    made = read_manifest(work_folder(results, name)) if staged else _published(results_file(results, name))
+    assert made is not None
+    with atomic(origin_file(results, name)) as partial:
+        noted = origin.model_copy(update={"fingerprint": made.fingerprint})
+        partial.write_text(noted.model_dump_json(indent=2), encoding="utf-8")
 
 
 def require_same_study(results: Path, name: str, settings: Mapping[str, Any]) -> None:
@@ -105,7 +119,7 @@ def _lost_work(work: Path, manifest: Manifest, settings: Mapping[str, Any]) -> l
     unlearned = has_checkpoints(work, UNLEARNED)
     return [
         change
-        for change in changes(manifest.settings, settings)
+        for change in changes(with_private_settings(manifest.settings, settings), settings)
         if change.key not in ("train.models", "unlearn.methods")
         and (unlearned or not change.key.startswith(_UNLEARNING_KEYS))
     ]
@@ -136,21 +150,26 @@ def folder_bytes(folder: Path) -> int:
     return sum(path.lstat().st_size for path in folder.rglob("*") if path.is_file())
 
 
-def clean(results: Path, name: str) -> int:
-    """Returns the bytes freed. The results file stays."""
-    work = work_folder(results, check_new_name(name))
-    if not work.is_dir():
-        if results_file(results, name).exists():
-            return 0
-        names = sorted(folder.stem for folder in results.glob("*.work"))
+def clean(results: Path, name: str, everything: bool = False) -> int:
+    """Returns the bytes freed. The results file stays, unless `everything` goes."""
+    work, published = work_folder(results, check_new_name(name)), results_file(results, name)
+    if not work.is_dir() and not published.exists() and not origin_file(results, name).exists():
+        names = sorted({path.stem for ending in ("work", "duckdb") for path in results.glob(f"*.{ending}")})
         raise UserError(f"There is no work folder of {name!r} in {results}. {suggest(name, names)}")
-    if work.is_symlink():
-        raise UserError(f"{work} is a link to {work.resolve()}. Remove that folder and the link yourself.")
+    folders = [work] if work.is_dir() else []
+    files = [path for path in (published, origin_file(results, name)) if everything and path.exists()]
+    if not folders and not files:
+        return 0
+    for path in filter(Path.is_symlink, folders + files):
+        raise UserError(f"{path} is a link to {path.resolve()}. Remove that and the link yourself.")
     with locked(results, name):
-        freed = folder_bytes(work)
+        freed = sum(map(folder_bytes, folders)) + sum(path.stat().st_size for path in files)
         clear_leftovers(results, name)
-        try:
-            shutil.rmtree(work)
-        except OSError as error:
-            raise UserError(f"Could not remove {work}: {error.strerror}. Check its permissions.") from error
+        for path in folders + files:
+            try:
+                shutil.rmtree(path) if path in folders else path.unlink()
+            except OSError as error:
+                raise UserError(
+                    f"Could not remove {path}: {error.strerror}. Check its permissions."
+                ) from error
     return freed

@@ -32,6 +32,12 @@ class Layout:
     def previews(self) -> Path:
         return self._data_file("previews")
 
+    def remove_cells(self) -> None:
+        """What runs with previews left. Both can be made again from the data."""
+        for path in {*self.folder.glob("previews-*.npz"), *self.folder.glob("roster-*.npz")}:
+            if path != self.samples():
+                path.unlink()
+
     def neighbours(self) -> Path:
         return self._data_file(f"neighbours{self.study.audit.max_budget}")
 

@@ -61,7 +61,7 @@ def show(study: Results) -> None:
     if whole:
         _one_target(study, view, secret)
     else:
-        inform("One sample's γ_Q over η and Q needs the weights, and `store.previews = false` left them out.")
+        inform("One sample's γ_Q over η and Q needs the data unchanged, or `store.previews = true`.")
     section("Over forget sets D_u")
     if (others := forget_trend(study, view)).empty:
         sentences([findings.no_forget_sets(study, view)])

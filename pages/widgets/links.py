@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import streamlit as st
 
+from engine.dashboard_key import KEY
 from engine.reading.view import AXES
 
 
@@ -28,7 +29,7 @@ PLACES = {
     "compare": Place("Compare", "compare_arrows", "What helps"),
 }
 """By address. Each is a module of `pages` with a function `show(study)`."""
-CARRIED = ("study", *AXES, "sample")
+CARRIED = (KEY, "study", *AXES, "sample")
 """The parameters that follow the reader from page to page. Each page's others wait there for their return."""
 
 
@@ -51,7 +52,8 @@ def link(address: str, label: str | None = None, **parameters: object) -> None:
 def go(address: str, **parameters: object) -> None:
     """Leave for another page, on the same study and with all of this page's parameters."""
     # Streamlit puts the new parameters into this page's history first, so Back would lose any left out.
-    kept = {} if "study" in parameters else {name: st.query_params.get_all(name) for name in st.query_params}
+    names = [name for name in st.query_params if name == KEY or "study" not in parameters]
+    kept = {name: st.query_params.get_all(name) for name in names}
     st.switch_page(
         target(address), query_params=kept | {name: [str(value)] for name, value in parameters.items()}
     )

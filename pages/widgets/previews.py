@@ -7,18 +7,19 @@ from html import escape
 import pandas as pd
 import streamlit as st
 
-from engine.store.previews import load_previews, picture_bytes
+from engine.reading.content import load_previews, picture_bytes, why_no_content
 from engine.store.reader import Results
 
 from .exhibits import MOST_ROWS
 from .memory import once
+from .text import caption
 
 _PICTURE_BYTES = 500_000
 """The most that one table sends the browser."""
 _LONGEST_TEXT = 250
 
 
-def show_content(preview: pd.Series) -> None:
+def show_content(study: Results, preview: pd.Series) -> None:
     """A row of `load_previews`."""
     if preview["image"] is not None:
         st.html(f'<img class="picture" alt="The sample" src="{_address(preview["image"])}">')
@@ -26,6 +27,8 @@ def show_content(preview: pd.Series) -> None:
         cells = json.loads(preview["row"])
         pairs = (f"<dt>{escape(name)}</dt><dd>{escape(str(value))}</dd>" for name, value in cells.items())
         st.html(f'<dl class="row">{"".join(pairs)}</dl>')
+    else:
+        caption(why_no_content(study))
 
 
 def with_content(study: Results, rows: pd.DataFrame) -> pd.DataFrame:

@@ -10,56 +10,57 @@ import streamlit as st
 from engine.errors import UserError, suggest
 from engine.locations import results_folder
 from engine.reading.view import AXES, View, checked
-from engine.store.catalog import describe, results_files
+from engine.store.catalog import describe
 from engine.store.kinds import KINDS
 from engine.store.reader import Results
 from engine.store.record import StudyRecord
-from engine.workfolder.status import work_statuses
 
+from .access import NEEDS_KEY, Stamp, has_key, stamp, visible_files, visible_work
 from .memory import once
 from .text import plain
 
 SECONDS_BETWEEN_LOOKS = 3
 _OF_ONE_STUDY = ("sample", "label", "against", "after")
 _TYPES: dict[str, Any] = {"eta": float, "sigma": float, "budget": int}
-_Stamp = tuple[int, int, int]
 
 
 def study_names() -> list[str]:
-    return list(results_files(results_folder()))
+    return list(visible_files())
 
 
 def records() -> dict[str, StudyRecord]:
     """Of each study that opens."""
-    return once(_records, results_folder(), *_stamps().items())
+    return once(_records, *((path, stamp(path)) for path in visible_files().values()))
 
 
-def _records(folder: Path, *_stamps: Hashable) -> dict[str, StudyRecord]:
-    entries = map(describe, results_files(folder).values())
+def _records(*files: tuple[Path, Stamp]) -> dict[str, StudyRecord]:
+    entries = (describe(path) for path, _ in files)
     return {entry.name: entry.record for entry in entries if entry.record and entry.record.kind in KINDS}
 
 
 def is_running(name: str) -> bool:
-    return any(work.live and work.name == name for work in work_statuses(results_folder()))
+    return any(work.live and work.name == name for work in visible_work())
 
 
 def opened(name: str) -> Results:
     """Shared between readers, and the same object until the file is replaced: do not close it."""
     # Not `open_study`, which also takes a path: an address must reach nothing outside the folder.
-    files = results_files(results_folder())
+    files = visible_files()
     if name in files:
         st.session_state.setdefault("opened", set()).add(name)
-        return _opened(files[name], _stamp(files[name]))
-    if work := next((each for each in work_statuses(results_folder()) if each.name == name), None):
+        return _opened(files[name], stamp(files[name]))
+    if work := next((each for each in visible_work() if each.name == name), None):
         if work.published:
             raise UserError(
                 f"The results file of {name!r} was removed. Choose another study, or make it again with "
                 f"`unlearn-audit run {name}`."
             )
         raise UserError(f"The study {name!r} is not finished. It will open here when it is.")
-    if name in st.session_state.get("opened", ()):
+    if name in st.session_state.get("opened", ()) and has_key():
         raise UserError(f"The results file of {name!r} was removed. Choose another study.")
-    raise UserError(f"There is no study {name!r} here. {suggest(name, files)}")
+    # Without the key, the same words whether or not there is such a study.
+    where = "here." if has_key() else f"that is open to everyone. {NEEDS_KEY}"
+    raise UserError(f"There is no study {name!r} {where} {suggest(name, files)}")
 
 
 def choose_study() -> str | None:
@@ -93,7 +94,7 @@ def choose_other(first: str) -> str:
 
 def folder_state() -> Hashable:
     """Changes whenever the list of studies would."""
-    work = [(each.name, each.stage, each.share, each.live) for each in work_statuses(results_folder())]
+    work = [(each.name, each.stage, each.share, each.live) for each in visible_work()]
     return results_folder(), *_stamps().items(), *work
 
 
@@ -107,7 +108,7 @@ def watch_folder() -> None:
 def _watch() -> None:
     if _files() != st.session_state["files"]:
         st.rerun()
-    for work in work_statuses(results_folder()):
+    for work in visible_work():
         if work.live:
             st.progress(min(max(work.share, 0.0), 1.0), f"**{plain(work.name)}** · {plain(work.stage)}")
 
@@ -132,7 +133,7 @@ def _picker(label: str, key: str, name: str | None, changed: Callable[[], None])
 
 
 @lru_cache(maxsize=8)
-def _opened(path: Path, _stamp: _Stamp) -> Results:
+def _opened(path: Path, _stamp: Stamp) -> Results:
     return Results(path)
 
 
@@ -148,13 +149,5 @@ def _files() -> object:
     return _stamps(), is_running(st.query_params.get("study", ""))
 
 
-def _stamps() -> dict[str, _Stamp]:
-    return {name: _stamp(path) for name, path in results_files(results_folder()).items()}
-
-
-def _stamp(path: Path) -> _Stamp:
-    try:
-        found = path.stat()
-    except OSError:
-        return 0, 0, 0
-    return found.st_ino, found.st_mtime_ns, found.st_size
+def _stamps() -> dict[str, Stamp]:
+    return {name: stamp(path) for name, path in visible_files().items()}

@@ -22,7 +22,9 @@ def obstacle(address: str, study: Results) -> NotApplicable | None:
         return NotApplicable(f"It needs exact endpoints, and {name} has none.", "unlearn-audit run convex")
     if address == "geometry" and kind.closed_form and not recomputable(study):
         command = "unlearn-audit run convex --set store.previews=true"
-        return NotApplicable(f"{name} was stored without its samples and weights.", command)
+        return NotApplicable(
+            f"{name} was stored without its samples and weights, and its data is not at hand.", command
+        )
     if address == "alignment" and not kind.closed_form and not _has_alignment(study):
         because = f"γ_Q compares an honest owner's answers with a cheat's, and in {name} none differ."
         return NotApplicable(because, _QUICK)

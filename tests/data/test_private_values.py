@@ -1,12 +1,19 @@
-"""With `store.previews = false`, no results file or report keeps a cell."""
+"""Under the defaults, no file that we write holds a cell of the user's data but ids and labels."""
 
+import base64
+import io
+import json
+import os
 import re
+import stat
 
 import numpy as np
 import pandas as pd
 import pytest
+from safetensors.numpy import load_file
 
 from engine.data.messages import without_private
+from engine.reading.content import load_previews, why_no_content
 from engine.report import document
 from engine.store.cubes import VIEWS
 from engine.store.reader import Results
@@ -24,7 +31,12 @@ def options(tmp_path):
         "label": ["ZZ rare", *random.choice(["ZZ no", "ZZ yes"], 119)],
     }
     pd.DataFrame(table).to_csv(tmp_path / "t.csv", index=False)
-    return [TINY, *sets(data__source=tmp_path / "t.csv", data__validation=30), "--device=cpu"]
+    return [
+        TINY,
+        *sets(data__source=tmp_path / "t.csv", data__validation=30),
+        "--device=cpu",
+        "--set=store.previews=true",
+    ]
 
 
 @pytest.mark.parametrize("first_release", [False, True])
@@ -51,7 +63,7 @@ NETWORKS = [
     *("model.hidden=[4]", "train.epochs=2", "unlearn.methods=['ga']", "unlearn.etas=[0.5]"),
     *("unlearn.epochs=2", "unlearn.strength=0.1"),
 ]
-FORGET = ["data.validation=40", "forget.size=4", "forget.select=class:ZZQXJ yes"]
+FORGET = ["data.validation=40", "forget.size=4", "forget.select=class:LBWVK yes"]
 STUDIES = {
     "sample": [TINY, *FORGET, "data.subsample=240"],
     "group": [TINY, *FORGET, "data.subsample=240", "secrets.group=home"],
@@ -59,8 +71,8 @@ STUDIES = {
         TINY,
         *FORGET,
         "data.subsample=240",
-        "secrets.column=dx",
-        "secrets.value=ZZQXJ cold",
+        "secrets.column=ward",
+        "secrets.value=TYPED cold",
         "secrets.shares=[0.4, 0.1]",
     ],
     "estimator": [
@@ -92,60 +104,124 @@ STUDIES = {
 
 @pytest.fixture
 def marked(tmp_path):
-    """A marker in every cell, and each oddity that a warning or a note quotes."""
+    """A marker in every cell, and each oddity that a warning or a note quotes.
+
+    Ids, labels, and the values that the user types into the settings have markers of their own.
+    """
     random = np.random.default_rng(0)
     table = {
+        "id": [f"IDWVK{row}" for row in range(240)],
+        "ward": random.choice(["TYPED cold", "ZZQXJ hot"], 240),
         "name": [f"ZZQXJ person {row}" for row in range(240)],
         "home": [f"ZZQXJ home {row // 3}" for row in range(240)],
         "town": random.choice([f"ZZQXJ {town}" for town in "abcd"], 240),
         "dx": random.choice(["ZZQXJ flu", "zzqxj flu", "ZZQXJ cold"], 240),
-        "pay": ["073197319", "ZZQXJ refused", *(f"{row % 50}7319.7319" for row in range(238))],
-        "label": ["ZZQXJ rare", *random.choice(["ZZQXJ no", "ZZQXJ yes"], 238), "ZZQXJ refused"],
+        "pay": ["073197319", "TYPED refused", *(f"{row % 50}7319.7319" for row in range(238))],
     }
+    told = np.where(table["town"] < "ZZQXJ c", "LBWVK no", "LBWVK yes")
+    table["label"] = ["LBWVK rare", *told[1:-1], "TYPED refused"]
     pd.DataFrame(table).to_csv(tmp_path / "t.csv", index=False)
     return [
         f"data.source={tmp_path / 't.csv'}",
         "data.label=label",
-        "data.missing=ZZQXJ refused",
+        "data.id=id",
+        "data.missing=TYPED refused",
         "data.drop=home",
     ]
 
 
-def markers_in(path):
-    """In the file's bytes, and in its tables, which may be compressed there."""
-    with Results(path) as study:
-        tables = [
-            str(study.arrow(f'FROM "{name}"').to_pydict()) for name in study.columns if name not in VIEWS
-        ]
-    return MARKER.findall("".join([path.read_bytes().decode("latin-1"), *tables]))
+def text_of(path):
+    """The file's bytes, and whatever it holds in a compressed or wider form."""
+    held = []
+    if path.suffix == ".duckdb":
+        with Results(path) as study:
+            held = [study.arrow(f'FROM "{name}"').to_pydict() for name in study.columns if name not in VIEWS]
+    elif path.suffix in (".npz", ".safetensors"):
+        arrays = np.load(path) if path.suffix == ".npz" else load_file(path)
+        held = [array.tolist() if array.dtype.kind == "U" else array.tobytes() for array in arrays.values()]
+    elif path.suffix == ".html":
+        held = list(map(base64.b64decode, re.findall(r'base64,([^"]+)', path.read_text(encoding="utf-8"))))
+    return path.read_bytes().decode("latin-1") + str(held)
+
+
+def assert_private(*folders):
+    for path in (path for folder in folders for path in (folder, *folder.rglob("*"))):
+        assert stat.S_IMODE(path.stat().st_mode) == (0o700 if path.is_dir() else 0o600), path
+        assert path.is_dir() or not MARKER.findall(text_of(path)), path
+
+
+@pytest.fixture
+def run(command, tmp_path, monkeypatch, marked):
+    """With a umask that hides nothing."""
+
+    def run_kind(kind, *more):
+        study, *settings = STUDIES[kind]
+        return command("run", study, "--name=s", *(f"--set={each}" for each in (*settings, *marked, *more)))
+
+    monkeypatch.chdir(tmp_path)
+    # A chart's specification holds all that its picture could, and takes no time to draw.
+    monkeypatch.setattr(document, "to_svg", lambda chart: chart.to_json(validate=False))
+    usual = os.umask(0)
+    yield run_kind
+    os.umask(usual)
 
 
 @pytest.mark.parametrize("kind", STUDIES)
-def test_without_previews_no_cell_is_stored_or_reported(
-    command, results, tmp_path, monkeypatch, marked, kind
-):
-    monkeypatch.chdir(tmp_path)
-    study, *settings = STUDIES[kind]
+def test_no_file_holds_a_cell_or_is_open_to_others(run, command, results, tmp_path, kind):
     if kind == "language":
         tiny.saved(tmp_path / "base")
-    run = ["run", study, "--name=s", *(f"--set={each}" for each in (*settings, *marked))]
-    said = command(*run, "--set=store.previews=false").stderr
-    assert MARKER.search(said) or kind == "language"  # Its notes quote no cell.
-    assert not markers_in(results / "s.duckdb")
-    # A chart's specification holds all that its picture could, and takes no time to draw.
-    charts = []
-    monkeypatch.setattr(document, "to_svg", lambda chart: charts.append(chart.to_json(validate=False)) or "")
-    command("report", "s", "--no-content", "--out", tmp_path / "report.html")
-    assert charts
-    assert not MARKER.findall("".join([(tmp_path / "report.html").read_text(encoding="utf-8"), *charts]))
-    if kind == "language":
-        command(*run)
-        assert markers_in(results / "s.duckdb")
+    assert MARKER.search(run(kind).stderr) or kind == "language"  # Its notes quote no cell.
+    out = tmp_path / "out"
+    command("report", "s", "--out", out / "report.html")
     if kind == "group":
-        # The stored settings lack values, but it is still the same study, and its data can be found.
-        with Results(results / "s.duckdb") as published:
-            assert read_study_data(published).study.data.missing == ("ZZQXJ refused",)
-        command(*run)
-        assert markers_in(results / "s.duckdb")
-        command("defend", "s", "--name=d", "--set=defence.noise=1", "--set=store.previews=false")
-        assert not markers_in(results / "d.duckdb")
+        command("defend", "s", "--set=defence.noise=1")
+        command("export", "s", "--out", out / "s.npz")
+        command("init", "t.csv", "--label=label", "--drop=name,pay", "--out", out / "study.toml")
+    assert_private(results, out)
+    report, stored = text_of(out / "report.html"), text_of(results / "s.duckdb")
+    assert "vega" in report and not re.findall("IDWVK|LBWVK|TYPED", report)
+    assert "TYPED" not in stored or kind == "language"  # It reads every label as it is.
+    assert str(tmp_path) not in stored
+    if kind != "attribute":
+        assert "IDWVK" in stored and "LBWVK" in stored
+    if kind == "estimator":
+        command("report", "s", "--content", "--out", out / "report.html")
+        assert all(each in text_of(out / "report.html") for each in ("IDWVK", "LBWVK", "ZZQXJ"))
+
+
+def test_previews_can_be_stored_and_are_removed_again(run, results):
+    run("group", "store.previews=true")
+    for path in (results / "s.duckdb", *results.glob("s.work/previews-*"), *results.glob("s.work/roster-*")):
+        assert MARKER.search(text_of(path)), path
+    run("group", "store.previews=false")
+    assert_private(results)
+    assert "LBWVK" not in text_of(results / "s.duckdb")
+    # The stored settings lack values, but it is still the same study, and its data can be found.
+    with Results(results / "s.duckdb") as published:
+        assert read_study_data(published).study.data.missing == ("TYPED refused",)
+
+
+def test_a_row_is_read_from_the_data_while_that_is_unchanged(run, command, results, tmp_path):
+    run("estimator")
+    command("clean", "s")
+    rows = pd.read_csv(tmp_path / "t.csv", dtype=str)
+    with Results(results / "s.duckdb") as study:
+        person = study.table("secrets")["sample"][5]
+        shown = load_previews(study, [person, "nobody"])["row"]
+        assert json.loads(shown[person]) == rows[rows["id"] == person].iloc[0].to_dict()
+        assert shown["nobody"] is None
+        rows[rows["id"] != person].to_csv(tmp_path / "t.csv", index=False)
+        assert load_previews(study, [person])["row"].isna().all()
+        assert "t.csv has been changed" in why_no_content(study)
+    command("clean", "s", "--all")
+    assert [path.name for path in results.iterdir() if path.suffix != ".lock"] == []
+
+
+def test_a_convex_study_answers_from_its_data_as_from_stored_weights(run, command, results, tmp_path):
+    asked = ("samples", "s", "--eta=0.37", "--format=csv")
+    run("convex", "store.previews=true")
+    stored = pd.read_csv(io.StringIO(command(*asked).stdout))
+    run("convex")
+    pd.testing.assert_frame_equal(pd.read_csv(io.StringIO(command(*asked).stdout)), stored)
+    (tmp_path / "t.csv").unlink()
+    assert "unchanged" in command(*asked, code=2).stderr

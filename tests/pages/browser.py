@@ -12,6 +12,8 @@ from pathlib import Path
 
 from playwright.sync_api import Browser, Page, Playwright
 
+from engine.dashboard_key import dashboard_key
+
 CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
 OUTWARD = "OUTWARD"
 PATIENCE = 120_000
@@ -43,6 +45,7 @@ class Server:
     port: int
     pid: int
     log: Path
+    key: str
 
 
 @contextmanager
@@ -66,7 +69,7 @@ def serving(results: Path, folder: Path) -> Iterator[Server]:
             while not _listening(port):
                 assert process.poll() is None and time.monotonic() < deadline, log.read_text()
                 time.sleep(0.1)
-            yield Server(f"http://127.0.0.1:{port}", port, process.pid, log)
+            yield Server(f"http://127.0.0.1:{port}", port, process.pid, log, dashboard_key(results))
         finally:
             process.terminate()
 

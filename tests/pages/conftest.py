@@ -4,6 +4,7 @@ import pytest
 from filelock import FileLock
 from streamlit.testing.v1 import AppTest
 
+from engine.dashboard_key import dashboard_key
 from tests.pages.studies import make_studies
 
 
@@ -15,6 +16,7 @@ def studies(tmp_path_factory):
     with FileLock(f"{folder}.lock"):
         if not (folder / "made").exists():
             make_studies(folder)
+            dashboard_key(folder)
             (folder / "made").touch()
     return folder
 
@@ -27,6 +29,7 @@ def page(studies, monkeypatch, tmp_path):
     def draw(address, folder=studies, **parameters):
         monkeypatch.setenv("UNLEARN_AUDIT_RESULTS", str(folder))
         test = AppTest.from_string(f"from pages.frame import draw\ndraw({address!r})", default_timeout=120)
+        test.query_params["key"] = dashboard_key(folder)
         test.query_params.update(
             {name: value if isinstance(value, list) else str(value) for name, value in parameters.items()}
         )

@@ -9,7 +9,8 @@ from pipelines.main import cli
 from tests.cubes import generated
 
 _TESTS = Path(__file__).parents[1]
-_LOANS = f"data.source={_TESTS.parent / 'docs/examples/loans.csv'} data.label=repaid data.id=customer_id"
+LOANS = _TESTS.parent / "docs/examples/loans.csv"
+_LOANS = f"data.source={LOANS} data.label=repaid data.id=customer_id"
 _SMALL = (
     "train.models=32 train.epochs=3 unlearn.epochs=4 unlearn.etas=[0.25,0.5] unlearn.strength=0.02 "
     "audit.max_budget=6 audit.repeats=4"

@@ -1,7 +1,6 @@
 """The real server, read by real Chromium."""
 
 import io
-import json
 import os
 from contextlib import closing, suppress
 from http.client import HTTPConnection
@@ -17,7 +16,7 @@ from engine.store.reader import Results
 from pages.widgets.links import PLACES
 from tests.cubes import generated
 from tests.pages.browser import CHROMIUM, OUTWARD, PATIENCE, drawn, launch, serving
-from tests.pages.studies import HOSTILE, call, import_arrays
+from tests.pages.studies import HOSTILE, LOANS, call, import_arrays
 
 expect.set_options(timeout=60_000)
 
@@ -60,7 +59,7 @@ def visit(server, context):
     tab.on("dialog", lambda dialog: faults.append(dialog.message))
 
     def open_cold(address, **parameters):
-        tab.goto(f"{server.url}/{address}?{urlencode(parameters)}")
+        tab.goto(f"{server.url}/{address}?{urlencode({'key': server.key} | parameters)}")
         drawn(tab)
         assert not tab.get_by_test_id("stException").all_inner_texts(), address
         return tab
@@ -138,13 +137,13 @@ def test_a_click_opens_the_sample_with_its_picture_and_back_returns(visit, studi
     assert parameters(tab)["percentile"] == "95"
 
 
-def test_the_papers_estimate_is_one_click_away_and_downloads_three_ways(visit):
+def test_the_papers_estimate_is_one_click_away_and_downloads_three_ways(visit, server):
     tab = visit("", study="reference")
     tab.get_by_test_id("stSidebar").get_by_role("link", name="Trade-off").click()
     tab.get_by_text("The paper's", exact=True).click()
     expect(tab.get_by_text("is 0.67, which equals its noise floor")).to_be_visible()
     drawn(tab)
-    assert parameters(tab) == {"study": "reference", "estimate": "paper"}
+    assert parameters(tab) == {"study": "reference", "estimate": "paper", "key": server.key}
     rows = pd.read_csv(io.BytesIO(download(tab, "tradeoff-csv")[1]))
     assert rows.query("curve == 'β_ref (Eq. 57)' and budget == 30")["floor"].item() == pytest.approx(
         0.67, abs=0.01
@@ -180,7 +179,7 @@ def test_a_forgotten_person_is_looked_up_by_a_loosely_typed_id(visit, studies):
     tab.get_by_label("Look up any id").press("Enter")
     expect(tab.get_by_text(f"Sample {person['sample']} is in the forget set")).to_be_visible()
     expect(tab.get_by_text("After honest unlearning, the models' confidence")).to_be_visible()
-    assert tab.locator("dl.row dt").all_inner_texts() == list(json.loads(person["row"]))
+    assert tab.locator("dl.row dt").all_inner_texts() == list(pd.read_csv(LOANS))
 
 
 @pytest.mark.parametrize(
@@ -232,6 +231,24 @@ def test_a_new_study_appears_in_an_open_page_and_a_deleted_one_is_said_to_be(vis
     expect(tab.get_by_text("of 20 samples")).to_be_visible()
     (folder / "results" / "later.duckdb").unlink()
     expect(tab.get_by_text("The results file of 'later' was removed")).to_be_visible()
+
+
+def test_own_data_takes_the_key_which_then_follows_the_reader(visit, server):
+    assert f"{server.url}/?key={server.key}" in server.log.read_text()
+    assert visit("samples", study="digits", key="").get_by_text("Highest first").count()
+    tab = visit("sample", study="groups", key="")
+    expect(tab.get_by_text("needs the key")).to_be_visible()
+    assert "loans" not in tab.content() and not tab.locator("dl.row").count()
+    tab.get_by_label("Some studies need the key", exact=True).fill(server.key)
+    tab.keyboard.press("Enter")
+    expect(tab.locator("dl.row")).to_contain_text("household")
+    drawn(tab)
+    tab.get_by_test_id("stSidebar").get_by_role("link", name="Overview").click()
+    expect(tab.get_by_text("All studies")).to_be_visible()
+    drawn(tab)
+    click_row(tab, 0)
+    tab.wait_for_url(lambda _: parameters(tab).get("study") != "groups")
+    assert parameters(tab)["key"] == server.key
 
 
 def test_the_server_listens_on_loopback_alone(server):

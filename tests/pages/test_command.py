@@ -17,6 +17,7 @@ from unlearn_audit._source import ROOT
 def flags(monkeypatch):
     given = []
     monkeypatch.setattr(dashboard, "_serve", lambda flags, _results: given.extend(flags))
+    monkeypatch.setattr(dashboard, "_has_screen", lambda: False)
     return given
 
 
@@ -36,6 +37,16 @@ def test_sharing_it_warns_and_allows_only_the_names_given(command, flags, monkey
     outcome = command("app", "--host", "0.0.0.0", "--allow-host", "audit.invalid")
     assert "no login" in outcome.stderr
     assert [flag for flag in flags if "allowedHosts" in flag][3:] == ["--server.allowedHosts=audit.invalid"]
+
+
+def test_the_browser_gets_the_key_in_a_private_file(results, monkeypatch):
+    opened = []
+    monkeypatch.setattr(dashboard.webbrowser, "open", opened.append)
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        dashboard._open_browser("http://127.0.0.1/?key=k", server.getsockname(), results)
+    [page] = results.iterdir()
+    assert opened == [page.as_uri()] and "?key=k" in page.read_text()
+    assert not page.stat().st_mode & 0o077
 
 
 def test_a_busy_port_or_a_wrong_host_is_the_users_mistake(command, flags):

@@ -140,7 +140,7 @@ def test_a_choice_goes_into_the_address_and_outlasts_a_change_of_study(page):
     test.selectbox(key="address-by").set_value("gamma").run()
     assert test.query_params["by"] in ("gamma", ["gamma"]) and "alignment γ_Q" in words(test)
     test.selectbox(key="study").set_value("reference").run()
-    assert set(test.query_params) == {"study", "by", "protocol"} and "1,000 samples" in words(test)
+    assert set(test.query_params) == {"key", "study", "by", "protocol"} and "1,000 samples" in words(test)
 
 
 def test_broken_files_are_named_and_the_others_still_open(page, studies, results):

@@ -15,8 +15,9 @@ from engine.charts.export import to_svg
 from engine.reading.samples import samples
 from engine.report.tables import recipe
 from engine.store.reader import Results
+from engine.store.record import StoredSettings
 from engine.study.loading import build_study
-from engine.study.paths import FILES, portable
+from engine.study.paths import FILES
 from engine.wording.findings import answers, what_to_do
 from tests.pages.studies import HOSTILE, KINDS, RUNS
 
@@ -46,7 +47,7 @@ def report(command, studies, tmp_path):
 
 @pytest.mark.parametrize("name", KINDS)
 def test_the_report_of_every_kind_opens_with_its_findings_and_needs_nothing_else(report, studies, name):
-    page = report(name)
+    page = report(name, "--content")
     with Results(studies / f"{name}.duckdb") as study:
         found, steps, warnings = answers(study), what_to_do(study), study.record.warnings
     places = [page.text.index(each) for each in (found[0].lead, steps[0].action, "The evidence", "Charts")]
@@ -63,7 +64,7 @@ def test_the_report_of_every_kind_opens_with_its_findings_and_needs_nothing_else
         assert all(text in page.text for text in HOSTILE)
 
 
-def test_content_can_be_left_out(report, studies):
+def test_content_is_left_out_unless_it_is_asked_for(report, studies):
     def pictures(page):
         return [
             base64.b64decode(each.split(",")[1])
@@ -74,18 +75,18 @@ def test_content_can_be_left_out(report, studies):
     with Results(studies / "digits.duckdb") as study:
         top = samples(study)["sample"][:3].tolist()
         stored = study.table("samples").set_index("sample").loc[top, "image"].tolist()
-    assert pictures(report("digits", "--top", "3")) == stored
-    bare = report("digits", "--no-content")
+    assert pictures(report("digits", "--content", "--top", "3")) == stored
+    bare = report("digits")
     assert not pictures(bare)
     assert "Label" not in bare.text
-    assert top[0] in bare.text
+    assert "The most exposed" not in bare.text and "The highest scores" not in bare.text
 
 
 @pytest.mark.parametrize("name", RUNS)
 def test_the_reports_study_file_gives_the_same_settings(studies, name):
     with Results(studies / f"{name}.duckdb") as study:
         settings, written = study.record.settings.root, recipe(study.record).study_file
-    again = portable(build_study(tomllib.loads(written)))
+    again = StoredSettings.of(build_study(tomllib.loads(written))).root
     assert again | {FILES: None} == settings | {FILES: None}
 
 

@@ -7,15 +7,17 @@ from dataclasses import asdict
 import numpy as np
 import pandas as pd
 
+from ...data.messages import without_private_settings
 from ...models.training.private_budget import budget
 from ...models.training.setup import Weights
 from ...models.unlearning.outcome import unlearning_warnings
 from ...store.record import StoredSettings, StudyFacts, StudyRecord
 from ...store.writer import write_results
 from ...study.attribute import AttributeStudy
-from ...study.paths import short_name
+from ...study.own_data import keeps_rows
+from ...study.paths import portable, short_name
 from ...workfolder.job import Job
-from ...workfolder.manifest import read_manifest, write_manifest
+from ...workfolder.manifest import Manifest, read_manifest
 from .names import PLAIN, PRIVATE, Target
 from .population import Population, divide_table
 from .scoring import Ranked, Rankings, rank_by_imputers, rank_by_model
@@ -37,7 +39,8 @@ def run(study: AttributeStudy, job: Job) -> None:
     facts = _facts(study, population)
     # The manifest of a study of another kind stays until this one has replaced it.
     if (manifest := read_manifest(job.work)) is None or manifest.settings.get("kind") == study.kind:
-        write_manifest(job.work, study, population.fingerprint, {}, replace=False)
+        settings = portable(study) if keeps_rows(study) else without_private_settings(portable(study))
+        Manifest(settings=settings, fingerprint=population.fingerprint).save(job.work)
     workspace = Workspace(job.work, study, population)
     targets = Targets(workspace, job.device, job.progress)
     weights, models, warnings = _make_models(study, targets)
@@ -55,7 +58,7 @@ def run(study: AttributeStudy, job: Job) -> None:
         "attribute_exposure": counts,
     }
     # Even without its columns, a listed id would say that this row has the sensitive value.
-    if study.store.previews:
+    if keeps_rows(study):
         tables |= {"attribute_exposed": exposed, "attribute_rows": _rows(population, exposed["sample"])}
 
     made = [one for stage in targets.facts.values() for one in stage]

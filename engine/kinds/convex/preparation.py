@@ -11,7 +11,7 @@ from ...data.dataset import Dataset, Source
 from ...data.encoding import encode
 from ...data.fingerprint import fingerprint
 from ...data.id_lists import listed_rows
-from ...data.previews import content
+from ...data.previews import content, shown
 from ...data.splitting import as_count, class_index, subsample
 from ...errors import UserError
 from ...seeds import generator
@@ -89,7 +89,7 @@ def prepare(study: ConvexStudy) -> Prepared:
     }
     return Prepared(
         Problem(space, rows[training], forget, targets, pools, seed),
-        pd.DataFrame({"sample": source.ids[training[targets]], **content(dataset, training[targets])}),
+        pd.DataFrame({"sample": source.ids[training[targets]], **content(shown(dataset), training[targets])}),
         budgets,
         audit.sigmas or (SIGMAS if sigma is None else (sigma,)),
         source.name,

@@ -12,6 +12,7 @@ from ...seeds import generator
 from ...store.record import StoredSettings, StudyFacts, StudyRecord
 from ...store.writer import write_results
 from ...study.convex import ConvexStudy
+from ...study.own_data import keeps_labels, keeps_rows
 from ...workfolder.job import Job
 from . import sweeps, targets
 from .endpoints import Endpoints, Fits, fit, unlearn
@@ -34,8 +35,7 @@ def run(study: ConvexStudy, job: Job) -> None:
     fitted = time.perf_counter()
     endpoints = unlearn_methods(problem, fits, study, job.progress)
     unlearned = time.perf_counter()
-    trials = Trials(study.audit.trials, study.audit.fitting_draws, study.seed)
-    solution = Solution(problem, endpoints, trials, study.audit.repeats)
+    solution = _solution(problem, endpoints, study)
     tables = _audit(solution, study, prepared.budgets, sigmas, job.progress)
     varied = _over_forget(problem, fits, study, prepared.budgets, job.progress)
     tables["alignment"] = pd.concat([tables["alignment"], *varied], ignore_index=True).astype(
@@ -77,8 +77,21 @@ def run(study: ConvexStudy, job: Job) -> None:
             "audit": time.perf_counter() - unlearned,
         },
     )
-    tables["samples"] = sample_table(problem, prepared.previews if study.store.previews else None)
-    write_results(job.path, record, {**tables, **(solution_tables(solution) if study.store.previews else {})})
+    whole = keeps_rows(study)
+    tables["samples"] = sample_table(problem, prepared.previews if whole else None, keeps_labels(study))
+    write_results(job.path, record, {**tables, **(solution_tables(solution) if whole else {})})
+
+
+def solve(study: ConvexStudy) -> Solution:
+    """What `run` found, again from the data, for a results file that holds no samples and weights."""
+    problem = prepare(study).problem
+    endpoints = unlearn_methods(problem, fit_methods(problem, study), study)
+    return _solution(problem, endpoints, study)
+
+
+def _solution(problem: Problem, endpoints: dict[str, Endpoints], study: ConvexStudy) -> Solution:
+    trials = Trials(study.audit.trials, study.audit.fitting_draws, study.seed)
+    return Solution(problem, endpoints, trials, study.audit.repeats)
 
 
 def removals(study: ConvexStudy) -> dict[str, Removal]:

@@ -16,14 +16,11 @@ from .trials import Trials
 _TRAINING = "training"
 
 
-def sample_table(problem: Problem, previews: pd.DataFrame | None) -> pd.DataFrame:
+def sample_table(problem: Problem, previews: pd.DataFrame | None, labelled: bool) -> pd.DataFrame:
     training = problem.training
     rows = pd.DataFrame({"sample": training.ids, "role": np.where(problem.forget, "forget", "retained")})
-    if previews is None:
-        return rows.assign(label=None)
-    return rows.assign(label=np.array(problem.space.classes)[training.labels]).merge(
-        previews, "left", "sample"
-    )
+    rows["label"] = np.array(problem.space.classes)[training.labels] if labelled else None
+    return rows if previews is None else rows.merge(previews, "left", "sample")
 
 
 def solution_tables(solution: Solution) -> dict[str, pa.Table]:

@@ -44,6 +44,9 @@ def defend_study(
             f"--set {others[0]} would need new surrogates. Set only defence.*, audit.* or store.*."
         )
     stored = source.record.settings.given
+    if not source.record.settings.previews and source.table("samples", ["label"])["label"].count():
+        # It has labels, so the key was left to its default.
+        stored["store"] = stored["store"] | {"previews": None}
     with TemporaryDirectory() as folder:
         if listed := stored["audit"]["queries"]:
             path = Path(folder, Path(listed).name).with_suffix(".csv")

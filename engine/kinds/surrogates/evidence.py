@@ -16,6 +16,7 @@ from ...data.preparation import StudyData
 from ...data.previews import previews as make_previews
 from ...errors import UserError
 from ...models.learner import Outcome, Strength, unlearning_warnings
+from ...study.own_data import keeps_rows
 from ...study.paths import short_name
 from ...study.scale import Scale
 from ...study.training import BLOCK
@@ -35,8 +36,11 @@ _LOSSES = {"forget_loss": "forget_loss", "retained_loss": "retained_loss", "vali
 
 
 def previews(plan: Plan, data: Callable[[], StudyData]) -> pd.DataFrame | None:
-    if not plan.study.store.previews:
-        return None
+    if not keeps_rows(plan.study):
+        samples = plan.samples.fit_to_store(plan.study)
+        if samples.labels is None or not len(samples.classes):
+            return None
+        return pd.DataFrame({"sample": samples.ids, "label": samples.classes[samples.labels]})
     source = partial(same_data, data, plan.layout, "for the previews, unless store.previews is false")
     return unpack_previews(
         cached_arrays(plan.layout.previews(), lambda: pack_previews(make_previews(source())))

@@ -15,6 +15,7 @@ from ...data.preparation import StudyData
 from ...data.splitting import Subset, draw_subsets
 from ...errors import UserError
 from ...models.learners import check_methods, registration
+from ...study.own_data import keeps_rows
 from ...study.paths import code_hash, portable, short_name
 from ...study.surrogates import SurrogateStudy
 from ...study.training import BLOCK, is_user_code
@@ -143,7 +144,10 @@ def plan_study(study: SurrogateStudy, job: Job, data: Callable[[], StudyData]) -
         code |= {key: value for key, value in manifest.code.items() if key == EXTRA_INPUTS}
         layout = Layout(job.work, study, manifest.fingerprint, code)
         again = partial(same_data, data, layout, "because the work folder has lost its list of samples")
-        samples = Samples.unpacked(cached_arrays(layout.samples(), lambda: Samples.of(again()).packed()))
+        made = cached_arrays(layout.samples(), lambda: Samples.of(again()).fit_to_store(study).packed())
+        samples = Samples.unpacked(made)
+        if keeps_rows(study) and not samples.has_cells:
+            samples = Samples.of(same_data(data, layout, "for the previews, unless store.previews is false"))
     else:
         if study.model.base_folder or (is_user_code(study.model.kind) and data().dataset.left_out):
             extra = registration(study.model.kind).load(study, data(), job.device).extra_inputs()

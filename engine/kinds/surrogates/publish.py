@@ -19,6 +19,7 @@ from ...store.cubes import VIEWS, cube_facts, cube_tables
 from ...store.margins import margin_tables
 from ...store.record import StoredSettings, StudyFacts, StudyRecord
 from ...store.writer import write_results
+from ...study.own_data import keeps_labels, keeps_rows
 from ...study.surrogates import ImportedStudy, SurrogateStudy
 
 _ACCURACIES = ["strength", "forget_accuracy", "retained_accuracy", "validation_accuracy"]
@@ -32,7 +33,7 @@ def publish(
     progress: Progress = SILENT,
 ) -> None:
     started, secrets = time.perf_counter(), evidence.cube.secrets
-    if not study.store.previews:
+    if not keeps_rows(study):
         evidence = replace(evidence, cube=evidence.cube.anonymous())
     plain = evidence.cube
     evidence = defended(evidence, study)
@@ -55,7 +56,9 @@ def publish(
     endpoints = endpoints.assign(
         **{column: float("nan") for column in _ACCURACIES if column not in endpoints}
     )
-    previews: pd.DataFrame | None = evidence.previews if study.store.previews else None
+    previews: pd.DataFrame | None = evidence.previews if keeps_labels(study) else None
+    if previews is not None and not keeps_rows(study):
+        previews = previews[["sample", "label"]]
     warnings = (*evidence.health.warnings, *evidence.warnings, *cuts, *audited.warnings)
     record = StudyRecord(
         name=name,

@@ -10,8 +10,9 @@ from joblib import cpu_count
 from ...data.preparation import StudyData
 from ...errors import UserError
 from ...models.learners import registration
+from ...study.own_data import keeps_rows
 from ...study.surrogates import SurrogateStudy
-from ...workfolder.checkpoints import cached_arrays
+from ...workfolder.checkpoints import save_arrays
 from ...workfolder.job import Job
 from ...workfolder.manifest import read_manifest, write_manifest
 from . import evidence, tasks
@@ -86,7 +87,9 @@ def _require_earlier_stages(plan: Plan, job: Job) -> None:
 
 def _record_study(plan: Plan, job: Job) -> None:
     """Until now the work folder was as the last command left it."""
-    cached_arrays(plan.layout.samples(), plan.samples.packed)
+    if not keeps_rows(plan.study):
+        plan.layout.remove_cells()
+    save_arrays(plan.layout.samples(), plan.samples.fit_to_store(plan.study).packed())
     write_manifest(job.work, plan.study, plan.layout.fingerprint, plan.layout.code, job.replace)
 
 

@@ -10,9 +10,10 @@ import numpy as np
 
 from ...arrays import Ints, Strings
 from ...audit.cube import Probes, SecretKind, choose_tracked
-from ...data.messages import pack_private, unpack_private
+from ...data.messages import NOT_STORED, pack_private, unpack_private, without_private
 from ...data.preparation import StudyData, prepare
 from ...data.tables import read_table
+from ...study.own_data import keeps_labels, keeps_rows
 from ...study.surrogates import SurrogateStudy
 from ...workfolder.checkpoints import Arrays
 
@@ -41,6 +42,9 @@ class Samples:
     labels: Ints | None = None
     """None in a work folder of the first release."""
     inputs_alike: bool = False
+    classes: Strings = field(default_factory=lambda: np.empty(0, str))
+    """What `labels` stand for; empty where that was not stored."""
+    has_cells: bool = True
 
     @classmethod
     def of(cls, data: StudyData) -> Self:
@@ -60,11 +64,26 @@ class Samples:
             copies=split.copies,
             labels=data.dataset.labels,
             inputs_alike=data.dataset.inputs_alike(),
+            classes=np.array(data.dataset.classes, str),
+        )
+
+    def fit_to_store(self, study: SurrogateStudy) -> Self:
+        """Without the cells that `store.previews` leaves out."""
+        if keeps_rows(study):
+            return self
+        ids = self.secret_ids
+        return replace(
+            self,
+            secret_ids=ids if self.secret_kind == "sample" else np.full(len(ids), NOT_STORED),
+            notes=without_private(self.notes),
+            warnings=without_private(self.warnings),
+            classes=self.classes if keeps_labels(study) else np.empty(0, str),
+            has_cells=False,
         )
 
     def packed(self) -> Arrays:
         values = vars(self) | {"private": pack_private(self.warnings + self.notes)}
-        return {name: np.asarray(value) for name, value in values.items()}
+        return {name: np.asarray(value) for name, value in values.items() if value is not None}
 
     @classmethod
     def unpacked(cls, arrays: Arrays) -> Self:

@@ -17,6 +17,7 @@ from ...seeds import generator
 from ...store.record import StoredSettings, StudyFacts, StudyRecord
 from ...store.writer import write_results
 from ...study.data import SecretsSettings
+from ...study.own_data import keeps_labels, keeps_rows
 from ...study.twins import TwinsStudy
 from ...theory.local import local_certificate
 from ...theory.vectors import displacement
@@ -70,7 +71,7 @@ def run(study: TwinsStudy, job: Job) -> None:
         ignore_index=True,
     )
     tables = {
-        "samples": _samples(data, targets, study.store.previews),
+        "samples": _samples(data, targets, study),
         "tradeoff": (curves := tradeoff(leakage, sigmas)),
         "sample_leakage": at_noise(leakage, sigmas[(len(sigmas) - 1) // 2], "lambda_loc"),
         "alignment": alignment(leakage),
@@ -110,9 +111,12 @@ def _choose_targets(data: StudyData, study: TwinsStudy) -> Ints:
     return retained[np.isin(ids, wanted)]
 
 
-def _samples(data: StudyData, targets: Ints, shown: bool) -> pd.DataFrame:
+def _samples(data: StudyData, targets: Ints, study: TwinsStudy) -> pd.DataFrame:
     samples = pd.DataFrame({"sample": data.dataset.ids[targets], "role": "retained"})
-    return samples.merge(previews(data), on="sample") if shown else samples.assign(label=None)
+    if keeps_rows(study):
+        return samples.merge(previews(data), on="sample")
+    labels = np.array(data.dataset.classes)[data.dataset.labels[targets]]
+    return samples.assign(label=labels if keeps_labels(study) else None)
 
 
 def _endpoints(owners: dict[str, Owner]) -> pd.DataFrame:

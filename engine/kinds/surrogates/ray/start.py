@@ -6,6 +6,7 @@ import socket
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.util import find_spec
+from tempfile import TemporaryDirectory
 from unittest.mock import patch
 from urllib.parse import urlsplit
 
@@ -27,7 +28,9 @@ def ray_session(address: str | None) -> Iterator[None]:
         raise UserError(
             "Ray is not installed. Run `pip install 'unlearn-audit[ray]'`, or use --executor local."
         )
-    with patch.dict(os.environ, _QUIET):
+    # Ray opens its own folder, of logs and spilled data, to every user. So that goes inside a private one.
+    private = TemporaryDirectory(prefix="", dir=os.environ.get("RAY_TMPDIR"), ignore_cleanup_errors=True)
+    with patch.dict(os.environ, _QUIET), private as folder:
         import ray
         from ray._private import node, ray_constants
 
@@ -45,7 +48,11 @@ def ray_session(address: str | None) -> Iterator[None]:
                 if address in (None, "local"):
                     # Ray would ask Google's metadata address about a TPU that it found.
                     ray.init(
-                        "local", include_dashboard=False, resources={"TPU": 0}, logging_level=logging.ERROR
+                        "local",
+                        include_dashboard=False,
+                        resources={"TPU": 0},
+                        logging_level=logging.ERROR,
+                        _temp_dir=f"{folder}/r",
                     )
                 else:
                     _join(str(address))
