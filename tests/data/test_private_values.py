@@ -189,6 +189,26 @@ def test_no_file_holds_a_cell_or_is_open_to_others(run, command, results, tmp_pa
         assert all(each in text_of(out / "report.html") for each in ("IDWVK", "LBWVK", "ZZQXJ"))
 
 
+def test_only_plans_and_canary_folders_hold_rows_and_they_say_so(run, command, results, tmp_path):
+    run("estimator")
+    (tmp_path / "owner.py").write_text("def predict(rows):\n    return [[0.5, 0.1, 0.4]] * len(rows)\n")
+    held, out, model = tmp_path / "held", tmp_path / "out", "--function=owner.py:predict"
+    command("plan", "s", "--out", held / "plan.json")
+    before = set(tmp_path.rglob("*"))
+    command("verify", "s", "--plan", held / "plan.json", model, "--report", out / "verdict.html")
+    assert set(tmp_path.rglob("*")) - before == {out, out / "verdict.html", results / "certificate.key"}
+    assert not re.findall("IDWVK|LBWVK|TYPED", text_of(out / "verdict.html"))
+    command("verify", "s", model, "--details", "--report", out / "details.html")
+    command("ask", held / "plan.json", model, "--out", out / "responses.csv")
+    command("canary", "new", "t.csv", "--label=label", "--id=id", "--pairs=20", "--out", held / "canaries")
+    assert_private(results, out)
+    for path in held.rglob("*"):
+        assert stat.S_IMODE(path.stat().st_mode) == (0o700 if path.is_dir() else 0o600), path
+    for rows, notice in (("plan.json", "plan.json"), ("canaries/enrol.csv", "canaries/ABOUT.txt")):
+        assert MARKER.search(text_of(held / rows))
+        assert re.search("(?is)holds.*rows.*delete .*once the verdict is given", text_of(held / notice))
+
+
 def test_previews_can_be_stored_and_are_removed_again(run, results):
     run("group", "store.previews=true")
     for path in (results / "s.duckdb", *results.glob("s.work/previews-*"), *results.glob("s.work/roster-*")):
