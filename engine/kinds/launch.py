@@ -8,7 +8,6 @@ from typing import Any
 from ..errors import UserError
 from ..locations import check_new_name, work_folder
 from ..models.learners import check_methods
-from ..models.user_code.loading import unload
 from ..study.attribute import AttributeStudy
 from ..study.convex import ConvexStudy
 from ..study.loading import DEFAULT_KIND, build_study, find_study, read_study
@@ -16,6 +15,7 @@ from ..study.paths import portable
 from ..study.section import Section
 from ..study.surrogates import SurrogateStudy
 from ..study.twins import TwinsStudy
+from ..user_code.loading import unload
 from ..workfolder.claim import begun_with, claim, record_origin
 from ..workfolder.job import STAGES, Job
 from ..workfolder.manifest import read_manifest, stored_settings

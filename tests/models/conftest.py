@@ -3,7 +3,7 @@ import textwrap
 
 import pytest
 
-from engine.models.user_code.loading import unload
+from engine.user_code.loading import unload
 
 
 def pytest_configure(config):

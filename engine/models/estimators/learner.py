@@ -20,11 +20,11 @@ from ...study.paths import short_name
 from ...study.scale import COARSEST, Scale
 from ...study.training import is_user_code
 from ...study.unlearning import snapshot_epoch
+from ...user_code.failures import blaming
 from ..guide.influence import Effects, Sources
 from ..learner import Group, Learner, Outcome, Request, Strength, Trained, Weights
 from ..unlearning.outcome import RETAINED_SAMPLE, VALIDATION_SAMPLE, class_weights, spread
 from ..user_code.calling import UserFunction
-from ..user_code.failures import blaming
 from .guides import family, stand_in_effects
 from .recipes import Recipe, require_estimator, seeded
 

@@ -22,8 +22,8 @@ from ...errors import UserError, abridge
 from ...seeds import generator
 from ...study.paths import short_name
 from ...study.surrogates import SurrogateStudy
+from ...user_code.failures import blaming
 from ..user_code.calling import MODEL_OFFER, UserFunction, kind_of, model_arguments
-from ..user_code.failures import blaming
 
 BUILT_IN: dict[str, Callable[[int], Any]] = {
     "logistic": lambda _seed: LogisticRegression(max_iter=1000),

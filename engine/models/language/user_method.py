@@ -15,8 +15,8 @@ from ...errors import UserError
 from ...seeds import derive_seed
 from ...study.paths import short_name
 from ...study.unlearning import snapshot_epoch
+from ...user_code.failures import blaming
 from ..user_code.calling import UserFunction, kind_of
-from ..user_code.failures import blaming
 from ..user_code.model import seeded
 from .base import Base
 from .method import FIRST_RATE, Context, Method

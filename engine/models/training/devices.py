@@ -13,7 +13,7 @@ import torch
 from torch import Tensor
 
 from ...errors import UserError
-from ..user_code.failures import out_of_memory
+from ...user_code.failures import out_of_memory
 from .architectures import Architecture
 from .setup import Setup
 

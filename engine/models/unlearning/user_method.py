@@ -12,10 +12,10 @@ from ...errors import UserError, abridge
 from ...seeds import derive_seed
 from ...study.paths import short_name
 from ...study.unlearning import snapshot_epoch
+from ...user_code.failures import blaming
 from ..training.feed import RowSets
 from ..training.stack import Tensors, named_tensors
 from ..user_code.calling import UserFunction, kind_of
-from ..user_code.failures import blaming
 from ..user_code.model import UserModel, seeded
 from .method import Context, Method
 

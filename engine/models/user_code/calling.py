@@ -8,7 +8,7 @@ from typing import Any
 
 from ...errors import UserError
 from ...study.paths import short_name
-from .loading import load_function
+from ...user_code.loading import load_function
 
 Offer = Mapping[str, tuple[str, ...]]
 """Each argument's name, and its other common spellings."""

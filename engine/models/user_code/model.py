@@ -12,9 +12,9 @@ from torch import Tensor, nn
 
 from ...errors import UserError
 from ...study.paths import short_name
+from ...user_code.failures import blaming
 from ..torch_flags import flag
 from .calling import MODEL_OFFER, UserFunction, kind_of, model_arguments
-from .failures import blaming
 
 _WHOLE_NUMBERS = (
     "reads its inputs as whole numbers, and these are not: they were scaled, or saved as floats. Save them "

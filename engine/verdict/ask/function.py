@@ -10,11 +10,11 @@ import numpy as np
 import pandas as pd
 
 from ...errors import UserError
-from ...models.user_code.failures import blaming
-from ...models.user_code.loading import load_function
 from ...progress import Progress
 from ...study.code_files import sources_hash
 from ...study.paths import short_name
+from ...user_code.failures import blaming
+from ...user_code.loading import load_function
 from .queries import Rows
 
 

@@ -6,9 +6,9 @@ import pytest
 
 import engine
 from engine.errors import UserError
-from engine.models.user_code.loading import load_function, unload
 from engine.study.code_files import sources
 from engine.study.paths import code_hash
+from engine.user_code.loading import load_function, unload
 
 
 @pytest.fixture

@@ -14,10 +14,10 @@ import ray
 
 from ....errors import UserError
 from ....models.learner import Learner
-from ....models.user_code.loading import unload
 from ....progress import Progress
 from ....study.code_files import sources
 from ....study.training import is_user_code
+from ....user_code.loading import unload
 from ..tasks import Executor, Label, Task
 
 RETRIES = 3

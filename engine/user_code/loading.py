@@ -16,8 +16,8 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from ...errors import UserError, suggest
-from ...study.code_files import is_sibling
+from ..errors import UserError, suggest
+from ..study.code_files import is_sibling
 from .failures import PACKAGE, blaming
 
 

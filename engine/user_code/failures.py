@@ -5,12 +5,12 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from ...errors import UserError
-from ...study.paths import short_name
+from ..errors import UserError
+from ..study.paths import short_name
 
 PACKAGE = "_unlearn_audit_user"
 """How the name of every module of a user's begins."""
-_ENGINE = Path(__file__).parents[2]
+_ENGINE = Path(__file__).parents[1]
 
 
 @contextmanager
