@@ -30,7 +30,7 @@ from engine.study.surrogates import SurrogateStudy
 from engine.study.training import BLOCK
 from engine.verdict.surrogates.setup import CONTROLS, LEVEL, AuditSetup
 
-SEEDS, SURROGATES, ALIKE, UNLIKE, FORGET, ETA = 10, 128, 96, 16, 30, 0.5
+SEEDS, SURROGATES, ALIKE, UNLIKE, FORGET, ETA = 6, 128, 96, 16, 30, 0.5
 SETTINGS = ("forget.sizes=[]", f"forget.size={FORGET}")
 Responses = dict[float, Floats]
 """By η, models × probes."""
