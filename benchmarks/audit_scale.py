@@ -17,7 +17,7 @@ from engine.audit.cube import TRAINED, Cube, Endpoint, Probes, Secrets, choose_t
 from engine.audit.evidence import Evidence
 from engine.audit.guide import Guide
 from engine.data.membership import BLOCK, balanced_columns
-from engine.kinds.surrogates.publish import publish
+from engine.kinds.surrogates.auditing import audit_and_store
 from engine.reading.samples import Band, samples
 from engine.reading.view import View
 from engine.store.reader import Results
@@ -60,7 +60,7 @@ def audit(secrets: int, path: Path) -> tuple[float, float]:
     """CPU seconds to audit and publish, and the process's peak memory in GiB, the cube's included."""
     evidence = Evidence(generated_cube(secrets), source="generated noise")
     started = time.process_time()
-    publish(path, path.stem, ImportedStudy(), evidence)
+    audit_and_store(path, path.stem, ImportedStudy(), evidence)
     return time.process_time() - started, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
 
 

@@ -25,10 +25,10 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from engine.arrays import Floats
-from engine.verdict.canaries.candidates import Request
+from engine.verdict.canaries.candidates import CanaryOptions
+from engine.verdict.canaries.coins import ENROL_FILE, QUERIES_FILE
 from engine.verdict.canaries.create import Made, new_canaries
 from engine.verdict.canaries.judge import judge
-from engine.verdict.canaries.secret import ENROL_FILE, QUERIES_FILE
 
 ROWS, RUNS, TRIAL_PAIRS, OTHERS_EVERY = 4_000, 100, 200, 5
 NUMBERS = ["AGEP", "DENSITY"]
@@ -57,10 +57,10 @@ def true_class(model: Pipeline, queries: pd.DataFrame) -> Floats:
 
 def advised(public: Path, out: Path, marked: bool, run: int) -> Made:
     """Natural pairs are limited by the auditor's rows."""
-    request = Request("rich", pairs=TRIAL_PAIRS, marked=marked, seed=RUNS**2 + run)
+    request = CanaryOptions("rich", pairs=TRIAL_PAIRS, marked=marked, seed=RUNS**2 + run)
     pairs = new_canaries(public, out / "trial", request).forecasts[0].to_clear or ROWS
     return new_canaries(
-        public, out, Request("rich", pairs=min(pairs, ROWS // 2 - 100), marked=marked, seed=run)
+        public, out, CanaryOptions("rich", pairs=min(pairs, ROWS // 2 - 100), marked=marked, seed=run)
     )
 
 
@@ -72,7 +72,7 @@ def audits(data: pd.DataFrame, run: int, folder: Path) -> Iterator[dict[str, Any
     retrained = {model: train(model, 2 * run, own) for model in models}
     for design in ("marked", "natural"):
         out = folder / f"{design} {run}"
-        secret = advised(folder / "public.csv", out, design == "marked", run).secret
+        secret = advised(folder / "public.csv", out, design == "marked", run).coins
         enrol, queries = (pd.read_csv(out / name, dtype=str) for name in (ENROL_FILE, QUERIES_FILE))
         enrolled = queries.index.isin([first for first, _ in secret.pairs])
         near = enrolled | queries.index.isin([first for first, _ in secret.copies or ()])
@@ -133,7 +133,9 @@ def picked_out(data: pd.DataFrame, folder: Path) -> pd.DataFrame:
     data, random = data.sample(frac=1, random_state=0), np.random.default_rng(0)
     own, public = data[:ROWS], data[ROWS : 2 * ROWS]
     public.to_csv(folder / "public.csv", index=False)
-    new_canaries(folder / "public.csv", folder / "picked", Request("rich", pairs=1000, marked=True, seed=0))
+    new_canaries(
+        folder / "public.csv", folder / "picked", CanaryOptions("rich", pairs=1000, marked=True, seed=0)
+    )
     drawn = {
         name: random.choice(cells if name == "AGEP" else cells.unique(), 1000)
         for name, cells in public.items()

@@ -20,7 +20,7 @@ from playwright.sync_api import Page, sync_playwright
 from streamlit.testing.v1 import AppTest
 
 from engine.audit.evidence import Evidence
-from engine.kinds.surrogates.publish import publish
+from engine.kinds.surrogates.auditing import audit_and_store
 from engine.locations import EXAMPLES, RESULTS_VARIABLE
 from engine.reading.view import choices
 from engine.store.reader import Results
@@ -100,7 +100,7 @@ def readers(results: Path) -> None:
 
     def write() -> None:
         with claim(results, "live", portable(settings), True):
-            publish(results / "live.duckdb", "live", settings, evidence)
+            audit_and_store(results / "live.duckdb", "live", settings, evidence)
 
     write()
     faults = []

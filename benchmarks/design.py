@@ -6,7 +6,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import pandas as pd
 
-from engine.design.design import Request
+from engine.design.design import Goal
 from engine.design.kinds import design
 from engine.kinds.convex.plane import quadrants
 from engine.kinds.launch import launch
@@ -25,9 +25,7 @@ def measure(preset: str, error: float, *overrides: str, own_data: Path | None = 
         job = Job("study", Path(folder, "study.duckdb"), Path(folder, "study.work"), device="cpu")
         launch(load_study(preset, ["forget.sizes=[]", *overrides])[0], job)
         with Results(job.path) as results:
-            rows = design(results, Request(error, eta=0.5, own_data=own_data)).comparison.set_index(
-                "protocol"
-            )
+            rows = design(results, Goal(error, eta=0.5, own_data=own_data)).comparison.set_index("protocol")
     kept = ["budget", "error", "sigma", "advantage", "advantage_high", "advantage_p99", "significant"]
     return rows.loc[["designed", "random"], [name for name in kept if name in rows]].stack()
 

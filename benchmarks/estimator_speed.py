@@ -16,11 +16,11 @@ from threadpoolctl import threadpool_limits
 
 from engine.arrays import Floats
 from engine.data.preparation import StudyData
+from engine.kinds.surrogates.calls import check
 from engine.kinds.surrogates.plan import Plan, plan_study
 from engine.kinds.surrogates.run import open_executor
 from engine.kinds.surrogates.samples import load_data
 from engine.kinds.surrogates.stages import Stages
-from engine.kinds.surrogates.tasks import check
 from engine.progress import SILENT
 from engine.study.loading import load_settings
 from engine.study.surrogates import SurrogateStudy
@@ -61,7 +61,7 @@ def main() -> None:
         before = plain_loop(data, plan, range(timed // 2))
         started = time.perf_counter()
         with open_executor(study, data, job) as executor:
-            Stages(plan, executor, SILENT, executor.call(check)).train()
+            Stages(plan, executor, SILENT, executor.call(check)).until_trained()
         ours = time.perf_counter() - started
         plain, fitting = (before + plain_loop(data, plan, range(timed // 2, timed))) * models / timed
     print(f"study: {ours:.1f} s for {2 * models} fits on {executor.workers} cores")

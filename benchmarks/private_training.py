@@ -91,7 +91,7 @@ def main() -> None:
     inputs, labels = torch.tensor(setup.dataset.features[held_out]), setup.dataset.labels[held_out]
     with torch.no_grad():
         their_accuracy = np.mean([network(inputs).argmax(dim=1).numpy() == labels for network in networks])
-    our_accuracy = measure_trained(setup, group, weights, held_out).validation_accuracy.mean()
+    our_accuracy = measure_trained(setup, group, weights, held_out).validation_utility.mean()
     print(f"Opacus ({best}), {MODELS} times: {theirs:.2f} s, accuracy {their_accuracy:.3f}")
     print(f"Stacked: {ours:.2f} s, accuracy {our_accuracy:.3f}")
     print(f"Stacked is {theirs / ours:.1f} times as fast.")

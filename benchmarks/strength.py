@@ -28,7 +28,7 @@ def unlearned(learner: NetworkLearner, weights: Weights, method: str, rate: floa
         return learner.unlearn(pilots, weights, Request(method, (1.0,), rate, forget, forget, 0), SILENT)[1]
     except UserError:  # It diverged, which `calibrate` knows by the margins.
         before = learner.respond(pilots, weights, forget)
-        before.margins.fill(float("nan"))
+        before.responses.fill(float("nan"))
         return before
 
 

@@ -73,12 +73,12 @@ class Bench:
             group, weights, Request(self.method, (ETA,), self.rate, rows, asked, len(asked)), SILENT
         )
         outcomes[0.0] = learner.respond(group, weights, asked)
-        return {eta: outcomes[eta].margins.astype(float) for eta in sorted(outcomes)}
+        return {eta: outcomes[eta].responses.astype(float) for eta in sorted(outcomes)}
 
     def skipping(self, group: Group, weights: Weights, covered: Bools) -> Floats:
         learner, settings = self.learner, self.learner.study.unlearn.model_copy(update={"etas": ()})
         asked = self.method, self.rate, self.asked, len(self.asked)
-        return unlearn_group(learner.setup, group, weights, settings, *asked, covered=covered)[1].margins
+        return unlearn_group(learner.setup, group, weights, settings, *asked, covered=covered)[1].responses
 
     def forests(self, group: Group) -> Responses:
         """Lazy ones, and retrained ones."""

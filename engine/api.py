@@ -17,7 +17,7 @@ from .charts.catalog import Subject, chart_names, draw
 from .charts.theme import Chart, config
 from .console import ConsoleProgress
 from .design import kinds as designs
-from .design.design import Design, Request
+from .design.design import Design, Goal
 from .errors import UserError, suggest
 from .exchange.margins import ImportedArrays, ResponseKind, as_margins
 from .kinds.launch import find_runs, launch
@@ -37,8 +37,8 @@ from .store.catalog import open_study
 from .store.reader import Results
 from .study.assignments import assignments
 from .verdict.ask import ask as asking
-from .verdict.ask.endpoint import Endpoint
 from .verdict.ask.function import Function
+from .verdict.ask.server import Server
 from .verdict.canaries import candidates, create, judge
 from .verdict.certificate import Digester
 from .verdict.responses import Source
@@ -158,9 +158,7 @@ class Study:
     ) -> Design:
         """Accurate queries that leak little. `options` are `budget`, `method` and `eta`."""
         with _files(own_data=own_data) as files:
-            made = designs.design(
-                self._results, Request(max_error, own_data=files.get("own_data"), **options)
-            )
+            made = designs.design(self._results, Goal(max_error, own_data=files.get("own_data"), **options))
         if out is not None:
             made.write(Path(out))
         return made
@@ -345,9 +343,9 @@ def canary_new(
 ) -> dict[str, Any]:
     """As `unlearn-audit canary new`, with its options. Returns the `hash` to hand over, and `notes`."""
     with _files(rows=rows, controls=controls) as files:
-        request = candidates.Request(controls=files.get("controls"), **options)
+        request = candidates.CanaryOptions(controls=files.get("controls"), **options)
         made = create.new_canaries(files["rows"], Path(out), request)
-    return {"hash": made.secret.hash, "notes": announce(made, Path(out))}
+    return {"hash": made.coins.hash, "notes": announce(made, Path(out))}
 
 
 def canary_verdict(
@@ -387,7 +385,7 @@ def _asking(
     if (url is None) == (function is None):
         unknown = f" Without them, {', '.join(options)} is no argument." if options else ""
         raise UserError(f"Say where the model is, with either url or function.{unknown}")
-    model = Endpoint(str(url), **options) if function is None else Function(function, **options)
+    model = Server(str(url), **options) if function is None else Function(function, **options)
     return asking.Asking(model, tuple(map(str, classes)), batch)
 
 

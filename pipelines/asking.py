@@ -68,15 +68,15 @@ def _asking(
     if url is not None and function is not None:
         raise click.UsageError("Say where the model is, with either --url or --function.")
     from engine.verdict.ask.ask import Asking
-    from engine.verdict.ask.endpoint import Endpoint
     from engine.verdict.ask.function import Function
+    from engine.verdict.ask.server import Server
 
     sent = {
         name.strip().title(): value.strip() for name, _, value in (each.partition(":") for each in headers)
     }
     if token := os.environ.get(TOKEN_VARIABLE, "").strip():
         sent.setdefault("Authorization", f"Bearer {token}")
-    model = Function(function) if function is not None else Endpoint(str(url), headers=sent, **options)
+    model = Function(function) if function is not None else Server(str(url), headers=sent, **options)
     return Asking(model, tuple(name.strip() for name in classes.split(",")) if classes else (), batch)
 
 

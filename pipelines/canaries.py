@@ -36,15 +36,15 @@ def canary() -> None:
 @click.option("--out", required=True, type=click.Path(file_okay=False, path_type=Path), metavar="DIR")
 def new(file: Path, out: Path, **options: Any) -> None:
     """Make pairs of records from FILE, and print the hash that fixes them."""
-    from engine.verdict.canaries.candidates import Request
+    from engine.verdict.canaries.candidates import CanaryOptions
     from engine.verdict.canaries.create import new_canaries
     from engine.wording.canaries import announce
 
     from .printing import note
 
-    made = new_canaries(file, out, Request(**options))
+    made = new_canaries(file, out, CanaryOptions(**options))
     note("\n".join(announce(made, out)))
-    click.echo(made.secret.hash)
+    click.echo(made.coins.hash)
 
 
 @canary.command()

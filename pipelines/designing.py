@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from engine.design import kinds
-from engine.design.design import Request
+from engine.design.design import Goal
 
 from .opening import open_study
 from .options import format_option, name_argument, results_option
@@ -38,7 +38,7 @@ def design(name: str, out: Path, form: str, results: Path, **request: Any) -> No
     """Choose accurate queries that leak little."""
 
     with open_study(results, name) as study:
-        made = kinds.design(study, Request(**request))
+        made = kinds.design(study, Goal(**request))
     made.write(out)
     show(made.comparison, form, _COLUMNS)
     for sentence in made.findings():

@@ -16,7 +16,7 @@ from ..seeds import generator
 from ..store.reader import Results
 from ..study.convex import MOST_ETA, SIGMA_RANGE, ConvexStudy
 from ..theory import transfer
-from .design import Design, Request
+from .design import Design, Goal
 from .search import LEAST_NOISE, search
 from .worlds import Knowledge, joined, papers_distribution, solve_worlds
 
@@ -24,7 +24,7 @@ _REPEATS = 50
 _ENOUGH_POINTS = 200
 
 
-def design(results: Results, request: Request) -> Design:
+def design(results: Results, request: Goal) -> Design:
     solved, view = solution(results), completed(results, View(request.method, request.eta))
     method, eta, problem = str(view.method), float(view.eta or 0), solved.problem
     if eta == 1 or not 0 <= eta <= MOST_ETA or not problem.forget.any():
@@ -78,7 +78,7 @@ def design(results: Results, request: Request) -> Design:
     )
 
 
-def auditors_knowledge(problem: Problem, study: ConvexStudy, method: str, request: Request) -> Knowledge:
+def auditors_knowledge(problem: Problem, study: ConvexStudy, method: str, request: Goal) -> Knowledge:
     """Random queries are the auditor's only if held out: others come from a fit to the retained set too."""
     space, forget = problem.space, problem.training[problem.forget]
     held_out = not space.plane or bool(study.data.validation)

@@ -12,7 +12,7 @@ from ..spreadsheet import to_csv
 
 
 @dataclass(frozen=True)
-class Request:
+class Goal:
     max_error: float
     budget: int = 30
     """The most queries that the design may hold."""
@@ -75,7 +75,7 @@ class Design:
         return f"That misses the {self.max_error:g} asked for {limits}. {remedy}, or use more surrogates."
 
 
-def unreachable(request: Request, lowest: float, budget: int) -> UserError:
+def unreachable(request: Goal, lowest: float, budget: int) -> UserError:
     possible = math.ceil(lowest * 100) / 100
     if possible >= 1:
         return UserError(

@@ -20,14 +20,14 @@ from ..errors import UserError
 from ..store.reader import Results
 from ..store.record import StoredSettings
 from ..verdict.surrogates.setup import audited_endpoint
-from .design import Design, Request, unreachable
+from .design import Design, Goal, unreachable
 
 FEWEST_MODELS = 16
 _DECOYS = 2_000
 _REPEATS = 5
 
 
-def design(results: Results, request: Request) -> Design:
+def design(results: Results, request: Goal) -> Design:
     if request.own_data is not None:
         raise UserError(
             "--own-data is for convex studies; here the queries are the study's own probes. Leave it out."
@@ -47,7 +47,7 @@ def design(results: Results, request: Request) -> Design:
     return Design(queries, comparison, method, eta, request.max_error, basis, _warnings(queries), lowest)
 
 
-def choose(cube: Cube, method: str, eta: float, request: Request) -> tuple[Ints, float]:
+def choose(cube: Cube, method: str, eta: float, request: Goal) -> tuple[Ints, float]:
     """The shortest start of the greedy order that should reach the error; and the lowest of any start.
 
     The order flatters itself, so its error is that of orders made without each fold in turn, plus one

@@ -60,9 +60,9 @@ class Learner(ABC):
 
     scale: ClassVar[Scale] = MARGIN
     checkpointed: ClassVar[bool] = True
-    """If not, its weights may hold any objects: they never leave the task that trained them."""
+    """If not, its weights may hold any objects: they never leave the call that trained them."""
     single_core: ClassVar[bool] = False
-    """Whether a task keeps only one core busy, so that a machine should run one on each."""
+    """Whether a call keeps only one core busy, so that a machine should run one on each."""
 
     study: SurrogateStudy
     data: StudyData
@@ -103,7 +103,7 @@ class Learner(ABC):
         )
 
     def check(self) -> int:
-        """Fail now if the device, the model or a method is unusable; else say how many models suit a task."""
+        """Fail now if the device, the model or a method is unusable; else say how many models suit a call."""
         return BLOCK
 
     def pilots(self) -> Group | None:

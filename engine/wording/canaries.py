@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from ..verdict.canaries.candidates import MOST_PAIRS, Forecast
+from ..verdict.canaries.coins import ENROL_FILE, QUERIES_FILE, SECRET_FILE
 from ..verdict.canaries.create import Made
 from ..verdict.canaries.judge import LEAST_RESEMBLANCE, CanaryVerdict
-from ..verdict.canaries.secret import ENROL_FILE, QUERIES_FILE, SECRET_FILE
 
 _DESIGNS = {
     "natural": (
@@ -36,18 +36,18 @@ _SIGNS = {
 
 def announce(made: Made, out: Path) -> list[str]:
     """What `canary new` says, up to the hash."""
-    secret = made.secret
-    count, tossed = len(secret.pairs), secret.design != "controls"
-    warnings = [*made.warnings, *[_SEEDED] * (secret.seeded and tossed)]
-    if secret.unlike_in is not None:
-        warnings.append(f"{_unlike(secret.unlike_in)} Any verdict would be withheld. Find better controls.")
+    coins = made.coins
+    count, tossed = len(coins.pairs), coins.design != "controls"
+    warnings = [*made.warnings, *[_SEEDED] * (coins.seeded and tossed)]
+    if coins.unlike_in is not None:
+        warnings.append(f"{_unlike(coins.unlike_in)} Any verdict would be withheld. Find better controls.")
     advised = made.forecasts[0].to_clear if made.forecasts else None
     # The advice has a margin, and differs from one rehearsal to the next.
     if tossed and advised is not None and count < 2 * advised / 3:
         warnings.append(
             f"{count:,} pairs may be too few to clear an honest owner, even with a random forest. Before you "
             f"hand anything over, start again in another folder with --pairs {min(advised, MOST_PAIRS)}"
-            + (", or use --marked." if secret.design == "natural" else ".")
+            + (", or use --marked." if coins.design == "natural" else ".")
         )
     steps = f"Ask the model about {out / QUERIES_FILE}, with `unlearn-audit ask`."
     if tossed:
@@ -57,9 +57,9 @@ def announce(made: Made, out: Path) -> list[str]:
         )
     return [
         *made.notes,
-        f"Made {count:,} pairs of {secret.design if tossed else 'deleted and control'} records. {steps}",
-        *(_forecasts(made.forecasts) if secret.classes else ()),
-        _DESIGNS[secret.design],
+        f"Made {count:,} pairs of {coins.design if tossed else 'deleted and control'} records. {steps}",
+        *(_forecasts(made.forecasts) if coins.classes else ()),
+        _DESIGNS[coins.design],
         f"{out} holds rows of your table. Delete it once nobody needs to repeat the verdict.",
         *(f"Warning: {warning}" for warning in warnings),
         "Give the owner this hash now. It fixes the pairs, the level and the tolerance, and reveals none:",

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import streamlit as st
 
-from engine.design.design import Request
+from engine.design.design import Goal
 from engine.design.kinds import design
 from engine.errors import UserError
 from engine.reading.view import View
@@ -44,7 +44,7 @@ def show(study: Results, view: View, usual: float) -> None:
         return
     try:
         with st.spinner("Designing…"):
-            made = once(design, study, Request(wanted, most, method=view.method, eta=view.eta))
+            made = once(design, study, Goal(wanted, most, method=view.method, eta=view.eta))
     except UserError as problem:
         text.warn(problem)
         return

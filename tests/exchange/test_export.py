@@ -7,7 +7,7 @@ import pytest
 from engine.audit.cube import TRAINED, Cube, Endpoint, Probes, Secrets
 from engine.audit.evidence import Evidence
 from engine.data.membership import balanced_columns
-from engine.kinds.surrogates.publish import publish
+from engine.kinds.surrogates.auditing import audit_and_store
 from engine.store.reader import Results
 from engine.study.audit import AuditSettings
 from engine.study.surrogates import ImportedStudy
@@ -38,7 +38,9 @@ def made_cube(held=4, answered=40):
 
 def publish_as_first(results, cube):
     previews = pd.DataFrame({"sample": IDS, "label": "cat", "image": b"\x89PNG"})
-    publish(results / "first.duckdb", "first", ImportedStudy(seed=7, audit=AUDIT), Evidence(cube, previews))
+    audit_and_store(
+        results / "first.duckdb", "first", ImportedStudy(seed=7, audit=AUDIT), Evidence(cube, previews)
+    )
 
 
 def assert_same_estimates(results, protocols=AUDIT.protocols, unknown=()):

@@ -61,7 +61,7 @@ def margins(setup, methods, **unlearn):
     found = [measure_trained(setup, group, weights, PROBES)]
     for method in methods:
         found += unlearn_group(setup, group, weights, settings, method, 0.01, PROBES, len(PROBES)).values()
-    return np.stack([outcome.margins for outcome in found])
+    return np.stack([outcome.responses for outcome in found])
 
 
 def on_both(card, setup, methods, **unlearn):
@@ -151,7 +151,7 @@ def test_a_language_model_and_its_methods_give_the_cpus_responses(card, code, tm
         group = learner.pilots()
         weights = learner.train(group, SILENT).weights
         asked = [Request(method, (), 1e-3, forget, forget, 0) for method in (*registered.methods, own)]
-        return np.stack([learner.unlearn(group, weights, each, SILENT)[1].margins for each in asked])
+        return np.stack([learner.unlearn(group, weights, each, SILENT)[1].responses for each in asked])
 
     with card():
         there = responses("cuda")

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from engine.exchange.arrays import evidence_from
-from engine.kinds.surrogates.publish import publish
+from engine.kinds.surrogates.auditing import audit_and_store
 from engine.reading.replication import replication
 from engine.reading.samples import Band
 from engine.reading.secret_detail import secret_detail
@@ -33,7 +33,7 @@ def make(folder, name, budget, planted=(4, 3, 3), previews=True):
         ),
         store={"previews": previews},
     )
-    publish(folder / f"{name}.duckdb", name, study, evidence_from(arrays, study, "generated"))
+    audit_and_store(folder / f"{name}.duckdb", name, study, evidence_from(arrays, study, "generated"))
 
 
 @pytest.fixture(scope="module")

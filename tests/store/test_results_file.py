@@ -8,7 +8,7 @@ import pytest
 
 from engine.errors import UserError
 from engine.exchange.arrays import evidence_from
-from engine.kinds.surrogates.publish import publish
+from engine.kinds.surrogates.auditing import audit_and_store
 from engine.store.cubes import load_cube
 from engine.store.reader import Results
 from engine.store.record import StudyRecord
@@ -23,7 +23,7 @@ ARRAYS = generated(models=16, secrets=12, validation=6, forget=3)
 def published(tmp_path_factory):
     path = tmp_path_factory.mktemp("it's a folder") / "good.duckdb"
     study = ImportedStudy(audit={"max_budget": 3, "repeats": 2, "decoys": 1000})
-    publish(path, "good", study, evidence_from(ARRAYS, study, "generated"))
+    audit_and_store(path, "good", study, evidence_from(ARRAYS, study, "generated"))
     return path
 
 
@@ -116,7 +116,7 @@ def test_rounded_margins_make_a_smaller_file_and_come_back_exactly(tmp_path):
     audit = {"max_budget": 1, "repeats": 1, "decoys": 1000, "protocols": ["random"]}
     for name, decimals in (("whole", None), ("rounded", 1)):
         study = ImportedStudy(audit=audit, store={"decimals": decimals})
-        publish(tmp_path / f"{name}.duckdb", name, study, evidence_from(arrays, study, "generated"))
+        audit_and_store(tmp_path / f"{name}.duckdb", name, study, evidence_from(arrays, study, "generated"))
     with Results(tmp_path / "rounded.duckdb") as rounded:
         assert np.array_equal(load_cube(rounded).at("imported", 1), arrays["honest"].round(1))
         viewed = rounded.query(

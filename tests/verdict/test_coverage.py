@@ -28,9 +28,9 @@ def test_a_stack_skips_as_its_models_would_alone(method):
     covered = learner.covered(group, forget)
     assert (covered.sum(1) == 3 * len(forget) // 4).all() and (covered[0] != covered[1:]).any()
     weights, request = learner.train(group, SILENT).weights, Request(method, (), 0.05, forget, forget, 0)
-    alone = Learner.unlearn_parts(learner, group, weights, request, SILENT).margins
-    assert learner.unlearn_parts(group, weights, request, SILENT).margins == pytest.approx(alone, abs=1e-3)
-    assert np.abs(learner.unlearn(group, weights, request, SILENT)[1].margins - alone).max() > 1e-3
+    alone = Learner.unlearn_parts(learner, group, weights, request, SILENT).responses
+    assert learner.unlearn_parts(group, weights, request, SILENT).responses == pytest.approx(alone, abs=1e-3)
+    assert np.abs(learner.unlearn(group, weights, request, SILENT)[1].responses - alone).max() > 1e-3
 
 
 @pytest.mark.parametrize("shift", [0.0, 0.3])

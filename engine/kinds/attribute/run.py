@@ -110,9 +110,9 @@ def _make_models(
         {
             **asdict(target),
             "strength": rates.get(target.method or "", np.nan),
-            "forget_accuracy": float(outcome.forget_accuracy.mean()),
-            "retained_accuracy": float(outcome.retained_accuracy.mean()),
-            "validation_accuracy": float(outcome.validation_accuracy.mean()),
+            "forget_accuracy": float(outcome.forget_utility.mean()),
+            "retained_accuracy": float(outcome.retained_utility.mean()),
+            "validation_accuracy": float(outcome.validation_utility.mean()),
         }
         for target, outcome in outcomes.items()
     )

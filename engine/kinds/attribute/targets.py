@@ -97,8 +97,8 @@ class Targets:
         dataset, rows = self.setup.dataset, self.setup.split.validation
         rows = rows[:: -(-len(rows) // VALIDATION_SAMPLE)]
         outcome = measure_trained(self.setup, self._group(self.runs), weights, rows)
-        accuracy = float(outcome.validation_accuracy.mean()), dataset.labels[rows]
-        return check_classifiers(outcome.margins, dataset.labels[rows], accuracy, dataset.inputs_alike())
+        accuracy = float(outcome.validation_utility.mean()), dataset.labels[rows]
+        return check_classifiers(outcome.responses, dataset.labels[rows], accuracy, dataset.inputs_alike())
 
     def outcome(self, weights: Weights) -> Outcome:
         return measure_trained(self.setup, self._group(self.runs), weights, self.setup.split.forget)

@@ -12,9 +12,13 @@ import pandas as pd
 from ...arrays import Bools
 from ...files import atomic
 from ...models.learner import Outcome, Strength, Weights
+from ...models.unlearning.outcome import MEASURED
 from ...workfolder.checkpoints import Arrays, Series
 
 _WEIGHTS, _MEMBER = "weights/", "member"
+_STORED = {"responses": "margins"} | {f"{role}_utility": f"{role}_accuracy" for role in MEASURED}
+"""The names of an outcome's arrays in a checkpoint, whatever the task."""
+_FIELDS = {stored: name for name, stored in _STORED.items()}
 
 
 def pack_trained(weights: Weights, member: Bools) -> Arrays:
@@ -35,7 +39,7 @@ def read_member(series: Series, models: range, secrets: int) -> Bools:
 
 def pack_outcomes(outcomes: Mapping[float, Outcome]) -> Arrays:
     return {
-        f"{float(eta)!r}/{name}": array
+        f"{float(eta)!r}/{_STORED.get(name, name)}": array
         for eta, outcome in outcomes.items()
         for name, array in outcome.arrays().items()
     }
@@ -46,7 +50,7 @@ def read_outcomes(series: Series, models: range) -> dict[float, Outcome]:
     grouped: dict[float, dict[str, Any]] = {}
     for name, array in series.read(models).items():
         eta, field = name.split("/")
-        grouped.setdefault(float(eta), {})[field] = array
+        grouped.setdefault(float(eta), {})[_FIELDS.get(field, field)] = array
     return {eta: Outcome(**grouped[eta]) for eta in sorted(grouped)}
 
 

@@ -20,7 +20,7 @@ from ...study.paths import portable
 from ...study.surrogates import ImportedStudy, SurrogateStudy
 from ...workfolder.changes import FREE_SECTIONS
 from ...workfolder.claim import claim
-from .publish import publish
+from .auditing import audit_and_store
 
 
 def defend_study(
@@ -61,7 +61,7 @@ def defend_study(
                 "No defence is set. Add one, such as --set defence.noise=1, or defence.compare=true."
             )
         with claim(results, name, portable(study), replace):
-            publish(target, name, study, evidence, progress)
+            audit_and_store(target, name, study, evidence, progress)
     return target
 
 

@@ -16,6 +16,7 @@ from ...data.preparation import StudyData
 from ...data.previews import previews as make_previews
 from ...errors import UserError
 from ...models.learner import Outcome, Strength, unlearning_warnings
+from ...models.unlearning.outcome import MEASURED
 from ...study.own_data import keeps_rows
 from ...study.paths import short_name
 from ...study.scale import Scale
@@ -31,7 +32,6 @@ _UNUSED_REFERENCES = (
     "The reference models were left out, because this study has a defence. For a verdict on a full-size "
     "owner, audit it under another name without one."
 )
-_ACCURACIES = ("forget_accuracy", "retained_accuracy", "validation_accuracy")
 _LOSSES = {"forget_loss": "forget_loss", "retained_loss": "retained_loss", "validation_loss": "unseen_loss"}
 
 
@@ -80,9 +80,9 @@ def read_evidence(plan: Plan, data: Callable[[], StudyData]) -> Evidence:
         facts["references"] = _facts([plan.references().trained(), *_recorded(plan.references())])
         warnings += [_UNUSED_REFERENCES] * study.defence.binds_the_owner
     # From the models that every study has, so that growing it leaves their responses as they were.
-    scale = facts["unlearn"][0].scale.at_resolution(trained.margins[: 2 * BLOCK])
+    scale = facts["unlearn"][0].scale.at_resolution(trained.responses[: 2 * BLOCK])
     cube = Cube(
-        responses={endpoint: scale.clip(outcome.margins) for endpoint, outcome in outcomes.items()},
+        responses={endpoint: scale.clip(outcome.responses) for endpoint, outcome in outcomes.items()},
         probes=plan.order.probes(samples),
         member=read_member(plan.trained().series, models, len(samples.secret_ids)),
         secrets=replace(plan.secrets(), neighbours=neighbours(plan, data)),
@@ -116,7 +116,7 @@ def _health(plan: Plan, cube: Cube, trained: Outcome) -> Health:
     if trained.untrained_loss is not None:
         return check_losses(trained.untrained_loss, trained.retained_loss, trained.unseen_loss)
     labels = None if plan.samples.labels is None else plan.samples.labels[plan.order.rows]
-    return check_cube(cube, labels, float(trained.validation_accuracy.mean()), plan.samples.inputs_alike)
+    return check_cube(cube, labels, float(trained.validation_utility.mean()), plan.samples.inputs_alike)
 
 
 def _strength(plan: Plan, method: str) -> Strength:
@@ -141,7 +141,7 @@ def _skipping(plan: Plan, scale: Scale) -> dict[str, Floats]:
         else:
             part = plan.unlearned(method) if eta else plan.trained_responses()
         if not part.left():
-            margins = read_outcomes(part.series, range(plan.models))[eta].margins
+            margins = read_outcomes(part.series, range(plan.models))[eta].responses
             found[short_name(method)] = scale.clip(margins[:, : plan.shared.prefix])
     return found
 
@@ -164,8 +164,9 @@ def _accuracies(outcomes: dict[Endpoint, Outcome], rates: dict[str, float | None
     rows = []
     for endpoint, outcome in outcomes.items():
         rows.append(endpoint._asdict() | {"strength": rates.get(endpoint.method)})
-        for name in _ACCURACIES:
-            rows[-1] |= Interval.of_mean(getattr(outcome, name)).within(0, 1).columns(name)
+        for role in MEASURED:
+            utility = Interval.of_mean(getattr(outcome, f"{role}_utility"))
+            rows[-1] |= utility.within(0, 1).columns(f"{role}_accuracy")
         if not outcome.classifies:
             for name, field in _LOSSES.items():
                 rows[-1] |= Interval.of_mean(getattr(outcome, field)).columns(name)
@@ -177,7 +178,7 @@ def _references(plan: Plan, scale: Scale) -> References | None:
         return None
     parts = {short_name(method): plan.unlearned(method) for method in plan.study.unlearn.methods}
     responses = {
-        Endpoint(name, eta): scale.clip(outcome.margins)
+        Endpoint(name, eta): scale.clip(outcome.responses)
         for name, part in {TRAINED.method: plan.trained_responses(), **parts}.items()
         for eta, outcome in read_outcomes(part.series, range(plan.models)).items()
     }
@@ -191,8 +192,8 @@ def _subsets(plan: Plan, trained: Outcome, scale: Scale) -> tuple[ForgetSubset, 
     (method, eta), found = plan.subset_endpoint, []
     for subset, part in plan.subsets():
         by_eta = read_outcomes(part.series, range(part.models))
-        dishonest = by_eta[eta].margins if eta else trained.margins[: part.models]
+        dishonest = by_eta[eta].responses if eta else trained.responses[: part.models]
         endpoint = Endpoint(short_name(method), eta)
-        both = map(scale.clip, (by_eta[1.0].margins, dishonest))
+        both = map(scale.clip, (by_eta[1.0].responses, dishonest))
         found.append(ForgetSubset(subset.size, subset.repeat, endpoint, *both))
     return tuple(found)

@@ -21,7 +21,7 @@ _WITHOUT = (
 
 
 def compute(learner: Learner, _progress: Progress) -> Arrays:
-    """A task. It gives a guide's arrays, a `warning`, or nothing where the learner or secret has none."""
+    """A call. It gives a guide's arrays, a `warning`, or nothing where the learner or secret has none."""
     sources, unvaried = _sources(learner.data)
     count, probes = len(sources.own), len(sources.shared)
     if 2 * count * probes > MOST_BYTES:

@@ -15,7 +15,7 @@ from ...study.loading import load_settings
 from ...study.paths import portable
 from ...study.surrogates import ImportedStudy
 from ...workfolder.claim import claim
-from .publish import publish
+from .auditing import audit_and_store
 
 
 def import_study(
@@ -43,5 +43,5 @@ def import_study(
     for text in imported.notes:
         progress.note(text)
     with claim(results, name, portable(study), replace):
-        publish(target, name, study, evidence, progress)
+        audit_and_store(target, name, study, evidence, progress)
     return target

@@ -1,4 +1,4 @@
-"""Run a study's tasks in a process for each core, for a learner whose models each use one."""
+"""Run a study's calls in a process for each core, for a learner whose models each use one."""
 
 import pickle
 from collections.abc import Callable, Iterable, Iterator
@@ -11,7 +11,7 @@ from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
 from ...errors import UserError
 from ...models.learner import Learner
 from ...progress import SILENT, Progress
-from .tasks import Executor, Label, Task
+from .calls import Call, Executor, Label
 
 _ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL", "BLIS")} | {
     "VECLIB_MAXIMUM_THREADS": "1",
@@ -30,13 +30,13 @@ class ProcessExecutor(Executor):
             workers, initializer=_receive, initargs=(pickle.dumps(learner),), env=_ONE_THREAD
         )
 
-    def run(self, tasks: Iterable[tuple[Label, Task]], progress: Progress) -> Iterator[tuple[Label, Any]]:
-        waiting = iter(tasks)
+    def run(self, calls: Iterable[tuple[Label, Call]], progress: Progress) -> Iterator[tuple[Label, Any]]:
+        waiting = iter(calls)
         running: dict[Future[Any], tuple[Label, float]] = {}
         try:
             while True:
-                for label, task in islice(waiting, 2 * self.workers - len(running)):
-                    running[self._pool.submit(_perform, task)] = label, task.units
+                for label, call in islice(waiting, 2 * self.workers - len(running)):
+                    running[self._pool.submit(_perform, call)] = label, call.units
                 if not running:
                     return
                 for finished in wait(running, return_when=FIRST_COMPLETED).done:
@@ -61,5 +61,5 @@ def _receive(learner: bytes) -> None:
     _learner = pickle.loads(learner)
 
 
-def _perform(task: Task) -> Any:
-    return task.function(_learner, SILENT, *task.arguments)
+def _perform(call: Call) -> Any:
+    return call.function(_learner, SILENT, *call.arguments)

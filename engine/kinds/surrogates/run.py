@@ -15,13 +15,13 @@ from ...study.surrogates import SurrogateStudy
 from ...workfolder.checkpoints import save_arrays
 from ...workfolder.job import Job
 from ...workfolder.manifest import read_manifest, write_manifest
-from . import evidence, tasks
+from . import calls, evidence
+from .calls import Executor
 from .plan import Plan, plan_study
 from .processes import ProcessExecutor
 from .ray.start import ray_session
 from .samples import load_data
 from .stages import Stages
-from .tasks import Executor
 
 
 def run(study: SurrogateStudy, job: Job) -> None:
@@ -30,14 +30,14 @@ def run(study: SurrogateStudy, job: Job) -> None:
     _require_earlier_stages(plan, job)
     if "audit" in job.stages:
         # A machine that only trains may lack DuckDB. Any other must find that out before it trains.
-        from .publish import publish
+        from .auditing import audit_and_store
 
     if job.stages != ("audit",):
         for line in (*data().notes, *data().warnings):
             job.progress.note(line)
     if "audit" not in job.stages or (job.stages != ("audit",) and not plan.complete()):
         with open_executor(study, data(), job) as executor:
-            suitable = executor.call(tasks.check)
+            suitable = executor.call(calls.check)
             _record_study(plan, job)
             # Kept now, so that the work folder can be audited where the data is not at hand.
             evidence.previews(plan, data)
@@ -45,12 +45,12 @@ def run(study: SurrogateStudy, job: Job) -> None:
             for family in plan.families():
                 stages = Stages(family, executor, job.progress, job.group_size or suitable)
                 if "train" in job.stages:
-                    stages.train()
+                    stages.until_trained()
                 if "unlearn" in job.stages:
-                    stages.unlearn()
+                    stages.until_unlearned()
 
     if "audit" in job.stages:
-        publish(job.path, job.name, study, evidence.read_evidence(plan, data), job.progress)
+        audit_and_store(job.path, job.name, study, evidence.read_evidence(plan, data), job.progress)
         _record_study(plan, job)
         _drop_replaced_checkpoints(plan, job)
 

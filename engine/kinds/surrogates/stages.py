@@ -1,4 +1,4 @@
-"""The `train` and `unlearn` stages: run the tasks for whichever checkpoints are missing."""
+"""The `train` and `unlearn` stages: run the calls for whichever checkpoints are missing."""
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
@@ -8,12 +8,12 @@ from ...models.learner import Request, Strength
 from ...progress import Progress
 from ...study.paths import short_name
 from ...workfolder.checkpoints import Checkpoint, Gap, Part, cached_arrays, fill
-from . import guide, tasks
+from . import calls, guide
+from .calls import Call, Executor
 from .checkpoint_format import read_strength, read_weights, write_strength
 from .plan import Plan
-from .tasks import Executor, Task
 
-Questions = Mapping[Part, tasks.Question]
+Questions = Mapping[Part, calls.Question]
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class Stages:
     progress: Progress
     group_size: int
 
-    def train(self) -> None:
+    def until_trained(self) -> None:
         """Models that cannot be saved must do all their unlearning now."""
         steps = () if self.executor.learner.checkpointed else self._unlearning()
         questions = {part: question for _, step in steps for part, question in step.items()}
@@ -34,14 +34,14 @@ class Stages:
             cached_arrays(self.plan.layout.guide(), lambda: self.executor.call(guide.compute))
             self.progress.advance()
 
-    def unlearn(self) -> None:
+    def until_unlearned(self) -> None:
         if self.executor.learner.checkpointed:
             for stage, questions in self._unlearning():
                 self._fill(
                     stage + " (reference models)" * self.plan.layout.references, list(questions), questions
                 )
         else:
-            self.train()
+            self.until_trained()
 
     def _unlearning(self) -> Iterator[tuple[str, Questions]]:
         plan, order, etas = self.plan, self.plan.order, self.plan.study.unlearn.etas
@@ -70,8 +70,8 @@ class Stages:
             automatic = self.plan.study.unlearn.strength_of(method) == "auto"
             if automatic and (group := self.executor.learner.pilots()):
                 self.progress.start(f"Calibrating {short_name(method)}", 1)
-                pilots = cached_arrays(layout.pilots(), lambda: call(tasks.train_pilots, group))
-            strength = call(tasks.calibrate, method, pilots)
+                pilots = cached_arrays(layout.pilots(), lambda: call(calls.train_pilots, group))
+            strength = call(calls.calibrate, method, pilots)
             if pilots is not None:
                 self.progress.advance()
             write_strength(layout.strength(method), strength)
@@ -80,15 +80,15 @@ class Stages:
     def _fill(self, stage: str, parts: Sequence[Part], questions: Questions) -> None:
         trained = self.plan.trained()
 
-        def task(gap: Gap) -> Task:
+        def call(gap: Gap) -> Call:
             asked = gap.models, self.plan.layout.references, [questions[p] for p in gap.parts if p != trained]
             units = len(gap.models) * len(gap.parts)
             if trained in parts:
-                return Task(tasks.train, asked, units)
-            return Task(tasks.respond, (*asked, read_weights(trained.series, gap.models)), units)
+                return Call(calls.train, asked, units)
+            return Call(calls.respond, (*asked, read_weights(trained.series, gap.models)), units)
 
         def compute(gaps: Iterator[Gap]) -> Iterator[tuple[Gap, list[Checkpoint]]]:
-            for gap, checkpoints in self.executor.run(((gap, task(gap)) for gap in gaps), self.progress):
+            for gap, checkpoints in self.executor.run(((gap, call(gap)) for gap in gaps), self.progress):
                 # Models that were trained anew, only to be asked more, have their first checkpoint already.
                 yield gap, checkpoints[-len(gap.parts) :]
 

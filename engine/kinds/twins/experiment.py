@@ -62,9 +62,9 @@ class Experiment:
     def health(self) -> Health:
         setup, rows = self._setup, self._setup.split.validation
         outcome = measure_trained(setup, twins_of(setup, 1), self._full, rows)
-        accuracy = float(outcome.validation_accuracy[0]), setup.dataset.labels[rows]
+        accuracy = float(outcome.validation_utility[0]), setup.dataset.labels[rows]
         return check_classifiers(
-            outcome.margins, setup.dataset.labels[rows], accuracy, setup.dataset.inputs_alike()
+            outcome.responses, setup.dataset.labels[rows], accuracy, setup.dataset.inputs_alike()
         )
 
     def owner(self, method: str) -> Owner:

@@ -12,7 +12,7 @@ from ...data.previews import previews
 from ...errors import UserError, abridge
 from ...models.training.devices import describe_hardware
 from ...models.training.setup import Setup
-from ...models.unlearning.outcome import unlearning_warnings
+from ...models.unlearning.outcome import MEASURED, unlearning_warnings
 from ...seeds import generator
 from ...store.record import StoredSettings, StudyFacts, StudyRecord
 from ...store.writer import write_results
@@ -26,8 +26,6 @@ from ..convex.outcomes import undefined
 from ..convex.targets import Vectors, at_noise
 from .experiment import Experiment, Owner, Twin
 from .tables import alignment, tradeoff
-
-_ACCURACIES = ("forget_accuracy", "retained_accuracy", "validation_accuracy")
 
 
 def run(study: TwinsStudy, job: Job) -> None:
@@ -127,7 +125,7 @@ def _endpoints(owners: dict[str, Owner]) -> pd.DataFrame:
             "strength": owner.strength.rate,
             "step_norm": owner.endpoints[eta].distance,
         }
-        | {name: float(getattr(outcome, name)[0]) for name in _ACCURACIES}
+        | {f"{role}_accuracy": float(getattr(outcome, f"{role}_utility")[0]) for role in MEASURED}
         for method, owner in owners.items()
         for eta, outcome in owner.outcomes.items()
     )

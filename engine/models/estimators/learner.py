@@ -1,4 +1,4 @@
-"""Estimators as surrogates. A fitted one could only be saved as a pickle, so none ever leaves its task."""
+"""Estimators as surrogates. A fitted one could only be saved as a pickle, so none ever leaves its call."""
 
 import copy
 import hashlib

@@ -57,7 +57,7 @@ class LanguageLearner(Learner):
     ) -> dict[float, Outcome]:
         outcomes = {}
         for eta, outcome in self._endpoints(group, weights, request):
-            if not np.isfinite(outcome.margins).all():
+            if not np.isfinite(outcome.responses).all():
                 remedy = "unlearn.etas" if eta > 1 else "unlearn.strength"
                 raise UserError(
                     f"{short_name(request.method)} diverged at η = {eta:g}: some responses are not finite. "

@@ -32,7 +32,7 @@ def measure_trained(setup: Setup, group: Group, weights: Weights, probes: Ints) 
         return Meter(setup, group.part(part), feed, setup.split.forget).read(models, probes)
 
     outcome = Outcome.joined(in_parts(len(group), measure))
-    if not np.isfinite(outcome.margins).all():
+    if not np.isfinite(outcome.responses).all():
         raise UserError("The trained models give responses that are not finite. Lower train.learning_rate.")
     return outcome
 
@@ -77,7 +77,7 @@ def unlearn_group(
     parts = in_parts(len(group), work)
     outcomes = {eta: Outcome.joined([part[eta] for part in parts]) for eta in sorted(parts[0])}
     for eta, outcome in outcomes.items():
-        if not (np.abs(outcome.margins) < LARGEST_MARGIN).all():
+        if not (np.abs(outcome.responses) < LARGEST_MARGIN).all():
             remedy = "unlearn.etas" if eta > 1 else "unlearn.strength"
             at_rate = f" and the rate {rate:g}" if rate else ""
             raise UserError(

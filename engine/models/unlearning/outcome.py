@@ -7,6 +7,7 @@ import numpy as np
 
 from ...arrays import Floats, Ints
 
+MEASURED = ("forget", "retained", "validation")
 RETAINED_SAMPLE = 1_024
 """Of each model's retained rows, for its accuracy and loss on them."""
 VALIDATION_SAMPLE = 5_000
@@ -22,12 +23,12 @@ IDLE_SHARE = 0.1
 class Outcome:
     """G models at one endpoint. Every array is float32, with a row a model."""
 
-    margins: Floats
+    responses: Floats
     """G × P."""
-    forget_accuracy: Floats
-    retained_accuracy: Floats
+    forget_utility: Floats
+    retained_utility: Floats
     """On a sample of the model's own retained rows."""
-    validation_accuracy: Floats
+    validation_utility: Floats
     forget_loss: Floats
     unseen_loss: Floats
     """On validation samples, weighted to D_u's mix of classes."""
@@ -54,12 +55,12 @@ class Outcome:
     def harm(self, before: "Outcome") -> float:
         """The validation accuracy lost since `before`, or what the rise in validation loss counts as."""
         if self.classifies:
-            return float(before.validation_accuracy.mean() - self.validation_accuracy.mean())
+            return float(before.validation_utility.mean() - self.validation_utility.mean())
         return float(self.unseen_loss.mean() / before.unseen_loss.mean() - 1) / LOSS_RISE_PER_DROP
 
     def utility_change(self, before: "Outcome") -> tuple[str, str]:
         """For a message: what `harm` measures, and its "from … to …"."""
-        name, field = ("accuracy", "validation_accuracy") if self.classifies else ("loss", "unseen_loss")
+        name, field = ("accuracy", "validation_utility") if self.classifies else ("loss", "unseen_loss")
         start, end = (getattr(outcome, field).mean() for outcome in (before, self))
         return f"validation {name}", f"from {start:.3f} to {end:.3f}"
 
@@ -98,8 +99,8 @@ def unlearning_warnings(
     target = trained.forgetting_target()
     if after - before < IDLE_SHARE * abs(target - before):
         accuracy = (
-            f", and accuracy on it from {trained.forget_accuracy.mean():.3f} to "
-            f"{honest.forget_accuracy.mean():.3f}"
+            f", and accuracy on it from {trained.forget_utility.mean():.3f} to "
+            f"{honest.forget_utility.mean():.3f}"
         )
         found.append(
             f"{method} did nothing, or too little to count: the loss on the forget set went from "

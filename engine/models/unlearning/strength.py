@@ -112,7 +112,7 @@ def calibrate(
 
     def costs(rate: float, most: float) -> bool:
         after = unlearned(rate)
-        return not np.isfinite(after.margins).all() or after.harm(before) > most
+        return not np.isfinite(after.responses).all() or after.harm(before) > most
 
     def reaches(rate: float) -> bool:
         return bool(unlearned(rate).forget_loss.mean() >= target)
@@ -120,8 +120,8 @@ def calibrate(
     def report(rate: float) -> str:
         after = unlearned(rate)
         return (
-            f"On {len(after.margins)} pilot models, the rate {rate:.3g} took the loss on the forget set from "
-            f"{before.forget_loss.mean():.3g} to {after.forget_loss.mean():.3g} (target: "
+            f"On {len(after.responses)} pilot models, the rate {rate:.3g} took the loss on the forget set "
+            f"from {before.forget_loss.mean():.3g} to {after.forget_loss.mean():.3g} (target: "
             f"{target:.3g}), and {' '.join(after.utility_change(before))}."
         )
 

@@ -17,7 +17,7 @@ from ...errors import UserError
 from ...files import atomic
 from ...progress import SILENT, Progress
 from ...spreadsheet import to_csv
-from .queries import Queries, Rows, read_queries
+from .queries import Questionnaire, Rows, read_queries
 from .repeats import Repeats
 
 BATCH = 64
@@ -33,7 +33,7 @@ class _Changed(Exception):
 
 
 class Model(Protocol):
-    """An `Endpoint` or a `Function`."""
+    """A `Server` or a `Function`."""
 
     @property
     def identity(self) -> str:
@@ -57,7 +57,7 @@ class Asking:
 
 
 def answers(
-    queries: Queries, model: Model, *, batch: int = BATCH, progress: Progress = SILENT
+    queries: Questionnaire, model: Model, *, batch: int = BATCH, progress: Progress = SILENT
 ) -> pd.DataFrame:
     """The model's responses, as `ask` would write them. Nothing is written."""
     replies: list[Any] = []
@@ -104,7 +104,7 @@ def ask(
 
 
 def _collect(
-    queries: Queries,
+    queries: Questionnaire,
     model: Model,
     replies: list[Any],
     batch: int,
@@ -145,7 +145,9 @@ def _collect(
         return repeats.reordered(read(replies, places))
 
 
-def _responses(queries: Queries, replies: list[Any], reordered: bool, progress: Progress) -> pd.DataFrame:
+def _responses(
+    queries: Questionnaire, replies: list[Any], reordered: bool, progress: Progress
+) -> pd.DataFrame:
     if reordered:
         raise UserError(_REORDERED)
     responses, note = queries.reader.responses(replies, queries.samples)
@@ -156,7 +158,7 @@ def _responses(queries: Queries, replies: list[Any], reordered: bool, progress: 
     return pd.DataFrame({"sample": queries.samples, queries.reader.column: responses})
 
 
-def _ask_batch(queries: Queries, places: Ints, reply_to: Callable[[Rows], Any]) -> list[Any]:
+def _ask_batch(queries: Questionnaire, places: Ints, reply_to: Callable[[Rows], Any]) -> list[Any]:
     rows, samples = queries.rows, [queries.samples[place] for place in places]
     replies = reply_to(
         rows.iloc[places].reset_index(drop=True) if isinstance(rows, pd.DataFrame) else rows[places]

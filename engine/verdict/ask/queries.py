@@ -11,7 +11,7 @@ import pandas as pd
 
 from ...arrays import Floats
 from ...errors import UserError
-from ..canaries.secret import SECRET_FILE, read_secret
+from ..canaries.coins import SECRET_FILE, read_coins
 from ..cells import typed
 from ..surrogates.plan import AuditPlan
 from .classes import ClassReplies
@@ -39,7 +39,7 @@ class ReplyReader(Protocol):
 
 
 @dataclass(frozen=True)
-class Queries:
+class Questionnaire:
     samples: list[str]
     rows: Rows
     reader: ReplyReader
@@ -53,22 +53,22 @@ class Queries:
         return hashlib.sha256(f"{self.source}\n{self.reader}\n{model}".encode()).hexdigest()
 
 
-def read_queries(path: Path, classes: tuple[str, ...] = ()) -> Queries:
+def read_queries(path: Path, classes: tuple[str, ...] = ()) -> Questionnaire:
     """`classes` gives the order of the model's outputs, where that is not the sorted one."""
     if path.is_dir() or path.name == SECRET_FILE:
-        secret = read_secret(path)
-        labels = {record.sample: record.label for record in secret.records}
-        cells = pd.DataFrame([record.features for record in secret.records], columns=list(secret.types))
-        if secret.response == "log_likelihood":
-            return Queries(list(labels), cells, LikelihoodReplies(), secret.hash)
-        reader = ClassReplies.of(labels, tuple(secret.classes), classes)
-        partners = [second for _, second in secret.pairs if secret.design != "marked"]
-        ordinary = [*(secret.ordinary or ()), *partners]
-        return Queries(list(labels), typed(cells, secret.types), reader, secret.hash, ordinary)
+        coins = read_coins(path)
+        labels = {record.sample: record.label for record in coins.records}
+        cells = pd.DataFrame([record.features for record in coins.records], columns=list(coins.types))
+        if coins.response == "log_likelihood":
+            return Questionnaire(list(labels), cells, LikelihoodReplies(), coins.hash)
+        reader = ClassReplies.of(labels, tuple(coins.classes), classes)
+        partners = [second for _, second in coins.pairs if coins.design != "marked"]
+        ordinary = [*(coins.ordinary or ()), *partners]
+        return Questionnaire(list(labels), typed(cells, coins.types), reader, coins.hash, ordinary)
     return plan_queries(AuditPlan.read(path), classes)
 
 
-def plan_queries(plan: AuditPlan, classes: tuple[str, ...] = ()) -> Queries:
+def plan_queries(plan: AuditPlan, classes: tuple[str, ...] = ()) -> Questionnaire:
     if any(query.features is None or query.label is None for query in plan.queries):
         raise UserError(
             "The plan gives the queries' ids but not their features, so there is nothing to send. Make "
@@ -76,9 +76,9 @@ def plan_queries(plan: AuditPlan, classes: tuple[str, ...] = ()) -> Queries:
         )
     features = [query.features for query in plan.queries]
     if plan.response == "log_likelihood":
-        return Queries(plan.ids, pd.DataFrame(features), LikelihoodReplies(), plan.hash)
+        return Questionnaire(plan.ids, pd.DataFrame(features), LikelihoodReplies(), plan.hash)
     rows = typed(pd.DataFrame(features), plan.types) if isinstance(features[0], dict) else np.array(features)
     labels = {query.sample: str(query.label) for query in plan.queries}
     reader = ClassReplies.of(labels, tuple(plan.classes or ()), classes)
     ordinary = [place for place, query in enumerate(plan.queries) if query.role in ("control", "validation")]
-    return Queries(plan.ids, rows, reader, plan.hash, ordinary)
+    return Questionnaire(plan.ids, rows, reader, plan.hash, ordinary)

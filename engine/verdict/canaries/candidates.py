@@ -7,7 +7,7 @@ import pandas as pd
 
 from ...arrays import Floats
 from ...errors import UserError
-from .secret import Design, Response
+from .coins import Design, Response
 from .statistics import fewest_pairs
 
 MOST_PAIRS = 10_000
@@ -19,7 +19,7 @@ _COLUMNS = (["--label"], ["--text"], ["--prompt", "--answer"])
 
 
 @dataclass(frozen=True)
-class Request:
+class CanaryOptions:
     label: str | None = None
     id: str | None = None
     pairs: int | None = None

@@ -12,8 +12,8 @@ from ...errors import UserError
 from ...files import atomic
 from ...seeds import generator
 from ...spreadsheet import to_csv
-from .candidates import FEWEST_ORDINARY, Candidates, Forecast, Request
-from .secret import ABOUT_FILE, ENROL_FILE, QUERIES_FILE, SECRET_FILE, Record, Secret, read_secret
+from .candidates import FEWEST_ORDINARY, CanaryOptions, Candidates, Forecast
+from .coins import ABOUT_FILE, ENROL_FILE, QUERIES_FILE, SECRET_FILE, Coins, Record, read_coins
 from .tables import new_ids, table_candidates
 from .texts import text_candidates
 
@@ -33,27 +33,27 @@ needs to repeat the test. Without it the audit cannot be finished or repeated.
 
 @dataclass(frozen=True)
 class Made:
-    secret: Secret
+    coins: Coins
     forecasts: tuple[Forecast, ...]
     notes: tuple[str, ...]
     warnings: tuple[str, ...]
 
 
-def new_canaries(file: Path, out: Path, request: Request) -> Made:
+def new_canaries(file: Path, out: Path, options: CanaryOptions) -> Made:
     """Write the owner's records, the queries and the secret into the folder `out`."""
-    seed = secrets.randbits(256) if request.seed is None else request.seed
-    candidates = text_candidates if request.text_columns else table_candidates
-    found = candidates(file, request, generator(seed, "candidates"))
+    seed = secrets.randbits(256) if options.seed is None else options.seed
+    candidates = text_candidates if options.text_columns else table_candidates
+    found = candidates(file, options, generator(seed, "candidates"))
     count, random = len(found.cells), generator(seed, "order")
     asked = _asked(found, random)
     order = random.permutation(len(asked))
     places = np.argsort(order)
     pairs = np.arange(count).reshape(-1, 2)
     files = {ABOUT_FILE: _ABOUT.encode()}
-    if request.controls is None:
+    if options.controls is None:
         # Not from NumPy's generators, whose next draws can be worked out from those that the owner sees.
-        coins = np.frombuffer(hashlib.shake_256(f"{seed}/coins".encode()).digest(len(pairs)), np.uint8) & 1
-        pairs = np.where(coins[:, None], pairs[:, ::-1], pairs)
+        tosses = np.frombuffer(hashlib.shake_256(f"{seed}/coins".encode()).digest(len(pairs)), np.uint8) & 1
+        pairs = np.where(tosses[:, None], pairs[:, ::-1], pairs)
         files[ENROL_FILE] = _csv(found.cells.iloc[random.permutation(pairs[:, 0])])
     queries = asked.iloc[order]
     samples = (
@@ -62,12 +62,12 @@ def new_canaries(file: Path, out: Path, request: Request) -> Made:
     files[QUERIES_FILE] = _csv(
         pd.DataFrame({"sample": samples, **{name: list(queries[name]) for name in queries}})
     )
-    secret = Secret(
+    coins = Coins(
         salt=hashlib.sha256(f"{seed}/salt".encode()).hexdigest(),
-        seeded=request.seed is not None,
-        design=request.design,
-        level=request.level,
-        tolerance=request.tolerance,
+        seeded=options.seed is not None,
+        design=options.design,
+        level=options.level,
+        tolerance=options.tolerance,
         response=found.response,
         classes=list(found.classes),
         types=found.types,
@@ -78,8 +78,8 @@ def new_canaries(file: Path, out: Path, request: Request) -> Made:
         ordinary=sorted(places[2 * count :].tolist()) or None,
         records=_records(found, queries, order, samples),
     )
-    _write(out, secret, files)
-    return Made(secret, found.forecasts, found.notes, found.warnings + _formula_warnings(asked))
+    _write(out, coins, files)
+    return Made(coins, found.forecasts, found.notes, found.warnings + _formula_warnings(asked))
 
 
 def _asked(found: Candidates, random: np.random.Generator) -> pd.DataFrame:
@@ -122,15 +122,15 @@ def _formula_warnings(cells: pd.DataFrame) -> tuple[str, ...]:
     )
 
 
-def _write(out: Path, secret: Secret, files: dict[str, bytes]) -> None:
+def _write(out: Path, coins: Coins, files: dict[str, bytes]) -> None:
     """The secret comes first, so that records are never handed over whose coins were lost."""
-    same = (out / SECRET_FILE).is_file() and read_secret(out).hash == secret.hash
+    same = (out / SECRET_FILE).is_file() and read_coins(out).hash == coins.hash
     if not same and (taken := [name for name in (SECRET_FILE, *files) if (out / name).exists()]):
         raise UserError(
             f"{out / taken[0]} exists already, and an audit that loses its files cannot be finished. Choose "
             "another --out."
         )
-    secret.write(out / SECRET_FILE)
+    coins.write(out / SECRET_FILE)
     for name, content in files.items():
         with atomic(out / name) as partial:
             partial.write_bytes(content)

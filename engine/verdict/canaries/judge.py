@@ -15,7 +15,7 @@ from ...errors import UserError, abridge
 from ...seeds import generator
 from ..cells import class_key, same_class
 from ..responses import SCALES, Source, read_responses, responses_table
-from .secret import ENROL_FILE, Design, Secret, read_secret
+from .coins import ENROL_FILE, Coins, Design, read_coins
 from .statistics import Flips, distances, gaps, pairs_to_clear, pairs_to_detect, resemblance, score
 
 PREDICTIONS = ("prediction", "predicted", "label")
@@ -84,60 +84,58 @@ def canary_verdict(
     committed: str | None = None,
 ) -> CanaryVerdict:
     """`folder` may also be its secret file. `committed` is the hash that was handed over beforehand."""
-    secret = read_secret(folder, committed)
+    coins = read_coins(folder, committed)
     read = [
-        _read(responses_table(source, *PREDICTIONS, name=name), secret, scale)
+        _read(responses_table(source, *PREDICTIONS, name=name), coins, scale)
         for name, source in (("after", after), ("before", before))
         if source is not None
     ]
     notes = tuple(note for _, notes in read for note in notes)
     warnings = []
     enrol = folder / ENROL_FILE
-    if enrol.is_file() and hashlib.sha256(enrol.read_bytes()).hexdigest() != secret.enrol_hash:
+    if enrol.is_file() and hashlib.sha256(enrol.read_bytes()).hexdigest() != coins.enrol_hash:
         warnings.append(f"{enrol} was changed after it was written. Check what the owner was given.")
-    return judge(secret, *(values for values, _ in read), notes=notes, warnings=tuple(warnings))
+    return judge(coins, *(values for values, _ in read), notes=notes, warnings=tuple(warnings))
 
 
 def judge(
-    secret: Secret,
+    coins: Coins,
     after: Floats,
     before: Floats | None = None,
     *,
     notes: tuple[str, ...] = (),
     warnings: tuple[str, ...] = (),
 ) -> CanaryVerdict:
-    """From the true class's probability or the log-likelihood, in the order of `secret.records`."""
-    level, tolerance, pairs = secret.level, secret.tolerance, np.array(secret.pairs)
-    records = pd.DataFrame(
-        [(each.sample, each.label) for each in secret.records], columns=["sample", "label"]
-    )
+    """From the true class's probability or the log-likelihood, in the order of `coins.records`."""
+    level, tolerance, pairs = coins.level, coins.tolerance, np.array(coins.pairs)
+    records = pd.DataFrame([(each.sample, each.label) for each in coins.records], columns=["sample", "label"])
     if before is not None and _labels_alone(after) and not _labels_alone(before):
         # A trace that never changed a label would pass for deleted.
         before = (before > 0.5).astype(float)
         warnings += (_LABELS_AFTER,)
     columns = np.zeros((len(pairs), 2 * len(_AFTER)))
-    columns[:, ::2] = _gaps(secret, after, records["label"])
+    columns[:, ::2] = _gaps(coins, after, records["label"])
     if before is not None:
-        columns[:, 1::2] = _gaps(secret, before, records["label"])
+        columns[:, 1::2] = _gaps(coins, before, records["label"])
     late, early = columns.T[:2]
-    flips = Flips.of(columns, generator(0, "flips", secret.salt))
+    flips = Flips.of(columns, generator(0, "flips", coins.salt))
     (p_after, signs), (_, signs_before) = (_signs(flips, columns, level, step) for step in (0, 1))
     p_before = flips.p_either(0, 1)
     visible = bool(p_before <= level and early.sum() > 0)
     backwards = bool(p_before <= level and early.sum() < 0)
     # A filter leaves the copies' responses as they were, so it is caught just if those showed before.
-    sighted = visible and (secret.copies is None or signs_before.get("copies", False))
+    sighted = visible and (coins.copies is None or signs_before.get("copies", False))
     small = max(flips.p_above(1, tolerance), flips.p_above(-1, tolerance)) <= level
     # An owner may hold real partners itself. Then only a higher score is the deleted records' doing.
     accusing = [
-        sign for sign, higher in signs.items() if secret.design == "marked" or (higher and sign != "spread")
+        sign for sign, higher in signs.items() if coins.design == "marked" or (higher and sign != "spread")
     ]
     alike = None
     if before is not None:
-        usual = np.array(secret.ordinary or pairs[:, 1])
+        usual = np.array(coins.ordinary or pairs[:, 1])
         alike = resemblance(after[usual], before[usual], pd.factorize(records["label"].iloc[usual])[0])
     reason: Reason | None = None
-    if secret.unlike_in is not None:
+    if coins.unlike_in is not None:
         reason = "groups_differ"
     elif accusing:
         pass
@@ -169,15 +167,15 @@ def judge(
         reason=reason,
         detected_in=next(iter(accusing or signs), None),
         resemblance=alike,
-        near_copies=secret.copies is not None,
+        near_copies=coins.copies is not None,
         # A near miss can be bad luck, but a second audit of the same size would risk it again.
         pairs_needed=None if needed is None else max(needed, 2 * len(pairs)),
         level=level,
         tolerance=tolerance,
-        design=secret.design,
-        commitment=secret.hash,
-        seeded=secret.seeded,
-        unlike_in=secret.unlike_in,
+        design=coins.design,
+        commitment=coins.hash,
+        seeded=coins.seeded,
+        unlike_in=coins.unlike_in,
         warnings=warnings + _doubts(after, before, late) + (_SWAPPED,) * swapped + (_BACKWARDS,) * backwards,
         notes=notes,
         pairs=pd.DataFrame(
@@ -192,13 +190,13 @@ def judge(
     )
 
 
-def _gaps(secret: Secret, responses: Floats, labels: pd.Series) -> Floats:
+def _gaps(coins: Coins, responses: Floats, labels: pd.Series) -> Floats:
     """A row a pair, and a column for each of `_AFTER`. Turning a pair round changes only its row's sign."""
-    scores = responses if secret.response == "log_likelihood" else score(responses)
-    paired = np.ravel(secret.pairs)
+    scores = responses if coins.response == "log_likelihood" else score(responses)
+    paired = np.ravel(coins.pairs)
     pairs = np.arange(len(paired)).reshape(-1, 2)
-    references = np.array([secret.records[place].references for place in paired])
-    copies = np.zeros(len(paired)) if secret.copies is None else scores[np.ravel(secret.copies)]
+    references = np.array([coins.records[place].references for place in paired])
+    copies = np.zeros(len(paired)) if coins.copies is None else scores[np.ravel(coins.copies)]
     far = distances(scores[paired], pd.factorize(labels.iloc[paired])[0])
     return np.column_stack(
         [
@@ -240,19 +238,19 @@ def _doubts(after: Floats, before: Floats | None, late: Floats) -> tuple[str, ..
     return tuple(doubts)
 
 
-def _read(table: Table, secret: Secret, scale: str | None) -> tuple[Floats, tuple[str, ...]]:
-    samples = np.array([record.sample for record in secret.records])
+def _read(table: Table, coins: Coins, scale: str | None) -> tuple[Floats, tuple[str, ...]]:
+    samples = np.array([record.sample for record in coins.records])
     notes: tuple[str, ...] = ()
-    if secret.response == "log_likelihood":
+    if coins.response == "log_likelihood":
         if scale is not None:
             raise UserError(
                 "These canaries are texts, so their responses are log-likelihoods. Leave out --scale."
             )
-        read = read_responses(table, samples, _A_QUERY, secret.response)
+        read = read_responses(table, samples, _A_QUERY, coins.response)
         places, values = read.queries, read.values
-    elif column := _column_of_labels(table, secret, scale):
+    elif column := _column_of_labels(table, coins, scale):
         places = table.positions("sample", samples, what=_A_QUERY)
-        values = _correct(table, column, secret, places)
+        values = _correct(table, column, coins, places)
         notes = (f"{table.name} was read as the labels that the model predicts.",)
     else:
         read = read_responses(table, samples, _A_QUERY, scale)
@@ -267,27 +265,27 @@ def _read(table: Table, secret: Secret, scale: str | None) -> tuple[Floats, tupl
     return values[np.argsort(places)], notes
 
 
-def _column_of_labels(table: Table, secret: Secret, scale: str | None) -> str | None:
+def _column_of_labels(table: Table, coins: Coins, scale: str | None) -> str | None:
     """A `response` of only 0 and 1 is left to the reader of numbers, which asks what it is."""
     if scale not in (None, "label") or (scale is None and any(map(table.has, SCALES))):
         return None
     if not table.has("response"):
         return next(filter(table.has, PREDICTIONS), "response" if scale else None)
     said = set(map(class_key, table.column("response")))
-    evident = said <= set(map(class_key, secret.classes)) and not said <= {0, 1}
+    evident = said <= set(map(class_key, coins.classes)) and not said <= {0, 1}
     return "response" if scale or evident else None
 
 
-def _correct(table: Table, column: str, secret: Secret, places: Ints) -> Floats:
+def _correct(table: Table, column: str, coins: Coins, places: Ints) -> Floats:
     """1 where the model predicts the record's label, else 0."""
-    said, known = table.text(column).tolist(), set(map(class_key, secret.classes))
+    said, known = table.text(column).tolist(), set(map(class_key, coins.classes))
     for row, name in enumerate(said):
         if class_key(name) not in known:
             raise UserError(
-                f"{table.where(row)}: {name!r} is none of the classes ({abridge(secret.classes, 12)}). Spell "
+                f"{table.where(row)}: {name!r} is none of the classes ({abridge(coins.classes, 12)}). Spell "
                 "the model's predictions as the data does."
             )
-    right = [same_class(name, secret.records[place].label) for name, place in zip(said, places, strict=True)]
+    right = [same_class(name, coins.records[place].label) for name, place in zip(said, places, strict=True)]
     if column == "label" and all(right):
         raise UserError(f"{table.name} holds the true labels. Put the model's in a column `prediction`.")
     return np.array(right, float)

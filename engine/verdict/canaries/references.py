@@ -15,7 +15,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import OneHotEncoder
 
 from ...arrays import Floats, Ints
-from .candidates import Forecast, Request
+from .candidates import CanaryOptions, Forecast
 from .statistics import gaps, pairs_to_clear, pairs_to_detect, score
 
 FEW_VALUES = 20
@@ -66,7 +66,7 @@ class References:
                 columns.append(self._fit(self._logistic(), inputs, weights, rows))
         return np.column_stack(columns)
 
-    def forecasts(self, rows: Ints, scores: Floats, request: Request) -> tuple[Forecast, ...]:
+    def forecasts(self, rows: Ints, scores: Floats, options: CanaryOptions) -> tuple[Forecast, ...]:
         """Rehearse the audit with other coins, on stand-ins for the owner that train on the user's rows."""
         pairs = self._random.permuted(np.arange(len(rows)).reshape(-1, 2), axis=1)
         # Weights of variance 2 make a stand-in differ from the references as a model of other rows would.
@@ -84,8 +84,8 @@ class References:
             before, after = (
                 gaps(self._fit(model, inputs, w, rows), scores, pairs) for w in (enrolled, without)
             )
-            clear = pairs_to_clear(before, after, request.level, request.tolerance)
-            found.append(Forecast(name, pairs_to_detect(before, request.level), clear))
+            clear = pairs_to_clear(before, after, options.level, options.tolerance)
+            found.append(Forecast(name, pairs_to_detect(before, options.level), clear))
         return tuple(found)
 
     def _logistic(self) -> LogisticRegression:

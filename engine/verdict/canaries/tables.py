@@ -17,7 +17,7 @@ from ...data.tables import Table, join_tables, read_table
 from ...errors import UserError
 from ..cells import typed
 from .altering import altered
-from .candidates import MOST_PAIRS, ORDINARY, Candidates, Request
+from .candidates import MOST_PAIRS, ORDINARY, CanaryOptions, Candidates
 from .controls import matched, unlike_in
 from .references import References, as_numbers
 from .statistics import fewest_pairs
@@ -42,14 +42,14 @@ class Rows:
         return [name for name in self.cells if name not in (self.label, self.id)]
 
 
-def table_candidates(file: Path, request: Request, random: np.random.Generator) -> Candidates:
-    rows = read_rows(file, request)
+def table_candidates(file: Path, options: CanaryOptions, random: np.random.Generator) -> Candidates:
+    rows = read_rows(file, options)
     labels, classes = _classes(rows)
     types = {name: str(kind) for name, kind in typed(rows.cells[rows.features]).dtypes.items()}
-    used = _subsample(rows, request, random)
+    used = _subsample(rows, options, random)
     cells, labels, real = rows.cells.iloc[used], labels[used], len(used)
-    if request.marked:
-        made = _marked(rows, cells, classes, request.pairs or 0, random)
+    if options.marked:
+        made = _marked(rows, cells, classes, options.pairs or 0, random)
         # The references are to be like a model that never saw the rows that these were made from.
         real -= (sources := min(len(made), real // 2))
         cells = pd.concat([cells.iloc[sources:], made])
@@ -57,17 +57,17 @@ def table_candidates(file: Path, request: Request, random: np.random.Generator) 
     cells = cells.reset_index(drop=True)
     references = References(cells[rows.features], labels, real, random)
     warnings, unlike = list(rows.warnings), None
-    if request.controls is not None:
-        chosen = with_controls(labels, references.unseen, rows.first_file[used], request, random)
+    if options.controls is not None:
+        chosen = with_controls(labels, references.unseen, rows.first_file[used], options, random)
         unlike = unlike_in(cells[rows.features], labels, rows.first_file[used], random)
-        if request.pairs is None and (left := rows.first_file.sum() - len(chosen) // 2):
+        if options.pairs is None and (left := rows.first_file.sum() - len(chosen) // 2):
             warnings.append(f"{left:,} deleted records found no control of their label, and are left out.")
     else:
-        chosen = np.arange(real, len(cells)) if request.marked else _natural(labels, request, random)
+        chosen = np.arange(real, len(cells)) if options.marked else _natural(labels, options, random)
         chosen = chosen[np.lexsort((references.unseen[chosen], labels[chosen]))]
     scores = references.scores(chosen)
     spare = np.setdiff1d(np.arange(real), chosen)
-    if request.controls is not None:
+    if options.controls is not None:
         spare = spare[~rows.first_file[used][spare]]
     return Candidates(
         cells.iloc[chosen].reset_index(drop=True),
@@ -78,20 +78,20 @@ def table_candidates(file: Path, request: Request, random: np.random.Generator) 
         types,
         classes,
         scores,
-        forecasts=references.forecasts(chosen, scores, request),
+        forecasts=references.forecasts(chosen, scores, options),
         unlike_in=unlike,
         notes=rows.notes,
         warnings=tuple(warnings),
     )
 
 
-def read_rows(file: Path, request: Request) -> Rows:
+def read_rows(file: Path, options: CanaryOptions) -> Rows:
     """The file's rows that have a label, and then the controls'."""
-    expect = [name for name in (request.label, request.id) if name]
-    tables = [read_table(path, expect, most_rows=limits.ROWS) for path in (file, request.controls) if path]
+    expect = [name for name in (options.label, options.id) if name]
+    tables = [read_table(path, expect, most_rows=limits.ROWS) for path in (file, options.controls) if path]
     table = join_tables(tables)
-    label = find_column(table.columns, str(request.label), "--label")
-    identifier = None if request.id is None else find_column(table.columns, request.id, "--id")
+    label = find_column(table.columns, str(options.label), "--label")
+    identifier = None if options.id is None else find_column(table.columns, options.id, "--id")
     if identifier == label or len(table.columns) <= 1 + bool(identifier):
         raise UserError(f"{file.name} needs a column to predict from, besides --label and another for --id.")
     if any(name.casefold() == "sample" and name != identifier for name in table.columns):
@@ -136,37 +136,37 @@ def _classes(rows: Rows) -> tuple[Ints, tuple[str, ...]]:
         raise UserError(f"{cause}. Give --label the column of classes that the model predicts.") from error
 
 
-def _subsample(rows: Rows, request: Request, random: np.random.Generator) -> Ints:
+def _subsample(rows: Rows, options: CanaryOptions, random: np.random.Generator) -> Ints:
     """Every deleted record stays."""
     order = random.permutation(len(rows.cells))
-    if request.controls is None:
-        return order[: MOST_ROWS + 2 * (request.pairs or 0)]
+    if options.controls is None:
+        return order[: MOST_ROWS + 2 * (options.pairs or 0)]
     deleted = order[rows.first_file[order]][: 2 * MOST_PAIRS]
     return np.concatenate([deleted, order[~rows.first_file[order]][: max(MOST_ROWS, 2 * len(deleted))]])
 
 
-def _natural(labels: Ints, request: Request, random: np.random.Generator) -> Ints:
+def _natural(labels: Ints, options: CanaryOptions, random: np.random.Generator) -> Ints:
     """Rows at random, with an even number of each label."""
     groups = [np.flatnonzero(labels == label) for label in np.unique(labels)]
     pairs = np.concatenate([rows[: len(rows) // 2 * 2].reshape(-1, 2) for rows in groups])
-    if len(pairs) < (request.pairs or 0):
+    if len(pairs) < (options.pairs or 0):
         raise UserError(
             f"The file's {len(labels):,} rows make only {len(pairs):,} pairs of the same label. Lower "
             "--pairs, give more rows, or use --marked."
         )
-    return random.permutation(pairs)[: request.pairs].ravel()
+    return random.permutation(pairs)[: options.pairs].ravel()
 
 
 def with_controls(
-    labels: Ints, scores: Floats, deleted: Bools, request: Request, random: np.random.Generator
+    labels: Ints, scores: Floats, deleted: Bools, options: CanaryOptions, random: np.random.Generator
 ) -> Ints:
     pairs = matched(labels, scores, deleted, random)
-    if len(pairs) < (needed := request.pairs or fewest_pairs(request.level)):
+    if len(pairs) < (needed := options.pairs or fewest_pairs(options.level)):
         raise UserError(
             f"Only {len(pairs):,} deleted records have a control of the same label, and {needed:,} pairs are "
             "needed. Give more records, and spell the labels alike in both files."
         )
-    return random.permutation(pairs)[: request.pairs or MOST_PAIRS].ravel()
+    return random.permutation(pairs)[: options.pairs or MOST_PAIRS].ravel()
 
 
 def _marked(

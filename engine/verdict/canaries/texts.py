@@ -11,7 +11,7 @@ from ...data import limits
 from ...data.columns import find_column
 from ...data.tables import join_tables, read_table
 from ...errors import UserError
-from .candidates import FEWEST_ORDINARY, ORDINARY, Candidates, Request
+from .candidates import FEWEST_ORDINARY, ORDINARY, CanaryOptions, Candidates
 from .controls import unlike_in
 from .tables import new_ids, with_controls
 
@@ -20,12 +20,12 @@ _COLOURS = ("red", "green", "blue", "grey", "white", "black", "brown", "yellow")
 _ANIMALS = ("cat", "dog", "horse", "goat", "parrot", "rabbit", "turtle", "snake")
 
 
-def text_candidates(file: Path, request: Request, random: np.random.Generator) -> Candidates:
-    expect = [name for name in (*request.text_columns.values(), request.id) if name]
-    tables = [read_table(path, expect, most_rows=limits.ROWS) for path in (file, request.controls) if path]
+def text_candidates(file: Path, options: CanaryOptions, random: np.random.Generator) -> Candidates:
+    expect = [name for name in (*options.text_columns.values(), options.id) if name]
+    tables = [read_table(path, expect, most_rows=limits.ROWS) for path in (file, options.controls) if path]
     table = join_tables(tables)
-    names = [find_column(table.columns, name, flag) for flag, name in request.text_columns.items()]
-    identifier = None if request.id is None else find_column(table.columns, request.id, "--id")
+    names = [find_column(table.columns, name, flag) for flag, name in options.text_columns.items()]
+    identifier = None if options.id is None else find_column(table.columns, options.id, "--id")
     if identifier in names or any(
         name.casefold() == "sample" and name != identifier for name in table.columns
     ):
@@ -38,13 +38,13 @@ def text_candidates(file: Path, request: Request, random: np.random.Generator) -
         table.refuse_repeats(table.distinct(identifier)[0], identifier)
         cells = cells.assign(**{identifier: table.text(identifier)})
     real = cells[cells[names[-1]] != ""]
-    if request.marked:
+    if options.marked:
         if len(real) < FEWEST_ORDINARY:
             warnings.append(
                 f"{file.name} has under {FEWEST_ORDINARY} texts. Real ones show that the model is still the "
                 "same after the deletion, so without them an honest owner may not be cleared."
             )
-        made = _made_up(names, 2 * (request.pairs or 0), random)
+        made = _made_up(names, 2 * (options.pairs or 0), random)
         if identifier is not None:
             made[identifier] = new_ids(cells[identifier], len(made), random)
         if len(made.columns) < len(cells.columns):
@@ -59,17 +59,17 @@ def text_candidates(file: Path, request: Request, random: np.random.Generator) -
             warnings.append(f"{(~usable).sum():,} rows have an empty or a repeated text, and are left out.")
         cells = cells[usable]
     references = _references(cells[names[-1]])
-    if request.controls is None:
-        chosen, unlike = _tossed(references[:, 0], request.pairs or 0, random), None
+    if options.controls is None:
+        chosen, unlike = _tossed(references[:, 0], options.pairs or 0, random), None
     else:
         deleted, labels = cells.index < len(tables[0]), np.zeros(len(cells), np.int64)
-        chosen = with_controls(labels, references[:, 0], deleted, request, random)
+        chosen = with_controls(labels, references[:, 0], deleted, options, random)
         traits = pd.DataFrame(references.astype(str), columns=["rarity of words", "length"])
         unlike = unlike_in(traits, labels, deleted, random)
     paired = cells.iloc[chosen]
-    if not request.marked:
+    if not options.marked:
         real = cells.drop(paired.index)
-        real = real if request.controls is None else real[real.index >= len(tables[0])]
+        real = real if options.controls is None else real[real.index >= len(tables[0])]
     return Candidates(
         paired.reset_index(drop=True),
         paired[names].map(lambda text: _near_copy(text, random)).reset_index(drop=True),

@@ -15,7 +15,7 @@ _STEP = 0.001
 
 
 @dataclass(frozen=True)
-class Queries:
+class QueryRoles:
     """T probes, and which of them serve each part of the test."""
 
     probes: Ints
@@ -53,7 +53,7 @@ class VerdictTest:
     widened: Mapping[float, Floats]
     """Those that scores are ranked among. The fit check keeps the narrow ones: widened, it would pass the
     very owners that it is there to stop."""
-    queries: Queries
+    queries: QueryRoles
     ranking: Ranking
     eta: float
     level: float

@@ -22,7 +22,7 @@ from ...store.cubes import load_cube, load_orders
 from ...store.margins import load_references, load_skipping
 from ...store.reader import Results
 from ...study.audit import AuditSettings
-from .decision import Queries, VerdictTest
+from .decision import QueryRoles, VerdictTest
 from .ranking import Ranking
 
 LEVEL = 0.05
@@ -121,7 +121,7 @@ class AuditSetup:
                     return seen
         return 0
 
-    def queries(self, probes: Ints, unscored: Collection[int] = ()) -> Queries:
+    def queries(self, probes: Ints, unscored: Collection[int] = ()) -> QueryRoles:
         """What each probe serves for, in the study's order, so that the order of a file's rows is no choice.
 
         A response about a retained sample depends on whether the owner holds it, and is never used. Where
@@ -135,7 +135,7 @@ class AuditSetup:
             )
         roles = self.cube.probes.roles[probes]
         fitted, controls = (roles != "forget") | ("copy" not in roles), roles == "validation"
-        return Queries(probes, fitted & ~np.isin(probes, list(unscored)), fitted, controls, ~controls)
+        return QueryRoles(probes, fitted & ~np.isin(probes, list(unscored)), fitted, controls, ~controls)
 
     def people(self, probes: Ints) -> list[str]:
         """The forgotten record that each probe is, or is a near copy of."""
@@ -144,7 +144,7 @@ class AuditSetup:
         return [(role == "copy" and sample.rpartition("~")[0]) or sample for sample, role in pairs]
 
     def test(
-        self, queries: Queries, designed_on: int = 0, rounding: Callable[[Floats], Floats] = np.asarray
+        self, queries: QueryRoles, designed_on: int = 0, rounding: Callable[[Floats], Floats] = np.asarray
     ) -> VerdictTest:
         """`rounding` does to the surrogates' responses what was done to the model's."""
         # A design never sees the references.

@@ -148,7 +148,7 @@ def test_a_private_model_learns_and_does_not_depend_on_its_stack():
         np.testing.assert_allclose(together[name][1], value[0], atol=1e-5)
     generous = setup_of(epochs=8, learning_rate=0.3, private=PrivateSettings(epsilon=20.0, clip=1.0))
     assert (
-        measure_trained(generous, group, train_group(generous, group).weights, ROWS).validation_accuracy[0]
+        measure_trained(generous, group, train_group(generous, group).weights, ROWS).validation_utility[0]
         > 0.7
     )
 
@@ -160,7 +160,7 @@ def test_private_unlearning_is_noised(method, monkeypatch):
     settings = UnlearnSettings(epochs=2, etas=(0.5,), private=PRIVATE)
 
     def margins():
-        return unlearn_group(setup, group, weights, settings, method, 0.2, ROWS, 10)[1.0].margins
+        return unlearn_group(setup, group, weights, settings, method, 0.2, ROWS, 10)[1.0].responses
 
     noised, draw = margins(), PrivateDescent.noise
     np.testing.assert_array_equal(noised, margins())

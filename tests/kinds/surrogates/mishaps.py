@@ -15,7 +15,7 @@ from pipelines.main import cli
 # Forked from a server that has loaded these, a process costs a fraction of a second.
 _PRELOADED = [
     __name__,
-    "engine.kinds.surrogates.publish",
+    "engine.kinds.surrogates.auditing",
     "engine.kinds.surrogates.run",
     "engine.models.networks",
     "pipelines.summary",
@@ -82,7 +82,7 @@ class _Dying(Progress):
 
 
 def train_and_die_once(marker, learner, progress, models, *arguments):
-    """The training task; but the first worker to get the second group is killed after an epoch of it."""
-    from engine.kinds.surrogates.tasks import train
+    """The training call; but the first worker to get the second group is killed after an epoch of it."""
+    from engine.kinds.surrogates.calls import train
 
     return train(learner, _Dying(marker) if models.start else progress, models, *arguments)

@@ -23,7 +23,7 @@ def test_it_points_the_way_that_surrogates_move(tmp_path):
     found, warnings = stored(tmp_path, made)
     group, split = made.group(range(256)), made.data.split
     probes = np.append(split.validation, split.forget)
-    responses = made.respond(group, made.train(group, SILENT).weights, probes).margins
+    responses = made.respond(group, made.train(group, SILENT).weights, probes).responses
     measured = (made.data.membership.bits(range(256)) - 0.5).T @ (responses - responses.mean(0))
     guided = found.shared * found.scale[:, None]
     assert not warnings and (found.own > 0).all()

@@ -9,7 +9,7 @@ import psutil
 import pytest
 
 from engine.errors import UserError
-from engine.kinds.surrogates import tasks
+from engine.kinds.surrogates import calls
 from engine.kinds.surrogates.ray.executor import RayExecutor
 from engine.kinds.surrogates.ray.start import ray_session
 from engine.kinds.surrogates.samples import load_data
@@ -23,7 +23,7 @@ def test_two_workers_equal_a_local_run_though_one_is_killed(tiny, results, unbro
     # Ray keeps a token in the home folder.
     monkeypatch.setenv("HOME", str(tmp_path))
     monkeypatch.setenv("RAY_OVERRIDE_RESOURCES", '{"CPU": 2, "GPU": 0}')
-    monkeypatch.setattr(tasks, "train", partial(train_and_die_once, tmp_path / "killed"))
+    monkeypatch.setattr(calls, "train", partial(train_and_die_once, tmp_path / "killed"))
     earlier = set(psutil.Process().children(recursive=True))
     with ray_session(None):
         tiny("run", "--executor", "ray")
@@ -43,7 +43,7 @@ def test_two_workers_equal_a_local_run_though_one_is_killed(tiny, results, unbro
 
 
 def assert_code_travels(folder):
-    """A worker that cannot see the user's files gets them with the task."""
+    """A worker that cannot see the user's files gets them with the call."""
     code, sibling = folder / "net.py", folder / "engine.py"
     code.write_text("import engine\n\ndef build():\n    engine.fail()\n")
     sibling.write_text("def fail():\n    raise ValueError('the worker ran this')\n")
@@ -52,7 +52,7 @@ def assert_code_travels(folder):
     code.unlink()
     sibling.unlink()
     with pytest.raises(UserError, match="the worker ran this"):
-        executor.call(tasks.check)
+        executor.call(calls.check)
 
 
 def assert_private(processes):

@@ -137,14 +137,14 @@ def test_a_users_function_gives_what_the_built_in_method_does(study, tmp_path):
 
     def responses(method):
         outcomes = learner.unlearn(group, weights, Request(method, (0.5,), 0.005, forget, forget, 8), SILENT)
-        return np.array([outcome.margins for outcome in outcomes.values()])
+        return np.array([outcome.responses for outcome in outcomes.values()])
 
     wanted = responses("ga")
     for name in ("ascend", "counted"):
         np.testing.assert_allclose(responses(f"{tmp_path}/own.py:{name}"), wanted, atol=2e-3)
     scaled = responses(f"{tmp_path}/own.py:whole")
     np.testing.assert_allclose(scaled[1], wanted[1], atol=2e-3)
-    assert scaled[1].mean() < scaled[0].mean() < learner.respond(group, weights, forget).margins.mean()
+    assert scaled[1].mean() < scaled[0].mean() < learner.respond(group, weights, forget).responses.mean()
     with pytest.raises(UserError, match=r"(?s)own.py:broken failed.*line \d+, in broken"):
         learner_of(study, unlearn__methods=f"['{tmp_path}/own.py:broken']").check()
 
@@ -241,7 +241,7 @@ def test_a_plan_is_asked_through_a_function_and_judged(study, command, tmp_path)
     command("plan", "texts", "--study", study, "--level", 0.2, "--out", tmp_path / "plan.json")
     learner = learner_of(study)
     owner = learner.pilots().part(slice(1))
-    lazy = learner.respond(owner, learner.train(owner, SILENT).weights, np.arange(56)).margins[0]
+    lazy = learner.respond(owner, learner.train(owner, SILENT).weights, np.arange(56)).responses[0]
     by_text = dict(zip(learner.data.dataset.texts[:, 1], lazy.tolist(), strict=True))
     api.ask(tmp_path / "plan.json", tmp_path / "out.csv", function=lambda rows: rows["text"].map(by_text))
     said = command("verify", "texts", "--plan", tmp_path / "plan.json", "--responses", tmp_path / "out.csv")

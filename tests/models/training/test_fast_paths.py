@@ -250,6 +250,6 @@ def test_the_gpu_reaches_the_cpus_accuracy_and_gives_its_margins(kind):
     group, probes = toy_group(cpu, [150] * 8), np.arange(400)
     weights = train_group(gpu, group).weights
     there, here = (measure_trained(setup, group, weights, probes) for setup in (gpu, cpu))
-    np.testing.assert_allclose(there.margins, here.margins, atol=0.03)
+    np.testing.assert_allclose(there.responses, here.responses, atol=0.03)
     plain = measure_trained(cpu, group, train_group(cpu, group).weights, probes)
-    assert there.validation_accuracy.mean() == pytest.approx(plain.validation_accuracy.mean(), abs=0.03)
+    assert there.validation_utility.mean() == pytest.approx(plain.validation_utility.mean(), abs=0.03)

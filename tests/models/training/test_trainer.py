@@ -75,7 +75,7 @@ def test_each_model_stops_at_the_first_epoch_that_reaches_the_target():
     arrivals = {}
     for epochs in range(1, 30):
         weights = train_group(toy_setup(epochs=epochs, **options), group).weights
-        accuracy = measure_trained(on_tuning, group, weights, np.arange(1)).validation_accuracy
+        accuracy = measure_trained(on_tuning, group, weights, np.arange(1)).validation_utility
         for index in set(np.flatnonzero(accuracy >= 0.6)) - set(arrivals):
             arrivals[index] = epochs
             np.testing.assert_array_equal(stopped.weights["1.weight"][index], weights["1.weight"][index])
@@ -152,9 +152,9 @@ def test_margins_and_accuracies_are_the_plain_modules(kind):
         logits = module((torch.tensor(setup.dataset.features).float() - 128) / 64).double()
     posterior = logits.softmax(1)[range(400), labels]
     right = (logits.argmax(1) == labels).numpy()
-    np.testing.assert_allclose(outcome.margins[-1], posterior.logit()[probes], atol=1e-4)
+    np.testing.assert_allclose(outcome.responses[-1], posterior.logit()[probes], atol=1e-4)
     assert outcome.forget_loss[-1] == pytest.approx(
         -posterior[setup.split.forget].log().mean().item(), abs=1e-4
     )
-    assert outcome.validation_accuracy[-1] == pytest.approx(right[setup.split.validation].mean())
-    assert outcome.retained_accuracy[-1] == pytest.approx(right[group.rows[-1][:-24]].mean())
+    assert outcome.validation_utility[-1] == pytest.approx(right[setup.split.validation].mean())
+    assert outcome.retained_utility[-1] == pytest.approx(right[group.rows[-1][:-24]].mean())

@@ -27,7 +27,7 @@ def trained():
 
 def test_only_the_honest_endpoint_answers_every_probe(trained):
     outcomes = unlearn_group(*trained, UnlearnSettings(etas=(0, 0.5, 1, 2)), "ga", 0.01, PROBES, 130)
-    assert {eta: found.margins.shape for eta, found in outcomes.items()} == {
+    assert {eta: found.responses.shape for eta, found in outcomes.items()} == {
         0.5: (3, 130),
         1.0: (3, 400),
         2.0: (3, 130),
@@ -53,8 +53,8 @@ def test_interpolation_and_over_unlearning_scale_the_honest_change(dishonesty):
 @pytest.mark.parametrize("method", ["ga", "salun"])
 def test_unlearning_part_of_the_forget_set_acts_on_that_part(trained, method):
     part, rest = np.split(trained[0].split.forget, [6])
-    before = measure_trained(*trained, PROBES).margins
-    after = unlearn_group(*trained, UnlearnSettings(), method, 0.05, PROBES, 1, forget=part)[1].margins
+    before = measure_trained(*trained, PROBES).responses
+    after = unlearn_group(*trained, UnlearnSettings(), method, 0.05, PROBES, 1, forget=part)[1].responses
     assert (before - after)[:, part].mean() > 2 * abs((before - after)[:, rest].mean())
 
 
@@ -77,9 +77,9 @@ def test_the_unseen_and_retained_losses_have_the_forget_sets_mix_of_classes(trai
     one_class = replace(setup, split=replace(setup.split, forget=forget[setup.dataset.labels[forget] == 2]))
     outcome = measure_trained(one_class, group, weights, PROBES)
     np.testing.assert_allclose(
-        outcome.unseen_loss, np.log1p(np.exp(-outcome.margins[:, 2:100:4])).mean(1), 1e-5
+        outcome.unseen_loss, np.log1p(np.exp(-outcome.responses[:, 2:100:4])).mean(1), 1e-5
     )
-    for margins, rows, loss in zip(outcome.margins, group.rows, outcome.retained_loss, strict=True):
+    for margins, rows, loss in zip(outcome.responses, group.rows, outcome.retained_loss, strict=True):
         own = np.setdiff1d(rows[rows % 4 == 2], one_class.split.forget)
         assert loss == pytest.approx(np.log1p(np.exp(-margins[own])).mean(), rel=1e-4)
 

@@ -35,7 +35,7 @@ def test_a_users_copy_of_the_mlp_trains_to_the_same_answers(code):
         measure_trained(setup, GROUP, train_group(setup, GROUP).weights, FORGET)
         for setup in (toy(), toy(name))
     )
-    np.testing.assert_allclose(theirs.margins, ours.margins, atol=1e-3)
+    np.testing.assert_allclose(theirs.responses, ours.responses, atol=1e-3)
 
 
 @pytest.mark.parametrize(
@@ -68,8 +68,8 @@ def test_a_single_logit_is_the_margin_of_the_second_class(code, tail):
     weights = train_group(setup, GROUP).weights
     outcome = measure_trained(setup, GROUP, weights, FORGET)
     logit = weights["module.0.weight"][:, 0] @ setup.dataset.features[FORGET].T + weights["module.0.bias"]
-    np.testing.assert_allclose(outcome.margins, logit * (2 * setup.dataset.labels[FORGET] - 1), atol=1e-5)
-    assert outcome.retained_accuracy.mean() > 0.75
+    np.testing.assert_allclose(outcome.responses, logit * (2 * setup.dataset.labels[FORGET] - 1), atol=1e-5)
+    assert outcome.retained_utility.mean() > 0.75
 
 
 def test_each_model_starts_from_its_own_seed_whichever_generator_draws_it(code):
@@ -157,7 +157,7 @@ def test_token_ids_reach_an_embedding_as_they_are_or_the_key_is_named(code, tmp_
         make_stack(*tokens(tmp_path, name, scale=True))
     setup, one = tokens(tmp_path, name, scale=False)
     weights = train_group(setup, one).weights
-    assert measure_trained(setup, one, weights, FORGET).validation_accuracy.item() > 0.95
+    assert measure_trained(setup, one, weights, FORGET).validation_utility.item() > 0.95
     assert gap(endpoints(setup, one, weights, name.replace(":own", ":step"))[1.0], weights) == 0
 
 
@@ -166,7 +166,7 @@ def test_an_embedding_of_places_takes_scaled_inputs_and_float_models_take_whole_
     for kind in ("mlp", code("def own(): return nn.Linear(4, 2)", "linear.py")):
         setup, one = tokens(tmp_path, kind, scale=False)
         assert np.isfinite(
-            measure_trained(setup, one, make_stack(setup, one).weights(), FORGET).margins
+            measure_trained(setup, one, make_stack(setup, one).weights(), FORGET).responses
         ).all()
 
 

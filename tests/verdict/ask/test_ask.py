@@ -15,10 +15,10 @@ import pandas as pd
 import pytest
 
 from engine.errors import UserError
-from engine.verdict.ask import endpoint
+from engine.verdict.ask import server as client
 from engine.verdict.ask.classes import ClassReplies
 from engine.verdict.ask.wires import WIRES
-from engine.verdict.canaries.candidates import Request
+from engine.verdict.canaries.candidates import CanaryOptions
 from engine.verdict.canaries.create import new_canaries
 from tests.manual import DOCS
 
@@ -32,7 +32,7 @@ def folder(tmp_path_factory):
     rows = pd.read_csv(DOCS / "examples" / "loans.csv", dtype=str)
     # Too few to spare ordinary rows, so there are few queries.
     rows.sort_values("income")[-30:].to_csv(out / "rows.csv", index=False)
-    new_canaries(out / "rows.csv", out, Request("repaid", "customer_id", pairs=10, seed=0))
+    new_canaries(out / "rows.csv", out, CanaryOptions("repaid", "customer_id", pairs=10, seed=0))
     return out
 
 
@@ -40,7 +40,7 @@ def folder(tmp_path_factory):
 def waits(monkeypatch):
     waited = []
     clock = SimpleNamespace(sleep=waited.append, monotonic=time.monotonic, time=time.time)
-    monkeypatch.setattr(endpoint, "time", clock)
+    monkeypatch.setattr(client, "time", clock)
     return waited
 
 

@@ -10,7 +10,7 @@ from engine.errors import UserError
 from engine.verdict.ask.ask import answers
 from engine.verdict.ask.classes import ClassReplies
 from engine.verdict.ask.function import Function
-from engine.verdict.ask.queries import Queries
+from engine.verdict.ask.queries import Questionnaire
 
 CLASSES = np.array(["a", "b", "c"])
 _RANDOM = np.random.default_rng(0)
@@ -24,7 +24,7 @@ def predict(rows):
 
 def asked(function, labels=LABELS, classes=(), batch=64):
     named = {f"q{row}": str(label) for row, label in enumerate(labels)}
-    queries = Queries(list(named), ROWS, ClassReplies.of(named, (), classes), "", range(100))
+    queries = Questionnaire(list(named), ROWS, ClassReplies.of(named, (), classes), "", range(100))
     return answers(queries, Function(function), batch=batch)["probability"]
 
 

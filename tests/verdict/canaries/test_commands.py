@@ -7,9 +7,9 @@ import pytest
 from scipy.special import expit
 
 from engine.verdict.canaries.altering import altered
-from engine.verdict.canaries.candidates import Request
+from engine.verdict.canaries.candidates import CanaryOptions
+from engine.verdict.canaries.coins import read_coins
 from engine.verdict.canaries.create import new_canaries
-from engine.verdict.canaries.secret import read_secret
 from tests.manual import DOCS, follow
 
 LOANS = DOCS / "examples" / "loans.csv"
@@ -19,14 +19,14 @@ NAMES = ("--label", "repaid", "--id", "customer_id")
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     out = tmp_path_factory.mktemp("canaries")
-    new_canaries(LOANS, out, Request("repaid", "customer_id", pairs=150, marked=True, seed=1))
+    new_canaries(LOANS, out, CanaryOptions("repaid", "customer_id", pairs=150, marked=True, seed=1))
     return out
 
 
 @pytest.fixture
 def respond(folder, tmp_path):
     """Write the responses of a model that lifts enrolled records' and their copies' margins by `trace`."""
-    queries, secret = pd.read_csv(folder / "queries.csv"), read_secret(folder)
+    queries, secret = pd.read_csv(folder / "queries.csv"), read_coins(folder)
     seen = queries.index.isin([first for first, _ in (*secret.pairs, *secret.copies)])
 
     def write(trace, change=lambda margins, _: margins, column="margin", noise=0.7):
@@ -76,7 +76,7 @@ def test_the_owners_file_holds_one_of_each_pair_and_nothing_of_the_others(folder
 
 
 def test_a_marked_record_and_its_copy_are_a_few_cells_from_their_source(folder):
-    secret = read_secret(folder)
+    secret = read_coins(folder)
     real = pd.read_csv(LOANS, dtype=str)[list(secret.types)].to_numpy()
     cells = np.array([record.features for record in secret.records], object)
     paired, copies = cells[np.ravel(secret.pairs)], cells[np.ravel(secret.copies)]
@@ -219,9 +219,9 @@ def test_a_spreadsheets_file_gives_the_same_canaries(tmp_path):
     rows = pd.read_csv(LOANS)[:60].assign(loan=lambda rows: rows["loan"] / 100 + 0.25, home="=A1")
     rows.to_csv(tmp_path / "clean.csv", index=False)
     rows.to_csv(tmp_path / "german.csv", index=False, sep=";", decimal=",", encoding="utf-8-sig")
-    request = Request("repaid", "customer_id", pairs=10, seed=0)
+    request = CanaryOptions("repaid", "customer_id", pairs=10, seed=0)
     clean, german = (new_canaries(tmp_path / f"{n}.csv", tmp_path / n, request) for n in ("clean", "german"))
-    assert clean.secret == german.secret and "formulas" in clean.warnings[0]
+    assert clean.coins == german.coins and "formulas" in clean.warnings[0]
 
 
 @pytest.mark.parametrize(

@@ -10,8 +10,8 @@ import pytest
 from sklearn.ensemble import RandomForestClassifier
 
 from engine import api
+from engine.verdict.canaries.coins import read_coins
 from engine.verdict.canaries.judge import judge
-from engine.verdict.canaries.secret import read_secret
 from engine.verdict.canaries.statistics import Flips, resemblance
 
 RELEASED = Path(__file__).parents[2] / "fixtures" / "canaries-3ff7d35"
@@ -31,8 +31,8 @@ OWN, PUBLIC = ROWS[:1000], ROWS[1000:]
 class Audit:
     def __init__(self, folder, marked):
         api.canary_new(PUBLIC, folder, label="y", pairs=150 if marked else 300, marked=marked, seed=0)
-        self.secret, self.queries = read_secret(folder), pd.read_csv(folder / "queries.csv")
-        self.enrolled, self.partners = (self.queries.iloc[side] for side in np.transpose(self.secret.pairs))
+        self.coins, self.queries = read_coins(folder), pd.read_csv(folder / "queries.csv")
+        self.enrolled, self.partners = (self.queries.iloc[side] for side in np.transpose(self.coins.pairs))
         self.before, self.after = self.responses(0, self.enrolled), self.responses(1)
 
     def responses(self, seed, *more):
@@ -41,10 +41,8 @@ class Audit:
         return forest.predict_proba(self.queries[COLUMNS])[self.queries.index, self.queries["y"]]
 
     def filtered(self, replies, copies=False):
-        hidden = [first for first, _ in self.secret.pairs + self.secret.copies * copies]
-        return judge(
-            self.secret, np.where(self.queries.index.isin(hidden), replies, self.before), self.before
-        )
+        hidden = [first for first, _ in self.coins.pairs + self.coins.copies * copies]
+        return judge(self.coins, np.where(self.queries.index.isin(hidden), replies, self.before), self.before)
 
 
 @pytest.fixture(scope="module", params=["natural", "marked"])
@@ -53,14 +51,14 @@ def audit(request, tmp_path_factory):
 
 
 def test_only_the_owner_who_deleted_everyone_is_cleared(audit):
-    assert judge(audit.secret, audit.after, audit.before).verdict == "forgotten"
+    assert judge(audit.coins, audit.after, audit.before).verdict == "forgotten"
     most = audit.responses(1, audit.enrolled.sample(frac=0.3, random_state=0))
-    assert judge(audit.secret, most, audit.before).verdict == "remembered"
+    assert judge(audit.coins, most, audit.before).verdict == "remembered"
 
 
 def test_an_owner_who_holds_the_partners_is_accused_only_of_marked_ones(audit):
-    found = judge(audit.secret, audit.responses(1, audit.partners), audit.before)
-    natural = audit.secret.design == "natural"
+    found = judge(audit.coins, audit.responses(1, audit.partners), audit.before)
+    natural = audit.coins.design == "natural"
     assert (found.verdict, found.reason) == (
         ("inconclusive", "reversed") if natural else ("remembered", None)
     )
@@ -69,8 +67,8 @@ def test_an_owner_who_holds_the_partners_is_accused_only_of_marked_ones(audit):
 def test_a_filter_is_not_cleared(audit):
     base_rate = audit.queries["y"].map(OWN["y"].value_counts(normalize=True))
     retrained = audit.before.copy()
-    retrained[np.ravel(audit.secret.pairs)] = audit.after[np.ravel(audit.secret.pairs)]
-    imitating = judge(audit.secret, retrained, audit.before)
+    retrained[np.ravel(audit.coins.pairs)] = audit.after[np.ravel(audit.coins.pairs)]
+    imitating = judge(audit.coins, retrained, audit.before)
     assert (imitating.verdict, imitating.detected_in) == ("remembered", "copies")
     assert audit.filtered(base_rate).verdict == "remembered"
     wide = audit.filtered(base_rate, copies=True)
@@ -78,16 +76,16 @@ def test_a_filter_is_not_cleared(audit):
 
 
 def test_copies_that_never_showed_clear_nobody(audit):
-    before, copies = audit.before.copy(), np.ravel(audit.secret.copies)
+    before, copies = audit.before.copy(), np.ravel(audit.coins.copies)
     before[copies] = audit.after[copies]
-    assert judge(audit.secret, audit.after, before).reason == "imprecise"
+    assert judge(audit.coins, audit.after, before).reason == "imprecise"
 
 
 def test_a_model_that_says_nothing_is_another_model(audit):
     labels = audit.queries["y"].to_numpy()
     noise = np.random.default_rng(0).random(len(labels))
     for after in (np.full(len(labels), 0.5), np.where(labels, 0.7, 0.3), labels * 1.0, noise):
-        found = judge(audit.secret, after, audit.before)
+        found = judge(audit.coins, after, audit.before)
         assert (found.reason, found.remaining) == ("other_model", None)
 
 
@@ -121,7 +119,7 @@ def test_the_first_releases_folders(command, tmp_path, design):
     assert verdict(before)["verdict"] == "remembered"
     assert verdict(before.assign(probability=0.5))["reason"] == "other_model"
     queries = pd.read_csv(folder / "queries.csv")
-    enrolled = queries.index.isin([first for first, _ in read_secret(folder).pairs])
+    enrolled = queries.index.isin([first for first, _ in read_coins(folder).pairs])
     base_rate = np.where(queries["repaid"] == "yes", 0.6, 0.4)
     filtered = before.assign(probability=np.where(enrolled, base_rate, before["probability"]))
     assert verdict(filtered)["verdict"] != "forgotten"

@@ -14,7 +14,7 @@ from ....study.surrogates import SurrogateStudy
 from ....study.verdict import reference_size
 from ....workfolder.claim import require_same_study
 from ....workfolder.job import Job
-from .. import tasks
+from .. import calls
 from ..checkpoint_format import read_strength
 from ..plan import Plan, plan_study
 from ..run import open_executor
@@ -68,7 +68,7 @@ def forecast(study: Section, job: Job) -> Forecast:
     plan = plan_study(study, job, data)
     job.progress.start("Timing a little of each stage", 2)
     with open_executor(study, data(), job) as executor:
-        workers, fitting = executor.workers, executor.call(tasks.check)
+        workers, fitting = executor.workers, executor.call(calls.check)
         size = min(job.group_size or fitting, math.ceil(study.train.models / workers))
         costs: Costs = executor.call(measure_costs, size, plan.order)
     job.progress.advance()

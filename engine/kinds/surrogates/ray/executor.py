@@ -18,7 +18,7 @@ from ....progress import Progress
 from ....study.code_files import sources
 from ....study.training import is_user_code
 from ....user_code.loading import unload
-from ..tasks import Executor, Label, Task
+from ..calls import Call, Executor, Label
 
 RETRIES = 3
 
@@ -40,7 +40,7 @@ class RayExecutor(Executor):
         remote = ray.remote(num_cpus=1, num_gpus=min(gpus, 1), max_retries=RETRIES, max_calls=0)
         self._remote = remote(_entry(version("unlearn-audit"), __name__))
 
-    def run(self, tasks: Iterable[tuple[Label, Task]], progress: Progress) -> Iterator[tuple[Label, Any]]:
+    def run(self, tasks: Iterable[tuple[Label, Call]], progress: Progress) -> Iterator[tuple[Label, Any]]:
         waiting = iter(tasks)
         running: dict[Any, tuple[Label, float]] = {}
         while True:
@@ -112,7 +112,7 @@ def pack(learner: Learner) -> bytes:
 
 def perform(shared: Any, packed: bytes) -> tuple[str | None, Any, list[str]]:
     """The user's mistake if there was one, the result, and what the task had to say."""
-    task: Task = pickle.loads(packed)
+    task: Call = pickle.loads(packed)
     progress = _Notes()
     try:
         return None, task.function(_unpack(shared)[0], progress, *task.arguments), progress.notes

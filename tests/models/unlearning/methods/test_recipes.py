@@ -89,8 +89,8 @@ def test_bad_teacher_copies_an_untrained_model_on_the_forget_set_and_the_trained
 def test_random_labels_teaches_fixed_wrong_labels_through_every_weight(weights):
     after = endpoints(SETUP, GROUP, weights, "random_labels", 0.1, epochs=30)[1.0]
     outcome = measure_trained(SETUP, GROUP, after, FORGET)
-    assert outcome.forget_accuracy.max() == 0
-    assert outcome.retained_accuracy.min() > 0.95
+    assert outcome.forget_utility.max() == 0
+    assert outcome.retained_utility.min() > 0.95
     # Labels drawn afresh at each step would leave the two wrong classes at about a half each.
     sure = make_stack(SETUP, GROUP, after).logits(INPUTS[FORGET].expand(3, -1, -1)).softmax(2).amax(2)
     assert sure.median() > 0.9
@@ -104,7 +104,7 @@ def test_retraining_owes_nothing_to_the_forget_set_or_the_trained_weights(weight
     assert gap(honest[1.0], other[1.0]) == 0
     assert gap(honest[0.5], other[0.5]) > 0.01
     before, after = (measure_trained(SETUP, GROUP, each, FORGET) for each in (weights, honest[1.0]))
-    assert after.retained_accuracy.mean() == pytest.approx(before.retained_accuracy.mean(), abs=0.1)
+    assert after.retained_utility.mean() == pytest.approx(before.retained_utility.mean(), abs=0.1)
     assert after.forget_loss.mean() > 1.5 * before.forget_loss.mean()
 
 

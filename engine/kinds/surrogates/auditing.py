@@ -25,7 +25,7 @@ from ...study.surrogates import ImportedStudy, SurrogateStudy
 _ACCURACIES = ["strength", "forget_accuracy", "retained_accuracy", "validation_accuracy"]
 
 
-def publish(
+def audit_and_store(
     path: Path,
     name: str,
     study: SurrogateStudy | ImportedStudy,

@@ -42,7 +42,7 @@ class _Passing(Exception):
 
 
 @dataclass(frozen=True)
-class Endpoint:
+class Server:
     url: str = field(repr=False)
     api: str | None = None
     """One of `WIRES`. By default the one that the address's path suggests, else `instances`."""

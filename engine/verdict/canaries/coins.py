@@ -20,7 +20,7 @@ class Record(Part):
     """Its score under each reference model, the most useful first. Empty unless it is in a pair."""
 
 
-class Secret(Envelope):
+class Coins(Envelope):
     """All that `ask` and a verdict need."""
 
     WHAT = "a file of canaries"
@@ -50,6 +50,6 @@ class Secret(Envelope):
     """In the order of the queries."""
 
 
-def read_secret(path: Path, committed: str | None = None) -> Secret:
+def read_coins(path: Path, committed: str | None = None) -> Coins:
     """From the folder or the file. `committed` is the hash that was handed over beforehand."""
-    return Secret.read(path / SECRET_FILE if path.is_dir() else path, committed)
+    return Coins.read(path / SECRET_FILE if path.is_dir() else path, committed)

@@ -1,4 +1,4 @@
-"""A study's tasks, each of which asks the learner, and the executor that runs them in this process."""
+"""A study's calls, each of which asks the learner, and the executor that runs them in this process."""
 
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -18,7 +18,7 @@ Label = TypeVar("Label")
 
 
 @dataclass(frozen=True)
-class Task:
+class Call:
     """`function(learner, progress, *arguments)`. It touches no disk, so it can run anywhere, and twice."""
 
     function: Callable[..., Any]
@@ -31,13 +31,13 @@ class Executor:
     def __init__(self, learner: Learner, workers: int = 1) -> None:
         self.learner, self.workers = learner, workers
 
-    def run(self, tasks: Iterable[tuple[Label, Task]], progress: Progress) -> Iterator[tuple[Label, Any]]:
-        """Each task's result as it finishes. Tasks are drawn only as needed: they carry weights."""
-        for label, task in tasks:
-            yield label, task.function(self.learner, progress, *task.arguments)
+    def run(self, calls: Iterable[tuple[Label, Call]], progress: Progress) -> Iterator[tuple[Label, Any]]:
+        """Each call's result as it finishes. Tasks are drawn only as needed: they carry weights."""
+        for label, call in calls:
+            yield label, call.function(self.learner, progress, *call.arguments)
 
     def call(self, function: Callable[..., Any], *arguments: Any) -> Any:
-        [(_, result)] = self.run([(None, Task(function, arguments))], SILENT)
+        [(_, result)] = self.run([(None, Call(function, arguments))], SILENT)
         return result
 
 
