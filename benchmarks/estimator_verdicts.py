@@ -49,7 +49,7 @@ def judge(folder: Path, owners: int) -> None:
     for name, kept in KEPT.items():
         make = partial(owners_responses, folder, plan, kept, owners)
         margins = cached_arrays(folder / f"owners-{kept}-{owners}.npz", make)["margins"]
-        decided = test.decide(setup.cube.scale.clip(margins[:, asked.argsort()]))
+        decided = test.decide(setup.cube.task.clip(margins[:, asked.argsort()]))
         counts = Counter(decided.verdicts.tolist())
         print(
             f"{name}, of {owners}: {dict(counts)}; {decided.uncovered.sum()} more with --cheats work",

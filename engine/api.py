@@ -19,7 +19,7 @@ from .console import ConsoleProgress
 from .design import kinds as designs
 from .design.design import Design, Goal
 from .errors import UserError, suggest
-from .exchange.margins import ImportedArrays, ResponseKind, as_margins
+from .exchange.responses import as_responses
 from .kinds.launch import find_runs, launch
 from .kinds.surrogates.imports import import_study
 from .locations import EXAMPLES, results_file, results_folder, work_folder
@@ -36,6 +36,7 @@ from .store.attributes import AttackView, attribute_table, check_selection
 from .store.catalog import open_study
 from .store.reader import Results
 from .study.assignments import assignments
+from .tasks.imports import ImportedArrays
 from .verdict.ask import ask as asking
 from .verdict.ask.function import Function
 from .verdict.ask.server import Server
@@ -306,7 +307,7 @@ def figures(
 
 def audit(
     *,
-    responses: ResponseKind | None = None,
+    responses: str | None = None,
     settings: Mapping[str, Any] | None = None,
     name: str | None = None,
     results: str | Path | None = None,
@@ -318,7 +319,7 @@ def audit(
 
     Without a `name` or `results`, the study is kept only as long as the returned object.
     """
-    imported = as_margins(ImportedArrays({key: _array(value) for key, value in arrays.items()}), responses)
+    imported = as_responses(ImportedArrays({key: _array(value) for key, value in arrays.items()}), responses)
     kept = name is not None or results is not None
     folder = results_folder(results) if kept else Path(tempfile.mkdtemp())
     try:

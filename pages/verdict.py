@@ -18,6 +18,7 @@ from engine.locations import results_folder
 from engine.reading.surrogates import is_small
 from engine.report.verdict import Document, canary_document, verdict_document
 from engine.store.reader import Results
+from engine.tasks.known import scales
 from engine.verdict.canaries.judge import canary_verdict
 from engine.verdict.certificate import Digester
 from engine.verdict.responses import source_name
@@ -35,12 +36,7 @@ from .widgets.memory import once
 from .widgets.views import view_controls
 
 _KINDS = {"surrogates": "Against a study", "canaries": "With canaries"}
-_SCALES = {
-    None: "Whichever is evident",
-    "margin": "Margins",
-    "probability": "Probabilities",
-    "log_likelihood": "Log-likelihoods",
-}
+_SCALES = {None: "Whichever is evident"} | {name: name.replace("_", "-").capitalize() for name in scales()}
 _POWER = {
     "eta": None,
     "consistent": "Cleared",

@@ -17,9 +17,7 @@ TAKES_HEADERS = {"allow_extra_args": True}
 _INTERRUPTED = 130
 _OPTIONS = (
     click.option("--url", help="The model's address. No other is contacted."),
-    click.option(
-        "--function", metavar="FILE.py:NAME", help="Or your code: rows in, class probabilities out."
-    ),
+    click.option("--function", metavar="FILE.py:NAME", help="Or your code: rows in, predictions out."),
     click.option("--classes", metavar="A,B,…", help="The order of the model's outputs.  [default: sorted]"),
     click.option(
         "--api", metavar="FORMAT", help="mlflow, instances, lists or completions.  [default: by the address]"

@@ -5,6 +5,8 @@ from typing import Any
 
 import click
 
+from engine.tasks.known import scales
+
 from .options import certificate_options, results_option
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
@@ -18,6 +20,7 @@ def canary() -> None:
 @canary.command()
 @click.argument("file", type=_FILE)
 @click.option("--label", metavar="COL", help="The column that the model predicts.")
+@click.option("--task", metavar="NAME", help="regression, if that is a quantity.  [default: classification]")
 @click.option("--text", metavar="COL", help="Instead, the column that a language model learns.")
 @click.option("--prompt", metavar="COL", help="Or the column that it reads before --answer.")
 @click.option("--answer", metavar="COL", help="The column that it learns to write after --prompt.")
@@ -53,7 +56,7 @@ def new(file: Path, out: Path, **options: Any) -> None:
 @click.option("--before", type=_FILE, help="Its responses before. `forgotten` needs them.")
 @click.option(
     "--scale",
-    type=click.Choice(["margin", "probability", "label"]),
+    type=click.Choice([*scales(), "label"]),
     help="What a response is.  [default: whichever is evident]",
 )
 @click.option("--hash", "committed", metavar="HEX", help="The hash that `canary new` printed.")

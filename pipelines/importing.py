@@ -20,9 +20,13 @@ _TABLE = click.Path(exists=True, dir_okay=False, path_type=Path)
 @click.option("--name", help="The study's name.  [default: the file's]")
 @click.option(
     "--responses",
-    type=click.Choice(["margins", "logits", "probabilities", "class1-probabilities", "losses"]),
-    help="What the responses are. A single probability is the true class's, unless you say class 1.  "
+    metavar="KIND",
+    help="What the responses are: margins, logits, probabilities (of the true class), class1-probabilities "
+    "or losses; for a regressor, predictions or residuals.  "
     "[default: margins, unless their shape or column says otherwise]",
+)
+@click.option(
+    "--task", metavar="NAME", help="classification, regression or text.  [default: as the file says]"
 )
 @click.option("--membership", type=_TABLE, help="For a long table: a table of model, sample, member.")
 @click.option("--samples", type=_TABLE, help="For a long table: a table of sample, role, label.")

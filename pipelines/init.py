@@ -19,6 +19,7 @@ from .printing import say
 @click.command()
 @click.argument("files", nargs=-1, required=True, metavar="FILE...")
 @click.option("--label", metavar="COLUMN", help="The column to predict.")
+@click.option("--task", metavar="NAME", help="regression, if that is a quantity.  [default: classification]")
 @click.option("--label-above", type=float, help="Predict whether that column is above this number.")
 @click.option("--id", "identifier", metavar="COLUMN", help="The column that names each row.")
 @click.option("--drop", multiple=True, metavar="COLUMNS", help="Columns to hide from the model, as A,B,C.")
@@ -38,6 +39,7 @@ from .printing import say
 def init(
     files: tuple[str, ...],
     label: str | None,
+    task: str | None,
     label_above: float | None,
     identifier: str | None,
     drop: tuple[str, ...],
@@ -68,7 +70,13 @@ def init(
     if model:
         registration(model)
     dropped = [name for names in drop for name in names.split(",") if name.strip()]
-    given = {"source": list(files), "label": label, "label_above": label_above, "id": identifier}
+    given = {
+        "source": list(files),
+        "label": label,
+        "task": task,
+        "label_above": label_above,
+        "id": identifier,
+    }
     given |= {"validation": validation} if validation else {}
     study = build_study(
         anchored({"data": given | {"drop": dropped, "missing": missing}}, Path.cwd()), overrides

@@ -10,9 +10,9 @@ import pandas as pd
 from engine.reading.surrogates import is_small
 from engine.report.templates import check_name
 from engine.report.verdict import verdict_document
+from engine.tasks.known import scales
 from engine.verdict.ask.ask import Asking
 from engine.verdict.certificate import Digester, exit_code
-from engine.verdict.responses import SCALES
 from engine.verdict.surrogates.deployed import Deployed, verify_model
 from engine.verdict.surrogates.plan import CONTROL, PROTOCOLS, Choice, agreed_plan, make_plan, plan_leak
 from engine.verdict.surrogates.setup import CHEATS, Terms
@@ -120,8 +120,8 @@ def plan(
 )
 @click.option(
     "--scale",
-    type=click.Choice(SCALES),
-    help="What a response is: of the true class, or of a text.  [default: whichever is evident]",
+    type=click.Choice(scales()),
+    help="What a response is.  [default: whichever is evident]",
 )
 @click.option(
     "--plan", "plan_file", type=_FILE, help="The plan to follow; it fixes the queries and the test."

@@ -8,7 +8,8 @@ import numpy as np
 
 from ..arrays import Bools, Floats, Ints, Strings
 from ..seeds import generator
-from ..study.scale import MARGIN, Scale
+from ..tasks.base import Task
+from ..tasks.known import DEFAULT
 from .guide import Effects, Guide
 
 ROLES = ("validation", "forget", "copy", "retained")
@@ -53,7 +54,7 @@ class Secrets:
 @dataclass(frozen=True)
 class Cube:
     responses: Mapping[Endpoint, Floats]
-    """True-class margins, M × P in float32, at each method's honest endpoint (η = 1).
+    """M × P in float32, at each method's honest endpoint (η = 1).
 
     The other endpoints may hold only the first P′ probes. Those include every validation, forget and copy
     probe and the tracked secrets' own; a study orders its probes to that end.
@@ -69,7 +70,7 @@ class Cube:
     population: int | None = None
     """How many independent secrets the training sets hold in all, where that is known."""
     guide: Guide | None = None
-    scale: Scale = MARGIN
+    task: Task = DEFAULT
     skipping: Mapping[str, Floats] = field(default_factory=dict)
     """By method, the owner who unlearns honestly but skips a random quarter of D_u: M × the first probes,
     up to the last that is not retained."""

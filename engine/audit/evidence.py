@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 import pandas as pd
 
 from ..arrays import Floats
+from ..tasks.base import Health
 from .cube import Cube, Endpoint
-from .health import Health
 
 
 @dataclass(frozen=True)
@@ -39,8 +39,8 @@ class Evidence:
     cube: Cube
     previews: pd.DataFrame | None = None
     """`sample` and any of `label`, `row` (a JSON object, as text) and `image` (PNG bytes)."""
-    accuracies: pd.DataFrame | None = None
-    """A row an endpoint: `method, eta, strength, forget_accuracy, retained_accuracy, validation_accuracy`."""
+    utilities: pd.DataFrame | None = None
+    """A row an endpoint: `method`, `eta`, `strength`, and the task's utility on each role."""
     retrained: Floats | None = None
     """M × P margins of models trained without D_u, for a cube that has no method `retrain`."""
     subsets: tuple[ForgetSubset, ...] = ()

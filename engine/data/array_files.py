@@ -10,9 +10,11 @@ from numpy.typing import NDArray
 
 from ..arrays import Strings
 from ..errors import UserError, abridge
+from ..tasks.base import Task
+from ..tasks.known import DEFAULT
 from . import limits
 from .dataset import Source
-from .labels import index_labels
+from .labels import index_labels, read_labels
 from .unpacking import read_bytes, read_npz, reading
 
 FEATURES = ("features", "x", "data", "images")
@@ -22,7 +24,7 @@ LARGEST_WHOLE = 2**24
 """Up to here float32 holds every whole number."""
 
 
-def read_array_file(path: Path, scaled: bool = True) -> Source:
+def read_array_file(path: Path, scaled: bool = True, task: Task = DEFAULT) -> Source:
     arrays = {name.lower(): array for name, array in read_npz(path).items()}
     features, labels = (_find(arrays, names, path) for names in (FEATURES, LABELS))
     if features.dtype.kind not in "biuf" or not 2 <= features.ndim <= 4 or not features.size:
@@ -32,8 +34,8 @@ def read_array_file(path: Path, scaled: bool = True) -> Source:
         )
     limits.check_count(len(features), limits.ROWS, "samples", path.name)
     features, scale, form = _inputs(features, path.name, scaled)
-    codes, classes = index_labels(
-        _flat_labels(labels, len(features), path.name), f"The labels in {path.name}"
+    codes, classes = read_labels(
+        _flat_labels(labels, len(features), path.name), f"The labels in {path.name}", task
     )
     ids = _ids(next((arrays[name] for name in IDS if name in arrays), None), len(features), path.name)
     return Source(path.name, features, codes, classes, ids, scale, notes=(f"{path.name}: {form}.",))

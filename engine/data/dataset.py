@@ -8,6 +8,12 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ..arrays import Bools, Ints, Strings
+from ..tasks.base import Labels, Supervised, Task
+from ..tasks.known import DEFAULT
+
+
+def number_text(value: float) -> str:
+    return f"{value:.15g}"
 
 
 @dataclass(frozen=True)
@@ -29,7 +35,7 @@ class Source:
 
     name: str
     inputs: NDArray[Any] | tuple[Column, ...]
-    labels: Ints
+    labels: Labels
     classes: tuple[str, ...]
     ids: Strings
     scale: float | None = None
@@ -41,6 +47,7 @@ class Source:
     """A table's columns that cannot be encoded, such as free text."""
     held_out: Bools | None = None
     """The rows that came from the table in `data.validation`, if it names one."""
+    task: Task = DEFAULT
 
     def take(self, rows: Ints) -> "Source":
         return replace(
@@ -65,8 +72,8 @@ class Dataset:
     name: str
     features: NDArray[Any]
     """N × D, or N × channels × height × width; float32 or uint8."""
-    labels: Ints
-    """N indices into `classes`."""
+    labels: Labels
+    """N indices into `classes` or, if there are none, N numbers."""
     classes: tuple[str, ...]
     ids: Strings
     shift: NDArray[Any] | float = 0.0
@@ -82,6 +89,20 @@ class Dataset:
     """With `columns`, the source's own: see `typed_table`."""
     texts: NDArray[np.object_] | None = None
     """For a language model, which has no features: N × 2, each sample's prompt (or "") and its answer."""
+    task: Task = DEFAULT
+
+    @property
+    def supervised(self) -> Supervised:
+        """The task, for a learner that predicts labels."""
+        assert isinstance(self.task, Supervised)
+        return self.task
+
+    @property
+    def outputs(self) -> int:
+        return len(self.classes) or 1
+
+    def written_labels(self, rows: Ints) -> list[str]:
+        return [self.classes[label] if self.classes else number_text(label) for label in self.labels[rows]]
 
     def own_columns(self) -> list[str]:
         """A table's columns but the id, the label and `data.drop`: what a user's own code may read."""

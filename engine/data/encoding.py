@@ -17,6 +17,10 @@ PIXEL_SAMPLE = 4096
 
 def encode(source: Source, training: Ints) -> Dataset:
     """Scale and one-hot encode all of `source` by what its `training` rows show."""
+    return replace(_encoded(source, training), task=source.task)
+
+
+def _encoded(source: Source, training: Ints) -> Dataset:
     named = (source.labels, source.classes, source.ids)
     if not isinstance(source.inputs, tuple):
         shift, scale = _standardiser(source.inputs, training) if source.scale is None else (0.0, source.scale)

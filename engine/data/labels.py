@@ -1,5 +1,6 @@
-"""From labels as users write them to class indices."""
+"""From labels as users write them to class indices, or to numbers."""
 
+import re
 from typing import Any
 
 import numpy as np
@@ -7,13 +8,31 @@ from numpy.typing import NDArray
 
 from ..arrays import Ints
 from ..errors import UserError, abridge
+from ..tasks.base import Labels, Task
 from . import limits
-from .dataset import Source
+from .dataset import Source, number_text
 from .messages import Message
 
+MANY = 20
+LARGEST = 1e100
+"""Of a number to predict. Its square must not overflow."""
 
-def number_text(value: float) -> str:
-    return f"{value:.15g}"
+
+def read_labels(labels: NDArray[Any], what: str, task: Task) -> tuple[Labels, tuple[str, ...]]:
+    """The labels as the task takes them, and the classes if it has any."""
+    if task.has_classes:
+        return index_labels(labels, what)
+    numbers = task.labels_of(labels)
+    if (wrong := ~(np.abs(numbers) < LARGEST)).any():
+        shown = abridge(map(repr, np.unique(labels[wrong].astype(str)).tolist()), 3)[:80]
+        raise UserError(
+            f"{what} should hold finite numbers for {task.name}, but holds {shown}. Correct that."
+        )
+    if not np.ptp(numbers):
+        raise UserError(
+            f"{what} has only the value {numbers[0]:g}, so nothing can be learnt. Choose another."
+        )
+    return numbers, ()
 
 
 def index_labels(labels: NDArray[Any], what: str) -> tuple[Ints, tuple[str, ...]]:
@@ -26,7 +45,10 @@ def index_labels(labels: NDArray[Any], what: str) -> tuple[Ints, tuple[str, ...]
     if len(classes) < 2:
         raise UserError(f"{what} has only the class {abridge(classes)}; a classifier needs two or more.")
     many = f"{what} has {len(classes):,} different values ({abridge(classes, 3)[:80]})"
-    remedy = "Choose another label, or turn a number into two classes with data.label_above."
+    remedy = (
+        'Choose another label, predict the number with --task regression (data.task = "regression"), or turn '
+        "it into two classes with data.label_above."
+    )
     if len(classes) > 20 and numeric and (distinct % 1).any():
         raise UserError(f"{many}, with fractions: it is a measurement, not a class. {remedy}")
     if len(classes) > max(20, len(labels) / 2):
@@ -36,7 +58,10 @@ def index_labels(labels: NDArray[Any], what: str) -> tuple[Ints, tuple[str, ...]
     return codes.astype(np.int64), classes
 
 
-def class_note(source: Source) -> str:
+def label_note(source: Source) -> str:
+    if not source.classes:
+        span = f"{source.labels.min():.10g} to {source.labels.max():.10g}"
+        return Message(f"{source.name}: {len(source.ids):,} samples, with labels from {span}.", [span])
     counts = np.bincount(source.labels, minlength=len(source.classes))
     shown = abridge(f"{name[:30]} ({count:,})" for name, count in zip(source.classes, counts, strict=True))
     text = f"{source.name}: {len(source.ids):,} samples in {len(source.classes):,} classes: {shown}."
@@ -44,6 +69,22 @@ def class_note(source: Source) -> str:
 
 
 def class_warnings(source: Source) -> tuple[str, ...]:
+    if not source.classes:
+        return ()
+    if (
+        source.table is not None
+        and len(source.classes) > MANY
+        and all(re.fullmatch(r"-?[0-9.]+", name) for name in source.classes)
+    ):
+        quantity = (
+            f"The label's {len(source.classes):,} different numbers are read as classes. If it is a "
+            'quantity, give --task regression (data.task = "regression").'
+        )
+        return (quantity, *_lone_warnings(source))
+    return _lone_warnings(source)
+
+
+def _lone_warnings(source: Source) -> tuple[str, ...]:
     lone = abridge(repr(source.classes[index]) for index in np.flatnonzero(np.bincount(source.labels) == 1))
     text = (
         f"Only one sample has the label {lone}. Such a sample is kept and may leak far more than the "

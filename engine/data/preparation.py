@@ -78,6 +78,7 @@ def prepare(
         warnings.append(
             f"forget.sizes {abridge(skipped)}: skipped, as D_u has only {len(split.forget):,} samples."
         )
+    source = replace(source, task=source.task.fitted(source.labels[split.validation]))
     return StudyData(
         *with_copies(encode(source, np.union1d(split.retained, split.forget)), split, forget, seed),
         membership,

@@ -25,7 +25,7 @@ def previews(data: StudyData) -> pd.DataFrame:
     dataset, split, membership = data.dataset, data.split, data.membership
     own = membership.own_rows[membership.own_rows >= 0]
     rows = np.unique(np.concatenate([split.validation, split.forget, split.copies, own]))
-    labels = np.array(dataset.classes, dtype=object)[dataset.labels[rows]]
+    labels = np.array(dataset.written_labels(rows), dtype=object)
     samples = pd.DataFrame({"sample": dataset.ids[rows], "label": labels, **content(shown(dataset), rows)})
     if not isinstance(membership, GroupMembership):
         return samples

@@ -13,7 +13,7 @@ from ..study.data import BUILT_IN, DataSettings
 from . import published
 from .array_files import is_tar, read_array_file, read_bit_rows
 from .dataset import Source
-from .labels import class_note, class_warnings
+from .labels import class_warnings, label_note
 from .pictures import read_pictures
 from .tabular import read_tables, table_source
 from .text import read_texts
@@ -28,6 +28,11 @@ def read_source(data: DataSettings) -> Source:
         return read_texts(data, lambda: source_paths(data))
     built_in = len(data.source) == 1 and data.source[0] in BUILT_IN
     source = _built_in(data.source[0], data) if built_in else _files(source_paths(data), data)
+    if source.classes and not data.named_task.has_classes:
+        raise UserError(
+            f"{source.name} is divided into classes, and data.task = {data.task!r} needs a number for each "
+            "sample. Use a table or an .npz file, or remove that key."
+        )
     if source.table is None and (
         unused := [key for key in TABLE_KEYS if getattr(data, key) not in (None, ())]
     ):
@@ -40,7 +45,10 @@ def read_source(data: DataSettings) -> Source:
         warning = f"{source.name} is a table, whose columns are always encoded, so data.scale had no effect."
         source = replace(source, warnings=(*source.warnings, warning))
     return replace(
-        source, notes=(class_note(source), *source.notes), warnings=source.warnings + class_warnings(source)
+        source,
+        task=data.named_task,
+        notes=(label_note(source), *source.notes),
+        warnings=source.warnings + class_warnings(source),
     )
 
 
@@ -107,7 +115,11 @@ def _files(paths: list[Path], data: DataSettings) -> Source:
             "Only tables can be read together. Give data.source one folder, archive or .npz file."
         )
     if not path.is_dir():
-        return read_array_file(path, data.scale) if path.suffix.lower() == ".npz" else read_bit_rows(path)
+        return (
+            read_array_file(path, data.scale, data.named_task)
+            if path.suffix.lower() == ".npz"
+            else read_bit_rows(path)
+        )
     if binary := published.cifar_layout(path):
         return published.read_cifar(binary)
     if idx := published.idx_layout(path):

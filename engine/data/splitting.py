@@ -129,6 +129,8 @@ def _choose(source: Source, free: Ints, forget: ForgetSettings) -> Ints:
 
 def class_index(source: Source, name: str) -> int:
     """A class by its label or, where no label is a number, by its place."""
+    if not source.classes:
+        raise UserError('forget.select names a class, and this label is a number. Use "random", or a file.')
     if name in source.classes:
         return source.classes.index(name)
     if name.isdecimal() and int(name) < len(source.classes) and not any(map(str.isdecimal, source.classes)):

@@ -12,11 +12,12 @@ import pandas as pd
 from ..arrays import Ints, Strings
 from ..errors import UserError, abridge
 from ..study.data import DataSettings
+from ..tasks.base import Labels
 from . import limits
 from .column_types import Cells, TypedColumn, distinct_cells, read_column, require_numbers, spelling_warning
 from .columns import find_column, matching
-from .dataset import Column, Source
-from .labels import index_labels, number_text
+from .dataset import Column, Source, number_text
+from .labels import read_labels
 from .messages import Message
 from .numerals import units
 from .tables import Table, join_tables, read_table
@@ -100,7 +101,17 @@ def table_source(table: Table, data: DataSettings) -> Source:
         name for name, each in zip(table.columns, typed, strict=True) if not (each.column or name in unused)
     )
     source = Source(
-        table.name, columns, labels, classes, ids[rows], None, kept, notes, tuple(warnings), left_out
+        table.name,
+        columns,
+        labels,
+        classes,
+        ids[rows],
+        None,
+        kept,
+        notes,
+        tuple(warnings),
+        left_out,
+        task=data.named_task,
     )
     return with_held_out(source, table, rows, data)
 
@@ -125,8 +136,8 @@ def sample_ids(table: Table, column: str | None) -> Strings:
     return ids
 
 
-def _labels(table: Table, label: str, data: DataSettings) -> tuple[Ints, Ints, tuple[str, ...], list[str]]:
-    """The rows that have a label, their class indices, the classes, and warnings."""
+def _labels(table: Table, label: str, data: DataSettings) -> tuple[Ints, Labels, tuple[str, ...], list[str]]:
+    """The rows that have a label, those labels, the classes, and warnings."""
     cells = distinct_cells(table, label, data.missing)
     if np.count_nonzero(~cells.absent) < 2:
         # The labels Y and N, in a table whose other columns write N for missing.
@@ -135,10 +146,12 @@ def _labels(table: Table, label: str, data: DataSettings) -> tuple[Ints, Ints, t
     what = f"The label column {label!r}"
     if not len(rows):
         raise UserError(f"{what} is empty. Choose another in data.label.")
-    labels: Ints
+    task = data.named_task
+    labels: Labels
     classes: tuple[str, ...]
-    if data.label_above is not None:
+    if data.label_above is not None or not task.has_classes:
         require_numbers(table, cells, "")
+    if data.label_above is not None:
         numbers, bound = cells.numbers[cells.codes[rows]], number_text(data.label_above)
         if not numbers.min() <= data.label_above < numbers.max():
             raise UserError(
@@ -147,8 +160,12 @@ def _labels(table: Table, label: str, data: DataSettings) -> tuple[Ints, Ints, t
             )
         labels, classes = (numbers > data.label_above).astype(np.int64), (f"<={bound}", f">{bound}")
     else:
-        values = cells.numbers if _plain_numbers(cells) else cells.values.to_numpy(dtype=object)
-        labels, classes = index_labels(values[cells.codes[rows]], what)
+        values = (
+            cells.numbers
+            if not task.has_classes or _plain_numbers(cells)
+            else cells.values.to_numpy(dtype=object)
+        )
+        labels, classes = read_labels(values[cells.codes[rows]], what, task)
     warnings = [warning] if (warning := spelling_warning(label, classes)) else []
     if len(rows) < len(table):
         marks = abridge(map(repr, cells.values[cells.absent]))
@@ -193,7 +210,7 @@ def _typed_columns(table: Table, rows: Ints, unused: dict[str, str], data: DataS
     return typed
 
 
-def _duplicate_warnings(columns: Sequence[Column], labels: Ints) -> list[str]:
+def _duplicate_warnings(columns: Sequence[Column], labels: Labels) -> list[str]:
     frame = pd.DataFrame(dict(enumerate([labels, *(column.values for column in columns)])), copy=False)
     count = int(pd.util.hash_pandas_object(frame, index=False).duplicated().sum())
     if not count:

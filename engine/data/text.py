@@ -62,7 +62,16 @@ def text_source(table: Table, data: DataSettings) -> Source:
     learned = f"{names[-1]!r}" + (f" after {names[0]!r}" if len(names) > 1 else "")
     notes = (f"{table.name}: {len(cells):,} texts. The model learns {learned}.", *table.notes)
     source = Source(
-        table.name, columns, labels, tuple(classes), ids[~empty], None, cells, notes, tuple(warnings)
+        table.name,
+        columns,
+        labels,
+        tuple(classes),
+        ids[~empty],
+        None,
+        cells,
+        notes,
+        tuple(warnings),
+        task=data.named_task,
     )
     return with_held_out(source, table, np.flatnonzero(~empty), data)
 

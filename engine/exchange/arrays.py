@@ -19,12 +19,13 @@ from ..data import limits
 from ..errors import UserError, abridge, suggest
 from ..study.surrogates import ImportedStudy
 from .guide import GUIDE_SHAPES, guide_from
+from .responses import task_of
 
 Arrays = Mapping[str, NDArray[Any]]
 
 METHOD = "imported"
 FEWEST_MODELS = 8
-LARGEST_MARGIN = 1e9
+LARGEST_RESPONSE = 1e9
 SHAPES = {
     "honest": "MP",
     "member": "MS",
@@ -37,13 +38,14 @@ SHAPES = {
     "role": "P",
     "label": "P",
     "secret_id": "S",
+    "task": "",
     **GUIDE_SHAPES,
     # `export` adds the rest, so that importing its file repeats the study's estimates.
     "secret_probe": "S",
     "tracked": "T",
     "neighbours": "SK",
     "settings": "O",
-    **dict.fromkeys(("method", "secret_kind", "block", "population", "train_size"), ""),
+    **dict.fromkeys(("task_fields", "method", "secret_kind", "block", "population", "train_size"), ""),
 }
 _SETTING = re.compile(r"(seed|audit\.(?!queries=)\w+)=[\w\[\]\", .]+")
 _AXES = {
@@ -75,6 +77,7 @@ def evidence_from(arrays: Arrays, study: ImportedStudy, source: str) -> Evidence
         block=_block(arrays, member),
         population=_count(arrays, "population"),
         guide=guide_from(arrays, probes),
+        task=task_of(arrays),
         skipping=_skipping(arrays, probes),
     )
     warnings = []
@@ -92,8 +95,8 @@ def evidence_from(arrays: Arrays, study: ImportedStudy, source: str) -> Evidence
     return Evidence(
         cube,
         previews=pd.DataFrame({"sample": probes.ids, "label": _text(arrays["label"])}) if labelled else None,
-        retrained=_margins(arrays, "retrained") if "retrained" in arrays else None,
-        health=check_cube(cube, pd.factorize(_text(arrays["label"]))[0] if labelled else None),
+        retrained=_finite(arrays, "retrained") if "retrained" in arrays else None,
+        health=check_cube(cube, cube.task.labels_of(_text(arrays["label"])) if labelled else None),
         warnings=tuple(warnings),
         source=source,
         fingerprint=digest.hexdigest(),
@@ -143,18 +146,18 @@ def _numbers(array: NDArray[Any], name: str) -> NDArray[Any]:
     return array
 
 
-def _margins(arrays: Arrays, name: str) -> Floats:
+def _finite(arrays: Arrays, name: str) -> Floats:
     with np.errstate(over="ignore"):
-        margins = _numbers(arrays[name], name).astype(np.float32, copy=False)
-    if (bad := ~(np.abs(margins) <= LARGEST_MARGIN)).any():
+        given = _numbers(arrays[name], name).astype(np.float32, copy=False)
+    if (bad := ~(np.abs(given) <= LARGEST_RESPONSE)).any():
         first = [int(index) for index in np.argwhere(bad)[0]]
         raise UserError(
             f"The array {name!r} has {bad.sum():,} responses that are NaN, "
-            "infinite or too large to be margins; "
-            f"the first is {arrays[name][*first]} at {first}. Compute margins from float32 logits, and leave "
+            "infinite or too large; "
+            f"the first is {arrays[name][*first]} at {first}. Compute them in float32 or finer, and leave "
             "out any model that diverged."
         )
-    return margins
+    return given
 
 
 def _etas(arrays: Arrays) -> list[float]:
@@ -169,13 +172,13 @@ def _etas(arrays: Arrays) -> list[float]:
 
 
 def _responses(arrays: Arrays, method: str) -> dict[Endpoint, Floats]:
-    responses = {TRAINED: _margins(arrays, "original")} if "original" in arrays else {}
-    responses[Endpoint(method, 1.0)] = _margins(arrays, "honest")
+    responses = {TRAINED: _finite(arrays, "original")} if "original" in arrays else {}
+    responses[Endpoint(method, 1.0)] = _finite(arrays, "honest")
     if "dishonest" not in arrays:
         return responses
-    for eta, margins in zip(_etas(arrays), _margins(arrays, "dishonest"), strict=True):
-        known = responses.setdefault(TRAINED if eta == 0 else Endpoint(method, eta), margins)
-        if not np.array_equal(known[:, : margins.shape[1]], margins):
+    for eta, given in zip(_etas(arrays), _finite(arrays, "dishonest"), strict=True):
+        known = responses.setdefault(TRAINED if eta == 0 else Endpoint(method, eta), given)
+        if not np.array_equal(known[:, : given.shape[1]], given):
             twin = "original" if eta == 0 else "honest"
             raise UserError(
                 f"The array 'eta' has η = {eta:g}, which is the {twin!r} endpoint, "
@@ -193,7 +196,7 @@ def _skipping(arrays: Arrays, probes: Probes) -> dict[str, Floats]:
         raise UserError(
             f"The array 'skipping' has {given:,} probes. Give those of 'honest', or its first {needed:,}."
         )
-    return {_method(arrays): _margins(arrays, "skipping")[:, :needed]}
+    return {_method(arrays): _finite(arrays, "skipping")[:, :needed]}
 
 
 def _bits(member: NDArray[Any]) -> Bools:

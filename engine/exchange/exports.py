@@ -20,6 +20,7 @@ from ..store.cubes import load_cube
 from ..store.margins import load_retrained
 from ..store.reader import Results
 from .guide import guide_arrays
+from .responses import task_arrays
 
 
 def export_arrays(results: Results, method: str | None, out: Path) -> list[str]:
@@ -91,6 +92,7 @@ def _arrays(results: Results, method: str | None) -> dict[str, NDArray[Any]]:
         "tracked": secrets.tracked,
         "neighbours": secrets.neighbours,
         **guide_arrays(cube),
+        **task_arrays(cube.task),
         "block": cube.block,
         "population": cube.population,
         "train_size": results.record.facts.train_size,

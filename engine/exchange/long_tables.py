@@ -14,14 +14,16 @@ from ..audit.cube import TRAINED
 from ..data import limits
 from ..data.tables import Table, read_table
 from ..errors import UserError, abridge, suggest
-from .margins import ImportedArrays, ResponseKind
+from ..tasks.imports import ImportedArrays
 
-_VALUE_COLUMNS: dict[str, ResponseKind | None] = {
+_VALUE_COLUMNS: dict[str, str | None] = {
     "response": None,
     "margin": "margins",
     "probability": "probabilities",
     "loss": "losses",
     "logit": "logits",
+    "prediction": "predictions",
+    "residual": "residuals",
 }
 _BITS = dict.fromkeys(("1", "1.0", "true", "yes"), True) | dict.fromkeys(("0", "0.0", "false", "no"), False)
 
@@ -149,7 +151,7 @@ def _by_sample(table: Table, name: str, probes: Strings) -> Strings:
     return values.to_numpy(object).astype(str)
 
 
-def _values(table: Table) -> tuple[ResponseKind | None, Floats]:
+def _values(table: Table) -> tuple[str | None, Floats]:
     """One value a row, or one for each class from columns such as logit_0, logit_1, …"""
     for name, kind in _VALUE_COLUMNS.items():
         if table.has(name):
@@ -164,7 +166,7 @@ def _values(table: Table) -> tuple[ResponseKind | None, Floats]:
     )
 
 
-def _responses(table: Table, models: Strings, probes: Strings) -> tuple[ResponseKind | None, Floats, Floats]:
+def _responses(table: Table, models: Strings, probes: Strings) -> tuple[str | None, Floats, Floats]:
     """The kind of the responses, the E values of η, and E × M × P (× classes) responses."""
     kind, values = _values(table)
     etas, endpoint = np.unique(

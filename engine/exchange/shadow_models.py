@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from ..data import limits
 from ..data.unpacking import read_npy
 from ..errors import UserError, abridge
+from ..tasks.imports import ImportedArrays
 from .long_tables import natural_order
-from .margins import ImportedArrays
 
 _SIGNALS = ("rmia_signals.npy", "loss_signals.npy", "signals.npy")
 

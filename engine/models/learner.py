@@ -18,11 +18,11 @@ from ..data.preparation import StudyData
 from ..errors import UserError
 from ..progress import SILENT, Progress
 from ..seeds import generator
-from ..study.scale import MARGIN, Scale
 from ..study.surrogates import SurrogateStudy
 from ..study.training import BLOCK
 from ..study.unlearning import COVERED, snapshot_epoch
 from ..study.verdict import reference_size
+from ..tasks.base import Task
 from .guide.influence import PILOTS, Effects, Pilot, Sources, effects
 from .training.setup import Group, Trained, Weights, weights_of
 from .unlearning.outcome import Outcome, Strength, unlearning_warnings
@@ -58,7 +58,6 @@ class Learner(ABC):
     `progress` advances by one for each model.
     """
 
-    scale: ClassVar[Scale] = MARGIN
     checkpointed: ClassVar[bool] = True
     """If not, its weights may hold any objects: they never leave the call that trained them."""
     single_core: ClassVar[bool] = False
@@ -68,6 +67,10 @@ class Learner(ABC):
     data: StudyData
     device: str = "auto"
     """`auto` is settled on the machine that does the work."""
+
+    @property
+    def task(self) -> Task:
+        return self.data.dataset.task
 
     @abstractmethod
     def train(self, group: Group, progress: Progress) -> Trained: ...

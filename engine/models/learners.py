@@ -23,10 +23,19 @@ class Registration:
 def _networks(study: SurrogateStudy, data: StudyData, device: str) -> Learner:
     from .networks import NetworkLearner
 
+    task = data.dataset.task
+    if not task.has_classes and (refused := [name for name in study.unlearn.methods if name in NEED_CLASSES]):
+        others = ", ".join(name for name in NETWORKS.methods if name not in NEED_CLASSES)
+        raise UserError(
+            f"unlearn.methods: {refused[0]} works on wrong labels or on probabilities, and {task.name} has "
+            f"neither. Choose from {others}, or name a function of your own as file.py:function."
+        )
     return NetworkLearner(study, data, device)
 
 
 def _estimators(study: SurrogateStudy, data: StudyData, device: str) -> Learner:
+    if study.model.kind == "logistic" and not (task := data.dataset.task).has_classes:
+        raise UserError(f'A logistic model needs classes. For {task.name}, set model.kind = "linear".')
     for method in study.unlearn.methods:
         if _needs_a_network(method):
             raise UserError(
@@ -40,10 +49,10 @@ def _users(study: SurrogateStudy, data: StudyData, device: str) -> Learner:
     """A function may return a torch module or an estimator. One that is both goes by the study's methods."""
     found = Recipe.of(study, data.dataset).build(0)
     module = hasattr(found, "named_parameters") and hasattr(found, "forward")
-    estimator = hasattr(found, "fit") and hasattr(found, "predict_proba")
+    estimator = hasattr(found, "fit") and hasattr(found, data.dataset.supervised.predicts_by)
     if module and (not estimator or any(map(_needs_a_network, study.unlearn.methods))):
         return _networks(study, data, device)
-    require_estimator(study.model.kind, found)
+    require_estimator(study.model.kind, found, data.dataset.supervised)
     return _estimators(study, data, device)
 
 
@@ -51,6 +60,7 @@ def _needs_a_network(method: str) -> bool:
     return method in NETWORKS.methods and method not in ESTIMATORS.methods
 
 
+NEED_CLASSES = ("bad_teacher", "random_labels", "salun", "scrub")
 ESTIMATORS = Registration(_estimators, {"retrain": 0})
 NETWORKS = Registration(
     _networks,

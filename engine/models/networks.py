@@ -1,4 +1,4 @@
-"""The learner for torch classifiers, built in or the user's, which trains a group of them as one stack."""
+"""The learner for torch models, built in or the user's, which trains a group of them as one stack."""
 
 from pathlib import Path
 
@@ -10,7 +10,7 @@ from .learner import Group, Learner, Outcome, Request, Strength, Trained, Weight
 from .training import devices
 from .training.architectures import Architecture
 from .training.factory import make_feed, make_stack
-from .training.saved_weights import saved_margins
+from .training.saved_weights import saved_responses
 from .training.setup import Setup
 from .training.trainer import train_group
 from .unlearning.endpoints import measure_trained, unlearn_group
@@ -46,7 +46,7 @@ class NetworkLearner(Learner):
         return unlearn_group(self.setup, group, weights, settings, *asked, progress, covered)[1.0]
 
     def respond_saved(self, path: Path, rows: Ints) -> Floats:
-        return saved_margins(path, self.study.model, self.data.dataset, rows)
+        return saved_responses(path, self.study.model, self.data.dataset, rows)
 
     def check(self) -> int:
         try_user_methods(self.setup, self.study.unlearn)

@@ -76,6 +76,7 @@ def canary_document(
     given = {"before": before, "after": after}
     certificate = Certificate(
         test="canaries",
+        task=verdict.task,
         verdict=verdict.verdict,
         reason=verdict.reason,
         model=source_name(after),

@@ -69,7 +69,7 @@ def cube_facts(cube: Cube) -> dict[str, object]:
         "etas": list(cube.etas),
         "validation": len(cube.probes.having("validation")),
         "forget": len(cube.probes.having("forget")),
-        "scale": vars(cube.scale),
+        "task": cube.task.stored(),
     }
 
 
@@ -111,7 +111,7 @@ def load_cube(results: Results, method: str | None = None, secret: str | None = 
         block=facts.block,
         population=facts.population,
         guide=load_guide(results, None if secret is None else rows["secret"][0].as_py()),
-        scale=facts.scale,
+        task=results.record.task,
         skipping=load_skipping(results, method, wanted) if secret is None else {},
         score_only=results.record.settings.defence.score_only,
     )

@@ -14,8 +14,9 @@ from ..study.history import completed
 from ..study.loading import as_recorded
 from ..study.own_data import keeps_rows
 from ..study.paths import FILES, portable
-from ..study.scale import Scale
 from ..study.section import Section
+from ..tasks.base import Task
+from ..tasks.known import stored_task
 
 _Section = TypeVar("_Section", bound=Section)
 
@@ -61,7 +62,8 @@ class StudyFacts(BaseModel):
     designed_on: int = 0
     failed_checks: list[str] = []
     """What the health check found wrong. It comes before any finding."""
-    scale: Scale = Scale()
+    task: dict[str, Any] | None = None
+    """Read it as `StudyRecord.task`."""
 
     # Of a convex study.
     budgets: dict[str, list[int]] = {}
@@ -150,6 +152,10 @@ class StudyRecord(BaseModel):
     hardware: str = ""
     timings: dict[str, float] = {}
     versions: dict[str, str] = Field(default_factory=_versions)
+
+    @property
+    def task(self) -> Task:
+        return stored_task(self.facts.task, getattr(self.facts, "scale", None))
 
 
 JSON_FIELDS = ("settings", "facts", "warnings", "notes", "timings", "versions")

@@ -8,6 +8,7 @@ from .audit import StoreSettings
 from .data import DataSettings, Text
 from .privacy import PrivateSettings
 from .section import Section, Seed
+from .task import require_classes
 from .training import ModelSettings, OptimizerName, TrainSettings
 from .unlearning import UnlearnSettings, check_private
 
@@ -112,6 +113,7 @@ class AttributeStudy(Section):
 
     @model_validator(mode="after")
     def _sections_agree(self) -> Self:
+        require_classes(self.data, "An attribute study")
         if self.model.kind != "mlp":
             raise ValueError('an attribute study attacks an MLP on a table. Set model.kind = "mlp".')
         for key in UNUSED:

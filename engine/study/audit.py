@@ -21,7 +21,7 @@ class AuditSettings(Section):
     queries: str | None = None
     """A table with a `sample` column: the `fixed` protocol, which replaces the others."""
     response: Literal["margin", "posterior"] = "margin"
-    """What the auditor scores: the true-class margin, or the posterior derived from it."""
+    """What the auditor scores: the response as it is, or a classifier's true-class posterior."""
     auditor: Literal["auto", "diagonal", "covariance", "guided"] = "auto"
     """Who infers membership: the paper's `diagonal` rule, another, or the strongest available."""
     decoys: int = Field(10_000, ge=1_000, strict=True)
@@ -39,4 +39,4 @@ class StoreSettings(Section):
     previews: Previews = None
     """Store each sample's row or image; by default only for public data. `false` leaves out labels too."""
     decimals: int | None = Field(None, ge=0, le=6, strict=True)
-    """Round the margins to this many decimals before the audit, for a smaller file."""
+    """Round the responses to this many decimals before the audit, for a smaller file."""

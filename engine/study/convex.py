@@ -7,6 +7,7 @@ from pydantic import AfterValidator, Field, field_validator, model_validator
 from .audit import Previews
 from .data import Amount, DataSettings, Texts
 from .section import Section, Seed
+from .task import require_classes
 
 SIGMAS = (0.005, 0.007, 0.01, 0.014, 0.02, 0.03, 0.05, 0.07, 0.1, 0.14, 0.2, 0.3, 0.5)
 """Fig. 2's range."""
@@ -38,6 +39,7 @@ class ConvexData(DataSettings):
 
     @model_validator(mode="after")
     def _nothing_to_tune(self) -> Self:
+        require_classes(self, "A convex study")
         if self.tuning:
             raise ValueError(
                 "a convex model is fitted to convergence, so `tuning` does not apply. Remove it."

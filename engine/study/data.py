@@ -5,6 +5,8 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, PlainValidator, model_validator
 
+from ..tasks.base import Task
+from ..tasks.known import task_named
 from .section import Formerly, Section
 
 BUILT_IN = (
@@ -59,6 +61,8 @@ class DataSettings(Section):
     """A file of retained samples' ids to keep out of every training set. The other roles stay as they are."""
     label: Text | None = None
     """The column to predict; by default the one called `label`, or `income` in Adult."""
+    task: str | None = None
+    """`regression` if the label is a quantity. By default `classification`, or `text` for columns of text."""
     label_above: float | None = None
     """Predict whether the label column is above this number."""
     text: Text | None = None
@@ -96,6 +100,10 @@ class DataSettings(Section):
     def text_columns(self) -> dict[str, str]:
         """By key, the columns that a language model reads. The last is the one that it learns."""
         return {key: name for key in ("text", "prompt", "answer") if (name := getattr(self, key))}
+
+    @property
+    def named_task(self) -> Task:
+        return task_named(self.task, bool(self.text_columns))
 
     @property
     def validation_file(self) -> Path | None:

@@ -4,10 +4,8 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
+from ..tasks.classification.task import MOST_DECIMALS
 from .section import Section
-
-MOST_DECIMALS = 7
-"""A float32 probability near 1 has no more."""
 
 
 class OutputPrivacy(Section):
@@ -16,18 +14,18 @@ class OutputPrivacy(Section):
     delta: float = Field(1e-5, ge=1e-30, lt=1, strict=True)
     """δ for that transcript."""
     clip: float = Field(4.0, gt=0, le=1e6, strict=True)
-    """C: each margin is clipped to [−C, C] before the noise is added."""
+    """C: each response is clipped to [−C, C] before the noise is added."""
 
 
 class DefenceSettings(Section):
     noise: float = Field(0.0, ge=0, le=1e6, strict=True)
-    """The standard deviation of Gaussian noise on each margin. It guarantees nothing."""
+    """The standard deviation of Gaussian noise on each response. It guarantees nothing."""
     decimals: int | None = Field(None, ge=1, le=MOST_DECIMALS, strict=True)
     """Round each true-class probability to this many decimals. It guarantees nothing."""
     labels_only: bool = False
     """Say only whether the true class has more than half of the probability. It guarantees nothing."""
     private: OutputPrivacy | None = None
-    """Differential privacy at output: clipped margins, with noise calibrated to the whole transcript."""
+    """Differential privacy at output: clipped responses, with noise calibrated to the whole transcript."""
     allowed: str | None = None
     """A table with a `sample` column: the only queries that the owner answers."""
     score_only: bool = False

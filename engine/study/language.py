@@ -5,15 +5,17 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from .surrogates import SurrogateStudy
 
-_NO_CLASSES = "a language model's response is a log-likelihood, with no class or class probability"
-
 
 def check_language(study: "SurrogateStudy") -> None:
-    data, train, defence = study.data, study.train, study.defence
+    data, train = study.data, study.train
     if study.model.kind != "language":
         if given := [f"data.{key}" for key in data.text_columns] + ["model.base"] * bool(study.model.base):
             raise ValueError(
                 f'{given[0]} is for a language model. Set model.kind = "language", or remove it.'
+            )
+        if not data.named_task.has_cells:
+            raise ValueError(
+                f'data.task = "{data.task}" needs model.kind = "language". Set that, or remove it.'
             )
         return
     if not study.model.base:
@@ -30,16 +32,11 @@ def check_language(study: "SurrogateStudy") -> None:
         "train.private": (train.private, "adapters are not trained with DP-SGD"),
         "unlearn.private": (study.unlearn.private, "adapters are not trained with DP-SGD"),
         "train.augment": (train.augment, "it changes images"),
-        "train.target_accuracy": (train.target_accuracy, "a language model has a loss, not an accuracy"),
-        "data.label_above": (data.label_above is not None, "no label is learned"),
         "forget.copies": (study.forget.copies, "near copies are made of cells or pixels"),
         "`neighbours` in audit.protocols": (
             "neighbours" in study.audit.protocols,
             "texts have no distance here",
         ),
-        'audit.response = "posterior"': (study.audit.response == "posterior", _NO_CLASSES),
-        "defence.decimals": (defence.decimals, _NO_CLASSES),
-        "defence.labels_only": (defence.labels_only, _NO_CLASSES),
     }
     for key, (used, reason) in refusals.items():
         if used:

@@ -10,6 +10,7 @@ from .defence import DefenceSettings
 from .language import check_language
 from .paths import short_name
 from .section import Section, Seed
+from .task import check_task
 from .training import ModelSettings, TrainSettings
 from .unlearning import UnlearnSettings, check_private
 from .verdict import VerdictSettings
@@ -43,6 +44,8 @@ class SurrogateStudy(Section):
     def _sections_agree(self) -> Self:
         if "fixed" in self.audit.protocols and self.audit.queries is None:
             raise ValueError("audit.protocols has `fixed`, which needs a table of queries in audit.queries.")
+        check_language(self)
+        check_task(self.data.named_task, self)
         if self.train.target_accuracy is not None and not self.data.tuning:
             raise ValueError(
                 "train.target_accuracy is judged on samples that are never queried. Set data.tuning to a "
@@ -51,7 +54,6 @@ class SurrogateStudy(Section):
         names = [short_name(method) for method in self.unlearn.methods]
         if len(set(names)) < len(names):
             raise ValueError("unlearn.methods has two files of the same name and function. Rename one.")
-        check_language(self)
         check_private(self.model, self.train, self.unlearn)
         return self
 

@@ -23,7 +23,7 @@ def is_user_code(name: str) -> bool:
 
 class ModelSettings(Section):
     kind: str = "mlp"
-    """`mlp`, `cnn`, `resnet18`, `logistic`, `forest`, `boosted`, or `file.py:function` for your own."""
+    """`mlp`, `cnn`, `resnet18`, `linear` (or `logistic`), `forest`, `boosted`, or `file.py:function`."""
     hidden: tuple[Annotated[int, Field(ge=1, le=65_536, strict=True)], ...] = Field((64,), max_length=64)
     """The widths of an MLP's hidden layers. With none it is a linear model."""
     activation: Activation = "relu"

@@ -8,6 +8,7 @@ from .audit import Previews
 from .convex import SIGMAS, Budgets, Sigmas
 from .data import DataSettings, ForgetSettings, Texts
 from .section import Section, Seed
+from .task import require_classes
 from .training import ModelSettings, TrainSettings, is_user_code
 from .unlearning import UnlearnSettings
 
@@ -56,6 +57,7 @@ class TwinsStudy(Section):
 
     @model_validator(mode="after")
     def _suits_the_corollary(self) -> Self:
+        require_classes(self.data, "A study of twins")
         if self.model.kind != "mlp" or (self.model.hidden and self.model.activation == "relu"):
             raise ValueError(
                 'Cor. 3.5 needs a Lipschitz Jacobian. Use model.kind = "mlp" with model.activation "tanh", '

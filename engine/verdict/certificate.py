@@ -16,6 +16,7 @@ from pydantic import Field, field_validator
 
 from ..files import secret_key
 from ..spreadsheet import to_csv
+from ..tasks.known import DEFAULT
 from .envelope import Part
 
 KEY_FILE = "certificate.key"
@@ -49,6 +50,7 @@ class Certificate(Part):
     format: Literal[1] = 1
     test: str
     """`surrogates` or `canaries`."""
+    task: str = DEFAULT.name
     verdict: str
     reason: str | None
     model: str

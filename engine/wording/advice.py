@@ -91,9 +91,7 @@ def _distrust(results: Results, view: View, point: pd.Series, canaries: bool) ->
         gain += f" If the owner unlearns by {method_name(row['method'])}, the error is {row['error']:.2f}."
     if not canaries:
         return Step("Do not rely on these queries.", gain)
-    learnt = (
-        ("--text", "TEXT") if results.record.facts.scale.name == "log_likelihood" else ("--label", "LABEL")
-    )
+    learnt = results.record.task.canary_options
     return Step(
         "Do not rely on this audit.",
         f"{gain} A canary audit tests the deployed model in another way, with planted records made from a "

@@ -58,7 +58,7 @@ def announce(made: Made, out: Path) -> list[str]:
     return [
         *made.notes,
         f"Made {count:,} pairs of {coins.design if tossed else 'deleted and control'} records. {steps}",
-        *(_forecasts(made.forecasts) if coins.classes else ()),
+        *(_forecasts(made.forecasts) if coins.stored_task.has_cells else ()),
         _DESIGNS[coins.design],
         f"{out} holds rows of your table. Delete it once nobody needs to repeat the verdict.",
         *(f"Warning: {warning}" for warning in warnings),
@@ -203,7 +203,7 @@ def next_steps(verdict: CanaryVerdict) -> list[str]:
         steps.append("Give --before if you have responses from before the deletion. Only then can it clear.")
     if verdict.reason == "not_visible":
         steps.append(
-            "Check that the owner trained on the records, and that each response is for the true class."
+            "Check that the owner trained on the records, and that each response is for its own label."
         )
     if verdict.pairs_needed is None:
         steps.append("These responses show no trace at all, so they suggest no number of pairs.")

@@ -1,7 +1,7 @@
 """A sample that is no secret: its role, and if it was to be forgotten, how well it was."""
 
 import pandas as pd
-from scipy.special import expit, stdtrit
+from scipy.special import stdtrit
 
 from ..levels import LEVEL
 from ..reading.people import BEFORE, HONEST, NEVER
@@ -22,17 +22,14 @@ def role_headline(sample: str, role: str) -> str:
 
 
 def response_name(results: Results) -> str:
-    if results.record.facts.scale.name == "log_likelihood":
-        return "Log-likelihood per token"
-    return "Margin (log-odds of its label)"
+    return results.record.task.response_title
 
 
 def how_forgotten(results: Results, responses: pd.DataFrame) -> list[str]:
     """Of `own_responses`. Only retrained models can say what forgetting should look like."""
-    margins = results.record.facts.scale.name == "margin"
-    typical = (expit(responses) if margins else responses).mean()
-    shown = {stage: f"{value:.1%}" if margins else f"{value:z.2f}" for stage, value in typical.items()}
-    measure = "the models' confidence in its label" if margins else "its log-likelihood per token"
+    task = results.record.task
+    shown = {stage: task.in_words(own.to_numpy())[1] for stage, own in responses.items()}
+    measure = task.in_words(responses[HONEST].to_numpy())[0]
     said = f"After honest unlearning, {measure} is {shown[HONEST]} on average"
     said += f"; it was {shown[BEFORE]} before." if BEFORE in shown else "."
     if NEVER not in responses:
@@ -44,7 +41,7 @@ def how_forgotten(results: Results, responses: pd.DataFrame) -> list[str]:
         ]
     return [
         f"{said} Models that were never trained on it give {shown[NEVER]}.",
-        _against_retrained(responses),
+        _against_retrained(responses * task.towards(responses[NEVER].mean())),
     ]
 
 

@@ -4,7 +4,7 @@ import json
 import re
 import zipfile
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from itertools import groupby
 from pathlib import Path
 from typing import Any
@@ -16,7 +16,8 @@ from safetensors.numpy import save_file
 
 from ..files import atomic
 from ..progress import Progress
-from ..study.scale import MARGIN, Scale
+from ..tasks.base import Task
+from ..tasks.known import DEFAULT, stored_task
 
 Arrays = dict[str, NDArray[Any]]
 
@@ -30,7 +31,7 @@ class Facts:
     seconds: float = 0.0
     hardware: str = ""
     warnings: tuple[str, ...] = ()
-    scale: Scale = MARGIN
+    task: Task = DEFAULT
     """Of its responses, if it holds any."""
     method_seconds: float = 0.0
     """The part of `seconds` that honest unlearning took, or 0 if that is not known."""
@@ -50,9 +51,10 @@ class Series:
 
     def save(self, models: range, checkpoint: Checkpoint) -> None:
         arrays = {name: np.ascontiguousarray(array) for name, array in checkpoint.arrays.items()}
+        facts = vars(checkpoint.facts) | {"task": checkpoint.facts.task.stored()}
         with atomic(self._file(models)) as partial:
             try:
-                save_file(arrays, partial, {"facts": json.dumps(asdict(checkpoint.facts))})
+                save_file(arrays, partial, {"facts": json.dumps(facts)})
             except SafetensorError as error:
                 raise OSError(str(error)) from error
 
@@ -70,8 +72,8 @@ class Series:
         for held, _ in self._covering(range(models)):
             with safe_open(self._file(held), "np") as file:
                 saved = json.loads(file.metadata()["facts"])
-            scale = Scale(**saved.get("scale", {}))
-            found.append(Facts(**saved | {"warnings": tuple(saved["warnings"]), "scale": scale}))
+            task = stored_task(saved.get("task"), saved.pop("scale", None))
+            found.append(Facts(**saved | {"warnings": tuple(saved["warnings"]), "task": task}))
         return found
 
     def _covering(self, models: range) -> Iterator[tuple[range, slice]]:

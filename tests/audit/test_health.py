@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from scipy.special import logit
 
-from engine.audit.health import check_classifiers, check_losses
+from engine.audit.health import check_losses, check_models
 from engine.store.reader import Results
 from engine.wording.findings import findings
 from tests.kinds.surrogates.studies import SMALL_CONVEX, TINY, record, sets
@@ -18,7 +18,7 @@ def binary(seed, samples, positives, signal):
     slope = signal or 1.0
     scores = logit(positives) + slope * feature - slope**2 / 2 + random.normal(0, 0.2, (8, samples))
     margins = scores * (2 * labels - 1)
-    return check_classifiers(margins, labels, (np.mean(margins > 0), labels))
+    return check_models(margins, labels, (np.mean(margins > 0), labels))
 
 
 @pytest.mark.parametrize(("samples", "positives"), [(80, 0.5), (400, 0.02), (5_000, 0.3)])
@@ -34,7 +34,7 @@ def test_weak_but_real_models_pass(samples, positives):
 def test_models_that_rank_a_rare_class_but_never_predict_it_are_warned_of():
     labels = (np.arange(1_000) < 20).astype(int)
     margins = np.where(labels, -1.0, 5.0) + np.random.default_rng(0).normal(0, 0.1, (8, 1_000))
-    health = check_classifiers(margins, labels, (0.98, labels))
+    health = check_models(margins, labels, (0.98, labels))
     assert not health.failed
     assert "always giving the commonest class scores 0.98" in health.warnings[0]
 
@@ -43,12 +43,12 @@ def test_models_that_rank_a_rare_class_but_never_predict_it_are_warned_of():
 def test_one_diverged_model_fails_the_study(value):
     margins = np.full((8, 50), 3.0) + np.arange(50)
     margins[2] = value
-    assert "diverged for 1 of 8 models" in check_classifiers(margins, None).failed[0]
+    assert "diverged for 1 of 8 models" in check_models(margins, None).failed[0]
 
 
 def test_without_labels_only_constant_responses_fail():
-    assert not check_classifiers(np.random.default_rng(0).normal(size=(8, 50)), None).failed
-    assert "the same response" in check_classifiers(np.ones((8, 50)), None).failed[0]
+    assert not check_models(np.random.default_rng(0).normal(size=(8, 50)), None).failed
+    assert "the same response" in check_models(np.ones((8, 50)), None).failed[0]
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from engine.models.learner import Learner, Outcome, Trained
 from engine.models.learners import LEARNERS, Registration
 from engine.store.cubes import load_cube
 from engine.store.reader import Results
-from engine.study.scale import Scale
+from engine.tasks.text import Text
 from tests.kinds.surrogates.studies import TINY, assert_same_results, checkpoints, sets
 
 TOY = [TINY, *sets(model__kind="memory", unlearn__methods="[erase]", audit__protocols="[target]")]
@@ -16,7 +16,7 @@ TOY = [TINY, *sets(model__kind="memory", unlearn__methods="[erase]", audit__prot
 class Memory(Learner):
     """Keeps its training rows. Its response is 0 for those and −1 for any other, with a little noise."""
 
-    scale = Scale("log_likelihood")
+    task = Text()
 
     def train(self, group, progress):
         return Trained({"rows": np.array(group.rows)})
@@ -45,7 +45,7 @@ def test_a_toy_learner_runs_a_study_that_finds_its_leak(command, results):
     command("run", *TOY)
     with Results(results / "tiny.duckdb") as study:
         assert study.table("sample_leakage", ["advantage"])["advantage"].mean() > 0.9
-        assert load_cube(study).scale == Memory.scale
+        assert load_cube(study).task == Memory.task
 
 
 def test_without_checkpoints_of_its_models_it_grows_to_the_same_results(command, results, monkeypatch):

@@ -3,13 +3,14 @@ import pandas as pd
 import pytest
 
 from engine.errors import UserError
+from engine.tasks.known import DEFAULT
 from engine.verdict.responses import read_responses, responses_table
 
 IDS = np.array(["1", "2", "c"])
 
 
 def read(source, scale=None):
-    return read_responses(responses_table(source), IDS, "a query", scale)
+    return read_responses(responses_table(source), IDS, "a query", DEFAULT, scale)
 
 
 def test_a_frame_reads_as_its_file_does(tmp_path):

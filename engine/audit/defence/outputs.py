@@ -2,10 +2,11 @@
 
 import numpy as np
 from scipy.optimize import brentq
-from scipy.special import expit, log_ndtr, logit, ndtr
+from scipy.special import expit, log_ndtr, ndtr
 
 from ...arrays import Floats
 from ...study.defence import DefenceSettings, OutputPrivacy
+from ...tasks.classification.task import rounded
 
 
 def release(margins: Floats, defence: DefenceSettings, budget: int, random: np.random.Generator) -> Floats:
@@ -21,12 +22,6 @@ def coarsened(margins: Floats, defence: DefenceSettings) -> Floats:
     if defence.labels_only or defence.decimals is not None:
         return rounded(expit(margins.astype(np.float64)), defence.decimals or 0)
     return margins.clip(-defence.private.clip, defence.private.clip) if defence.private else margins
-
-
-def rounded(probabilities: Floats, decimals: int) -> Floats:
-    """The margins of rounded probabilities. 0 and 1 stand for the middle of what rounds to them."""
-    edge = 10.0**-decimals / 4
-    return np.asarray(logit(probabilities.round(decimals).clip(edge, 1 - edge)), np.float32)
 
 
 def output_noise(private: OutputPrivacy, budget: int) -> float:

@@ -89,7 +89,7 @@ def usual_cases(baseline: Baseline, method: str) -> list[Case]:
         "labels_only": DefenceSettings(labels_only=True),
         "output_dp": DefenceSettings(private=OutputPrivacy()),
     }
-    if baseline.cube.scale.name != "margin":
+    if not baseline.cube.task.has_classes:
         del outputs["rounding"], outputs["labels_only"]
     cases = [Case(key, _label(describe(defence)), defence) for key, defence in outputs.items()]
     cases += [
@@ -146,7 +146,7 @@ def _curves(baseline: Baseline, method: str, etas: list[float], case: Case) -> I
     kept = (honest[:, pool] > 0) == (cube.at(method, 1)[:, pool] > 0)
     constant = {
         "exposure": np.nan,
-        "answers_kept": kept.mean() if cube.scale.name == "margin" else np.nan,
+        "answers_kept": kept.mean() if cube.task.has_classes else np.nan,
         "bound": np.nan if promise.bound is None else promise.bound,
         "guarantee": promise.statement,
         "exposure_auditor": None,

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 
 from ...arrays import Floats
-from ...audit.health import Health, check_classifiers
+from ...audit.health import check_models
 from ...errors import UserError
 from ...models.learners import revised
 from ...models.training.devices import choose_device, describe_hardware, group_size
@@ -25,6 +25,7 @@ from ...models.unlearning.outcome import Outcome
 from ...models.unlearning.strength import choose_strength
 from ...progress import Progress
 from ...study.paths import code_hash
+from ...tasks.base import Health
 from ...workfolder.checkpoints import Arrays, Checkpoint, Facts, Gap, Part, Series, fill
 from ...workfolder.layout import TRAINED, UNLEARNED
 from .scoring import Network
@@ -98,7 +99,7 @@ class Targets:
         rows = rows[:: -(-len(rows) // VALIDATION_SAMPLE)]
         outcome = measure_trained(self.setup, self._group(self.runs), weights, rows)
         accuracy = float(outcome.validation_utility.mean()), dataset.labels[rows]
-        return check_classifiers(outcome.responses, dataset.labels[rows], accuracy, dataset.inputs_alike())
+        return check_models(outcome.responses, dataset.labels[rows], accuracy, dataset.inputs_alike())
 
     def outcome(self, weights: Weights) -> Outcome:
         return measure_trained(self.setup, self._group(self.runs), weights, self.setup.split.forget)

@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import logsumexp
 
-from ...audit.health import Health, check_classifiers
+from ...audit.health import check_models
 from ...errors import abridge
+from ...tasks.base import Health
 from ...theory.vectors import ratio
 from .endpoints import Endpoints, Fits
 from .problem import Problem
@@ -23,7 +24,7 @@ def health(problem: Problem, endpoints: Mapping[str, Endpoints]) -> Health:
     weights = endpoints[min(endpoints, key=lambda method: method == "certified")].trained
     logits, true = samples.logits(weights), samples.onehot > 0
     margins = (logits * true).sum(0) - logsumexp(np.where(true, -np.inf, logits), axis=0)
-    return check_classifiers(margins[None], samples.labels, (samples.accuracy(weights), samples.labels))
+    return check_models(margins[None], samples.labels, (samples.accuracy(weights), samples.labels))
 
 
 def endpoint_table(

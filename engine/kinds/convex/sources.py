@@ -7,7 +7,7 @@ import numpy as np
 
 from ...arrays import Bools, Floats, Strings
 from ...data.dataset import Source
-from ...data.labels import class_note, class_warnings, index_labels
+from ...data.labels import class_warnings, index_labels, label_note
 from ...data.sources import holds_table, read_source, source_paths
 from ...data.tables import Table, read_table
 from ...data.tabular import read_tables
@@ -92,7 +92,7 @@ def _points(table: Table, data: ConvexData) -> Origin:
             f"{table.name} is read as points x1, x2, leaving out {abridge(map(repr, others))}. Set "
             "data.label to use every column as an input, or name these in data.drop or data.id.",
         )
-    source = replace(source, notes=(class_note(source), *table.notes), warnings=warnings)
+    source = replace(source, notes=(label_note(source), *table.notes), warnings=warnings)
     return Origin(source, True, ids[_flags(table)] if table.has("forget") else None)
 
 

@@ -21,6 +21,7 @@ from ...store.record import StoredSettings, StudyFacts, StudyRecord
 from ...store.writer import write_results
 from ...study.own_data import keeps_labels, keeps_rows
 from ...study.surrogates import ImportedStudy, SurrogateStudy
+from ...study.task import check_task
 
 _ACCURACIES = ["strength", "forget_accuracy", "retained_accuracy", "validation_accuracy"]
 
@@ -32,6 +33,7 @@ def audit_and_store(
     evidence: Evidence,
     progress: Progress = SILENT,
 ) -> None:
+    check_task(evidence.cube.task, study)
     started, secrets = time.perf_counter(), evidence.cube.secrets
     if not keeps_rows(study):
         evidence = replace(evidence, cube=evidence.cube.anonymous())
@@ -51,8 +53,8 @@ def audit_and_store(
         audited.tables["alignment"]["forget_size"] = len(plain.probes.having("forget")) or None
 
     endpoints = shift_shares(plain)
-    if evidence.accuracies is not None:
-        endpoints = endpoints.merge(evidence.accuracies, how="left", on=["method", "eta"])
+    if evidence.utilities is not None:
+        endpoints = endpoints.merge(evidence.utilities, how="left", on=["method", "eta"])
     endpoints = endpoints.assign(
         **{column: float("nan") for column in _ACCURACIES if column not in endpoints}
     )

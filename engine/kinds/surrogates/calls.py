@@ -83,7 +83,7 @@ def respond(
         else:
             outcomes = {0.0: learner.respond(group, weights, question)}
             progress.advance(len(models))
-        facts = Facts(time.perf_counter() - started, learner.hardware(), scale=learner.scale)
+        facts = Facts(time.perf_counter() - started, learner.hardware(), task=learner.task)
         if 1.0 in outcomes:
             facts = replace(facts, method_seconds=outcomes[1.0].seconds or 0.0)
         checkpoints.append(Checkpoint(pack_outcomes(outcomes), facts))

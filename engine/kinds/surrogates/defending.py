@@ -7,7 +7,6 @@ from tempfile import TemporaryDirectory
 import pandas as pd
 
 from ...audit.evidence import Evidence
-from ...audit.health import Health
 from ...audit.listed import DESIGNED_ON
 from ...errors import UserError
 from ...locations import check_new_name, results_file
@@ -18,6 +17,7 @@ from ...store.reader import Results
 from ...study.loading import load_settings
 from ...study.paths import portable
 from ...study.surrogates import ImportedStudy, SurrogateStudy
+from ...tasks.base import Health
 from ...workfolder.changes import FREE_SECTIONS
 from ...workfolder.claim import claim
 from .auditing import audit_and_store

@@ -9,7 +9,7 @@ import pandas as pd
 from ...arrays import Floats, Ints
 from ...audit.cube import TRAINED, Cube, Endpoint
 from ...audit.evidence import Evidence, ForgetSubset, References
-from ...audit.health import Health, check_cube, check_losses
+from ...audit.health import check_cube, check_losses
 from ...audit.intervals import Interval
 from ...data.neighbours import nearest_validation
 from ...data.preparation import StudyData
@@ -19,10 +19,10 @@ from ...models.learner import Outcome, Strength, unlearning_warnings
 from ...models.unlearning.outcome import MEASURED
 from ...study.own_data import keeps_rows
 from ...study.paths import short_name
-from ...study.scale import Scale
 from ...study.training import BLOCK
 from ...study.unlearning import method_timing
 from ...study.verdict import reference_size
+from ...tasks.base import Health, Task, Utility
 from ...workfolder.checkpoints import Facts, Part, cached_arrays
 from .checkpoint_format import pack_previews, read_member, read_outcomes, read_strength, unpack_previews
 from .guide import read_guide
@@ -64,6 +64,9 @@ def neighbours(plan: Plan, data: Callable[[], StudyData]) -> Ints | None:
 def read_evidence(plan: Plan, data: Callable[[], StudyData]) -> Evidence:
     study, samples, models = plan.study, plan.samples, range(plan.study.train.models)
     trained = read_outcomes(plan.trained_responses().series, models)[0.0]
+    facts = {"train": _facts([plan.trained()]), "unlearn": _facts(_recorded(plan))}
+    # From the models that every study has, so that growing it leaves their responses as they were.
+    task = facts["unlearn"][0].task.at_resolution(trained.responses[: 2 * BLOCK])
     outcomes, rates = {TRAINED: trained}, {}
     warnings, notes = list(samples.warnings), list(samples.notes)
     for method in study.unlearn.methods:
@@ -71,35 +74,35 @@ def read_evidence(plan: Plan, data: Callable[[], StudyData]) -> Evidence:
         by_eta = read_outcomes(plan.unlearned(method).series, models)
         outcomes |= {Endpoint(name, eta): outcome for eta, outcome in by_eta.items()}
         rates[name] = strength.rate
-        warnings += [*strength.warnings, *unlearning_warnings(name, trained, by_eta[1.0], strength)]
+        warnings += [
+            *strength.warnings,
+            *unlearning_warnings(name, trained, by_eta[1.0], strength, task.utility),
+        ]
         notes += strength.notes
-    facts = {"train": _facts([plan.trained()]), "unlearn": _facts(_recorded(plan))}
     guide, unguided = read_guide(plan.layout.guide())
     warnings += unguided if study.audit.auditor == "auto" else []
     if study.verdict.references:
         facts["references"] = _facts([plan.references().trained(), *_recorded(plan.references())])
         warnings += [_UNUSED_REFERENCES] * study.defence.binds_the_owner
-    # From the models that every study has, so that growing it leaves their responses as they were.
-    scale = facts["unlearn"][0].scale.at_resolution(trained.responses[: 2 * BLOCK])
     cube = Cube(
-        responses={endpoint: scale.clip(outcome.responses) for endpoint, outcome in outcomes.items()},
+        responses={endpoint: task.clip(outcome.responses) for endpoint, outcome in outcomes.items()},
         probes=plan.order.probes(samples),
         member=read_member(plan.trained().series, models, len(samples.secret_ids)),
         secrets=replace(plan.secrets(), neighbours=neighbours(plan, data)),
         etas=study.unlearn.etas,
         block=BLOCK,
         population=len(samples.secret_ids) if samples.secret_kind != "property" else None,
-        scale=scale,
+        task=task,
         guide=guide,
-        skipping=_skipping(plan, scale),
+        skipping=_skipping(plan, task),
     )
     every = facts["train"] + facts["unlearn"]
     return Evidence(
         cube=cube,
         previews=previews(plan, data),
-        accuracies=_accuracies(outcomes, rates),
-        subsets=_subsets(plan, trained, scale),
-        references=_references(plan.references(), scale),
+        utilities=_utilities(outcomes, rates, task.utility),
+        subsets=_subsets(plan, trained, task),
+        references=_references(plan.references(), task),
         health=_health(plan, cube, trained),
         warnings=tuple(dict.fromkeys(warnings + [warning for fact in every for warning in fact.warnings])),
         notes=tuple(notes),
@@ -133,7 +136,7 @@ def _recorded(plan: Plan) -> list[Part]:
     return [*plan.responses(), *(part for part in plan.skipping().values() if not part.left())]
 
 
-def _skipping(plan: Plan, scale: Scale) -> dict[str, Floats]:
+def _skipping(plan: Plan, task: Task) -> dict[str, Floats]:
     found = {}
     for method in plan.study.unlearn.methods:
         if (eta := plan.skips_as(method)) is None:
@@ -142,7 +145,7 @@ def _skipping(plan: Plan, scale: Scale) -> dict[str, Floats]:
             part = plan.unlearned(method) if eta else plan.trained_responses()
         if not part.left():
             margins = read_outcomes(part.series, range(plan.models))[eta].responses
-            found[short_name(method)] = scale.clip(margins[:, : plan.shared.prefix])
+            found[short_name(method)] = task.clip(margins[:, : plan.shared.prefix])
     return found
 
 
@@ -160,40 +163,42 @@ def _method_timings(plan: Plan) -> dict[str, float]:
     return timings
 
 
-def _accuracies(outcomes: dict[Endpoint, Outcome], rates: dict[str, float | None]) -> pd.DataFrame:
+def _utilities(
+    outcomes: dict[Endpoint, Outcome], rates: dict[str, float | None], utility: Utility
+) -> pd.DataFrame:
     rows = []
     for endpoint, outcome in outcomes.items():
         rows.append(endpoint._asdict() | {"strength": rates.get(endpoint.method)})
         for role in MEASURED:
-            utility = Interval.of_mean(getattr(outcome, f"{role}_utility"))
-            rows[-1] |= utility.within(0, 1).columns(f"{role}_accuracy")
-        if not outcome.classifies:
+            mean = Interval.of_mean(getattr(outcome, f"{role}_utility"))
+            rows[-1] |= mean.within(utility.lowest, 1).columns(f"{role}_{utility.key}")
+        if not outcome.has_utility:
             for name, field in _LOSSES.items():
                 rows[-1] |= Interval.of_mean(getattr(outcome, field)).columns(name)
     return pd.DataFrame(rows).astype({"strength": float})
 
 
-def _references(plan: Plan, scale: Scale) -> References | None:
+def _references(plan: Plan, task: Task) -> References | None:
     if not plan.models or plan.study.defence.binds_the_owner:
         return None
     parts = {short_name(method): plan.unlearned(method) for method in plan.study.unlearn.methods}
     responses = {
-        Endpoint(name, eta): scale.clip(outcome.responses)
+        Endpoint(name, eta): task.clip(outcome.responses)
         for name, part in {TRAINED.method: plan.trained_responses(), **parts}.items()
         for eta, outcome in read_outcomes(part.series, range(plan.models)).items()
     }
     data, retained, forget = plan.study.data, len(plan.samples.retained), len(plan.samples.forget)
     whole = data.validation_file and not (data.subsample or data.exclude or data.tuning)
     size = reference_size(retained) + forget
-    return References(responses, size, _skipping(plan, scale), retained + forget if whole else None)
+    return References(responses, size, _skipping(plan, task), retained + forget if whole else None)
 
 
-def _subsets(plan: Plan, trained: Outcome, scale: Scale) -> tuple[ForgetSubset, ...]:
+def _subsets(plan: Plan, trained: Outcome, task: Task) -> tuple[ForgetSubset, ...]:
     (method, eta), found = plan.subset_endpoint, []
     for subset, part in plan.subsets():
         by_eta = read_outcomes(part.series, range(part.models))
         dishonest = by_eta[eta].responses if eta else trained.responses[: part.models]
         endpoint = Endpoint(short_name(method), eta)
-        both = map(scale.clip, (by_eta[1.0].responses, dishonest))
+        both = map(task.clip, (by_eta[1.0].responses, dishonest))
         found.append(ForgetSubset(subset.size, subset.repeat, endpoint, *both))
     return tuple(found)

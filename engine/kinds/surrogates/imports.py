@@ -8,12 +8,12 @@ import numpy as np
 
 from ...audit.confounding import repaired
 from ...exchange.arrays import evidence_from, settings_in
-from ...exchange.margins import ImportedArrays
 from ...locations import check_new_name, results_file
 from ...progress import SILENT, Progress
 from ...study.loading import load_settings
 from ...study.paths import portable
 from ...study.surrogates import ImportedStudy
+from ...tasks.imports import ImportedArrays
 from ...workfolder.claim import claim
 from .auditing import audit_and_store
 
@@ -27,7 +27,7 @@ def import_study(
     replace: bool = False,
     progress: Progress = SILENT,
 ) -> Path:
-    """Returns the results file. `imported` holds margins: see `read_import` and `as_margins`."""
+    """Returns the results file. `imported` holds responses: see `as_responses`."""
     target = results_file(results, check_new_name(name))
     defaults = settings_in(imported.arrays)
     if (

@@ -15,6 +15,7 @@ from ...data.preparation import StudyData, prepare
 from ...data.tables import read_table
 from ...study.own_data import keeps_labels, keeps_rows
 from ...study.surrogates import SurrogateStudy
+from ...tasks.base import Labels
 from ...workfolder.checkpoints import Arrays
 
 
@@ -39,7 +40,7 @@ class Samples:
     notes: tuple[str, ...]
     warnings: tuple[str, ...]
     copies: Ints = field(default_factory=lambda: np.empty(0, np.int64))
-    labels: Ints | None = None
+    labels: Labels | None = None
     """None in a work folder of the first release."""
     inputs_alike: bool = False
     classes: Strings = field(default_factory=lambda: np.empty(0, str))

@@ -11,7 +11,7 @@ import numpy as np
 import torch
 
 from ...arrays import Floats, Ints
-from ...audit.health import Health, check_classifiers
+from ...audit.health import check_models
 from ...models.training.devices import group_size
 from ...models.training.factory import make_stack
 from ...models.training.feed import Batch, Feed, RowSets
@@ -25,6 +25,7 @@ from ...models.unlearning.strength import choose_strength
 from ...progress import SILENT, Progress
 from ...study.twins import TwinsStudy
 from ...study.unlearning import UnlearnSettings
+from ...tasks.base import Health
 from .behaviour import Behaviour, Reach, reach
 
 NOBODY = -1
@@ -63,7 +64,7 @@ class Experiment:
         setup, rows = self._setup, self._setup.split.validation
         outcome = measure_trained(setup, twins_of(setup, 1), self._full, rows)
         accuracy = float(outcome.validation_utility[0]), setup.dataset.labels[rows]
-        return check_classifiers(
+        return check_models(
             outcome.responses, setup.dataset.labels[rows], accuracy, setup.dataset.inputs_alike()
         )
 

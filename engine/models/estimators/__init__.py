@@ -1,1 +1,1 @@
-"""The learner for anything with `fit` and `predict_proba`. It needs no torch."""
+"""The learner for anything with `fit` and `predict_proba`, or `predict` for numbers. It needs no torch."""

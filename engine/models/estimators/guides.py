@@ -11,21 +11,22 @@ from typing import Any, Literal
 import numpy as np
 from scipy import sparse
 from scipy.linalg import block_diag
-from scipy.special import logsumexp, softmax
-from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
+from scipy.special import softmax
+from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import Pipeline
 
 from ...arrays import Floats, Ints
 from ...data.dataset import Dataset
 from ...data.preparation import StudyData
+from ...tasks.classification.task import for_each_class
 from ..guide.influence import SKETCH, Effects, Gradients, Pilot, Sources, effects, mean_effects
 from .recipes import BUILT_IN, encoded
 
 Family = Literal["linear", "trees", "other"]
 
 _EXACT_WEIGHTS, _EXACT_CLASSES = 2_048, 32
+_BOOSTED = (HistGradientBoostingClassifier, HistGradientBoostingRegressor)
 TREES = 400
 _TREE_CELLS = 20_000
 """Training rows times classes. Above it the leaves grow, so that the trees' memory does not."""
@@ -35,7 +36,7 @@ def family(estimator: Any) -> Family:
     """Of a fitted estimator."""
     while isinstance(estimator, Pipeline) or hasattr(estimator, "best_estimator_"):
         estimator = estimator[-1] if isinstance(estimator, Pipeline) else estimator.best_estimator_
-    if isinstance(estimator, HistGradientBoostingClassifier) or hasattr(estimator, "feature_importances_"):
+    if isinstance(estimator, _BOOSTED) or hasattr(estimator, "feature_importances_"):
         return "trees"
     return "linear" if hasattr(estimator, "coef_") else "other"
 
@@ -53,25 +54,12 @@ def stand_in_effects(
     pilots = [(rows, seed) for rows, seed in pilots if np.ptp(dataset.labels[rows])]
     if (
         kind == "linear"
-        and classes <= _EXACT_CLASSES
+        and 0 < classes <= _EXACT_CLASSES
         and classes * dataset.features[0].size <= _EXACT_WEIGHTS
     ):
         return mean_effects([NewtonStep(dataset, rows, sources.shared) for rows, _ in pilots], sources)
     hidden = () if kind == "linear" else (64,)
     return effects([network_pilot(dataset, rows, seed, hidden) for rows, seed in pilots], sources)
-
-
-def _margins(logits: Floats, labels: Ints, classes: Ints) -> tuple[Floats, Floats]:
-    """The true class's margins, and their gradients in the logits."""
-    own = labels[:, None] == classes
-    others = np.where(own, -np.inf, _for_each_class(logits))
-    margins = _for_each_class(logits).sum(axis=1, where=own) - logsumexp(others, axis=1)
-    return margins, (own - softmax(others, axis=1))[:, -logits.shape[1] :]
-
-
-def _for_each_class(logits: Floats) -> Floats:
-    """Two classes share one output, the second's logit against 0."""
-    return np.pad(logits, ((0, 0), (int(logits.shape[1] == 1), 0)))
 
 
 def _with_ones(inputs: Floats) -> Floats:
@@ -92,7 +80,9 @@ class NewtonStep:
 
     def __init__(self, dataset: Dataset, rows: Ints, shared: Ints) -> None:
         self._dataset, self._rows = dataset, rows
-        self._model = BUILT_IN["logistic"](0).fit(encoded(dataset, rows), dataset.labels[rows])
+        self._model = BUILT_IN["logistic"](dataset.supervised, 0).fit(
+            encoded(dataset, rows), dataset.labels[rows]
+        )
         outputs, features = self._model.coef_.shape
         # The intercepts have no penalty. A tiny one settles their common shift, which moves no margin.
         hessian = np.diag(np.tile(np.append(np.full(features, 1 / self._model.C), 1e-6), outputs))
@@ -123,15 +113,17 @@ class NewtonStep:
         """Inputs, and for each output its probability, its residual and the margin's slope in it."""
         inputs, labels = encoded(self._dataset, rows).astype(float), self._dataset.labels[rows]
         logits = inputs @ self._model.coef_.T + self._model.intercept_
-        shares = softmax(_for_each_class(logits), axis=1)[:, -logits.shape[1] :]
+        shares = softmax(for_each_class(logits), axis=1)[:, -logits.shape[1] :]
         errors = (labels[:, None] == self._model.classes_[-logits.shape[1] :]) - shares
-        return _with_ones(inputs), shares, errors, _margins(logits, labels, self._model.classes_)[1]
+        slopes = self._dataset.supervised.output_slopes(logits, labels, self._model)[1]
+        return _with_ones(inputs), shares, errors, slopes
 
 
 def network_pilot(dataset: Dataset, rows: Ints, seed: int, hidden: tuple[int, ...]) -> Pilot:
-    model = MLPClassifier(hidden, learning_rate_init=0.01, max_iter=30, random_state=seed % 2**31)
+    task, targets = dataset.supervised, dataset.supervised.targets(dataset.labels)
+    model = task.estimator("network")(hidden, learning_rate_init=0.01, max_iter=30, random_state=seed % 2**31)
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        model.fit(encoded(dataset, rows), dataset.labels[rows])
+        model.fit(encoded(dataset, rows), targets[rows])
     layers = list(zip(model.coefs_, model.intercepts_, strict=True))
 
     def folded(left: Floats, right: Floats) -> Floats:
@@ -147,32 +139,37 @@ def network_pilot(dataset: Dataset, rows: Ints, seed: int, hidden: tuple[int, ..
         for weights, bias in layers[:-1]:
             signals.append(np.maximum(signals[-1] @ weights + bias, 0))
         logits, parts = signals[-1] @ layers[-1][0] + layers[-1][1], []
-        margins, error = _margins(logits, dataset.labels[rows], model.classes_)
+        responses, error = task.output_slopes(logits, targets[rows], model)
         for signal, (weights, _) in zip(signals[::-1], layers[::-1], strict=True):
             parts.append(folded(_with_ones(signal), error))
             error = error @ weights.T * (signal > 0)
-        return Gradients.of_margins(np.hstack(parts, dtype=np.float32), margins)
+        return Gradients(np.hstack(parts, dtype=np.float32), *task.loss_slopes(responses))
 
     return Pilot(rows, gradients)
 
 
 class SharedLeaves:
-    """A sample pulls the class shares of each leaf that it joins toward its own class.
+    """A sample pulls the values of each leaf that it joins, such as its class shares, toward its own label.
 
     Each tree is grown on its own draw of `size` of the `pool`, and speaks for the samples that it left out.
     """
 
     def __init__(self, dataset: Dataset, pool: Ints, size: int, shared: Ints, seed: int) -> None:
-        leaf = max(1, size * len(dataset.classes) // _TREE_CELLS)
-        forest = RandomForestClassifier(
-            TREES, min_samples_leaf=leaf, max_samples=min(size, len(pool)), random_state=seed % 2**31
-        ).fit(encoded(dataset, pool), dataset.labels[pool])
+        task, targets = dataset.supervised, dataset.supervised.targets(dataset.labels)
+        self._columns, self._votes = task.leaf_votes(targets)
+        forest = task.estimator("forest")(
+            TREES,
+            min_samples_leaf=max(1, size * dataset.outputs // _TREE_CELLS),
+            max_features="sqrt",
+            max_samples=min(size, len(pool)),
+            random_state=seed % 2**31,
+        ).fit(encoded(dataset, pool), targets[pool])
         trees = [tree.tree_ for tree in forest.estimators_]
         self._dataset, self._forest = dataset, forest
         self._first_node = np.cumsum([0, *(tree.node_count for tree in trees[:-1])])
         self._sizes = np.concatenate([tree.weighted_n_node_samples for tree in trees])
-        self._shares = np.zeros((len(self._sizes), len(dataset.classes)), np.float32)
-        self._shares[:, forest.classes_] = np.vstack([tree.value[:, 0] for tree in trees])
+        self._shares = np.zeros((len(self._sizes), dataset.outputs), np.float32)
+        self._shares[:, np.unique(self._columns[pool])] = np.vstack([tree.value[:, 0] for tree in trees])
         self._unseen = np.ones((len(dataset.labels), TREES), bool)
         for tree, drawn in enumerate(forest.estimators_samples_):
             self._unseen[pool[drawn], tree] = False
@@ -182,15 +179,15 @@ class SharedLeaves:
         """Sources × the shared probes and then each one's own."""
         leaves, unseen = self._leaves(rows), self._unseen[rows]
         pull = unseen / (self._sizes[leaves] + 1) / unseen.sum(axis=1, keepdims=True)
-        pulls = _sums(source, len(own)) @ self._by_leaf(rows, leaves, pull, -pull)
+        pulls = _sums(source, len(own)) @ self._by_leaf(rows, leaves, pull * self._votes[rows, None], -pull)
         return np.column_stack([(pulls @ self._shared).toarray(), (pulls * self._probes(own)).sum(axis=1)])
 
     def _probes(self, rows: Ints) -> sparse.csr_array:
-        """With a pull, these give [same class] − the leaf's share of the probe's class, as a margin."""
+        """With a pull, these give the sample's vote less the leaf's value for the probe, as a response."""
         leaves = self._leaves(rows)
-        shares = self._shares[leaves, self._dataset.labels[rows][:, None]]
-        probability = shares.mean(axis=1, keepdims=True, where=self._unseen[rows]).clip(0.02, 0.98)
-        slope = np.broadcast_to(1 / (probability * (1 - probability)), leaves.shape)
+        shares = self._shares[leaves, self._columns[rows, None]]
+        mean = shares.mean(axis=1, keepdims=True, where=self._unseen[rows])
+        slope = np.broadcast_to(self._dataset.supervised.leaf_slopes(mean), leaves.shape)
         return self._by_leaf(rows, leaves, slope, slope * shares)
 
     def _leaves(self, rows: Ints) -> Ints:
@@ -199,9 +196,9 @@ class SharedLeaves:
 
     def _by_leaf(self, rows: Ints, leaves: Ints, own_class: Floats, any_class: Floats) -> sparse.csr_array:
         """A column for each node and class, and one more for each node."""
-        classes = len(self._dataset.classes)
+        classes = self._dataset.outputs
         first = leaves * (classes + 1)
-        columns = np.hstack([first + self._dataset.labels[rows][:, None], first + classes])
+        columns = np.hstack([first + self._columns[rows, None], first + classes])
         entries = (
             np.hstack([own_class, any_class]).ravel(),
             columns.ravel(),

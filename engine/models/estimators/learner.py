@@ -10,20 +10,19 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import logit
 
-from ...arrays import Floats, Ints
+from ...arrays import Ints
 from ...errors import UserError, abridge
 from ...progress import SILENT, Progress
 from ...seeds import derive_seed, generator
 from ...study.paths import short_name
-from ...study.scale import COARSEST, Scale
 from ...study.training import is_user_code
 from ...study.unlearning import snapshot_epoch
+from ...tasks.base import Supervised
 from ...user_code.failures import blaming
 from ..guide.influence import Effects, Sources
 from ..learner import Group, Learner, Outcome, Request, Strength, Trained, Weights
-from ..unlearning.outcome import RETAINED_SAMPLE, VALIDATION_SAMPLE, class_weights, spread
+from ..unlearning.outcome import RETAINED_SAMPLE, VALIDATION_SAMPLE, spread, strata_weights
 from ..user_code.calling import UserFunction
 from .guides import family, stand_in_effects
 from .recipes import Recipe, require_estimator, seeded
@@ -41,9 +40,12 @@ _GROUP_SIZE = 4
 
 
 class EstimatorLearner(Learner):
-    scale = Scale(limit=float(logit(1 - 1e-7)))
     checkpointed = False
     single_core = True
+
+    @property
+    def task(self) -> Supervised:
+        return self.data.dataset.supervised.for_estimators()
 
     @cached_property
     def recipe(self) -> Recipe:
@@ -122,7 +124,7 @@ class EstimatorLearner(Learner):
         with seeded(seed), blaming(method, lambda: f"when asked to forget {len(deleted):,} rows"):
             after = function({"model": model, "retain": retain, "forget": forget, "seed": seed % 2**31})
         if after is not None:
-            require_estimator(method, after)
+            require_estimator(method, after, self.task)
         return model if after is None else after
 
     def _measure(self, estimator: Any, trained_on: Ints, probes: Ints, forget: Ints) -> Outcome:
@@ -130,13 +132,19 @@ class EstimatorLearner(Learner):
         retained = spread(trained_on[~np.isin(trained_on, forget)], RETAINED_SAMPLE)
         parts = [forget, retained, spread(self.data.split.validation, VALIDATION_SAMPLE), probes]
         rows, places = np.unique(np.concatenate(parts), return_inverse=True)
-        probabilities, labels = self.recipe.probabilities(estimator, rows), dataset.labels[rows]
-        margins, right = self.scale.clip(margins_of(probabilities, labels)), probabilities.argmax(1) == labels
+        labels = dataset.labels[rows]
+        responses, utility, loss = self.task.measure(self.recipe.predict(estimator, rows), labels)
         *measured, asked = np.split(places, np.cumsum([len(part) for part in parts[:-1]]))
-        loss = self.scale.loss(margins.clip(-COARSEST))
-        mix = [class_weights(labels[part], dataset.labels[forget], len(dataset.classes)) for part in measured]
+        strata = self.task.strata(labels)
+        mix = [strata_weights(strata[part], strata[measured[0]]) for part in measured]
         on_forget, on_retained, unseen = (loss[part] @ each for part, each in zip(measured, mix, strict=True))
-        values = [margins[asked], *(right[part].mean() for part in measured), on_forget, unseen, on_retained]
+        values = [
+            responses[asked],
+            *(utility[part].mean() for part in measured),
+            on_forget,
+            unseen,
+            on_retained,
+        ]
         fields: list[Any] = [np.array([value], np.float32) for value in values]
         return Outcome(*fields)
 
@@ -169,10 +177,3 @@ class EstimatorLearner(Learner):
         ]
         text = f"An estimator is trained by its own `fit`, so {abridge(unused, 20)} had no effect."
         return (text,) if unused else ()
-
-
-def margins_of(probabilities: Floats, labels: Ints) -> Floats:
-    """The true class's log-odds, infinite where it is certain. The others are summed: 1 − p would round."""
-    own = labels[:, None] == np.arange(probabilities.shape[1])
-    with np.errstate(divide="ignore"):
-        return np.log(probabilities[own]) - np.log(probabilities.sum(axis=1, where=~own))

@@ -11,28 +11,25 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from sklearn.dummy import DummyClassifier
-from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
-from sklearn.linear_model import LogisticRegression
 
 from ...arrays import Floats, Ints
 from ...data.dataset import Dataset
 from ...data.typed_table import typed_table, written_classes
-from ...errors import UserError, abridge
+from ...errors import UserError
 from ...seeds import generator
 from ...study.paths import short_name
 from ...study.surrogates import SurrogateStudy
+from ...tasks.base import Supervised
 from ...user_code.failures import blaming
 from ..user_code.calling import MODEL_OFFER, UserFunction, kind_of, model_arguments
 
-BUILT_IN: dict[str, Callable[[int], Any]] = {
-    "logistic": lambda _seed: LogisticRegression(max_iter=1000),
-    "forest": lambda seed: RandomForestClassifier(random_state=seed),
+BUILT_IN: dict[str, Callable[[Supervised, int], Any]] = {
+    "linear": lambda task, _seed: task.estimator("linear")(max_iter=1000),
+    "forest": lambda task, seed: task.estimator("forest")(random_state=seed),
     # Its early stopping would hold a tenth of the members out of training, from 10,000 rows on.
-    "boosted": lambda seed: HistGradientBoostingClassifier(early_stopping=False, random_state=seed),
+    "boosted": lambda task, seed: task.estimator("boosted")(early_stopping=False, random_state=seed),
 }
-_ROUNDING = 0.02
-"""How far a row of probabilities may be from summing to 1."""
+BUILT_IN["logistic"] = BUILT_IN["linear"]
 
 
 @dataclass(frozen=True)
@@ -59,9 +56,9 @@ class Recipe:
 
     def build(self, seed: int) -> Any:
         if self.kind in BUILT_IN:
-            return BUILT_IN[self.kind](seed % 2**31)
+            return BUILT_IN[self.kind](self.dataset.supervised, seed % 2**31)
         function = UserFunction.of(self.kind, {**MODEL_OFFER, "seed": ("random_state",)})
-        shape, classes = self.dataset.features.shape[1:], len(self.dataset.classes)
+        shape, classes = self.dataset.features.shape[1:], self.dataset.outputs
         arguments = {**model_arguments(shape, classes), "seed": seed % 2**31}
         with blaming(self.kind, lambda: function.called_with(arguments)):
             return function(arguments)
@@ -73,66 +70,39 @@ class Recipe:
         return self.table.iloc[rows].reset_index(drop=True)
 
     def labels(self, rows: Ints) -> NDArray[Any]:
-        return self.classes[self.dataset.labels[rows]]
+        labels = self.dataset.labels[rows]
+        return self.classes[labels] if self.dataset.classes else labels
 
     def fit(self, rows: Ints, seed: int) -> Any:
         # Shuffled, or D_u would be the last rows of every training set, which some estimators hold out.
         rows = generator(seed, "order").permutation(rows)
-        one_class = not np.ptp(self.dataset.labels[rows])
+        constant = not np.ptp(self.dataset.labels[rows])
         with seeded(seed):
-            estimator = DummyClassifier() if one_class else self.build(seed)
+            estimator = self.dataset.supervised.estimator("constant")() if constant else self.build(seed)
             with blaming(self.kind, lambda: f"in `fit` on {len(rows):,} rows"):
                 estimator.fit(self.inputs(rows), self.labels(rows))
         return estimator
 
-    def probabilities(self, estimator: Any, rows: Ints) -> Floats:
-        """A column for each class of the data, with 0 for one that the estimator never saw."""
-        name = f"The estimator of {short_name(self.kind)}"
-        with blaming(self.kind, lambda: f"in `predict_proba` on {len(rows):,} rows"):
-            given = np.asarray(estimator.predict_proba(self.inputs(rows)), np.float64)
-        if not hasattr(estimator, "classes_"):
-            raise UserError(
-                f"{name} has no `classes_`. Set it in `fit`, to the labels in the order of the columns of "
-                "`predict_proba`, such as np.unique(y)."
-            )
-        classes = np.ravel(estimator.classes_).tolist()
-        known = {label: place for place, label in enumerate(self.classes.tolist())}
-        if len(set(classes)) < len(classes) or not known.keys() >= set(classes):
-            raise UserError(
-                f"{name} has the `classes_` {abridge(map(repr, classes))}, but was given the labels "
-                f"{abridge(map(repr, known))}. List each label once, as it is in y."
-            )
-        if given.shape != (len(rows), len(classes)):
-            raise UserError(
-                f"{name} answers {len(rows):,} rows with shape {given.shape}. `predict_proba` should give "
-                f"({len(rows)}, {len(classes)}): a column for each of its `classes_`."
-            )
-        if not (given.min() >= 0 and np.abs(given.sum(axis=1) - 1).max() <= _ROUNDING):
-            raise UserError(
-                f"{name} answers with numbers that are no probabilities. Each row of `predict_proba` should "
-                "sum to 1, with nothing negative or NaN; put logits through a softmax."
-            )
-        full = np.zeros((len(rows), len(known)))
-        full[:, [known[label] for label in classes]] = given
-        return full
+    def predict(self, estimator: Any, rows: Ints) -> Floats:
+        task, name = self.dataset.supervised, f"The estimator of {short_name(self.kind)}"
+        with blaming(self.kind, lambda: f"in `{task.predicts_by}` on {len(rows):,} rows"):
+            given = np.asarray(getattr(estimator, task.predicts_by)(self.inputs(rows)), np.float64)
+        return task.predictions(given, len(rows), estimator, self.classes.tolist(), name)
 
 
 def encoded(dataset: Dataset, rows: Ints) -> Floats:
     return dataset.inputs(rows).reshape(len(rows), -1)
 
 
-def require_estimator(name: str, found: object) -> None:
+def require_estimator(name: str, found: object, task: Supervised) -> None:
     """`found` is what `file.py:function` returned."""
     if not hasattr(found, "fit"):
         raise UserError(
             f"{short_name(name)} returned {kind_of(found)}. Return a torch.nn.Module, or an estimator with "
-            "`fit` and `predict_proba`."
+            f"`fit` and `{task.predicts_by}`."
         )
-    if not hasattr(found, "predict_proba"):
-        raise UserError(
-            f"{short_name(name)} returned {kind_of(found)}, which has no `predict_proba`. The audit needs "
-            "class probabilities. Add that method, or wrap it in scikit-learn's CalibratedClassifierCV."
-        )
+    if problem := task.unfit(found):
+        raise UserError(f"{short_name(name)} returned {kind_of(found)}, which {problem}")
 
 
 @contextmanager

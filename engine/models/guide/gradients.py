@@ -9,9 +9,9 @@ from torch import Tensor, nn
 from torch.func import functional_call, grad_and_value, vmap
 
 from ...arrays import Ints
+from ...tasks.base import Supervised
 from ..training.feed import Feed
 from ..training.mlp_stack import MlpStack
-from ..training.responses import true_class_margin
 from ..training.stack import Stack
 from .influence import SKETCH, Gradients
 
@@ -19,7 +19,7 @@ _PRIME = 1021
 """Weights are dealt to this many buckets in turn, so that no layer's rows line up with them."""
 
 Sketch = Callable[[Tensor, Tensor], tuple[Tensor, Tensor]]
-"""From B samples and their labels to B folded gradients and B margins."""
+"""From B samples and their labels to B folded gradients and B responses."""
 
 
 def sketched_gradients(models: Stack, index: int, feed: Feed) -> Callable[[Ints], Gradients]:
@@ -29,22 +29,23 @@ def sketched_gradients(models: Stack, index: int, feed: Feed) -> Callable[[Ints]
     random = torch.Generator().manual_seed(models.seeds[index])
     sketch: Sketch
     if isinstance(models, MlpStack):
-        sketch, size = _LayerSketch(module, random, feed.device), 1024
+        sketch, size = _LayerSketch(module, random, feed), 1024
     else:
-        sketch = counted = _CountSketch(module, random, feed.device)
+        sketch = counted = _CountSketch(module, random, feed)
         size = int(np.clip((2**28 if feed.device.type == "cuda" else 2**22) // counted.weights, 1, 256))
 
     def gradients(rows: Ints) -> Gradients:
         batches = torch.tensor(rows, device=feed.device).split(size)
         parts = [sketch(feed.inputs(batch), feed.labels[batch]) for batch in batches]
-        features, margins = (torch.cat(each).detach().cpu().numpy() for each in zip(*parts, strict=True))
-        return Gradients.of_margins(features, margins)
+        features, responses = (torch.cat(each).detach().cpu().numpy() for each in zip(*parts, strict=True))
+        return Gradients(features, *feed.task.loss_slopes(responses))
 
     return gradients
 
 
-def _margins(logits: Tensor, labels: Tensor) -> Tensor:
-    return true_class_margin(logits.T[None], labels[None])[0]
+def _responses(task: Supervised, outputs: Tensor, labels: Tensor) -> Tensor:
+    found: Tensor = task.network_responses(outputs.T[None], labels[None])
+    return found[0]
 
 
 def _signs(random: torch.Generator, device: torch.device, *shape: int) -> Tensor:
@@ -54,7 +55,8 @@ def _signs(random: torch.Generator, device: torch.device, *shape: int) -> Tensor
 class _CountSketch:
     """For any module: each weight is added to one bucket, with a random sign."""
 
-    def __init__(self, module: nn.Module, random: torch.Generator, device: torch.device) -> None:
+    def __init__(self, module: nn.Module, random: torch.Generator, feed: Feed) -> None:
+        self._task, device = feed.task, feed.device
         self._module = module
         self._vectorises = not any(isinstance(layer, nn.RNNBase) for layer in module.modules())
         self._trainable: dict[str, Tensor] = {
@@ -64,28 +66,28 @@ class _CountSketch:
         self._signs = _signs(random, device, math.ceil(self.weights / _PRIME), min(self.weights, _PRIME))
 
     def __call__(self, inputs: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
-        found, margins = self._gradients(inputs, labels)
+        found, responses = self._gradients(inputs, labels)
         padding = inputs.new_zeros((len(inputs), self._signs.numel() - self.weights), dtype=torch.float32)
         flat = torch.cat([*(each.reshape(len(inputs), -1) for each in found), padding], dim=1)
-        return flat.unflatten(1, self._signs.shape).mul_(self._signs).sum(1), margins
+        return flat.unflatten(1, self._signs.shape).mul_(self._signs).sum(1), responses
 
     def _gradients(self, inputs: Tensor, labels: Tensor) -> tuple[list[Tensor], Tensor]:
         if self._vectorises:
             try:
                 weights = {name: value.detach() for name, value in self._trainable.items()}
-                found, margins = vmap(grad_and_value(self._margin), (None, 0, 0))(weights, inputs, labels)
-                return list(found.values()), margins
+                found, responses = vmap(grad_and_value(self._response), (None, 0, 0))(weights, inputs, labels)
+                return list(found.values()), responses
             except Exception:  # `vmap` refuses control flow on data. A real fault comes up again below.
                 self._vectorises = False
         leaves, each = list(self._trainable.values()), []
         for sample, label in zip(inputs, labels, strict=True):
-            margin = self._margin(self._trainable, sample, label)
-            each.append((margin.detach(), *torch.autograd.grad(margin, leaves, materialize_grads=True)))
-        margins, *stacked = map(torch.stack, zip(*each, strict=True))
-        return stacked, margins
+            response = self._response(self._trainable, sample, label)
+            each.append((response.detach(), *torch.autograd.grad(response, leaves, materialize_grads=True)))
+        responses, *stacked = map(torch.stack, zip(*each, strict=True))
+        return stacked, responses
 
-    def _margin(self, weights: dict[str, Tensor], sample: Tensor, label: Tensor) -> Tensor:
-        return _margins(functional_call(self._module, weights, (sample[None],)), label[None])[0]
+    def _response(self, weights: dict[str, Tensor], sample: Tensor, label: Tensor) -> Tensor:
+        return _responses(self._task, functional_call(self._module, weights, (sample[None],)), label[None])[0]
 
 
 class _LayerSketch:
@@ -94,7 +96,8 @@ class _LayerSketch:
     The count sketch of that product is the circular convolution of theirs (Pham and Pagh's TensorSketch).
     """
 
-    def __init__(self, module: nn.Module, random: torch.Generator, device: torch.device) -> None:
+    def __init__(self, module: nn.Module, random: torch.Generator, feed: Feed) -> None:
+        self._task, device = feed.task, feed.device
         self._layers = list(module.children())
         self._hashes = {
             layer: [
@@ -112,13 +115,13 @@ class _LayerSketch:
             if layer in self._hashes:
                 entering.append(nn.functional.pad(before.detach(), (0, 1), value=1))
                 leaving.append(signal)
-        margins = _margins(signal, labels)
-        errors = torch.autograd.grad(margins.sum(), leaving)
+        responses = _responses(self._task, signal, labels)
+        errors = torch.autograd.grad(responses.sum(), leaving)
         spectrum = sum(
             _spectrum(signal, *hashes[0]) * _spectrum(error, *hashes[1])
             for signal, error, hashes in zip(entering, errors, self._hashes.values(), strict=True)
         )
-        return torch.fft.irfft(spectrum), margins
+        return torch.fft.irfft(spectrum), responses
 
 
 def _spectrum(values: Tensor, buckets: Tensor, signs: Tensor) -> Tensor:

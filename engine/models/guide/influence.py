@@ -5,11 +5,10 @@ The pilots are trained on memberships of their own, so a poor guide costs power 
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol, Self
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from scipy.linalg import lapack
-from scipy.special import expit
 
 from ...arrays import Floats, Ints
 
@@ -31,11 +30,6 @@ class Gradients(NamedTuple):
     """How fast each sample's loss falls as its response rises."""
     curvature: Floats
     """The second derivative of that loss in the response."""
-
-    @classmethod
-    def of_margins(cls, features: Floats, margins: Floats) -> Self:
-        """Under cross-entropy these are 1 − π and π(1 − π), for the true class's probability π."""
-        return cls(features, expit(-margins), expit(-margins) * expit(margins))
 
 
 class Pilot(NamedTuple):

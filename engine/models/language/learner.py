@@ -13,7 +13,6 @@ from ...arrays import Floats, Ints
 from ...errors import UserError, abridge
 from ...progress import Progress
 from ...study.paths import content_hash, short_name
-from ...study.scale import Scale
 from ...study.training import is_user_code
 from ..guide.influence import Pilot
 from ..learner import Group, Learner, Outcome, Request, Strength, Trained, Weights
@@ -40,8 +39,6 @@ VALIDATION_SAMPLE, RETAINED_SAMPLE = 256, 64
 
 
 class LanguageLearner(Learner):
-    scale = Scale("log_likelihood")
-
     def train(self, group: Group, progress: Progress) -> Trained:
         seeds = group.seeds(self.study.seed)
         stack = self.untrained(seeds)

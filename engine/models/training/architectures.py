@@ -27,6 +27,7 @@ class Architecture:
     shape: tuple[int, ...]
     """Of one sample."""
     classes: int
+    """Its outputs: 1 if it predicts a number."""
     whole: bool = False
     """Whether the inputs are whole numbers that were left as they are."""
 
@@ -34,7 +35,7 @@ class Architecture:
     def of(cls, settings: ModelSettings, dataset: Dataset) -> "Architecture":
         unscaled = not np.any(dataset.shift) and np.all(dataset.scale == 1)
         whole = bool(unscaled and dataset.features.dtype.kind in "iu")
-        return cls(settings, dataset.features.shape[1:], len(dataset.classes), whole)
+        return cls(settings, dataset.features.shape[1:], dataset.outputs, whole)
 
     @property
     def widths(self) -> tuple[int, ...]:

@@ -10,6 +10,7 @@ from torch import Tensor
 from ...arrays import Ints
 from ...errors import UserError
 from ...seeds import derive_seed
+from ...tasks.base import Supervised
 from .setup import Setup
 
 
@@ -40,6 +41,7 @@ class Batch:
     labels: Tensor
     weights: Tensor
     """A model's loss is the sum of its samples' losses times these: 1/B, and 0 for padding."""
+    task: Supervised
     idle: tuple[int, ...] = ()
     """Models whose epoch is over already."""
 
@@ -48,8 +50,8 @@ class Feed:
     def __init__(self, setup: Setup, device: torch.device) -> None:
         dataset = setup.dataset
         self.device = device
-        self.classes = len(dataset.classes)
-        self.labels = torch.tensor(dataset.labels, dtype=torch.int64, device=device)
+        self.task, self.classes = dataset.supervised, dataset.outputs
+        self.labels = torch.tensor(self.task.targets(dataset.labels), device=device)
         self.augment = setup.train.augment
         if self.augment and dataset.features.ndim != 4:
             raise UserError("train.augment needs images, and these samples are not. Remove the key.")
@@ -66,7 +68,7 @@ class Feed:
         return self._scaling(taken) if self._scaled is None else taken
 
     def batch(self, rows: Tensor, weights: Tensor, idle: tuple[int, ...] = ()) -> Batch:
-        return Batch(rows, self.inputs(rows), self.labels[rows], weights, idle)
+        return Batch(rows, self.inputs(rows), self.labels[rows], weights, self.task, idle)
 
     def epoch(
         self, rows: RowSets, size: int, seeds: Sequence[int], *purpose: str | int, augment: bool = True
@@ -92,7 +94,7 @@ class Feed:
             chosen = table[step].contiguous()
             inputs = self.inputs(chosen) if bits is None else self._augmented(chosen, bits[step])
             idle = tuple(np.flatnonzero(rows.counts <= start).tolist())
-            yield Batch(chosen, inputs, self.labels.take(chosen), weights[step], idle)
+            yield Batch(chosen, inputs, self.labels.take(chosen), weights[step], self.task, idle)
 
     def _scaling(self, features: Tensor) -> Tensor:
         return (features - self._shift).div_(self._scale)

@@ -4,24 +4,18 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ...arrays import Bools, Floats
+from ...arrays import Floats
 from .devices import footprint
 from .feed import Feed
 from .module_stack import ModuleStack
 from .stack import Stack
 
 
-def true_class_margin(logits: Tensor, labels: Tensor) -> Tensor:
-    """logit_y − logsumexp(the other logits), for G × C × B logits and G × B labels."""
-    own = labels[:, None]
-    return logits.gather(1, own)[:, 0] - logits.scatter(1, own, -torch.inf).logsumexp(1)
-
-
-def respond(models: Stack, feed: Feed, rows: Tensor) -> tuple[Floats, Bools]:
-    """G × P margins, and whether each answer is right. `rows` is P, or G × P where each has its own."""
+def respond(models: Stack, feed: Feed, rows: Tensor) -> tuple[Floats, Floats]:
+    """G × P responses, and the utility of each. `rows` is P, or G × P where each has its own."""
     rows = torch.atleast_2d(rows)
     shape = (len(models), rows.shape[1])
-    margins, right = np.empty(shape, np.float32), np.empty(shape, np.bool_)
+    responses, utility = np.empty(shape, np.float32), np.empty(shape, np.float32)
     together = 1 if isinstance(models, ModuleStack) and not models.vectorises else len(models)
     size = max(32, _chunk_bytes(feed.device) // (together * footprint(models.architecture)[1]))
     size = 1 << min(size, 8192).bit_length() - 1
@@ -30,9 +24,9 @@ def respond(models: Stack, feed: Feed, rows: Tensor) -> tuple[Floats, Bools]:
         inputs = feed.inputs(rows[chunk])
         labels = feed.labels[rows[chunk]].expand(len(models), -1)
         logits = models.logits(inputs.expand(len(models), *inputs.shape[1:])).mT
-        margins[chunk] = true_class_margin(logits, labels).cpu().numpy()
-        right[chunk] = (logits.max(1).indices == labels).cpu().numpy()
-    return margins, right
+        responses[chunk] = feed.task.network_responses(logits, labels).cpu().numpy()
+        utility[chunk] = feed.task.network_utility(logits, labels).cpu().numpy()
+    return responses, utility
 
 
 def _chunk_bytes(device: torch.device) -> int:

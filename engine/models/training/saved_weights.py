@@ -13,24 +13,23 @@ from ...errors import UserError, abridge
 from ...study.training import ModelSettings
 from ..learner import MismatchedWeights
 from .architectures import Architecture
-from .responses import true_class_margin
 
 _BATCH = 256
 _WRAPPERS = ("module", "_module", "_orig_mod")
 """What DataParallel (and our wrapper of a user's model), Opacus and torch.compile add to the names."""
 
 
-def saved_margins(path: Path, model: ModelSettings, dataset: Dataset, rows: Ints) -> Floats:
+def saved_responses(path: Path, model: ModelSettings, dataset: Dataset, rows: Ints) -> Floats:
     module = Architecture.of(model, dataset).build().eval()
     module.load_state_dict(_matched(_read(path), module.state_dict(), path.name))
-    margins = []
+    task, responses = dataset.supervised, []
     for start in range(0, len(rows), _BATCH):
         batch = rows[start : start + _BATCH]
         with torch.no_grad():
             logits = module(torch.from_numpy(dataset.inputs(batch))).float()
-        labels = torch.from_numpy(dataset.labels[batch]).long()
-        margins.append(true_class_margin(logits.T[None], labels[None])[0].numpy())
-    return np.concatenate(margins)
+        labels = torch.from_numpy(task.targets(dataset.labels[batch]))
+        responses.append(task.network_responses(logits.T[None], labels[None])[0].numpy())
+    return np.concatenate(responses)
 
 
 def _read(path: Path) -> dict[str, torch.Tensor]:

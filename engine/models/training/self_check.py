@@ -9,7 +9,7 @@ from torch import Tensor
 
 from .descent import Descent
 from .feed import Batch
-from .stack import Stack, Tensors, cross_entropy
+from .stack import Stack, Tensors
 
 RATES = (0.001, 0.01)
 """After a short first step, the first one's momentum makes up nearly half of the whole way."""
@@ -30,7 +30,7 @@ def self_checked(fast: Descent) -> Descent:
 
     def loss(logits: Tensor, batch: Batch) -> Tensor:
         # Under the true labels a well-trained model has next to no gradient to compare.
-        return cross_entropy(logits, (batch.labels + 1) % feed.classes)
+        return feed.task.network_loss(logits, (batch.labels + 1) % feed.classes)
 
     start = models.copy()
     flat = _without_gradient(Descent(start.copy(), feed, fast.rule, fast.purpose).gradients(batch, loss))

@@ -8,7 +8,6 @@ from typing import Any, Self
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
 from .architectures import Architecture
 from .feed import Batch
@@ -19,16 +18,9 @@ Loss = Callable[[Tensor, Batch], Tensor]
 """From G × B × C logits and their batch to a loss for each sample, G × B."""
 
 
-def cross_entropy(logits: Tensor, labels: Tensor) -> Tensor:
-    """G × B × C logits and G × B labels give G × B losses. The softmax follows the logits' layout."""
-    if logits.stride(2) == 1:
-        return -logits.log_softmax(2).gather(2, labels[..., None])[..., 0]
-    return functional.cross_entropy(logits.mT, labels, reduction="none")
-
-
 def label_loss(logits: Tensor, batch: Batch) -> Tensor:
     """The `Loss` of ordinary training."""
-    return cross_entropy(logits, batch.labels)
+    return batch.task.network_loss(logits, batch.labels)
 
 
 def logit_gradient(logits: Tensor, batch: Batch, loss: Loss) -> Tensor:

@@ -81,8 +81,8 @@ def _divergence(models: Stack, feed: Feed, rows: RowSets) -> str | None:
     """Weights can grow by many powers of ten and stay finite."""
     if not all(value.isfinite().all() for value in models.parameters.values()):
         return "some weights are not finite"
-    margins, _ = respond(models, feed, rows.table[:, :DIVERGENCE_SAMPLE])
-    loss = np.maximum(-margins, 0).mean(axis=1, dtype=np.float64).max()
+    responses, _ = respond(models, feed, rows.table[:, :DIVERGENCE_SAMPLE])
+    loss = feed.task.loss(responses.astype(np.float64)).mean(axis=1).max()
     return None if loss < DIVERGED_LOSS else f"a model's loss on its own training samples is {loss:.2g}"
 
 
@@ -104,7 +104,9 @@ class _Stopping:
         waiting = np.flatnonzero(self.waiting).tolist()
         for name, value in self.models.tensors.items():
             self.kept.tensors[name][waiting] = value[waiting]
-        self.waiting &= respond(self.models, self.feed, self.rows)[1].mean(axis=1) < self.target
+        self.waiting &= (
+            respond(self.models, self.feed, self.rows)[1].mean(axis=1, dtype=np.float64) < self.target
+        )
         return not self.waiting.any()
 
     def finish(self) -> None:

@@ -19,7 +19,7 @@ from .method import Context, Method
 from .methods import find_method
 from .outcome import Outcome
 
-LARGEST_MARGIN = 1e12
+LARGEST_RESPONSE = 1e12
 """Well short of where the audit's sums of squares overflow."""
 
 
@@ -77,7 +77,7 @@ def unlearn_group(
     parts = in_parts(len(group), work)
     outcomes = {eta: Outcome.joined([part[eta] for part in parts]) for eta in sorted(parts[0])}
     for eta, outcome in outcomes.items():
-        if not (np.abs(outcome.responses) < LARGEST_MARGIN).all():
+        if not (np.abs(outcome.responses) < LARGEST_RESPONSE).all():
             remedy = "unlearn.etas" if eta > 1 else "unlearn.strength"
             at_rate = f" and the rate {rate:g}" if rate else ""
             raise UserError(

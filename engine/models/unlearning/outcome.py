@@ -6,15 +6,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...arrays import Floats, Ints
+from ...tasks.base import ACCURACY, Utility
 
 MEASURED = ("forget", "retained", "validation")
 RETAINED_SAMPLE = 1_024
-"""Of each model's retained rows, for its accuracy and loss on them."""
+"""Of each model's retained rows, for its utility and loss on them."""
 VALIDATION_SAMPLE = 5_000
 RUINOUS_DROP = 0.05
-"""Of validation accuracy."""
+"""Of the utility on validation samples."""
 LOSS_RISE_PER_DROP = 5
-"""Where there is no accuracy, a rise of the validation loss by 5% counts as a point of it."""
+"""Where there is no utility, a rise of the validation loss by 5% counts as a point of it."""
 IDLE_SHARE = 0.1
 """Unlearning did nothing if it took the loss on D_u less than this share of the way to its target."""
 
@@ -31,11 +32,11 @@ class Outcome:
     validation_utility: Floats
     forget_loss: Floats
     unseen_loss: Floats
-    """On validation samples, weighted to D_u's mix of classes."""
+    """On validation samples, weighted to D_u's mix of labels."""
     retained_loss: Floats
     """On the sample of retained rows, weighted likewise."""
     untrained_loss: Floats | None = None
-    """On validation samples before any training, for a model that has no accuracies (they are NaN)."""
+    """On validation samples before any training, for a model that has no utility (it is NaN)."""
     seconds: float | None = None
     """That all G models took to reach this endpoint, without answering or any other η. No array holds it."""
 
@@ -49,18 +50,18 @@ class Outcome:
         return {name: array for name, array in vars(self).items() if isinstance(array, np.ndarray)}
 
     @property
-    def classifies(self) -> bool:
+    def has_utility(self) -> bool:
         return self.untrained_loss is None
 
     def harm(self, before: "Outcome") -> float:
-        """The validation accuracy lost since `before`, or what the rise in validation loss counts as."""
-        if self.classifies:
+        """The validation utility lost since `before`, or what the rise in validation loss counts as."""
+        if self.has_utility:
             return float(before.validation_utility.mean() - self.validation_utility.mean())
         return float(self.unseen_loss.mean() / before.unseen_loss.mean() - 1) / LOSS_RISE_PER_DROP
 
-    def utility_change(self, before: "Outcome") -> tuple[str, str]:
+    def utility_change(self, before: "Outcome", utility: Utility) -> tuple[str, str]:
         """For a message: what `harm` measures, and its "from … to …"."""
-        name, field = ("accuracy", "validation_utility") if self.classifies else ("loss", "unseen_loss")
+        name, field = (utility.title, "validation_utility") if self.has_utility else ("loss", "unseen_loss")
         start, end = (getattr(outcome, field).mean() for outcome in (before, self))
         return f"validation {name}", f"from {start:.3f} to {end:.3f}"
 
@@ -83,13 +84,17 @@ class Strength:
 
 
 def unlearning_warnings(
-    method: str, trained: Outcome, honest: Outcome, strength: Strength | None = None
+    method: str,
+    trained: Outcome,
+    honest: Outcome,
+    strength: Strength | None = None,
+    utility: Utility = ACCURACY,
 ) -> tuple[str, ...]:
-    """Whether honest unlearning did nothing, or ruined the models. Their margins are not read."""
+    """Whether honest unlearning did nothing, or ruined the models. Their responses are not read."""
     if method == "retrain":
         idle = "The forget set had little effect on these models, so an audit has little to detect."
         causes = strength.notes if strength else ()
-        ruinous = " ".join(causes) or "The models need the forget set, as when it holds most of a class."
+        ruinous = " ".join(causes) or "The models need the forget set, as when few other samples are like it."
     elif strength and strength.rate is None:
         idle, ruinous = (f"Make the method's own code {how}." for how in ("stronger", "gentler"))
     else:
@@ -98,20 +103,20 @@ def unlearning_warnings(
     before, after = trained.forget_loss.mean(), honest.forget_loss.mean()
     target = trained.forgetting_target()
     if after - before < IDLE_SHARE * abs(target - before):
-        accuracy = (
-            f", and accuracy on it from {trained.forget_utility.mean():.3f} to "
+        also = (
+            f", and {utility.title} on it from {trained.forget_utility.mean():.3f} to "
             f"{honest.forget_utility.mean():.3f}"
         )
         found.append(
             f"{method} did nothing, or too little to count: the loss on the forget set went from "
-            f"{before:.3g} to {after:.3g}, against a target of {target:.3g}{accuracy * trained.classifies}. "
+            f"{before:.3g} to {after:.3g}, against a target of {target:.3g}{also * trained.has_utility}. "
             + idle
         )
     if honest.harm(trained) > RUINOUS_DROP:
-        utility, change = honest.utility_change(trained)
+        measure, change = honest.utility_change(trained, utility)
         did = "gave worse models" if method == "retrain" else "ruined the model"
         found.append(
-            f"{method} {did}: {utility} {'fell' if trained.classifies else 'rose'} {change}. {ruinous}"
+            f"{method} {did}: {measure} {'fell' if trained.has_utility else 'rose'} {change}. {ruinous}"
         )
     return tuple(found)
 
@@ -121,9 +126,9 @@ def spread(rows: Ints, most: int) -> Ints:
     return rows if len(rows) <= most else rows[np.arange(most) * len(rows) // most]
 
 
-def class_weights(labels: Ints, like: Ints, classes: int) -> Floats:
-    """Weights on `labels` that sum to 1 and give the classes their shares in `like`, as far as they can."""
-    weights = np.bincount(like, minlength=classes)[labels] / np.bincount(labels)[labels]
+def strata_weights(strata: Ints, like: Ints) -> Floats:
+    """Weights that sum to 1 and give the `strata` their shares in `like`, as far as they can."""
+    weights = np.bincount(like, minlength=strata.max() + 1)[strata] / np.bincount(strata)[strata]
     if not weights.any():
-        weights = np.ones(len(labels))
+        weights = np.ones(len(strata))
     return (weights / weights.sum()).astype(np.float32)

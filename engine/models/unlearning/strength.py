@@ -12,6 +12,7 @@ from ...seeds import generator
 from ...study.paths import short_name
 from ...study.training import is_user_code
 from ...study.unlearning import UnlearnSettings
+from ...tasks.base import ACCURACY, Utility
 from ..training.architectures import Architecture
 from ..training.devices import footprint, in_parts
 from ..training.factory import make_stack
@@ -74,7 +75,9 @@ def choose_strength(
 
     unlearned = cache(lambda rate: measured(recipe if rate else None, rate))
     retrained = None if pilots else measured(BUILT_IN["retrain"], None)
-    found = calibrate(short_name(method), unlearned, recipe.published_rate, retrained)
+    found = calibrate(
+        short_name(method), unlearned, recipe.published_rate, retrained, setup.dataset.task.utility
+    )
     return replace(found, notes=recipe.notes + found.notes)
 
 
@@ -93,7 +96,11 @@ def _lost_steps(setup: Setup) -> tuple[str, ...]:
 
 
 def calibrate(
-    method: str, unlearned: Callable[[float], Outcome], start: float, retrained: Outcome | None = None
+    method: str,
+    unlearned: Callable[[float], Outcome],
+    start: float,
+    retrained: Outcome | None = None,
+    utility: Utility = ACCURACY,
 ) -> Strength:
     """The smallest rate from which D_u looks unseen, else the largest that does little harm.
 
@@ -122,7 +129,7 @@ def calibrate(
         return (
             f"On {len(after.responses)} pilot models, the rate {rate:.3g} took the loss on the forget set "
             f"from {before.forget_loss.mean():.3g} to {after.forget_loss.mean():.3g} (target: "
-            f"{target:.3g}), and {' '.join(after.utility_change(before))}."
+            f"{target:.3g}), and {' '.join(after.utility_change(before, utility))}."
         )
 
     if reaches(0.0):
@@ -131,7 +138,7 @@ def calibrate(
         )
     else:
         # A loss has no ceiling, and a few surrogates' can rise far more than the pilots' did.
-        most = RUINOUS_DROP if before.classifies else RUINOUS_DROP / 2
+        most = RUINOUS_DROP if before.has_utility else RUINOUS_DROP / 2
         rate = _lasting_threshold(reaches, lambda rate: costs(rate, most), start)
         if rate and not costs(rate, most):
             # Where the loss levels off just under the target, the last of the way takes many times the rate.
@@ -144,7 +151,7 @@ def calibrate(
             return Strength(rate, notes=(f"{method} {did} its forgetting target. {report(rate)}",))
         reason = "did not reach its forgetting target" + (" without ruining the model" if rate else "")
     low, high = threshold(lambda rate: costs(rate, HARMLESS_DROP), start)
-    little = "a point of accuracy" if before.classifies else "5% in validation loss"
+    little = f"a point of {utility.title}" if before.has_utility else "5% in validation loss"
     if low:
         choice = f"the largest rate found that costs at most {little}"
     else:

@@ -45,7 +45,7 @@ def seeded(seed: int, device: torch.device | None = None) -> Iterator[None]:
 
 
 class UserModel(nn.Module):
-    """Gives `module` a logit for each class. Its tensors' names begin with `module.`."""
+    """Gives `module` a logit for each class, or one number. Its tensors' names begin with `module.`."""
 
     def __init__(self, name: str, module: nn.Module, classes: int, input_type: torch.dtype | None) -> None:
         super().__init__()
@@ -76,6 +76,13 @@ class UserModel(nn.Module):
         if self.classes == 2 and output.shape in ((count,), (count, 1)):
             # Softmax over (0, z) is the sigmoid of z, so the loss and the margin are the binary model's own.
             return nn.functional.pad(output.reshape(count, 1), (1, 0)).to(inputs.dtype)
+        if self.classes == 1:
+            if output.shape not in ((count,), (count, 1)):
+                raise UserError(
+                    f"The model of {short_name(self.name)} answers a batch of {count} with shape "
+                    f"{tuple(output.shape)}. The label is a number, so give it one output."
+                )
+            return output.reshape(count, 1).to(inputs.dtype)
         if output.shape != (count, self.classes):
             single = f", or ({count}, 1) for a single logit" if self.classes == 2 else ""
             raise UserError(
@@ -149,10 +156,12 @@ def _examine(model: UserModel, other: UserModel, inputs: Tensor, whole: bool) ->
     with seeded(0):
         logits = model.train()(inputs[0])
         if _gives_probabilities(model.module(inputs[0].to(model.input_type or inputs.dtype))):
-            raise UserError(
-                f"{name} ends in a softmax or sigmoid. Remove that, and return the logits: the loss applies "
-                "its own, and probabilities would round the margins."
+            why = (
+                ": it is trained on standardised labels, which can be negative"
+                if model.classes == 1
+                else ", and return the logits: the loss applies its own, and probabilities round margins"
             )
+            raise UserError(f"{name} ends in a softmax or sigmoid. Remove that{why}.")
         with blaming(model.name, lambda: "in its model's backward pass"):
             logits.sum().backward()
 

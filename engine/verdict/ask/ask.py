@@ -120,7 +120,9 @@ def _collect(
     places = np.arange(len(queries.samples))
 
     def read(replies: list[Any], rows: Ints) -> Floats:
-        return queries.reader.responses(replies, [queries.samples[row] for row in rows])[0]
+        return (
+            queries.reader.responses(replies, [queries.samples[row] for row in rows])[0] / queries.task.spread
+        )
 
     def again(rows: Ints, size: int) -> Floats:
         parts = np.split(rows, range(size, len(rows), size))
@@ -155,7 +157,7 @@ def _responses(
         [replies[row] for row in queries.ordinary], [queries.samples[row] for row in queries.ordinary]
     )
     progress.note(note)
-    return pd.DataFrame({"sample": queries.samples, queries.reader.column: responses})
+    return pd.DataFrame({"sample": queries.samples, queries.task.scales[-1]: responses})
 
 
 def _ask_batch(queries: Questionnaire, places: Ints, reply_to: Callable[[Rows], Any]) -> list[Any]:
@@ -169,7 +171,7 @@ def _ask_batch(queries: Questionnaire, places: Ints, reply_to: Callable[[Rows], 
         given = f"{len(replies):,} rows" if isinstance(replies, list) else f"a {type(replies).__name__}"
         raise UserError(
             f"The model was asked about {len(samples):,} rows, from sample {samples[0]!r}, and replied with "
-            f"{given}. It must give one row of class probabilities or one log-likelihood for each, in order."
+            f"{given}. It must give one reply for each, in order."
         )
     return queries.reader.checked(replies, samples)
 

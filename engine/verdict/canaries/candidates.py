@@ -7,7 +7,9 @@ import pandas as pd
 
 from ...arrays import Floats
 from ...errors import UserError
-from .coins import Design, Response
+from ...tasks.base import Task
+from ...tasks.known import task_named
+from .coins import Design
 from .statistics import fewest_pairs
 
 MOST_PAIRS = 10_000
@@ -31,6 +33,7 @@ class CanaryOptions:
     text: str | None = None
     prompt: str | None = None
     answer: str | None = None
+    task: str | None = None
 
     def __post_init__(self) -> None:
         if ["--label"] * bool(self.label) + list(self.text_columns) not in _COLUMNS:
@@ -38,6 +41,8 @@ class CanaryOptions:
                 "Give --label, the column that the model predicts. For a language model give --text instead, "
                 "or --prompt and --answer."
             )
+        if self.label and not self.named_task.has_cells:
+            raise UserError(f"The task {self.task} learns no label. Give --text, or leave out --task.")
         if not LOWEST_LEVEL <= self.level < 0.5:
             raise UserError(
                 f"--level is {self.level:g}. Give one from {LOWEST_LEVEL} to under 0.5, such as 0.05."
@@ -57,6 +62,10 @@ class CanaryOptions:
     @property
     def text_columns(self) -> dict[str, str]:
         return {f"--{key}": name for key in ("text", "prompt", "answer") if (name := getattr(self, key))}
+
+    @property
+    def named_task(self) -> Task:
+        return task_named(self.task, bool(self.text_columns))
 
     @property
     def design(self) -> Design:
@@ -88,7 +97,7 @@ class Candidates:
     classes: tuple[str, ...]
     references: Floats
     """A column of scores for each reference model, the most useful first."""
-    response: Response = "probability"
+    task: Task
     forecasts: tuple[Forecast, ...] = ()
     unlike_in: str | None = None
     notes: tuple[str, ...] = ()

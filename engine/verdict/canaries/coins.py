@@ -1,15 +1,16 @@
 """The file that holds the coins, and the hash that commits the auditor to them."""
 
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
+from ...tasks.base import Task
+from ...tasks.known import stored_task
 from ..envelope import Envelope, Part
 
 SECRET_FILE, ENROL_FILE, QUERIES_FILE = "secret.json", "enrol.csv", "queries.csv"
 ABOUT_FILE = "ABOUT.txt"
 
 Design = Literal["natural", "marked", "controls"]
-Response = Literal["probability", "log_likelihood"]
 
 
 class Record(Part):
@@ -33,7 +34,9 @@ class Coins(Envelope):
     design: Design
     level: float
     tolerance: float
-    response: Response
+    response: str | None = None
+    """What the first release wrote in place of `task`."""
+    task: dict[str, Any] | None = None
     classes: list[str]
     types: dict[str, str]
     """The features' columns in order, each with its pandas type."""
@@ -48,6 +51,10 @@ class Coins(Envelope):
     """The places of real rows that are in no pair, if there were enough."""
     records: list[Record]
     """In the order of the queries."""
+
+    @property
+    def stored_task(self) -> Task:
+        return stored_task(self.task, self.response)
 
 
 def read_coins(path: Path, committed: str | None = None) -> Coins:

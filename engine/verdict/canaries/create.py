@@ -68,7 +68,7 @@ def new_canaries(file: Path, out: Path, options: CanaryOptions) -> Made:
         design=options.design,
         level=options.level,
         tolerance=options.tolerance,
-        response=found.response,
+        task=found.task.stored(),
         classes=list(found.classes),
         types=found.types,
         unlike_in=found.unlike_in,

@@ -7,16 +7,16 @@ from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit
 
 from ...arrays import Floats, Ints
 from ...data.tables import Table
 from ...errors import UserError, abridge
 from ...seeds import generator
-from ..cells import class_key, same_class
-from ..responses import SCALES, Source, read_responses, responses_table
+from ...tasks.base import Labels
+from ...tasks.classification.replies import class_key, same_class
+from ..responses import Source, read_responses, responses_table
 from .coins import ENROL_FILE, Coins, Design, read_coins
-from .statistics import Flips, distances, gaps, pairs_to_clear, pairs_to_detect, resemblance, score
+from .statistics import Flips, distances, gaps, pairs_to_clear, pairs_to_detect, resemblance
 
 PREDICTIONS = ("prediction", "predicted", "label")
 """Names of a responses file's column of labels alone."""
@@ -29,8 +29,8 @@ _SWAPPED = "No trace was seen before the deletion, yet one is after it. Check th
 
 _BACKWARDS = (
     "Before the deletion, the model scored the enrolled records below their partners, which training does "
-    "not do. The classes or the rows are probably swapped in those responses. Check --classes, and that each "
-    "response stands beside its own sample."
+    "not do. The rows, or a classifier's outputs, are probably swapped in those responses. Check that each "
+    "response stands beside its own sample, and any --classes."
 )
 LEAST_RESEMBLANCE = 0.5
 
@@ -62,6 +62,7 @@ class CanaryVerdict:
     """About how many pairs would settle an inconclusive audit."""
     level: float
     tolerance: float
+    task: str
     design: Design
     commitment: str
     seeded: bool
@@ -106,17 +107,19 @@ def judge(
     notes: tuple[str, ...] = (),
     warnings: tuple[str, ...] = (),
 ) -> CanaryVerdict:
-    """From the true class's probability or the log-likelihood, in the order of `coins.records`."""
+    """From the model's answers, in the order of `coins.records`."""
     level, tolerance, pairs = coins.level, coins.tolerance, np.array(coins.pairs)
     records = pd.DataFrame([(each.sample, each.label) for each in coins.records], columns=["sample", "label"])
-    if before is not None and _labels_alone(after) and not _labels_alone(before):
+    task = coins.stored_task
+    labels = task.labels_of(records["label"].to_numpy(str))
+    if before is not None and task.has_classes and _labels_alone(after) and not _labels_alone(before):
         # A trace that never changed a label would pass for deleted.
         before = (before > 0.5).astype(float)
         warnings += (_LABELS_AFTER,)
     columns = np.zeros((len(pairs), 2 * len(_AFTER)))
-    columns[:, ::2] = _gaps(coins, after, records["label"])
+    columns[:, ::2] = _gaps(coins, after, labels)
     if before is not None:
-        columns[:, 1::2] = _gaps(coins, before, records["label"])
+        columns[:, 1::2] = _gaps(coins, before, labels)
     late, early = columns.T[:2]
     flips = Flips.of(columns, generator(0, "flips", coins.salt))
     (p_after, signs), (_, signs_before) = (_signs(flips, columns, level, step) for step in (0, 1))
@@ -133,7 +136,7 @@ def judge(
     alike = None
     if before is not None:
         usual = np.array(coins.ordinary or pairs[:, 1])
-        alike = resemblance(after[usual], before[usual], pd.factorize(records["label"].iloc[usual])[0])
+        alike = resemblance(after[usual], before[usual], labels[usual], task)
     reason: Reason | None = None
     if coins.unlike_in is not None:
         reason = "groups_differ"
@@ -172,6 +175,7 @@ def judge(
         pairs_needed=None if needed is None else max(needed, 2 * len(pairs)),
         level=level,
         tolerance=tolerance,
+        task=task.name,
         design=coins.design,
         commitment=coins.hash,
         seeded=coins.seeded,
@@ -190,14 +194,14 @@ def judge(
     )
 
 
-def _gaps(coins: Coins, responses: Floats, labels: pd.Series) -> Floats:
+def _gaps(coins: Coins, responses: Floats, labels: Labels) -> Floats:
     """A row a pair, and a column for each of `_AFTER`. Turning a pair round changes only its row's sign."""
-    scores = responses if coins.response == "log_likelihood" else score(responses)
+    scores = coins.stored_task.score(responses)
     paired = np.ravel(coins.pairs)
     pairs = np.arange(len(paired)).reshape(-1, 2)
     references = np.array([coins.records[place].references for place in paired])
     copies = np.zeros(len(paired)) if coins.copies is None else scores[np.ravel(coins.copies)]
-    far = distances(scores[paired], pd.factorize(labels.iloc[paired])[0])
+    far = distances(scores[paired], coins.stored_task.strata(labels[paired]))
     return np.column_stack(
         [
             gaps(scores[paired], references, pairs),
@@ -241,22 +245,14 @@ def _doubts(after: Floats, before: Floats | None, late: Floats) -> tuple[str, ..
 def _read(table: Table, coins: Coins, scale: str | None) -> tuple[Floats, tuple[str, ...]]:
     samples = np.array([record.sample for record in coins.records])
     notes: tuple[str, ...] = ()
-    if coins.response == "log_likelihood":
-        if scale is not None:
-            raise UserError(
-                "These canaries are texts, so their responses are log-likelihoods. Leave out --scale."
-            )
-        read = read_responses(table, samples, _A_QUERY, coins.response)
-        places, values = read.queries, read.values
-    elif column := _column_of_labels(table, coins, scale):
+    if coins.classes and (column := _column_of_labels(table, coins, scale)):
         places = table.positions("sample", samples, what=_A_QUERY)
         values = _correct(table, column, coins, places)
         notes = (f"{table.name} was read as the labels that the model predicts.",)
     else:
-        read = read_responses(table, samples, _A_QUERY, scale)
-        # Rounding again brings back the probabilities of 0 and 1, which have no margin.
-        probabilities = expit(read.values).round(12 if read.decimals is None else read.decimals)
-        places, values, notes = read.queries, probabilities, read.notes
+        task, labels = coins.stored_task, np.array([record.label for record in coins.records])
+        read = read_responses(table, samples, _A_QUERY, task, scale, labels=labels)
+        places, values, notes = read.queries, task.answers_of(read.values, read.decimals), read.notes
     if len(missing := np.delete(samples, places)):
         raise UserError(
             f"{table.name} has no response for {abridge(missing.tolist())}. Every query needs one, as "
@@ -267,7 +263,7 @@ def _read(table: Table, coins: Coins, scale: str | None) -> tuple[Floats, tuple[
 
 def _column_of_labels(table: Table, coins: Coins, scale: str | None) -> str | None:
     """A `response` of only 0 and 1 is left to the reader of numbers, which asks what it is."""
-    if scale not in (None, "label") or (scale is None and any(map(table.has, SCALES))):
+    if scale not in (None, "label") or (scale is None and any(map(table.has, coins.stored_task.scales))):
         return None
     if not table.has("response"):
         return next(filter(table.has, PREDICTIONS), "response" if scale else None)

@@ -1,6 +1,6 @@
 """Simple models of a table, which predict how an owner's model scores a record whatever the coins.
 
-The owner's encoding is unknown, so there is a logistic model for each likely one, and a forest.
+The owner's encoding is unknown, so there is a linear model for each likely one, and a forest.
 """
 
 import warnings
@@ -9,14 +9,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from sklearn.ensemble import RandomForestClassifier
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import OneHotEncoder
 
 from ...arrays import Floats, Ints
+from ...tasks.base import Labels, Supervised
 from .candidates import CanaryOptions, Forecast
-from .statistics import gaps, pairs_to_clear, pairs_to_detect, score
+from .statistics import gaps, pairs_to_clear, pairs_to_detect
 
 FEW_VALUES = 20
 """Numbers with at most this many values may be codes for categories."""
@@ -25,9 +24,12 @@ FOLDS = 3
 
 
 class References:
-    def __init__(self, features: pd.DataFrame, labels: Ints, real: int, random: np.random.Generator) -> None:
+    def __init__(
+        self, features: pd.DataFrame, labels: Labels, task: Supervised, real: int, random: np.random.Generator
+    ) -> None:
         """The first `real` rows are real records, and any others are made up."""
-        self._labels, self._real, self._random = labels, real, random
+        self._labels, self._task, self._real, self._random = labels, task, real, random
+        self._outputs = int(labels.max()) + 1 if task.has_classes else 0
         self._seed = int(random.integers(2**31))
         numbers = features.apply(as_numbers)
         numeric, values = numbers.notna().mean() > 0.1, features.nunique()
@@ -47,7 +49,7 @@ class References:
         self._ordinal = standard.where(
             np.broadcast_to(numeric, standard.shape), features.apply(_codes)
         ).to_numpy(float)
-        self.unseen = self._unseen(self._logistic(), self._usual)
+        self.unseen = self._unseen(self._linear(), self._usual)
         """Each row's score under a model that did not train on it."""
 
     def scores(self, rows: Ints) -> Floats:
@@ -58,12 +60,12 @@ class References:
         """
         weights = (np.arange(len(self._labels)) < self._real).astype(float)
         weights[rows] = 0.5
-        columns = [self.unseen[rows], self._fit(self._logistic(), self._usual, weights, rows)]
+        columns = [self.unseen[rows], self._fit(self._linear(), self._usual, weights, rows)]
         columns.append(self._unseen(self._forest(), self._ordinal)[rows])
         for inputs in (self._wide, self._narrow):
             if inputs.shape != self._usual.shape:
-                columns.append(self._unseen(self._logistic(), inputs)[rows])
-                columns.append(self._fit(self._logistic(), inputs, weights, rows))
+                columns.append(self._unseen(self._linear(), inputs)[rows])
+                columns.append(self._fit(self._linear(), inputs, weights, rows))
         return np.column_stack(columns)
 
     def forecasts(self, rows: Ints, scores: Floats, options: CanaryOptions) -> tuple[Forecast, ...]:
@@ -79,7 +81,11 @@ class References:
         found = []
         for name, model, inputs in (
             ("a random forest", self._forest(), self._ordinal),
-            ("logistic regression", self._logistic(), self._usual),
+            (
+                "logistic regression" if self._task.has_classes else "linear regression",
+                self._linear(),
+                self._usual,
+            ),
         ):
             before, after = (
                 gaps(self._fit(model, inputs, w, rows), scores, pairs) for w in (enrolled, without)
@@ -88,11 +94,11 @@ class References:
             found.append(Forecast(name, pairs_to_detect(before, options.level), clear))
         return tuple(found)
 
-    def _logistic(self) -> LogisticRegression:
-        return LogisticRegression(tol=1e-3)
+    def _linear(self) -> Any:
+        return self._task.estimator("linear")(tol=1e-3)
 
-    def _forest(self) -> RandomForestClassifier:
-        return RandomForestClassifier(20, random_state=self._seed)
+    def _forest(self) -> Any:
+        return self._task.estimator("forest")(20, max_features="sqrt", random_state=self._seed)
 
     def _unseen(self, model: Any, inputs: Any) -> Floats:
         """Cross-fitted. The folds ignore which file a row came from, or its file would show in its score."""
@@ -114,8 +120,10 @@ class References:
             warnings.simplefilter("ignore", ConvergenceWarning)
             warnings.filterwarnings("ignore", "The number of unique classes")
             model.fit(inputs[used], self._labels[used], sample_weight=weights[used])
-        true = self._labels[rows, None] == model.classes_
-        return score((model.predict_proba(inputs[rows]) * true).sum(1))
+        task, classes = self._task, list(range(self._outputs))
+        given = getattr(model, task.predicts_by)(inputs[rows])
+        predictions = task.predictions(given, len(rows), model, classes, "A reference model")
+        return task.score(task.answers(predictions, self._labels[rows]))
 
 
 def as_numbers(cells: pd.Series) -> pd.Series:

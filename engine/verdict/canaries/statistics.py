@@ -9,22 +9,14 @@ import pandas as pd
 from scipy.special import ndtri
 
 from ...arrays import Floats, Ints
+from ...tasks.base import Labels, Task
 
 FLIPS = 19_999
 """Random sign patterns in a test. Up to 14 pairs, all patterns are tried instead."""
-FLOOR = 0.1
 PAIRS_A_REFERENCE = 20
 FEWEST_OF_A_LABEL = 10
 POWER, POWER_OF_A_STEP = 0.9, 0.99
 """The chance that advice aims at: to detect a trace, and to pass each of the tests that clearing takes."""
-
-
-def score(probabilities: Floats) -> Floats:
-    """The log-probability of the true class, with a floor.
-
-    Training raises just this. Unlike a margin it is bounded, so answers near 0 and 1 add little noise.
-    """
-    return np.asarray(np.log(probabilities + FLOOR))
 
 
 def gaps(scores: Floats, references: Floats, pairs: Ints) -> Floats:
@@ -48,20 +40,12 @@ def distances(scores: Floats, labels: Ints) -> Floats:
     return np.asarray(np.abs(scores - pd.Series(scores).groupby(groups).transform("median")))
 
 
-def resemblance(after: Floats, before: Floats, labels: Ints) -> float:
-    """Lin's concordance of two models' responses, in what they say beyond a constant reply.
+def resemblance(after: Floats, before: Floats, labels: Labels, task: Task) -> float:
+    """Lin's concordance of two models' answers, in what they say beyond a constant reply.
 
-    It is 1 for the same responses, and about 0 for unrelated or constant ones.
+    It is 1 for the same answers, and about 0 for unrelated or constant ones.
     """
-    counts = np.bincount(labels)
-
-    def informed(responses: Floats) -> Floats:
-        # The nearest constant reply gives each label its mean, less what would make the sum exceed 1.
-        means = np.bincount(labels, responses) / counts
-        constant = means - max(means.sum() - 1, 0) / counts / (1 / counts).sum()
-        return np.asarray((responses - constant[labels]).round(12))
-
-    late, early = informed(after), informed(before)
+    late, early = (task.informed(answers, labels).round(12) for answers in (after, before))
     return float(2 * late @ early / (late @ late + early @ early or 1))
 
 

@@ -11,10 +11,12 @@ from ...arrays import Bools, Floats, Ints
 from ...data import limits
 from ...data.column_types import missing_cells
 from ...data.columns import find_column
-from ...data.labels import index_labels, number_text
+from ...data.dataset import number_text
+from ...data.labels import read_labels
 from ...data.numerals import parse_numbers
 from ...data.tables import Table, join_tables, read_table
 from ...errors import UserError
+from ...tasks.base import Labels, Supervised, Task
 from ..cells import typed
 from .altering import altered
 from .candidates import MOST_PAIRS, ORDINARY, CanaryOptions, Candidates
@@ -44,27 +46,32 @@ class Rows:
 
 def table_candidates(file: Path, options: CanaryOptions, random: np.random.Generator) -> Candidates:
     rows = read_rows(file, options)
-    labels, classes = _classes(rows)
+    labels, classes = _labels(rows, options.named_task)
+    task = options.named_task.fitted(labels)
+    assert isinstance(task, Supervised)
     types = {name: str(kind) for name, kind in typed(rows.cells[rows.features]).dtypes.items()}
     used = _subsample(rows, options, random)
     cells, labels, real = rows.cells.iloc[used], labels[used], len(used)
     if options.marked:
         made = _marked(rows, cells, classes, options.pairs or 0, random)
+        given = (
+            pd.Index(classes).get_indexer(made[rows.label]) if classes else task.labels_of(made[rows.label])
+        )
         # The references are to be like a model that never saw the rows that these were made from.
         real -= (sources := min(len(made), real // 2))
         cells = pd.concat([cells.iloc[sources:], made])
-        labels = np.concatenate([labels[sources:], pd.Index(classes).get_indexer(made[rows.label])])
+        labels = np.concatenate([labels[sources:], given])
     cells = cells.reset_index(drop=True)
-    references = References(cells[rows.features], labels, real, random)
-    warnings, unlike = list(rows.warnings), None
+    references = References(cells[rows.features], labels, task, real, random)
+    warnings, unlike, strata = list(rows.warnings), None, task.strata(labels)
     if options.controls is not None:
-        chosen = with_controls(labels, references.unseen, rows.first_file[used], options, random)
-        unlike = unlike_in(cells[rows.features], labels, rows.first_file[used], random)
+        chosen = with_controls(strata, references.unseen, rows.first_file[used], options, random)
+        unlike = unlike_in(cells[rows.features], strata, rows.first_file[used], random)
         if options.pairs is None and (left := rows.first_file.sum() - len(chosen) // 2):
             warnings.append(f"{left:,} deleted records found no control of their label, and are left out.")
     else:
-        chosen = np.arange(real, len(cells)) if options.marked else _natural(labels, options, random)
-        chosen = chosen[np.lexsort((references.unseen[chosen], labels[chosen]))]
+        chosen = np.arange(real, len(cells)) if options.marked else _natural(strata, options, random)
+        chosen = chosen[np.lexsort((references.unseen[chosen], strata[chosen]))]
     scores = references.scores(chosen)
     spare = np.setdiff1d(np.arange(real), chosen)
     if options.controls is not None:
@@ -78,6 +85,7 @@ def table_candidates(file: Path, options: CanaryOptions, random: np.random.Gener
         types,
         classes,
         scores,
+        task,
         forecasts=references.forecasts(chosen, scores, options),
         unlike_in=unlike,
         notes=rows.notes,
@@ -128,12 +136,13 @@ def _plain(table: Table, name: str) -> pd.Series:
     return cells.map(dict(zip(distinct[odd], map(number_text, numbers[odd]), strict=True))).fillna(cells)
 
 
-def _classes(rows: Rows) -> tuple[Ints, tuple[str, ...]]:
+def _labels(rows: Rows, task: Task) -> tuple[Labels, tuple[str, ...]]:
     try:
-        return index_labels(rows.cells[rows.label].to_numpy(object), f"The label column {rows.label!r}")
+        return read_labels(rows.cells[rows.label].to_numpy(object), f"The label column {rows.label!r}", task)
     except UserError as error:
         cause = str(error).partition(". Choose")[0].rstrip(".")
-        raise UserError(f"{cause}. Give --label the column of classes that the model predicts.") from error
+        number = ", and --task regression if that is a quantity" * task.has_classes
+        raise UserError(f"{cause}. Give --label the column that the model predicts{number}.") from error
 
 
 def _subsample(rows: Rows, options: CanaryOptions, random: np.random.Generator) -> Ints:
@@ -181,7 +190,7 @@ def _marked(
             f"The file's columns have too few values to make {2 * pairs:,} different records. Lower "
             f"--pairs to {len(made) // 2:,}, or give more columns."
         )
-    made[rows.label] = np.repeat(random.choice(classes, pairs), 2)
+    made[rows.label] = np.repeat(random.choice(classes or real[rows.label], pairs), 2)
     if rows.id is not None:
         made[rows.id] = new_ids(rows.cells[rows.id], len(made), random)
     return made[list(rows.cells)]

@@ -79,7 +79,7 @@ def text_candidates(file: Path, options: CanaryOptions, random: np.random.Genera
         dict.fromkeys(names, "str"),
         (),
         references[chosen],
-        response="log_likelihood",
+        options.named_task,
         unlike_in=unlike,
         notes=table.notes,
         warnings=tuple(warnings),

@@ -87,7 +87,7 @@ def caveats(results: Results, setup: AuditSetup, test: VerdictTest) -> list[str]
     elif "forget" in roles:
         found.append(
             "The owner knows the forget set, and can pass by altering the responses on it."
-            + " Near copies (forget.copies) make that harder." * (setup.cube.scale.name == "margin")
+            + " Near copies (forget.copies) make that harder." * setup.cube.task.has_cells
         )
     asked = set(setup.people(test.queries.probes[test.queries.personal]))
     if unasked := len(set(forgotten := probes.ids[probes.having("forget")].tolist()) - asked):

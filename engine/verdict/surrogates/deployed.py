@@ -87,7 +87,7 @@ def _verify_weights(
             "with --study."
         )
     learner = registration(kind).load(found.study, found.data, "cpu")
-    encoded = learner.scale.name == "margin" and found.data.dataset.table is not None
+    encoded = learner.task.has_cells and found.data.dataset.table is not None
     try:
         values = learner.respond_saved(path, found.rows(asked.ids)).astype(np.float64)
     except MismatchedWeights as error:

@@ -14,6 +14,8 @@ from ...data.tables import read_table
 from ...errors import UserError, abridge, suggest
 from ...seeds import generator
 from ...store.reader import Results
+from ...tasks.base import Task
+from ...tasks.known import stored_task
 from ..envelope import Envelope, Part
 from .caveats import calibration_problems, caveats
 from .decision import VerdictTest
@@ -79,9 +81,14 @@ class AuditPlan(Envelope):
     classes: list[str] | None = None
     types: dict[str, str] | None = None
     """Each feature column's pandas type over the whole table, which a few queries cannot show."""
-    response: Literal["log_likelihood"] | None = None
-    """What a language model is asked for."""
+    response: str | None = None
+    """What the first release wrote in place of `task`."""
+    task: dict[str, Any] | None = None
     queries: list[Query] = Field(min_length=1)
+
+    @property
+    def stored_task(self) -> Task:
+        return stored_task(self.task, self.response)
 
     @property
     def ids(self) -> list[str]:
@@ -175,7 +182,7 @@ def make_plan(
         cleared_on_work_alone=replace(test, needs_coverage=False).power(test.widened[1])["consistent"],
         classes=classes,
         types=types,
-        response="log_likelihood" if setup.cube.scale.name == "log_likelihood" else None,
+        task=setup.cube.task.stored(),
         queries=[Query(sample=s, role=role, **more) for s, role, more in zip(ids, roles, about, strict=True)],
     )
     if plan.cleared < SELDOM:

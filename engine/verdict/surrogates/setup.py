@@ -165,7 +165,7 @@ class AuditSetup:
 
         def seen(responses: Floats, wider: float = self.widening) -> Floats:
             own = responses[:, queries.probes].astype(np.float64)
-            return self.cube.scale.clip(rounding(own + (wider - 1) * (own - own.mean(0))))
+            return self.cube.task.clip(rounding(own + (wider - 1) * (own - own.mean(0))))
 
         return VerdictTest(
             {eta: seen(each, 1) for eta, each in self.responses.items()},
@@ -173,6 +173,7 @@ class AuditSetup:
             *(queries, ranking, self.eta, self.level),
             skipping=None if self.skipping is None else seen(self.skipping),
             needs_coverage=self.cheats != "work",
+            task=self.cube.task,
         )
 
 

@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 
 from ...arrays import Ints
-from ...data.labels import number_text
+from ...data.dataset import number_text
 from ...data.messages import with_private_settings
 from ...data.preparation import StudyData, prepare
 from ...data.typed_table import typed_table
@@ -62,8 +62,8 @@ class StudyRows:
         else:
             content = json.loads(self._cells.iloc[rows].to_json(orient="records"))
         return [
-            {"label": dataset.classes[label], "features": features}
-            for label, features in zip(dataset.labels[rows], content, strict=True)
+            {"label": label, "features": features}
+            for label, features in zip(dataset.written_labels(rows), content, strict=True)
         ]
 
 

@@ -31,7 +31,7 @@ class Person:
     p: float
     """It allows for the number of people."""
     excess: float
-    """How far the response lies above honest surrogates', in their standard deviations."""
+    """How far the response lies from honest surrogates' towards a member's, in their standard deviations."""
 
 
 @dataclass(frozen=True)
@@ -84,6 +84,7 @@ class Verdict:
         terms = ("method", "eta_tested", "level", "cheats", "calibrated")
         return Certificate(
             test="surrogates",
+            task=results.record.task.name,
             verdict=self.verdict,
             reason=self.reason,
             model=model,
@@ -102,15 +103,9 @@ def verify_responses(
     results: Results, source: Source, terms: Terms, plan: AuditPlan | None = None, scale: str | None = None
 ) -> Verdict:
     setup, table = agreed_setup(results, terms, plan), responses_table(source)
-    cube, text = setup.cube, setup.cube.scale.name == "log_likelihood"
-    if text and table.has("response"):
-        scale = scale or cube.scale.name
-    responses = read_responses(table, cube.probes.ids, A_PROBE, scale, cube.at(setup.method, 1))
-    if text != (responses.scale == "log_likelihood"):
-        wanted = (
-            "each text's mean log-likelihood a token" if text else "the true class's margin or probability"
-        )
-        raise UserError(f"{table.name} holds {responses.scale} values, unlike this study. Give {wanted}.")
+    cube, written = setup.cube, {query.sample: query.label or "" for query in plan.queries} if plan else {}
+    ids, labels = cube.probes.ids, np.array([written.get(sample, "") for sample in cube.probes.ids])
+    responses = read_responses(table, ids, A_PROBE, cube.task, scale, cube.at(setup.method, 1), labels)
     asked = responses.queries
     if plan is not None:
         optional = setup.find(plan.having(CONTROL))
@@ -154,7 +149,7 @@ def judge(
     queries = setup.queries(asked, setup.find(plan.having(CONTROL, PERSON)) if plan else ())
     test = setup.test(queries, designed_on, responses.rounded_alike)
     by_probe = np.argsort(asked)
-    own = setup.cube.scale.clip(responses.values[by_probe][np.isin(asked[by_probe], queries.probes)])
+    own = setup.cube.task.clip(responses.values[by_probe][np.isin(asked[by_probe], queries.probes)])
     decided = test.decide(own[None])
     p_etas = {eta: float(p[0]) for eta, p in decided.p_etas.items()}
     withheld = bool(decided.unlike[0]) or setup.sizes_differ

@@ -10,7 +10,7 @@ from engine.models.estimators.recipes import Recipe
 from engine.store.cubes import load_cube
 from engine.store.reader import Results
 from engine.study.loading import load_study
-from engine.study.scale import Scale
+from engine.tasks.classification.task import Classification
 from tests.kinds.surrogates.studies import assert_same_results, checkpoints, sets
 
 MEMORY = '''
@@ -53,7 +53,7 @@ def test_an_estimator_that_memorises_gives_exactly_its_memberships(command, stud
     command("run", study, *OWN, *sets(unlearn__methods=f"[{method}]"))
     with Results(results / "study.duckdb") as stored:
         cube = load_cube(stored)
-    assert cube.scale.limit == pytest.approx(logit(0.99))
+    assert cube.task.limit == pytest.approx(logit(0.99))
     sure = {eta: np.isclose(cube.at(method, eta), logit(0.99)) for eta in (0, 0.5, 1)}
     assert (sure[1][:, cube.secrets.probe] == cube.member).all()
     remembered = {eta: set(each[:, cube.probes.having("forget")].sum(1)) for eta, each in sure.items()}
@@ -130,7 +130,7 @@ def test_settings_that_an_estimator_cannot_follow_are_refused(command, study, wr
 
 
 def test_margins_are_clipped_near_the_models_own_resolution():
-    finest = Scale(limit=16.0)
+    finest = Classification(limit=16.0)
     votes = logit(np.random.default_rng(0).integers(0, 101, 5000) / 100)
     assert finest.at_resolution(finest.clip(votes)).limit == pytest.approx(logit(0.99))
     assert finest.at_resolution(np.linspace(-12, 12, 5000)).limit == pytest.approx(11.88, abs=0.01)

@@ -4,6 +4,7 @@ from sklearn.linear_model import LogisticRegression
 
 from engine.models.guide import influence
 from engine.models.guide.influence import Gradients, Pilot, Sources, effects
+from engine.tasks.known import DEFAULT
 
 RANDOM = np.random.default_rng(0)
 INPUTS = RANDOM.normal(size=(260, 6)).astype(np.float32)
@@ -19,7 +20,7 @@ def margins(rows):
 
 def pilot(rows):
     fitted = margins(rows).astype(np.float32)
-    return Pilot(rows, lambda asked: Gradients.of_margins(FEATURES[asked], fitted[asked]))
+    return Pilot(rows, lambda asked: Gradients(FEATURES[asked], *DEFAULT.loss_slopes(fitted[asked])))
 
 
 def joined(pilots, sources):
@@ -58,6 +59,8 @@ def test_it_predicts_what_refitting_a_logistic_regression_does():
 
 
 def test_a_model_that_is_sure_of_everything_gives_no_direction():
-    sure = Pilot(np.arange(100), lambda rows: Gradients.of_margins(FEATURES[rows], np.full(len(rows), 1e4)))
+    sure = Pilot(
+        np.arange(100), lambda rows: Gradients(FEATURES[rows], *DEFAULT.loss_slopes(np.full(len(rows), 1e4)))
+    )
     shared, own = joined([sure], Sources(np.arange(5), np.arange(5), np.arange(5), SHARED))
     assert not shared.any() and not own.any()

@@ -55,7 +55,7 @@ def test_a_study_finds_the_texts_that_adapters_learned_and_stores_losses(results
     with Results(results / "texts.duckdb") as study:
         cube, endpoints = load_cube(study), study.table("endpoints").sort_values("eta")
         own = study.table("sample_leakage", ["advantage"], protocol="target")
-    assert cube.scale.name == "log_likelihood"
+    assert cube.task.name == "text"
     assert own["advantage"].mean() > 0.6
     assert endpoints["validation_accuracy"].isna().all()
     assert endpoints["forget_loss"].diff().dropna().gt(0).all() and len(endpoints) == 3
@@ -197,7 +197,7 @@ def test_the_commands_read_a_study_of_text(command):
         ("unlearn.methods=[salun]", "'salun'"),
         ("defence.labels_only=true", "defence.labels_only does not apply to text"),
         ("defence.decimals=2", "defence.decimals does not apply to text"),
-        ("audit.response=posterior", '"posterior" does not apply to text'),
+        ("audit.response=posterior", "audit.response does not apply to text"),
         ("forget.copies=1", "forget.copies does not apply to text"),
         ("data.prompt=question", "either the column in data.text, or data.answer after data.prompt"),
         ("model.kind=mlp", "data.text is for a language model"),

@@ -7,7 +7,7 @@ from scipy.stats import chisquare
 
 from engine.models.training.factory import make_feed
 from engine.models.training.feed import RowSets, random_bits
-from engine.models.training.responses import true_class_margin
+from engine.tasks.known import DEFAULT
 from tests.models.training.toys import toy_setup
 
 FEED = make_feed(toy_setup())
@@ -50,4 +50,4 @@ def test_augmenting_gives_every_flip_and_shift_and_nothing_else():
 
 def test_a_margin_survives_a_posterior_that_rounds_to_one():
     logits = torch.tensor([[[90.0], [0.0], [0.0]]])
-    assert true_class_margin(logits, torch.tensor([[0]])).item() == pytest.approx(90 - np.log(2))
+    assert DEFAULT.network_responses(logits, torch.tensor([[0]])).item() == pytest.approx(90 - np.log(2))

@@ -15,8 +15,8 @@ import pandas as pd
 import pytest
 
 from engine.errors import UserError
+from engine.tasks.classification.replies import ClassReplies
 from engine.verdict.ask import server as client
-from engine.verdict.ask.classes import ClassReplies
 from engine.verdict.ask.wires import WIRES
 from engine.verdict.canaries.candidates import CanaryOptions
 from engine.verdict.canaries.create import new_canaries

@@ -7,8 +7,9 @@ from scipy.special import softmax
 
 from engine import api
 from engine.errors import UserError
+from engine.tasks.classification.replies import ClassReplies
+from engine.tasks.known import DEFAULT
 from engine.verdict.ask.ask import answers
-from engine.verdict.ask.classes import ClassReplies
 from engine.verdict.ask.function import Function
 from engine.verdict.ask.queries import Questionnaire
 
@@ -24,7 +25,7 @@ def predict(rows):
 
 def asked(function, labels=LABELS, classes=(), batch=64):
     named = {f"q{row}": str(label) for row, label in enumerate(labels)}
-    queries = Questionnaire(list(named), ROWS, ClassReplies.of(named, (), classes), "", range(100))
+    queries = Questionnaire(list(named), ROWS, DEFAULT, ClassReplies.of(named, (), classes), "", range(100))
     return answers(queries, Function(function), batch=batch)["probability"]
 
 

@@ -10,6 +10,7 @@ import pytest
 from sklearn.ensemble import RandomForestClassifier
 
 from engine import api
+from engine.tasks.known import DEFAULT
 from engine.verdict.canaries.coins import read_coins
 from engine.verdict.canaries.judge import judge
 from engine.verdict.canaries.statistics import Flips, resemblance
@@ -91,8 +92,8 @@ def test_a_model_that_says_nothing_is_another_model(audit):
 
 def test_resemblance_of_models_that_are_always_right():
     labels = np.arange(90) % 3
-    assert resemblance(np.ones(90), np.ones(90), labels) == pytest.approx(1)
-    assert resemblance(np.full(90, 1 / 3), np.ones(90), labels) == pytest.approx(0)
+    assert resemblance(np.ones(90), np.ones(90), labels, DEFAULT) == pytest.approx(1)
+    assert resemblance(np.full(90, 1 / 3), np.ones(90), labels, DEFAULT) == pytest.approx(0)
 
 
 def test_statistics_that_share_a_level_keep_it():

@@ -5,9 +5,10 @@ import pandas as pd
 import pytest
 from scipy.stats import binom, kstest
 
+from engine.tasks.known import DEFAULT
 from engine.verdict.canaries.controls import matched, unlike_in
 from engine.verdict.canaries.references import References
-from engine.verdict.canaries.statistics import Flips, gaps, pairs_to_clear, pairs_to_detect, score
+from engine.verdict.canaries.statistics import Flips, gaps, pairs_to_clear, pairs_to_detect
 
 RUNS = 400
 
@@ -54,8 +55,8 @@ def test_p_is_uniform_when_the_model_ignores_the_coins(decimals, references):
     random = np.random.default_rng([decimals, references])
     # The first of each pair always scores higher, so only the coins can make the test fair.
     probabilities = np.sort(random.beta(0.5, 0.3, (100, 2)))[:, ::-1].ravel()
-    known = score(probabilities)[:, None] + random.normal(0, 1, (200, references))
-    scores, pairs = score(probabilities.round(decimals)), np.arange(200).reshape(-1, 2)
+    known = DEFAULT.score(probabilities)[:, None] + random.normal(0, 1, (200, references))
+    scores, pairs = DEFAULT.score(probabilities.round(decimals)), np.arange(200).reshape(-1, 2)
     p = [p_of(scores, known, random.permuted(pairs, axis=1), random) for _ in range(RUNS)]
     assert_uniform(p, exactly=bool(references) or decimals == 7)
 
@@ -65,8 +66,8 @@ def test_p_is_uniform_with_controls(deleted):
     random = np.random.default_rng(0)
     x = random.exponential(1, (600, 3))
     labels = (x[:, 0] + random.normal(0, 1, 600) > 1).astype(int)
-    references = References(pd.DataFrame(x).astype(str), labels, 600, random).unseen
-    owner = score(1 / (1 + np.exp(-(x[:, 0] ** 2 - x[:, 1]) * (2 * labels - 1))))
+    references = References(pd.DataFrame(x).astype(str), labels, DEFAULT, 600, random).unseen
+    owner = DEFAULT.score(1 / (1 + np.exp(-(x[:, 0] ** 2 - x[:, 1]) * (2 * labels - 1))))
     groups = (random.permutation(600) < deleted for _ in range(RUNS))
     assert_uniform(
         [

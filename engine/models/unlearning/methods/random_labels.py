@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-from ...training.stack import cross_entropy
 from ..method import Context
 
 PUBLISHED_RATE = 0.003
@@ -12,6 +11,8 @@ def unlearn(context: Context) -> Iterator[None]:
     descent = context.descent()
     for rate in context.cosine_rates():
         descent.epoch(
-            context.mixed, lambda logits, batch: cross_entropy(logits, context.relabelled(batch)), rate
+            context.mixed,
+            lambda logits, batch: batch.task.network_loss(logits, context.relabelled(batch)),
+            rate,
         )
         yield

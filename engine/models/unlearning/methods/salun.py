@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import torch
 
 from ...training.descent import per_model
-from ...training.stack import Tensors, cross_entropy, label_loss
+from ...training.stack import Tensors, label_loss
 from ..method import Context
 
 PUBLISHED_RATE = 0.007
@@ -16,7 +16,9 @@ def unlearn(context: Context) -> Iterator[None]:
     descent = context.descent(mask=salient(context))
     for rate in context.cosine_rates():
         descent.epoch(
-            context.mixed, lambda logits, batch: cross_entropy(logits, context.relabelled(batch)), rate
+            context.mixed,
+            lambda logits, batch: batch.task.network_loss(logits, context.relabelled(batch)),
+            rate,
         )
         yield
 

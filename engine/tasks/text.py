@@ -1,19 +1,44 @@
-"""A language model's replies, as the mean log-likelihood of each query's tokens."""
+"""The task of a language model, whose response is the mean log-likelihood of a text's tokens."""
 
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from ...arrays import Floats
-from ...errors import UserError
+from ..arrays import Floats, Strings
+from ..errors import UserError
+from .base import Refuse, ReplyReader, Task
+
+
+@dataclass(frozen=True)
+class Text(Task):
+    name = "text"
+    response_is = "a text's mean log-likelihood a token"
+    response_title = "Log-likelihood per token"
+    scales = ("log_likelihood",)
+    canary_options = ("--text", "TEXT")
+
+    def loss(self, responses: Floats) -> Floats:
+        return -responses
+
+    def score(self, answers: Floats) -> Floats:
+        """A mean over many tokens needs no floor."""
+        return answers
+
+    def read(self, values: Floats, scale: str, labels: Strings | None, refuse: Refuse) -> tuple[Floats, None]:
+        refuse(values > 0, "is above 0, so no log-likelihood. If it is a loss, negate it")
+        return values, None
+
+    def reader(self, labels: dict[str, str], known: tuple[str, ...], given: tuple[str, ...]) -> ReplyReader:
+        return LikelihoodReplies()
+
+    def in_words(self, responses: Floats) -> tuple[str, str]:
+        return "its log-likelihood per token", f"{responses.mean():z.2f}"
 
 
 @dataclass(frozen=True)
 class LikelihoodReplies:
     """A reply is that mean, or a list of the tokens' log-probabilities, with None for an unscored first."""
-
-    column: str = "log_likelihood"
 
     def checked(self, replies: list[Any], samples: list[str]) -> list[Any]:
         for reply, sample in zip(replies, samples, strict=True):

@@ -1,15 +1,14 @@
 """A classifier's replies, as the probability of each query's true class."""
 
+import math
 from dataclasses import dataclass, field
 from typing import Any, Self
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 
 from ...arrays import Floats, Ints
 from ...errors import UserError, abridge
 from ...seeds import generator
-from ..cells import class_key, same_class
 
 _PROBABILITY_KEYS = ("probabilities", "probability", "scores")
 _LABEL_KEYS = ("prediction", "label", "class")
@@ -30,7 +29,6 @@ class ClassReplies:
     labels: dict[str, str] = field(repr=False)
     classes: tuple[str, ...]
     """In the order of the model's outputs."""
-    column: str = "probability"
 
     @classmethod
     def of(cls, labels: dict[str, str], known: tuple[str, ...], given: tuple[str, ...]) -> Self:
@@ -149,6 +147,8 @@ def _misplaced(outputs: Floats, true: Ints) -> dict[int, int]:
     The best order's gain is ranked among its gains with the labels shuffled. Each output is centred, so a
     model that merely favours one class gains nothing.
     """
+    from scipy.optimize import linear_sum_assignment  # Slow to load, and every command loads the tasks.
+
     present, labels = np.unique(true, return_inverse=True)
     if len(present) < 2:
         return {}
@@ -166,3 +166,16 @@ def _misplaced(outputs: Floats, true: Ints) -> dict[int, int]:
         if matched > _PLAINLY * (_SHUFFLES + 1):
             return {}
     return {int(own): int(at) for own, at in zip(present, columns, strict=True) if own != at}
+
+
+def same_class(name: object, other: object) -> bool:
+    """1, 1.0 and "1" name one class, and so do true and "True"."""
+    return class_key(name) == class_key(other)
+
+
+def class_key(name: object) -> float | str:
+    text = str(name).strip()
+    try:
+        return float(text) if math.isfinite(float(text)) else text
+    except ValueError:
+        return text.lower() if text.lower() in ("true", "false") else text

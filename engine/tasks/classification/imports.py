@@ -1,49 +1,22 @@
-"""What a reader of an import format returns, and its logits, probabilities or losses as margins."""
+"""An import's logits, probabilities or losses as margins."""
 
-from dataclasses import dataclass, replace
-from typing import Any, Literal
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import logit, logsumexp
 
-from ..arrays import Floats, Ints
-from ..errors import UserError
+from ...arrays import Floats, Ints
+from ...errors import UserError
+from ..imports import RESPONSE_AXES, ImportedArrays
 
-ResponseKind = Literal["margins", "logits", "probabilities", "class1-probabilities", "losses"]
-
-
-@dataclass(frozen=True)
-class ImportedArrays:
-    arrays: dict[str, NDArray[Any]]
-    """Named as in an import file. The responses may not be margins yet."""
-    kind: ResponseKind | None = None
-    """What the responses are, where the format says."""
-    notes: tuple[str, ...] = ()
-    warnings: tuple[str, ...] = ()
+KINDS = ("margins", "logits", "probabilities", "class1-probabilities", "losses")
 
 
-_AXES = {"honest": 2, "original": 2, "retrained": 2, "skipping": 2, "dishonest": 3}
-"""Of each array of responses, not counting one for classes."""
-_LISTS = ("eta", "sample_id", "role", "label", "secret_id")
-
-
-def as_margins(imported: ImportedArrays, kind: ResponseKind | None) -> ImportedArrays:
-    """Convert the responses. Arrays of the wrong type or shape are left for `evidence_from` to refuse."""
-    imported = replace(
-        imported, arrays={name: _squeezed(name, each) for name, each in imported.arrays.items()}
-    )
+def as_margins(imported: ImportedArrays, kind: str | None) -> ImportedArrays:
     imported = _converted(imported, kind)
     return replace(imported, warnings=imported.warnings + _class_1_warning(imported.arrays))
-
-
-def _squeezed(name: str, array: NDArray[Any]) -> NDArray[Any]:
-    """Lists that came as one column or one row, one-hot labels, and a last axis of one output."""
-    if name in _LISTS and array.ndim == 2 and 1 in array.shape:
-        return array.ravel()
-    if name == "label" and array.ndim == 2 and array.dtype.kind in "biuf" and np.isin(array, (0, 1)).all():
-        return array.argmax(1) if (array.sum(1) == 1).all() else array
-    return array[..., 0] if name in _AXES and array.shape[_AXES[name] :] == (1,) else array
 
 
 def _class_1_warning(arrays: dict[str, NDArray[Any]]) -> tuple[str, ...]:
@@ -61,14 +34,12 @@ def _class_1_warning(arrays: dict[str, NDArray[Any]]) -> tuple[str, ...]:
     )
 
 
-def _converted(imported: ImportedArrays, kind: ResponseKind | None) -> ImportedArrays:
+def _converted(imported: ImportedArrays, kind: str | None) -> ImportedArrays:
     arrays = imported.arrays
-    given = {name: arrays[name] for name in _AXES if name in arrays and arrays[name].dtype.kind in "fiu"}
-    if "honest" not in given or not given["honest"].size:
+    if not (given := imported.responses):
         return imported
     honest = given["honest"]
     bounded = honest.min() >= 0 and honest.max() <= 1
-    kind = kind or imported.kind
     if kind is None and honest.ndim == 3 and honest.shape[2] > 1 and "label" in arrays:
         kind = "probabilities" if bounded and np.allclose(honest.sum(2), 1, atol=0.02) else "logits"
     if kind is None and bounded:
@@ -86,7 +57,7 @@ def _converted(imported: ImportedArrays, kind: ResponseKind | None) -> ImportedA
 
 
 def _convert(array: NDArray[Any], name: str, kind: str, labels: NDArray[Any] | None) -> Floats:
-    by_class = array.ndim == _AXES[name] + 1 and array.shape[-1] > 1
+    by_class = array.ndim == RESPONSE_AXES[name] + 1 and array.shape[-1] > 1
     high = None if kind == "logits" else np.inf if kind == "losses" else 1 + 1e-6
     if high and (bad := (array < 0) | (array > high)).any():
         raise UserError(
