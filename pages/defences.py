@@ -14,6 +14,7 @@ from engine.reading.view import View
 from engine.store.kinds import KINDS
 from engine.store.reader import Results
 from engine.store.record import StudyRecord
+from engine.tasks.known import utilities
 from engine.wording import defences as sentences
 from engine.wording.terms import DECOYS
 
@@ -28,7 +29,7 @@ from .widgets.views import view_controls
 
 _METRICS = {"advantage": "Mean", "advantage_p99": "99th percentile"}
 _NOBODY = "–"
-_ACCURACY = {"Accuracy": "is the model's on validation samples. Only DP training or unlearning changes it."}
+_UTILITY = "is the model's on validation samples. Only DP training or unlearning changes it."
 _COLUMNS = {
     "label": st.column_config.TextColumn("Defence", width=190),
     "reached": st.column_config.CheckboxColumn("Reached", width=66),
@@ -39,7 +40,7 @@ _COLUMNS = {
     "decoy_p99": "Decoys",
     "significant": "Significant",
     "exposure": None,
-    "accuracy": "Accuracy",
+    **{utility.key: utility.heading for utility in utilities()},
     "advantage_auditor": "Auditor",
     "bound": st.column_config.NumberColumn("Bound", format="%.3f", alignment="left"),
 }
@@ -113,7 +114,11 @@ def _comparison(study: Results, view: View, top: DeltaGenerator, controls: Delta
             "Exposure": "is the advantage from asking about the sample itself; an allowed list refuses that.",
             "Bound": "is what differential privacy guarantees, where it does.",
         }
-        | (_ACCURACY if at_error["accuracy"].notna().any() else {})
+        | {
+            each.heading: _UTILITY
+            for each in utilities()
+            if at_error.get(each.key, pd.Series()).notna().any()
+        }
     )
     text.sentences(sentences.guarantees(at_error))
     if about_noise:

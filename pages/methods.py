@@ -11,6 +11,7 @@ from engine.charts import methods as charts
 from engine.reading import comparison as reading
 from engine.reading.comparison import Question
 from engine.store.reader import Results
+from engine.tasks.known import utilities
 from engine.wording import comparison as words
 
 from .widgets.address import choice, number, row, switch
@@ -29,7 +30,7 @@ _TOPICS = {
 _UTILITY = (
     "method",
     "strength",
-    *charts.ESTIMATES["accuracy"].series,
+    *(name for utility in utilities() for name in utility.columns),
     "validation_loss",
     "retained_loss",
     "forget_loss",
@@ -82,7 +83,7 @@ def _estimates(study: Results, question: Question, *names: str) -> None:
 
 def _utility(opening: DeltaGenerator, study: Results, rows: pd.DataFrame) -> None:
     _say(opening, words.utility(rows))
-    _estimates(study, Question(), "accuracy", "loss")
+    _estimates(study, Question(), study.record.task.utility.key, "loss")
     explain({"Bars": "are 95% intervals over the surrogates. An ideal method matches `retrain` throughout."})
     table(
         "methods-utility",

@@ -13,7 +13,7 @@ from engine.reading.view import View
 from engine.report.tables import recipe
 from engine.store.reader import Results
 from engine.wording.answers import WHAT_TO_DO, Answer
-from engine.wording.description import accuracies, summary
+from engine.wording.description import model_utilities, summary
 from engine.wording.findings import answers, what_to_do
 from engine.wording.key_figures import audit_figures
 from engine.wording.terms import DECOYS, method_name, term
@@ -57,7 +57,7 @@ def show(study: Results) -> None:
     section(WHAT_TO_DO)
     advice = st.container()
     _evidence(study, view, found)
-    _accuracies(study)
+    _utilities(study)
     _making(study)
     # Last, since it may design queries, and the rest of the page need not wait for that.
     with advice:
@@ -121,8 +121,8 @@ def _evidence(study: Results, view: View, found: list[Answer]) -> None:
         explain({"Decoys": f"{DECOYS} Only what passes their dashed line is evidence of a leak."})
 
 
-def _accuracies(study: Results) -> None:
-    rows = accuracies(study)
+def _utilities(study: Results) -> None:
+    rows = model_utilities(study)
     if rows.empty:
         return
     section("The models before and after unlearning")

@@ -10,6 +10,7 @@ from engine.reading.comparison import Question
 from engine.reading.pooling import pool
 from engine.reading.view import View
 from engine.report.latex import to_latex
+from engine.tasks.known import utilities
 from engine.wording.pooling import pooled_findings
 
 from .opening import announced, open_studies
@@ -18,7 +19,7 @@ from .printing import note, say, show
 
 _TABLES = {
     "Utility": (
-        "strength", "validation_accuracy", "retained_accuracy", "forget_accuracy", "validation_loss",
+        "strength", *(name for utility in utilities() for name in utility.columns), "validation_loss",
         "retained_loss", "forget_loss",
     ),
     "Forgotten samples (U-LiRA against retrain)": (

@@ -12,6 +12,7 @@ from engine.reading import defences as reading
 from engine.reading.exposed_next import exposed_next
 from engine.reading.view import View
 from engine.store import catalog
+from engine.tasks.known import utilities
 from engine.wording import defences as sentences
 
 from .opening import announced, open_study
@@ -21,7 +22,8 @@ from .summary import print_summary
 
 _DEFENCES = (
     "label", "reached", "budget", "error", "advantage", "advantage_low", "advantage_high", "advantage_p99",
-    "decoy_p99", "significant", "exposure", "accuracy", "answers_kept", "bound",
+    "decoy_p99", "significant", "exposure", *(utility.key for utility in utilities()), "answers_kept",
+    "bound",
 )  # fmt: skip
 _NEXT_IN_A_TABLE = 20
 

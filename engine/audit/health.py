@@ -71,7 +71,7 @@ def check_models(
 
 
 def check_losses(untrained: Floats, retained: Floats, unseen: Floats) -> Health:
-    """For models that start from a base: each one's loss before training, and after it on two sets of samples."""
+    """From each model's loss before training, and after it on two sets of samples."""
     if diverged := int(np.sum(~(retained < 1.5 * untrained))):
         return _diverged(diverged, len(retained))
     before, after = np.median(untrained), np.median(unseen)

@@ -12,7 +12,7 @@ from ..progress import SILENT, Progress
 from ..study.audit import AuditSettings
 from . import blocks
 from .alignment import alignment
-from .auditors.choice import try_auditors, with_choice
+from .auditors.choice import insists_on_guide, try_auditors, uses_guide, with_choice
 from .batches import Memberships
 from .blocks import FEWEST_IN_GROUP, can_fit
 from .cube import TRAINED, Cube
@@ -108,13 +108,13 @@ def _unfit(cube: Cube) -> list[str]:
 
 
 def _unvouched(cube: Cube, wanted: str) -> list[str]:
-    if cube.guide is None or cube.guide.from_pilots or wanted not in ("auto", "guided"):
+    if cube.guide is None or cube.guide.from_pilots or not uses_guide(wanted):
         return []
     doubt = (
         "Nothing shows that the imported guide was made without these models' membership bits, and one that "
         "was fitted on them makes every secret look leaked."
     )
-    if wanted == "guided":
+    if insists_on_guide(wanted):
         return [f"{doubt} Trust these advantages only if the guide came from other models."]
     return [f"{doubt} It was not used. If it came from other models, import with --set audit.auditor=guided."]
 

@@ -9,6 +9,7 @@ from ..audit.cube import TRAINED
 from ..reading import comparison as reading
 from ..reading.comparison import Question
 from ..store.reader import Results
+from ..tasks.known import utilities
 from .parts import ERROR_TITLE, diagonal, field, key, quantity, tooltips
 from .theme import (
     ADVANTAGE,
@@ -41,21 +42,17 @@ class Estimates:
     zero: bool = True
 
 
+_ROLES = (("Validation", BLUE), ("Retained", AMBER), ("Forget set", ADVANTAGE))
 ESTIMATES = {
     "forget": Estimates(
         "U-LiRA's advantage (TPR − FPR)",
         {"forget_advantage": ("Forgotten samples", ADVANTAGE), "unseen_advantage": ("Unseen samples", FLOOR)},
     ),
     "retained": Estimates("LiRA's advantage (TPR − FPR)", {"retained_advantage": ("Retained", EXPOSURE)}),
-    "accuracy": Estimates(
-        "Accuracy",
-        {
-            "validation_accuracy": ("Validation", BLUE),
-            "retained_accuracy": ("Retained", AMBER),
-            "forget_accuracy": ("Forget set", ADVANTAGE),
-        },
-        zero=False,
-    ),
+    **{
+        utility.key: Estimates(utility.heading, dict(zip(utility.columns, _ROLES, strict=True)), zero=False)
+        for utility in utilities()
+    },
     "loss": Estimates("Loss on validation samples", {"validation_loss": ("Loss", BLUE)}, zero=False),
     "error": Estimates(ERROR_TITLE, {"error": ("Error", ERROR)}),
     "leak": Estimates("Mean advantage at error {max_error:.2f}", {"advantage_at_error": ("Leak", ADVANTAGE)}),
@@ -71,7 +68,7 @@ ESTIMATES = {
 
 
 def has_estimates(rows: pd.DataFrame, name: str) -> bool:
-    return bool(rows[list(ESTIMATES[name].series)].notna().any(axis=None))
+    return bool(rows.reindex(columns=list(ESTIMATES[name].series)).notna().any(axis=None))
 
 
 def estimates_chart(results: Results, question: Question, name: str) -> Chart:

@@ -1,5 +1,6 @@
 """A data set as it was read, as models see it, and its division into the roles of a study."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
@@ -14,6 +15,10 @@ from ..tasks.known import DEFAULT
 
 def number_text(value: float) -> str:
     return f"{value:.15g}"
+
+
+def written(labels: Labels, classes: Sequence[str]) -> list[str]:
+    return [classes[label] if classes else number_text(label) for label in labels.tolist()]
 
 
 @dataclass(frozen=True)
@@ -102,7 +107,7 @@ class Dataset:
         return len(self.classes) or 1
 
     def written_labels(self, rows: Ints) -> list[str]:
-        return [self.classes[label] if self.classes else number_text(label) for label in self.labels[rows]]
+        return written(self.labels[rows], self.classes)
 
     def own_columns(self) -> list[str]:
         """A table's columns but the id, the label and `data.drop`: what a user's own code may read."""

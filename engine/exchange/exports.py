@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
+from ..audit.auditors.choice import PAPERS
 from ..audit.comparison.attacks import REFERENCE
 from ..audit.cube import TRAINED
 from ..errors import UserError, suggest
@@ -69,8 +70,7 @@ def _arrays(results: Results, method: str | None) -> dict[str, NDArray[Any]]:
     audit = {f"audit.{key}": value for key, value in settings["audit"].items() if key != "queries"}
     if "fixed" in audit["audit.protocols"]:
         del audit["audit.protocols"]
-    # A file from before there was a choice holds the diagonal auditor's estimates.
-    given = {"seed": settings["seed"], "audit.auditor": "diagonal", **audit}
+    given = {"seed": settings["seed"], "audit.auditor": PAPERS, **audit}
     labels = (
         results.table("samples", ["sample", "label"]).set_index("sample")["label"].reindex(cube.probes.ids)
     )

@@ -15,7 +15,6 @@ from .auditability import at_error, at_share, usual_error
 from .view import View, completed
 
 ENDS = ("", "_low", "_high")
-_ACCURACIES = [f"{role}_accuracy{end}" for role in ("validation", "retained", "forget") for end in ENDS]
 _LOSSES = [f"{role}_loss{end}" for role in ("retained", "forget") for end in ENDS]
 _AUDIT = ["eta", "shift_share", *(name + end for name in ("error", "advantage") for end in ENDS)]
 _STAGES = [stage + end for stage in ("before", "after", "both", "added") for end in ENDS]
@@ -69,8 +68,9 @@ def _compared(results: Results, question: Question) -> pd.DataFrame:
     }
     audit = pd.DataFrame.from_dict(audits, orient="index").astype({"budget": "Int64"})
     losses = [name for name in _LOSSES if name in honest and honest[name].notna().any()]
+    utility = [name + end for name in results.record.task.utility.columns for end in ENDS]
     parts = [
-        honest.reindex(columns=["strength", *_ACCURACIES, *losses]),
+        honest.reindex(columns=["strength", *utility, *losses]),
         attacks,
         audit,
         skipping_errors(results).add_prefix("skipping_"),

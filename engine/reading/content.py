@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ..audit.cube import GROUP_OF
-from ..data.dataset import Source
+from ..data.dataset import Source, written
 from ..data.previews import content
 from ..data.sources import read_source
 from ..errors import UserError
@@ -49,7 +49,7 @@ def load_previews(results: Results, ids: Sequence[str]) -> pd.DataFrame:
     if not (known := places >= 0).any():
         return rows
     found = content(source.inputs if source.table is None else source.table, places[known])
-    for name, cells in {"label": np.array(source.classes)[source.labels[places[known]]], **found}.items():
+    for name, cells in {"label": written(source.labels[places[known]], source.classes), **found}.items():
         rows.loc[known, name] = np.array(list(cells), object)
     return rows
 

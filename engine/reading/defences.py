@@ -107,8 +107,9 @@ def _own(results: Results, view: View, usual: bool) -> pd.DataFrame:
         baseline = _baseline(results, method := str(view.method))
         cases = [PLAIN, *(usual_cases(baseline, method) if usual else [])]
         rows = compare(baseline, method, [view.eta or 0.0], cases)
-    honest = results.table("endpoints", ["validation_accuracy"], method=view.method, eta=1.0)
-    return rows.assign(accuracy=honest["validation_accuracy"].astype(float).iloc[0])
+    utility = results.record.task.utility
+    honest = results.table("endpoints", [utility.columns[0]], method=view.method, eta=1.0)
+    return rows.assign(**{utility.key: honest[utility.columns[0]].astype(float).iloc[0]})
 
 
 def _baseline(results: Results, method: str) -> Baseline:

@@ -10,6 +10,7 @@ import pandas as pd
 from ..audit.intervals import Interval
 from ..errors import UserError, abridge
 from ..store.reader import Results
+from ..tasks.known import utilities
 from .comparison import Question, compare, settled
 
 _UNLIKE_BY_DESIGN = ("seed", "fingerprint")
@@ -75,7 +76,10 @@ def _numbers(values: pd.DataFrame) -> np.ndarray:
 
 
 def _range(name: str) -> tuple[float, float]:
-    if "accuracy" in name or "tpr" in name:
+    for utility in utilities():
+        if name in utility.columns:
+            return utility.lowest, 1
+    if "tpr" in name:
         return 0, 1
     return (0, np.inf) if name in ("error", "skipping_error") or name.endswith("loss") else (-1, 1)
 

@@ -18,6 +18,7 @@ from ..reading.view import View, checked, choices
 from ..spreadsheet import to_csv
 from ..store.reader import Results
 from ..study.own_data import is_public
+from ..tasks.known import utilities
 from ..wording.pooling import caveats
 
 _FORMS = {"svg": lambda chart: export.to_svg(chart).encode(), "png": export.to_png, "pdf": export.to_pdf}
@@ -33,7 +34,7 @@ _ONCE = {
     "fig3d": "alignment-forget",
     **{name: name for name in ("ppv-over-k", "ppv-over-known", "ppv-private", "ppv-over-eta", "neurons")},
 }
-_COMPARED = ("accuracy", "loss", "forget", "retained", "error", "leak")
+_COMPARED = (*(each.key for each in utilities()), "loss", "forget", "retained", "error", "leak")
 
 
 def write_figures(

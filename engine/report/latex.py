@@ -3,11 +3,15 @@
 import pandas as pd
 
 from ..audit.cube import TRAINED
+from ..tasks.known import utilities
 from ..wording.pooling import about_intervals
 
 _COLUMNS = {
-    "validation_accuracy": "Val.\\ accuracy",
-    "forget_accuracy": "Forget accuracy",
+    **{
+        f"{role}_{utility.key}": f"{title} {utility.title.replace('²', '$^2$')}"
+        for utility in utilities()
+        for role, title in (("validation", "Val.\\"), ("forget", "Forget"))
+    },
     "validation_loss": "Val.\\ loss",
     "forget_loss": "Forget loss",
     "forget_advantage": "U-LiRA",
@@ -31,7 +35,7 @@ _ESCAPES = str.maketrans(
 def to_latex(rows: pd.DataFrame) -> str:
     """A booktabs `tabular` of a comparison's main columns, each interval under its estimate."""
     names = [name for name in _COLUMNS if name in rows and rows[name].notna().any()]
-    if "validation_accuracy" in names:
+    if any(utility.columns[0] in names for utility in utilities()):
         names = [name for name in names if not name.endswith("_loss")]
     lines = [
         f"% {about_intervals(int(rows['studies'].max()))}",

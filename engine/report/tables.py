@@ -22,7 +22,7 @@ from ..store.reader import Results
 from ..store.record import StudyRecord
 from ..study.assignments import assignments
 from ..study.own_data import is_public
-from ..wording.description import accuracies
+from ..wording.description import model_utilities
 from ..wording.terms import attack_name, figure, term
 
 _AUDITS = (
@@ -80,7 +80,7 @@ def most_exposed(results: Results, view: View, count: int) -> Table:
 
 
 def details(results: Results, view: View | None) -> list[Table]:
-    """Every audit at its largest budget, or every attack; and the models' accuracies."""
+    """Every audit at its largest budget, or every attack; and the models' utility."""
     if view is None:
         rows = attribute_table(results, "ppv", focus(results).without("attack"))
         rows = rows.assign(attack=rows["attack"].map(attack_name)).sort_values("ppv", ascending=False)
@@ -96,7 +96,7 @@ def details(results: Results, view: View | None) -> list[Table]:
     tables = [
         _table("Every audit, at its largest budget", rows, [*_AUDITS[:6], "bound"] if exact else _AUDITS)
     ]
-    if len(models := accuracies(results)):
+    if len(models := model_utilities(results)):
         tables.append(_table("The models before and after unlearning", models, list(models)))
     return tables
 

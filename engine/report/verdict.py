@@ -60,7 +60,7 @@ def verdict_document(
         words.explain(verdict),
         words.details_leak(verdict),
         "Each forgotten person",
-        "Excess is how much more confident the model is about this person than honest models are, in their "
+        "Excess is how much better the model fits this person than honest models do, in their "
         "standard deviations. The p-values allow for the number of people.",
         people,
     )

@@ -22,8 +22,8 @@ class AuditSettings(Section):
     """A table with a `sample` column: the `fixed` protocol, which replaces the others."""
     response: Literal["margin", "posterior"] = "margin"
     """What the auditor scores: the response as it is, or a classifier's true-class posterior."""
-    auditor: Literal["auto", "diagonal", "covariance", "guided"] = "auto"
-    """Who infers membership: the paper's `diagonal` rule, another, or the strongest available."""
+    auditor: str = "auto"
+    """Who infers membership: the paper's `diagonal`, `covariance`, `guided`, or the strongest (`auto`)."""
     decoys: int = Field(10_000, ge=1_000, strict=True)
     """Membership columns that no model was trained on; they give every noise floor."""
     tracked: int = Field(1_000, ge=1_000, strict=True)

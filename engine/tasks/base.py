@@ -42,6 +42,14 @@ class Utility(NamedTuple):
     title: str
     lowest: float
 
+    @property
+    def heading(self) -> str:
+        return self.title[0].upper() + self.title[1:]
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return tuple(f"{role}_{self.key}" for role in ("validation", "retained", "forget"))
+
 
 ACCURACY = Utility("accuracy", "accuracy", 0)
 

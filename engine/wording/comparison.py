@@ -9,6 +9,7 @@ from ..errors import abridge
 from ..reading.auditability import beats_guessing
 from ..reading.comparison import Question, interval
 from ..store.reader import Results
+from ..tasks.known import utilities
 from .answers import FAIR_ERROR
 
 SHARES_APART = 0.15
@@ -35,18 +36,15 @@ def method_warnings(results: Results, methods: Iterable[str]) -> list[str]:
 
 
 def utility(rows: pd.DataFrame) -> list[str]:
-    known = _methods(rows, "validation_accuracy")
-    if known.empty:
-        losses = _methods(rows, "validation_loss")
-        if losses.empty:
-            return ["Utility is not measured: the study has no accuracies and no validation probes."]
+    for measure in utilities():
+        if (name := measure.columns[0]) in rows and len(known := _methods(rows, name)):
+            worst, best = (f"{row[name]:.3f} ({row['method']})" for _, row in known.iloc[[0, -1]].iterrows())
+            span = f"runs from {worst} to {best}" if len(known) > 1 else f"is {best}"
+            start = [f", against {row[name]:.3f} before" for row in _trained(rows)]
+            return [f"After unlearning, validation {measure.title} {span}{''.join(start)}."]
+    if len(losses := _methods(rows, "validation_loss")):
         return [f"The loss on validation samples is {_extremes(losses, 'validation_loss')}."]
-    worst, best = (
-        f"{row.validation_accuracy:.3f} ({row.method})" for row in known.iloc[[0, -1]].itertuples()
-    )
-    span = f"runs from {worst} to {best}" if len(known) > 1 else f"is {best}"
-    start = [f", against {row['validation_accuracy']:.3f} before" for row in _trained(rows)]
-    return [f"After unlearning, validation accuracy {span}{''.join(start)}."]
+    return ["Utility is not measured: the study has no validation probes."]
 
 
 def forgetting(results: Results, rows: pd.DataFrame) -> list[str]:

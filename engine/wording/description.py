@@ -1,4 +1,4 @@
-"""What a study is: its data and size, its models' accuracies, and how its settings differ from another's."""
+"""What a study is: its data and size, its models' utility, and how its settings differ from another's."""
 
 import pandas as pd
 
@@ -23,13 +23,14 @@ def summary(results: Results) -> str:
     return " · ".join(str(part) for part in parts if part)
 
 
-def accuracies(results: Results) -> pd.DataFrame:
-    """A row an endpoint, with its accuracies, or its losses if it has no classes. Empty if it has none."""
+def model_utilities(results: Results) -> pd.DataFrame:
+    """A row an endpoint, with its utility, or else its losses. Empty if it has neither."""
     if not {"method", "eta"} <= set(results.columns.get("endpoints", ())):
         return pd.DataFrame()
     rows = results.table("endpoints")
     given = set(rows.dropna(axis=1, how="all"))
-    measure = "accuracy" if given & {f"{role}_accuracy" for role in _ROLES} else "loss"
+    utility = results.record.task.utility
+    measure = utility.key if given & set(utility.columns) else "loss"
     known = [
         name
         for name in ("shift_share", *(f"{role}_{measure}" for role in _ROLES), "strength")

@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from ..audit.auditors.choice import PAPERS
 from ..reading.tradeoff import Side, pareto
 from ..reading.view import completed
 from .terms import figure, interval
@@ -46,7 +47,7 @@ def caveats(first: Side, second: Side) -> list[str]:
         found.append(f"The secrets are of different kinds: {' and '.join(sorted(kinds))}.")
     a, b = (pareto(results, completed(results, view)).iloc[0] for results, view in (first, second))
     if (
-        len(auditors := {point.get("auditor", "diagonal") for point in (a, b)}) > 1
+        len(auditors := {point.get("auditor", PAPERS) for point in (a, b)}) > 1
         and one.kind.estimated
         and other.kind.estimated
     ):

@@ -4,6 +4,7 @@ import math
 
 import pandas as pd
 
+from ..audit.auditors.choice import AUDITORS, PAPERS
 from ..audit.compliance import Z95
 from ..levels import LEVEL
 from ..reading.comparison import skipping_errors
@@ -17,7 +18,7 @@ from .comparison import method_warnings
 from .coverage import untested, who_was_tested
 from .defences import study_defence
 from .headlines import about_predicted
-from .terms import AUDITORS, QUERIES, counted, figure, guessed_right, interval, method_name, queries
+from .terms import QUERIES, counted, figure, guessed_right, interval, method_name, queries
 
 
 def answers(results: Results, view: View) -> list[Answer]:
@@ -163,14 +164,14 @@ def _exposure(results: Results, secrets: pd.DataFrame) -> str | None:
 
 
 def _auditor(results: Results, point: pd.Series) -> str:
-    name = point.get("auditor", "diagonal")
+    name = point.get("auditor", PAPERS)
     said = (
         f"These figures are for the {name} auditor with {results.record.facts.models:,} surrogate models"
-        + (f". It {AUDITORS[name]}." if name in AUDITORS else ".")
+        + (f". It {AUDITORS[name].about}." if name in AUDITORS and AUDITORS[name].about else ".")
     )
     if (sets := results.record.settings.audit.repeats) > 1 and point["protocol"] in ("random", "target"):
         said += f" They are means over {sets:,} sets of queries, and one set alone may name fewer."
-    if name != "diagonal" and pd.notna(point.get("advantage_diagonal")):
+    if name != PAPERS and pd.notna(point.get("advantage_diagonal")):
         said += f" The paper's auditor gains {figure(point['advantage_diagonal'])}."
     return said
 

@@ -4,15 +4,22 @@ import math
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from ..tasks.known import utilities
+
 
 class Term(NamedTuple):
     title: str
     meaning: str = ""
 
 
+_MEASURED_ON = (
+    ("Validation", "samples that no model was trained on"),
+    ("Retained", "the training samples that stay"),
+    ("Forget set", "the samples to be forgotten"),
+)
 _TERMS = {
     "sample": Term("Sample", "The id of a record: from the data's id column, or else its row number from 0."),
-    "label": Term("Label", "The class that the model learns for it."),
+    "label": Term("Label", "What the model learns to predict for it."),
     "attack": Term("Attack", "An attack that uses the model, an imputer that does not, or a control."),
     "method": Term("Method", "The unlearning method."),
     "eta": Term(
@@ -91,9 +98,11 @@ _TERMS = {
     "floor_p90": Term("Noise floor", "The same percentile of the decoys."),
     "floor_p99": Term("Noise floor", "The same percentile of the decoys."),
     "lambda_loc": Term("λ_loc", "γ_Q's first-order value near a trained network."),
-    "forget_accuracy": Term("Forget set", "Accuracy on the samples to be forgotten."),
-    "retained_accuracy": Term("Retained", "Accuracy on the training samples that stay."),
-    "validation_accuracy": Term("Validation", "Accuracy on samples that no model was trained on."),
+    **{
+        name: Term(title, f"{utility.heading} on {samples}.")
+        for utility in utilities()
+        for name, (title, samples) in zip(utility.columns, _MEASURED_ON, strict=True)
+    },
     "forget_loss": Term("Forget loss", "The loss on the samples to be forgotten. It rises as they are."),
     "retained_loss": Term("Retained loss", "The loss on the training samples that stay."),
     "validation_loss": Term("Validation loss", "The loss on samples that no model was trained on."),
@@ -131,11 +140,6 @@ _METHODS = {
     "influence": "an influence-function step",
     "newton": "a Newton step",
     "certified": "certified removal",
-}
-AUDITORS = {
-    "diagonal": "is the paper's, and weighs each answer alone",
-    "covariance": "allows for answers that move together",
-    "guided": "learns where to look from the gradients of models like the owner's",
 }
 _ATTACKS = {
     "impute_logistic": "logistic imputer",

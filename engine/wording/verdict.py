@@ -168,8 +168,8 @@ def _people(verdict: Verdict) -> list[str]:
         ]
     named = abridge(f"{person.sample} (p = {person.p:.3g})" for person in verdict.people)
     return [
-        f"For {len(verdict.people):,} of the {asked:,} forgotten people asked about, the model is more "
-        f"confident than honest ones are: {named}. These p-values allow for the number of people."
+        f"For {len(verdict.people):,} of the {asked:,} forgotten people asked about, the model fits "
+        f"them better than honest ones do: {named}. These p-values allow for the number of people."
     ]
 
 

@@ -16,6 +16,11 @@ class Auditor(ABC):
     """One is made for each endpoint and protocol, and then scores many batches of secrets, in threads."""
 
     name: str
+    about = ""
+    """Completes "It …", on a page."""
+    needs_guide = False
+    among_few = True
+    """Whether `auto` tries it where the secrets are few, and each rival costs power."""
 
     def __init__(
         self, responses: Floats, queries: Queries, folds: list[Fold], effects: Effects | None = None

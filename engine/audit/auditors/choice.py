@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ...arrays import Floats, Ints
-from ...errors import UserError
+from ...errors import UserError, suggest
 from ...levels import LEVEL
 from ...study.audit import AuditSettings
 from .. import blocks, summaries
@@ -26,8 +26,27 @@ from .guided import Guided
 from .of_score import OfScore
 
 AUDITORS: dict[str, type[Auditor]] = {each.name: each for each in (Diagonal, Covariance, Guided)}
+PAPERS = Diagonal.name
+"""It made every estimate in a file that names no auditor."""
 FEW_SECRETS = 100
 """Among fewer, each secret's own luck has a say in which auditor looks best, which inflates discoveries."""
+
+
+def allowed(wanted: str) -> list[type[Auditor]]:
+    """By the setting `audit.auditor`."""
+    if wanted != "auto" and wanted not in AUDITORS:
+        raise UserError(
+            f"audit.auditor: there is no auditor {wanted!r}. {suggest(wanted, ['auto', *AUDITORS])}"
+        )
+    return [each for name, each in AUDITORS.items() if wanted in ("auto", name)]
+
+
+def uses_guide(wanted: str) -> bool:
+    return any(each.needs_guide for each in allowed(wanted))
+
+
+def insists_on_guide(wanted: str) -> bool:
+    return all(each.needs_guide for each in allowed(wanted))
 
 
 def make_auditor(
@@ -41,19 +60,18 @@ def candidates(
     cube: Cube, method: str, queries: Queries, folds: list[blocks.Fold], wanted: str
 ) -> list[Auditor]:
     """The auditors that the setting `wanted` allows. The diagonal one stands in where that cannot serve."""
-    if wanted == Guided.name and cube.guide is None:
+    if insists_on_guide(wanted) and cube.guide is None:
         raise UserError(
-            'audit.auditor is "guided", but this study has no guide: its models give no gradients, its work '
-            'folder has none yet, or its import file has no array `guide`. Set audit.auditor to "auto".'
+            f'audit.auditor is "{wanted}", but this study has no guide: its models give no gradients, its '
+            'work folder has none yet, or its import file has no array `guide`. Set it to "auto".'
         )
-    trusted = wanted == Guided.name or (cube.guide is not None and cube.guide.from_pilots)
+    trusted = insists_on_guide(wanted) or (cube.guide is not None and cube.guide.from_pilots)
     given = cube.at(method, 1), queries, folds, cube.effects(method) if trusted else None
     able = {name: auditor for name in AUDITORS if (auditor := make_auditor(name, *given)).applies()}
     if wanted != "auto":
-        return [able.get(wanted, able[Diagonal.name])]
-    if len(cube.secrets.ids) < FEW_SECRETS:
-        able.pop(Covariance.name, None)  # Each rival costs power there.
-    return list(able.values())
+        return [able.get(wanted, able[PAPERS])]
+    few = len(cube.secrets.ids) < FEW_SECRETS
+    return [auditor for name, auditor in able.items() if AUDITORS[name].among_few or not few]
 
 
 def chosen_q_values(values: Floats, decoys: Floats, among: int) -> Floats:

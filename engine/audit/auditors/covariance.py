@@ -17,6 +17,8 @@ _LEAST_SHRINKAGE = 0.01
 
 class Covariance(Diagonal):
     name = "covariance"
+    about = "allows for answers that move together"
+    among_few = False
 
     def applies(self) -> bool:
         return self.name in compliance_rules(self.queries.shared.shape[1])

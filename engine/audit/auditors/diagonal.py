@@ -16,6 +16,7 @@ from .linear import running_scores
 
 class Diagonal(Auditor):
     name = "diagonal"
+    about = "is the paper's, and weighs each answer alone"
 
     def scores(self, fold: int, secrets: Ints, known: Bools, budgets: Sequence[int]) -> Iterator[Score]:
         shared_fit, shared_test, orders = self._standard[fold]

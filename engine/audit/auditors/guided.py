@@ -32,6 +32,8 @@ class Whitened(NamedTuple):
 
 class Guided(Auditor):
     name = "guided"
+    about = "learns where to look from the gradients of models like the owner's"
+    needs_guide = True
 
     def __init__(
         self, responses: Floats, queries: Queries, folds: list[Fold], effects: Effects | None = None

@@ -23,8 +23,6 @@ from ...study.own_data import keeps_labels, keeps_rows
 from ...study.surrogates import ImportedStudy, SurrogateStudy
 from ...study.task import check_task
 
-_ACCURACIES = ["strength", "forget_accuracy", "retained_accuracy", "validation_accuracy"]
-
 
 def audit_and_store(
     path: Path,
@@ -56,7 +54,11 @@ def audit_and_store(
     if evidence.utilities is not None:
         endpoints = endpoints.merge(evidence.utilities, how="left", on=["method", "eta"])
     endpoints = endpoints.assign(
-        **{column: float("nan") for column in _ACCURACIES if column not in endpoints}
+        **{
+            column: float("nan")
+            for column in ("strength", *cube.task.utility.columns[::-1])
+            if column not in endpoints
+        }
     )
     previews: pd.DataFrame | None = evidence.previews if keeps_labels(study) else None
     if previews is not None and not keeps_rows(study):

@@ -11,13 +11,14 @@ from ...audit.cube import TRAINED, Cube, Endpoint
 from ...audit.evidence import Evidence, ForgetSubset, References
 from ...audit.health import check_cube, check_losses
 from ...audit.intervals import Interval
+from ...data.dataset import written
 from ...data.neighbours import nearest_validation
 from ...data.preparation import StudyData
 from ...data.previews import previews as make_previews
 from ...errors import UserError
 from ...models.learner import Outcome, Strength, unlearning_warnings
 from ...models.unlearning.outcome import MEASURED
-from ...study.own_data import keeps_rows
+from ...study.own_data import keeps_labels, keeps_rows
 from ...study.paths import short_name
 from ...study.training import BLOCK
 from ...study.unlearning import method_timing
@@ -38,9 +39,13 @@ _LOSSES = {"forget_loss": "forget_loss", "retained_loss": "retained_loss", "vali
 def previews(plan: Plan, data: Callable[[], StudyData]) -> pd.DataFrame | None:
     if not keeps_rows(plan.study):
         samples = plan.samples.fit_to_store(plan.study)
-        if samples.labels is None or not len(samples.classes):
+        if samples.labels is None or not (
+            len(samples.classes) or (samples.has_numbers and keeps_labels(plan.study))
+        ):
             return None
-        return pd.DataFrame({"sample": samples.ids, "label": samples.classes[samples.labels]})
+        return pd.DataFrame(
+            {"sample": samples.ids, "label": written(samples.labels, samples.classes.tolist())}
+        )
     source = partial(same_data, data, plan.layout, "for the previews, unless store.previews is false")
     return unpack_previews(
         cached_arrays(plan.layout.previews(), lambda: pack_previews(make_previews(source())))

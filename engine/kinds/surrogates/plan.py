@@ -8,6 +8,7 @@ from zipfile import is_zipfile
 
 import numpy as np
 
+from ...audit.auditors.choice import allowed, uses_guide
 from ...audit.cube import Cube, Endpoint, Secrets
 from ...audit.defence.applying import answered_probes, restricted
 from ...audit.protocols import draw_orders
@@ -123,7 +124,7 @@ class Plan:
         return calibrated and not left and not self.lacks_guide()
 
     def lacks_guide(self) -> bool:
-        return self.study.audit.auditor in ("auto", "guided") and not is_zipfile(self.layout.guide())
+        return uses_guide(self.study.audit.auditor) and not is_zipfile(self.layout.guide())
 
     def paths(self) -> set[Path]:
         """Every file or folder of checkpoints that the study can use."""
@@ -138,6 +139,7 @@ class Plan:
 def plan_study(study: SurrogateStudy, job: Job, data: Callable[[], StudyData]) -> Plan:
     """Writes nothing. The `audit` stage reads neither the data nor the user's code unless it must."""
     check_methods(study.model.kind, study.unlearn.methods)
+    allowed(study.audit.auditor)  # A wrong name must not cost the training.
     manifest, audit_only = read_manifest(job.work), job.stages == ("audit",)
     code = _code_hashes(study, manifest.code if manifest and audit_only else {})
     if manifest and audit_only and not _changes_data(manifest, study):

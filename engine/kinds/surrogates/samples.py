@@ -79,8 +79,14 @@ class Samples:
             notes=without_private(self.notes),
             warnings=without_private(self.warnings),
             classes=self.classes if keeps_labels(study) else np.empty(0, str),
+            labels=_blurred(self.labels) if self.has_numbers and not keeps_labels(study) else self.labels,
             has_cells=False,
         )
+
+    @property
+    def has_numbers(self) -> bool:
+        """For its labels."""
+        return self.labels is not None and self.labels.dtype.kind == "f"
 
     def packed(self) -> Arrays:
         values = vars(self) | {"private": pack_private(self.warnings + self.notes)}
@@ -93,6 +99,12 @@ class Samples:
         }
         values |= unpack_private(values["warnings"], values["notes"], values.pop("private", None))
         return cls(**values)
+
+
+def _blurred(labels: Any) -> Labels:
+    """Only whether each is above the mean, as its side's mean. That is enough for the health check."""
+    upper = labels > labels.mean()
+    return np.where(upper, labels[upper].mean(), labels[~upper].mean())
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,7 @@ class Spread(Auditor):
     """Members' responses stray farther from the mean, or less far."""
 
     name = "spread"
+    about = "looks at how far answers stray"
 
     def scores(self, fold, secrets, known, budgets):
         fit, test = self.folds[fold]
@@ -33,3 +34,8 @@ def test_a_study_uses_a_new_auditor_where_it_is_the_strongest(command, tmp_path,
     rows = pd.read_csv(io.StringIO(command("defences", "spread", "--curves", "--format", "csv").stdout))
     widest = rows[rows["budget"] == 100]
     assert set(widest["advantage_auditor"]) == {"spread"} and (widest["advantage_low"] > 0.2).all()
+    named = ["import", tmp_path / "spread.npz", *LIGHT, "--name=named", "--set"]
+    assert "It looks at how far answers stray." in " ".join(
+        command(*named, "audit.auditor=spread").stdout.split()
+    )
+    assert "Did you mean 'spread'?" in command(*named, "audit.auditor=spred", "--replace", code=2).stderr

@@ -7,6 +7,7 @@ from functools import cache, partial
 
 import psutil
 
+from ....audit.auditors.choice import insists_on_guide
 from ....errors import UserError
 from ....study.paths import portable, short_name
 from ....study.section import Section
@@ -153,7 +154,7 @@ def _guide_bytes(plan: Plan, costs: Costs) -> int:
     samples, wanted = plan.samples, plan.study.audit.auditor
     possible = wanted == "auto" and costs.weights > 0 and samples.secret_kind != "property"
     shared = len(samples.validation) + len(samples.forget) + len(samples.copies)
-    return 2 * len(samples.retained) * shared if possible or wanted == "guided" else 0
+    return 2 * len(samples.retained) * shared if possible or insists_on_guide(wanted) else 0
 
 
 def _estimate_bytes(plan: Plan) -> int:
