@@ -100,8 +100,8 @@ def time_preset(study: SurrogateStudy, device: str, scratch: Path) -> None:
     )
     data = cache(partial(load_data, study))
     evidence = read_evidence(plan_study(study, job, data), data)
-    assert evidence.accuracies is not None
-    honest = evidence.accuracies.query("eta in (0, 1)")
+    assert evidence.utilities is not None
+    honest = evidence.utilities.query("eta in (0, 1)")
     accuracies = zip(honest["method"], honest["validation_accuracy"], strict=True)
     row("validation accuracy", ", ".join(f"{method} {accuracy:.3f}" for method, accuracy in accuracies))
     for warning in evidence.warnings:

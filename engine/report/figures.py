@@ -69,9 +69,9 @@ def write_figures(
             continue
         chart = chart if content else export.nameless(chart)
         data = to_csv(export.chart_data(chart)).encode()
-        for suffix, content in ((form, _FORMS[form](chart)), ("csv", data)):
+        for suffix, written in ((form, _FORMS[form](chart)), ("csv", data)):
             with atomic(folder / f"{stem}.{suffix}") as partial:
-                partial.write_bytes(content)
+                partial.write_bytes(written)
         yield folder / f"{stem}.{form}"
 
 

@@ -26,7 +26,7 @@ def task_named(name: str | None, texts: bool = False) -> Task:
 def stored_task(stored: Mapping[str, Any] | None, earlier: Mapping[str, Any] | str | None = None) -> Task:
     """From `Task.stored`; or, for a file from before there were tasks, from what it called its responses."""
     if stored is None:
-        scale = earlier if isinstance(earlier, Mapping) else {"name": earlier}
+        scale: Mapping[str, Any] = earlier if isinstance(earlier, Mapping) else {"name": earlier}
         return (Text if scale["name"] in Text.scales else Classification)(limit=scale.get("limit"))
     if stored["name"] not in TASKS:
         raise UserError(f"This file has the task {stored['name']!r}, which needs a later release. Upgrade.")

@@ -232,7 +232,7 @@ class NumberReplies:
             )
 
     def _number(self, reply: Any, sample: str) -> float:
-        value = reply.get("prediction", list(reply.values())) if isinstance(reply, dict) else reply
+        value: Any = reply.get("prediction", list(reply.values())) if isinstance(reply, dict) else reply
         while isinstance(value, list) and len(value) == 1:
             value = value[0]
         if type(value) not in (int, float) or not abs(value) < 1e300:

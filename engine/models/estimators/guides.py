@@ -121,7 +121,9 @@ class NewtonStep:
 
 def network_pilot(dataset: Dataset, rows: Ints, seed: int, hidden: tuple[int, ...]) -> Pilot:
     task, targets = dataset.supervised, dataset.supervised.targets(dataset.labels)
-    model = task.estimator("network")(hidden, learning_rate_init=0.01, max_iter=30, random_state=seed % 2**31)
+    model = task.estimator("network")(
+        hidden_layer_sizes=hidden, learning_rate_init=0.01, max_iter=30, random_state=seed % 2**31
+    )
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         model.fit(encoded(dataset, rows), targets[rows])
     layers = list(zip(model.coefs_, model.intercepts_, strict=True))

@@ -2,8 +2,10 @@
 
 import hashlib
 import secrets
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -96,7 +98,7 @@ def _asked(found: Candidates, random: np.random.Generator) -> pd.DataFrame:
 def _records(found: Candidates, cells: pd.DataFrame, order: np.ndarray, samples: list[str]) -> list[Record]:
     references = found.references.round(5).tolist()
     labels = [""] * len(cells) if found.label is None else cells[found.label]
-    columns = (
+    columns: tuple[Iterable[Any], ...] = (
         samples,
         labels,
         cells[list(found.types)].to_numpy().tolist(),
