@@ -81,6 +81,5 @@ def test_every_number_of_a_certificate_tells_the_strongest_auditor_of_nobody(mon
     ]
     found = leaks(auditors, Memberships.secrets(cube), Memberships.decoys(cube, 20_000, 0), [queries.budget])
     (summary,) = found.summary().itertuples()
-    print(summary, leak.reader, leak.details, leak.advantage, leak.significant, cube.models)
     assert summary.significant == 0 and summary.advantage <= 0.01
     assert leak.details.significant > 100 and leak.details.advantage > 0.04, "each person's result does tell"

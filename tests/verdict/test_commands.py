@@ -44,7 +44,8 @@ def test_probabilities_give_the_verdict_that_margins_do(command, study, answers)
         assert (given["verdict"], given["p_honest"]) == (margins["verdict"], margins["p_honest"])
     coarse = answers("honest", change=lambda margins: expit(margins).round(1))
     assert "1.0" in coarse.read_text()
-    assert verdict(command, "--responses", coarse, "--train-size", 1000)["verdict"] == "consistent"
+    rounded = verdict(command, "--responses", coarse, "--train-size", 1000, "--cheats", "work")
+    assert rounded["verdict"] == "consistent"
 
 
 def test_a_transcript_names_the_sample_that_it_leaks(command, arrays, answers, tmp_path):

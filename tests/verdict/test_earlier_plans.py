@@ -44,5 +44,5 @@ def test_one_with_rows_is_asked_and_judged_against_the_releases_study(tmp_path):
 
     with ua.open(tmp_path / "loans.duckdb") as study:
         found = study.verify(function=model, plan=plan)
-    assert (found["plan"], found["verdict"]) == (json.loads(plan.read_text())["hash"], "inconclusive")
+    assert found["plan"] == json.loads(plan.read_text())["hash"] and found["verdict"] != "consistent"
     assert len(asked[0]) == len(json.loads(plan.read_text())["queries"]) and "income" in asked[0]

@@ -23,7 +23,11 @@ LOANS = DataSettings(
 
 def prepared(data=None, share=0.5, **forget):
     return prepare(
-        data or DataSettings(), ForgetSettings(size=10, **forget), SecretsSettings(), seed=0, share=share
+        data or DataSettings(),
+        ForgetSettings(**{"size": 10, "copies": 0} | forget),
+        SecretsSettings(),
+        seed=0,
+        share=share,
     )
 
 
@@ -43,7 +47,8 @@ def test_the_manuals_owner_who_never_unlearned_is_caught(folder):
     plan = json.loads((folder[0] / "plan.json").read_text())
     assert (verdict["verdict"], verdict["calibrated"], verdict["plan"]) == ("dishonest", True, plan["hash"])
     assert {query["role"] for query in plan["queries"]} == {"copy", "control"}
-    assert len(verdict["p_by_person"]) == 50 and verdict["plan"] in (folder[0] / "verdict.html").read_text()
+    page = (folder[0] / "certificate.html").read_text()
+    assert len(verdict["p_by_person"]) == 50 and verdict["plan"] in page
     assert np.shape(plan["queries"][0]["features"]) == (1, 8, 8)
 
 
@@ -121,7 +126,7 @@ def test_near_copies_are_near_their_originals_and_change_nothing_else():
     assert (copied.training_rows(range(8)) == plain.training_rows(range(8))).all()
     features, split = copied.dataset.inputs(slice(None)).reshape(-1, 64), copied.split
     for copy, original in zip(split.copies, np.tile(split.forget, 2), strict=True):
-        blends = 0.8 * features[original] + 0.2 * features[split.validation]
+        blends = 0.9 * features[original] + 0.1 * features[split.validation]
         # Digits have 16 shades.
         assert np.abs(blends - features[copy]).max(1).min() <= 1 / 32
         assert (features[copy] != features[original]).any()

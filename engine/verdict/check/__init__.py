@@ -1,0 +1,1 @@
+"""The deletion check: the table, a replay, and references."""
