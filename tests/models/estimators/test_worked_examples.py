@@ -39,6 +39,6 @@ def test_the_owners_guide_leads_to_a_leakage_list_and_a_verdict(command, tmp_pat
     verdict = json.loads(printed["verify"])
     assert not verdict["unlike_surrogates"]
     assert verdict["surrogates"] == 24 and verdict["p_honest"] > verdict["p_dishonest"]
-    page = (tmp_path / "verdict.html").read_text(encoding="utf-8")
+    page = (tmp_path / "certificate.html").read_text(encoding="utf-8")
     assert verdict["verdict"] in page.lower()
-    assert all(each in page for each in deleted) and not any(each in page for each in trained - deleted)
+    assert not any(each in page for each in trained)
