@@ -47,7 +47,8 @@ def test_it_resumes_and_grows_without_redoing_anything(command, work, results):
     progress = command("run", "first", *sets(train__models=24), "--device", "cpu").stderr
     after = checkpoints(work)
     assert before.items() < after.items()
-    assert {path.parent for path in after} == {path.parent for path in before}
+    added = {path.parent for path in after} - {path.parent for path in before}
+    assert [folder.name.partition("-")[0] for folder in added] == ["skipping"]
     assert "Calibrating" not in progress
     assert record(results / "first.duckdb").facts.models == 24
 
@@ -103,7 +104,8 @@ def test_the_releases_study_files_resume_whole_under_other_defaults(command, res
     before = checkpoints(results / f"{name}.work")
     command("run", RELEASED / f"{name}.toml", "--device", "cpu")
     assert before
-    assert checkpoints(results / f"{name}.work") == before
+    after = checkpoints(results / f"{name}.work")
+    assert {path: each for path, each in after.items() if "skipping" not in path.parent.name} == before
     assert record(results / f"{name}.duckdb").settings.given["unlearn"]["batch_size"] == 128
 
 
