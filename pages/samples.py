@@ -6,7 +6,7 @@ from engine.charts.samples import halves_chart, histogram_chart
 from engine.errors import UserError
 from engine.levels import LEVEL
 from engine.reading.replication import top_band
-from engine.reading.samples import Band, q_column
+from engine.reading.samples import Band, q_column, steadiest
 from engine.reading.selection import Selection, labels, rankable, selected
 from engine.reading.view import View
 from engine.store.reader import Results
@@ -44,8 +44,9 @@ def show(study: Results) -> None:
 
 
 def _filters(study: Results, view: View, metrics: list[str]) -> Selection:
+    default = steadiest(study) if steadiest(study) in metrics else None
     with row():
-        by = choice("by", "Rank by", metrics, shown=lambda name: term(name).title, form="list")
+        by = choice("by", "Rank by", metrics, default, shown=lambda name: term(name).title, form="list")
         band = _percentiles()
         known = once(labels, study, view)
         chosen = several("label", "Labels", known, width=170) if known else []
@@ -69,8 +70,8 @@ def _evidence(study: Results, view: View, selection: Selection) -> None:
         with left:
             chart("histogram", histogram_chart, study, view, selection)
         with right:
-            chart("replication", halves_chart, study, view, selection.metric, band)
-    title, meaning = term(selection.metric)
+            chart("replication", halves_chart, study, view, selection.metric(study), band)
+    title, meaning = term(selection.metric(study))
     meanings = {f"{title}.": meaning} if meaning else {}
     if study.kind.estimated and selection.by != "predicted":
         meanings["Decoys"] = DECOYS
@@ -82,12 +83,12 @@ def _evidence(study: Results, view: View, selection: Selection) -> None:
 
 
 def _columns(study: Results, selection: Selection) -> list[str]:
-    first = ["image", "sample", "text", "label", "percentile", selection.metric]
+    first = ["image", "sample", "text", "label", "percentile", selection.metric(study)]
     if study.kind.exact:
         return list(dict.fromkeys([*first, "advantage", "bound", "gamma", "exposure"]))
     own = q_column(study, selection.by)
     limits = ["advantage", "advantage_low", "advantage_high", "q_value"]
-    rest = [*limits, "decoys"] if selection.metric == "advantage" else ["decoys", own, *limits]
+    rest = [*limits, "decoys"] if selection.metric(study) == "advantage" else ["decoys", own, *limits]
     return list(dict.fromkeys(filter(None, [*first, *rest, "advantage_diagonal"])))
 
 

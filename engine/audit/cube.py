@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -10,10 +11,11 @@ from ..arrays import Bools, Floats, Ints, Strings
 from ..seeds import generator
 from ..tasks.base import Task
 from ..tasks.known import DEFAULT
-from .guide import Effects, Guide
+from .guide import Effects, Guide, Prediction
 
 ROLES = ("validation", "forget", "copy", "retained")
 SecretKind = Literal["sample", "group", "property"]
+_ROWS = 4_096
 GROUP_OF = "group of "
 
 
@@ -113,6 +115,36 @@ class Cube:
             return np.asarray(found * gains.take(probes, mode="clip"))
 
         return effects
+
+    def predicted(self, method: str) -> Prediction | None:
+        """Only for models that a study drew.
+
+        An import's responses may have been cleared of a drift that its bits still hold, and a prediction from
+        those would bring it back.
+        """
+        if self.guide is None or not self.guide.from_pilots or self.block == self.models:
+            return None
+        gains = self.guide.gains.get(method)
+        return (
+            self._predicted if gains is None else self._predicted.mapped(lambda x: x[:, : len(gains)] * gains)
+        )
+
+    @cached_property
+    def _predicted(self) -> Prediction:
+        guide, count = self.guide, len(self.secrets.ids)
+        assert guide is not None
+        shares = self.member.mean(0, dtype=np.float32)
+        # A last row, of ones, gives the total.
+        found = np.zeros((self.models + 1, len(self.probes.ids)), np.float32)
+        shared = np.zeros((self.models + 1, guide.shared.shape[1]), np.float32)
+        for rows in np.array_split(np.arange(count), count // _ROWS + 1):
+            bits = np.pad(self.member[:, rows] - shares[rows], ((0, 1), (0, 0)), constant_values=1)
+            shared += bits * guide.scale[rows] @ guide.shared[rows].astype(np.float32)
+            asked = self.secrets.probe[rows] >= 0
+            found[:, self.secrets.probe[rows][asked]] = (bits * np.nan_to_num(guide.own[rows]))[:, asked]
+        found[:, self.probes.roles != "retained"] = shared
+        correlation = (self.member.sum(1).var() / (shares @ (1 - shares)) - 1) / max(count - 1, 1)
+        return Prediction(found[:-1], found[-1:], float(correlation))
 
     def mapped(self, change: Callable[[Floats], Floats]) -> "Cube":
         """The cube with `change` applied to each endpoint's responses."""

@@ -64,7 +64,7 @@ class Estimator:
 
     def __init__(self, cube: Cube, plan: Plan, models: Ints, budgets: Sequence[int]) -> None:
         honest, self._budgets, self._unlearned = cube.at(plan.method, 1), budgets, bool(cube.etas)
-        self._auditor = auditor_of(cube, plan, models)
+        self.auditor = auditor_of(cube, plan, models)
         self._honest = Responses(honest, plan.queries, models)
         self._halves = [
             Responses(honest, plan.queries, half, models) for half in blocks.halves(models, cube.block)
@@ -77,7 +77,7 @@ class Estimator:
         """Those that are the same at every η."""
         halves = [half.moments(batch) for half in self._halves]
         return {
-            "advantage": advantage(self._auditor, batch, self._budgets),
+            "advantage": advantage(self.auditor, batch, self._budgets),
             "signal": signal(halves, self._honest.orders, self._budgets),
         }
 

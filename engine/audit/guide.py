@@ -1,7 +1,7 @@
 """The guide: how far each secret should move each response, as told by pilot models' gradients."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -37,3 +37,25 @@ class Guide:
             scale[rows] = np.abs(part).max(1, initial=0)
             shared[rows] = part / np.where(scale[rows] > 0, scale[rows], 1)[:, None]
         return cls(shared, scale, own.astype(np.float32), np.empty(0, str) if unvaried is None else unvaried)
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """How far the secrets' bits move each response from its mean, if the guide is right."""
+
+    responses: Floats
+    """M × P."""
+    total: Floats
+    """1 × P: the sum of all the secrets' effects."""
+    correlation: float
+    """Between two secrets' bits. Training sets have one size, so whoever is in keeps another out."""
+
+    def mapped(self, linear: Callable[[Floats], Floats]) -> "Prediction":
+        return replace(self, responses=linear(self.responses), total=linear(self.total))
+
+    def at(self, probes: Ints) -> "Prediction":
+        return self.mapped(lambda each: each[:, probes])
+
+    def following(self, effects: Floats) -> Floats:
+        """How far the responses go with the bit of a secret that has these effects, C × P."""
+        return np.float32(1 - self.correlation) * effects + np.float32(self.correlation) * self.total

@@ -17,6 +17,7 @@ from .cube import Cube
 from .curves import interval_of_one
 from .estimates import Estimates, Estimator
 from .protocols import Choice, Plan, exposure_plan
+from .residuals import residual_test
 from .significance import ratio_q_values
 
 METRICS = (
@@ -30,23 +31,27 @@ METRICS = (
     "advantage_in_sample",
 )
 """The estimates that secrets can be ranked by. Each has its decoys and its two halves."""
+GUIDED_METRICS = ("advantage_steady", "evidence")
+"""Those that a study with a guide has as well. Its q-values are then those of `evidence`."""
 PERCENTILES = np.linspace(0, 100, 201)
 _LEAST_PREDICTED = 0.001
 """The mean of `predicted` where none is measured, so that it still ranks."""
 
 
 def leakage(
-    cube: Cube, plan: Plan, decoys: Memberships, exposed: list[Floats] | None = None
+    cube: Cube, plan: Plan, decoys: Memberships, exposed: list[Floats] | None = None, signs: bool = False
 ) -> dict[str, pd.DataFrame]:
     """Score every secret and decoy at the plan's whole budget, averaged over its query sets.
 
     `sample_leakage` has a row a secret and η. `sample_halves` has the same rows, with each metric
     estimated on each half of the models alone (`…_a`, `…_b`). `decoy_leakage` has the decoys' percentiles.
     `unvaried_leakage`, if there are such samples, has `predicted` for the retained ones that are no secret.
-    `exposed` is the method's `exposures`, where they are known already.
+    `exposed` is the method's `exposures`, where they are known already. With `signs`, q-values test the
+    advantage itself even where there is a guide.
     """
+    metrics = METRICS if signs or cube.guide is None else METRICS + GUIDED_METRICS
     real, null, *parts = (
-        _scores(cube, plan, *group) | {("exposure", eta): exposure for eta in plan.etas}
+        _scores(cube, plan, *group, metrics) | {("exposure", eta): exposure for eta in plan.etas}
         for group, exposure in zip(
             _groups(cube, decoys), exposed or exposures(cube, plan, decoys), strict=True
         )
@@ -64,12 +69,12 @@ def leakage(
         key = {"method": plan.method, "eta": eta, "protocol": plan.protocol, "budget": plan.queries.budget}
         halved = {
             f"{name}_{half}": part[name, eta]
-            for name in METRICS
+            for name in metrics
             for half, part in zip("ab", parts, strict=True)
         }
-        floors = {name: summaries.percentile(null[name, eta], PERCENTILES) for name in METRICS}
+        floors = {name: summaries.percentile(null[name, eta], PERCENTILES) for name in metrics}
         found = {
-            "sample_leakage": {"sample": ids} | _columns(plan, real, null, eta) | more,
+            "sample_leakage": {"sample": ids} | _columns(plan, real, null, eta, metrics) | more,
             "sample_halves": {"sample": ids} | halved,
             "decoy_leakage": {"percentile": PERCENTILES} | floors,
         }
@@ -102,16 +107,19 @@ def _groups(cube: Cube, decoys: Memberships) -> list[tuple[Memberships, Ints]]:
     ]
 
 
-def _columns(plan: Plan, real: Estimates, null: Estimates, eta: float) -> dict[str, Floats]:
+def _columns(
+    plan: Plan, real: Estimates, null: Estimates, eta: float, metrics: tuple[str, ...]
+) -> dict[str, Floats]:
+    tested = "evidence" if "evidence" in metrics else "advantage"
     value, gamma = real["advantage", eta], real["gamma", eta]
     interval = interval_of_one(value, summaries.spread(null["advantage", eta]).astype(np.float32))
 
     def floor(name: str) -> Floats:
         return np.full(len(value), summaries.mean(null[name, eta]), np.float32)
 
-    return {name: real[name, eta] for name in METRICS} | {
+    return {name: real[name, eta] for name in metrics} | {
         **interval,
-        "q_value": chosen_q_values(value, null["advantage", eta], plan.auditor.among),
+        "q_value": chosen_q_values(real[tested, eta], null[tested, eta], plan.auditor.among),
         "noise_floor": floor("advantage_in_sample"),
         "gamma_floor": floor("gamma"),
         "gamma_q_value": ratio_q_values(gamma, null["gamma", eta]),
@@ -121,7 +129,9 @@ def _columns(plan: Plan, real: Estimates, null: Estimates, eta: float) -> dict[s
     }
 
 
-def _scores(cube: Cube, plan: Plan, columns: Memberships, models: Ints) -> Estimates:
+def _scores(
+    cube: Cube, plan: Plan, columns: Memberships, models: Ints, metrics: tuple[str, ...]
+) -> Estimates:
     estimate = Estimator(cube, plan, models, [plan.queries.budget])
 
     def audited(batch: Memberships) -> Estimates:
@@ -132,7 +142,20 @@ def _scores(cube: Cube, plan: Plan, columns: Memberships, models: Ints) -> Estim
             for name, values in (honest | papers).items()
         }
 
-    return in_batches(audited, columns)
+    found = in_batches(audited, columns)
+    if "evidence" not in metrics:
+        return found
+    advantage, auditor = found["advantage", plan.etas[0]], estimate.auditor
+    steady, evidence = advantage, advantage * np.float32(len(models) ** 0.5)
+    if auditor.explains:
+        given = Memberships.secrets(cube), cube.predicted(plan.method), columns, [plan.queries.budget]
+        tested = residual_test(auditor, *given, pooled=True)
+        evidence, steady = (np.where(np.isnan(advantage), np.nan, each[0, 0]) for each in tested)
+    return found | {
+        (name, eta): each
+        for name, each in zip(GUIDED_METRICS, (steady, evidence), strict=True)
+        for eta in plan.etas
+    }
 
 
 def _diagonal(cube: Cube, plan: Plan) -> Floats:

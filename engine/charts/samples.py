@@ -16,7 +16,7 @@ from .parts import NOISE, diagonal, either, field, floor_line, key, quantity, to
 
 def histogram_chart(results: Results, view: View, selection: Selection | None = None) -> theme.Chart:
     selection = selection or Selection()
-    return metric_histogram(histogram(results, view, selection), selection.metric)
+    return metric_histogram(histogram(results, view, selection), selection.metric(results))
 
 
 def halves_chart(results: Results, view: View, metric: str, band: Band) -> theme.Chart:

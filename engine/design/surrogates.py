@@ -91,7 +91,8 @@ def _compare(
     def row(protocol: str, orders: Ints, point: pd.Series, as_accurate: bool) -> dict[str, object]:
         queries = Queries.for_all(cube, orders[:, : point["budget"]])
         auditors = choice.candidates(cube, method, queries, folds, settings.audit.auditor)
-        leak = choice.leaks(auditors, Memberships.secrets(cube), decoys, [queries.budget]).summary()
+        columns = Memberships.secrets(cube), decoys
+        leak = choice.leaks(auditors, *columns, [queries.budget], cube.predicted(method)).summary()
         return {"protocol": protocol, **point, **leak.iloc[0], "as_accurate": as_accurate}
 
     own = lowest_errors(honest, dishonest, Queries.for_all(cube, chosen[None]), folds).iloc[-1]

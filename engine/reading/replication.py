@@ -7,7 +7,7 @@ import pandas as pd
 
 from ..audit.compliance import Z95
 from ..store.reader import Results
-from .samples import RANKED_AS, Band, per_view
+from .samples import Band, per_view, ranked_as
 from .view import View
 
 
@@ -43,7 +43,7 @@ def top_band(results: Results) -> Band:
 
 def replication(results: Results, view: View, by: str, band: Band) -> Replication | None:
     """None for exact values, which have no halves, and where the band selects nothing or everything."""
-    metric = RANKED_AS.get(by, by)
+    metric = ranked_as(results, by)
     if band.everything or f"{metric}_a" not in results.columns.get("sample_halves", ()):
         return None
     halves = (
@@ -68,7 +68,7 @@ def replication(results: Results, view: View, by: str, band: Band) -> Replicatio
 
 def decoy_percentiles(results: Results, view: View, by: str) -> pd.DataFrame | None:
     """`percentile` and `value` of a metric among the decoys; None where values are exact or all NULL."""
-    metric = RANKED_AS.get(by, by)
+    metric = ranked_as(results, by)
     if metric not in results.columns.get("decoy_leakage", ()):
         return None
     rows = per_view(results, view, "decoy_leakage")[["percentile", metric]].dropna()

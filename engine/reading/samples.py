@@ -20,7 +20,13 @@ RANKED_AS = {
     "exposure_q_value": "exposure",
 }
 """Columns that rank the secrets as another metric does, and so share its decoys and halves."""
-Q_VALUES = {"advantage": "q_value", "gamma": "gamma_q_value", "exposure": "exposure_q_value"}
+Q_VALUES = {
+    "advantage": "q_value",
+    "advantage_steady": "q_value",
+    "evidence": "q_value",
+    "gamma": "gamma_q_value",
+    "exposure": "exposure_q_value",
+}
 _NO_METRIC = {
     *AXES, "sample", "label", "auditor", "exposure_auditor", "noise_floor", "gamma_floor", "certificate",
     "certificate_tight",
@@ -71,6 +77,18 @@ def metrics(results: Results) -> list[str]:
     return _ordered([name for name in results.columns.get("sample_leakage", ()) if name not in _NO_METRIC])
 
 
+def ranked_as(results: Results, by: str) -> str:
+    """The metric whose order, decoys and halves a column has."""
+    columns = results.columns.get("sample_leakage", ())
+    metric = "evidence" if by == "q_value" and "evidence" in columns else RANKED_AS.get(by, by)
+    return metric if metric in columns else by
+
+
+def steadiest(results: Results) -> str:
+    """The estimate of the advantage whose ranking comes out most alike on other models."""
+    return "advantage_steady" if "advantage_steady" in metrics(results) else "advantage"
+
+
 def q_column(results: Results, by: str) -> str | None:
     """The column that tests this metric. No metric is judged by another's test."""
     name = Q_VALUES.get(RANKED_AS.get(by, by))
@@ -106,7 +124,7 @@ def samples(
     rows = per_view(results, view, "sample_leakage")
     if by == "predicted":
         rows = pd.concat([rows, per_view(results, view, "unvaried_leakage")], ignore_index=True)
-    values = rows[RANKED_AS.get(by, by) if RANKED_AS.get(by) in rows else by].to_numpy(np.float64)
+    values = rows[ranked_as(results, by)].to_numpy(np.float64)
     known = np.sort(values[np.isfinite(values)])
     order = np.argsort(-values, kind="stable")
     if band is not None and not band.everything:

@@ -9,7 +9,7 @@ import pandas as pd
 from ..levels import LEVEL
 from ..store.reader import Results
 from .replication import decoy_percentiles
-from .samples import RANKED_AS, Band, metrics, per_view, q_column, samples
+from .samples import RANKED_AS, Band, metrics, per_view, q_column, ranked_as, samples
 from .view import View
 
 _BINS = 40
@@ -24,9 +24,8 @@ class Selection:
     labels: tuple[str, ...] = ()
     significant: bool = False
 
-    @property
-    def metric(self) -> str:
-        return RANKED_AS.get(self.by, self.by)
+    def metric(self, results: Results) -> str:
+        return ranked_as(results, self.by)
 
 
 @lru_cache(maxsize=4)
@@ -62,7 +61,7 @@ def selected(results: Results, view: View, selection: Selection) -> pd.DataFrame
     rows = ranked(results, view, selection.by)
     keep = np.ones(len(rows), bool)
     if not selection.band.everything:
-        keep &= selection.band.holds(rows[selection.metric].to_numpy(float))
+        keep &= selection.band.holds(rows[selection.metric(results)].to_numpy(float))
     if selection.labels:
         keep &= rows["label"].isin(selection.labels).to_numpy()
     if selection.significant and (tested := q_column(results, selection.by)):
@@ -72,12 +71,12 @@ def selected(results: Results, view: View, selection: Selection) -> pd.DataFrame
 
 def histogram(results: Results, view: View, selection: Selection) -> pd.DataFrame:
     """A row a bin: how many `secrets` it holds, how many are `selected`, and how many `decoys` it would."""
-    values = ranked(results, view, selection.by)[selection.metric].to_numpy(float)
+    values = ranked(results, view, selection.by)[selection.metric(results)].to_numpy(float)
     values = values[np.isfinite(values)]
     decoys = decoy_percentiles(results, view, selection.by)
     edges = np.histogram_bin_edges(values if decoys is None else np.append(values, decoys["value"]), _BINS)
     unfiltered = selection == Selection(selection.by)
-    chosen = values if unfiltered else selected(results, view, selection)[selection.metric].dropna()
+    chosen = values if unfiltered else selected(results, view, selection)[selection.metric(results)].dropna()
     bins = pd.DataFrame(
         {
             "low": edges[:-1],

@@ -76,9 +76,11 @@ def leakage(results: Results, view: View, table: str) -> pd.DataFrame:
 def _per_secret(results: Results, view: View) -> dict[str, pd.DataFrame]:
     cube, (plan,) = stored_audit(results, view)
     decoys = Memberships.decoys(cube, results.record.settings.audit.decoys, results.record.settings.seed)
+    # A file from before the stronger test keeps its own at every budget.
+    signs = "evidence" not in results.columns["sample_leakage"]
     return {
         name: rows.astype({"sample": str} if "sample" in rows else {})
-        for name, rows in leakage_tables(cube, plan, decoys).items()
+        for name, rows in leakage_tables(cube, plan, decoys, signs=signs).items()
     }
 
 

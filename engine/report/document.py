@@ -7,6 +7,7 @@ from ..charts.catalog import CHARTS, SHOWS_ROWS, Subject, chart_names
 from ..charts.export import NoRenderer, nameless, to_svg
 from ..data.messages import without_private
 from ..reading.replication import top_band
+from ..reading.samples import steadiest
 from ..reading.view import View, completed
 from ..store.reader import Results
 from ..wording.chart_guides import OF_THE_AUDIT, OF_THE_PAPER
@@ -65,7 +66,7 @@ def write_report(
         papers_pictures=papers_pictures,
         no_pictures=no_pictures,
         exposed=tables.most_exposed(results, chosen, top) if chosen and listed else None,
-        replication=on_other_models(results, chosen, "advantage", band) if chosen and listed else None,
+        replication=on_other_models(results, chosen, steadiest(results), band) if chosen and listed else None,
         share=100 - band.low,
         content=content,
         warnings=results.record.warnings if content else without_private(results.record.warnings),

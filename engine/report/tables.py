@@ -13,6 +13,7 @@ from ..data.messages import NOT_STORED, without_private_settings
 from ..levels import LEVEL
 from ..reading.attribute import focus
 from ..reading.content import load_previews
+from ..reading.samples import steadiest
 from ..reading.selection import labels, ranked
 from ..reading.tradeoff import pareto
 from ..reading.view import View, choices
@@ -29,7 +30,10 @@ _AUDITS = (
     "method", "eta", "protocol", "budget", "error", "advantage", "advantage_low", "advantage_high",
     "auditor",
 )  # fmt: skip
-_SECRETS = ("sample", "label", "advantage", "advantage_low", "advantage_high", "q_value", "decoys", "bound")
+_SECRETS = (
+    "sample", "label", "advantage", "advantage_low", "advantage_high", "q_value", "advantage_steady",
+    "decoys", "bound",
+)  # fmt: skip
 _ATTACKS = ("attack", "ppv", "ppv_sd", "base_rate", "advantage", "advantage_low", "advantage_high")
 _MOST_CELLS = 40
 
@@ -67,7 +71,7 @@ def data_address(kind: str, content: bytes) -> str:
 
 
 def most_exposed(results: Results, view: View, count: int) -> Table:
-    rows = ranked(results, view, "advantage").dropna(subset="advantage").head(count)
+    rows = ranked(results, view, steadiest(results)).dropna(subset="advantage").head(count)
     named = results.kind.exact or (rows["q_value"] < LEVEL).any()
     title = "The most exposed" if named else "The highest scores, all of which chance can explain"
     labelled = labels(results, view)

@@ -10,7 +10,7 @@ from ..levels import LEVEL
 from ..reading.alignment import alignment
 from ..reading.predictions import agreement
 from ..reading.replication import decoy_percentiles, replication
-from ..reading.samples import RANKED_AS, Band, per_view, q_column
+from ..reading.samples import Band, per_view, q_column, ranked_as
 from ..reading.selection import Selection, quantiles, ranked, selected
 from ..reading.tradeoff import Lens, fronts, measured
 from ..reading.view import View
@@ -50,11 +50,14 @@ def tradeoff_headline(results: Results, view: View, lens: Lens) -> str:
 
 def selection_headline(results: Results, view: View, selection: Selection) -> str:
     everyone, rows = ranked(results, view, selection.by), selected(results, view, selection)
-    whole, values = counted(len(everyone), results.record.facts.secret_kind), rows[selection.metric].dropna()
+    whole, values = (
+        counted(len(everyone), results.record.facts.secret_kind),
+        rows[selection.metric(results)].dropna(),
+    )
     if values.empty:
         return f"None of the {whole} passes these filters."
     which = f"Over {whole}" if len(rows) == len(everyone) else f"Over the selected {len(rows):,} of {whole}"
-    start = f"{which}, {_name(selection.metric)} {_span(values)}."
+    start = f"{which}, {_name(selection.metric(results))} {_span(values)}."
     if results.kind.exact:
         return f"{start} These values are exact."
     if (tested := q_column(results, selection.by)) is None:
@@ -75,6 +78,12 @@ def sample_headline(results: Results, row: pd.Series) -> str:
     if "q_value" not in row:
         return f"{name} gives an auditor who knows every other sample {value}, exactly. {right}"
     value = f"{value} (95% interval {interval(row, 'advantage')})"
+    if row["q_value"] < LEVEL and row["advantage_low"] <= 0 < row.get("advantage_steady", 0):
+        return (
+            f"{name} leaks: once the other samples' effects are taken out, the audit's answers follow it "
+            f"more than chance explains, for a steady advantage of {figure(row['advantage_steady'])}. "
+            f"Counting right guesses is rougher, and gives {value}."
+        )
     if row["q_value"] < LEVEL:
         return f"{name} leaks: the audit's answers give {value}, more than chance explains. {right}"
     if row.get("exposure_q_value", 1) < LEVEL:
@@ -223,7 +232,7 @@ def against_decoys(results: Results, view: View, by: str, band: Band) -> str | N
     decoys = decoy_percentiles(results, view, by)
     if decoys is None or band.low == 0:
         return None
-    metric = RANKED_AS.get(by, by)
+    metric = ranked_as(results, by)
     values = per_view(results, view, "sample_leakage")[metric].dropna()
     if values.empty:
         return None

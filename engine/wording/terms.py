@@ -46,6 +46,14 @@ _TERMS = {
     "advantage_p99": Term("99th percentile", "The advantage that the most exposed 1% reach or pass."),
     "advantage_low": Term("95% low", "The lower end of the advantage's 95% interval."),
     "advantage_high": Term("95% high", "The upper end of the advantage's 95% interval."),
+    "advantage_steady": Term(
+        "Steady advantage",
+        "The advantage, estimated after taking out what the other samples do to the answers. It is less "
+        "noisy, so its ranking is more alike from run to run.",
+    ),
+    "evidence": Term(
+        "Evidence", "How clearly the answers follow a sample's membership. Noise alone gives about ±1."
+    ),
     "advantage_diagonal": Term("Paper's auditor", "The advantage of the paper's own, diagonal auditor."),
     "auditor": Term("Auditor", "The way of guessing membership from the answers that was scored."),
     "predicted": Term(

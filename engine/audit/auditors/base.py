@@ -2,14 +2,25 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from ...arrays import Bools, Floats, Ints
 from ..blocks import Fold
-from ..guide import Effects
+from ..guide import Effects, Prediction
 from ..queries import Queries
 
 Score = Floats | tuple[Floats, Floats | float]
 """Positive for "member". A pair stands for its difference, and saves a pass over the array."""
+
+
+class Explained(NamedTuple):
+    """Scores, C secrets × test models, and what the guide makes of them. The arrays are the caller's."""
+
+    score: Floats
+    predicted: Floats
+    """The score of the responses that the guide predicts from all the secrets' bits."""
+    own: Floats
+    """C: how far that goes with each secret's own bit."""
 
 
 class Auditor(ABC):
@@ -21,6 +32,8 @@ class Auditor(ABC):
     needs_guide = False
     among_few = True
     """Whether `auto` tries it where the secrets are few, and each rival costs power."""
+    explains = False
+    """Whether it has `explained`, and so gets the stronger test of `residuals.py`."""
 
     def __init__(
         self, responses: Floats, queries: Queries, folds: list[Fold], effects: Effects | None = None
@@ -38,3 +51,9 @@ class Auditor(ABC):
         `known` is the membership of the fold's other models, × C; for a
         decoy, `secrets` names the secret that it was made from. An array may be reused for the next.
         """
+
+    def explained(
+        self, fold: int, secrets: Ints, budgets: Sequence[int], predicted: Prediction | None
+    ) -> Iterator[Explained]:
+        """`scores` that are linear in the responses and read no membership bit, beside the guide's."""
+        raise NotImplementedError

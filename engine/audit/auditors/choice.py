@@ -14,10 +14,11 @@ from .. import blocks, summaries
 from ..advantage import advantages, mean_advantages
 from ..batches import Memberships
 from ..cube import Cube
-from ..guide import Effects
+from ..guide import Effects, Prediction
 from ..intervals import mean_over_secrets
 from ..protocols import EXPOSURE, Choice, Plan, exposure_plan
 from ..queries import Queries
+from ..residuals import residual_test
 from ..significance import q_values
 from .base import Auditor
 from .covariance import Covariance
@@ -126,11 +127,12 @@ class Leaks:
     among: int
     secrets: Floats
     decoys: Floats
+    evidence: list[tuple[Floats, Floats]]
+    """For each budget, what is tested: R × C for the secrets, and for the decoys."""
 
     def q_values(self) -> Floats:
-        pairs = zip(self.secrets, self.decoys, strict=True)
         return np.array(
-            [[chosen_q_values(*one, self.among) for one in zip(*pair, strict=True)] for pair in pairs]
+            [[chosen_q_values(*one, self.among) for one in zip(*pair, strict=True)] for pair in self.evidence]
         )
 
     def summary(self) -> pd.DataFrame:
@@ -148,16 +150,30 @@ class Leaks:
 
 
 def leaks(
-    auditors: Sequence[Auditor], secrets: Memberships, decoys: Memberships, budgets: Sequence[int]
+    auditors: Sequence[Auditor],
+    secrets: Memberships,
+    decoys: Memberships,
+    budgets: Sequence[int],
+    predicted: Prediction | None = None,
 ) -> Leaks:
+    """`predicted` is `Cube.predicted`."""
     real = np.stack([advantages(auditor, secrets, budgets) for auditor in auditors])
     best = np.nan_to_num(summaries.mean(summaries.mean(real)), nan=-1).argmax(0)
     null = {index: advantages(auditors[index], decoys, budgets) for index in set(best)}
+
+    def evidence(index: int, columns: Memberships, counted: Floats) -> Floats:
+        if not auditors[index].explains:
+            return counted
+        found = residual_test(auditors[index], secrets, predicted, columns, budgets).evidence
+        return np.where(np.isnan(counted), np.nan, found)
+
+    tested = {at: (evidence(at, secrets, real[at]), evidence(at, decoys, null[at])) for at in set(best)}
     return Leaks(
         [auditors[index].name for index in best],
         len(auditors),
         real[best, np.arange(len(budgets))],
         np.stack([null[index][row] for row, index in enumerate(best)]),
+        [(tested[index][0][row], tested[index][1][row]) for row, index in enumerate(best)],
     )
 
 
@@ -173,6 +189,5 @@ def transcript_leak(
     queries = replace(Queries.for_all(cube, np.sort(probes)[None]), score=score)
     folds = blocks.folds(np.arange(cube.models), cube.block)
     auditors = candidates(cube, method, queries, folds, settings.auditor)
-    return leaks(
-        auditors, Memberships.secrets(cube), Memberships.decoys(cube, settings.decoys, seed), [len(probes)]
-    )
+    columns = Memberships.secrets(cube), Memberships.decoys(cube, settings.decoys, seed)
+    return leaks(auditors, *columns, [len(probes)], cube.predicted(method))

@@ -11,9 +11,9 @@ import numpy as np
 
 from ...arrays import Bools, Floats, Ints
 from ..blocks import Fold
-from ..guide import Effects
+from ..guide import Effects, Prediction
 from ..queries import Queries, own_responses
-from .base import Auditor, Score
+from .base import Auditor, Explained, Score
 from .covariance import MOST_QUERIES, whitener
 from .linear import running_scores
 
@@ -34,6 +34,7 @@ class Guided(Auditor):
     name = "guided"
     about = "learns where to look from the gradients of models like the owner's"
     needs_guide = True
+    explains = True
 
     def __init__(
         self, responses: Floats, queries: Queries, folds: list[Fold], effects: Effects | None = None
@@ -59,6 +60,27 @@ class Guided(Auditor):
             for own_weights, weights in _weights(own, shared, budgets):
                 np.matmul(weights.T, responses[: len(weights)], out=score)
                 yield score, np.einsum("kc,kcm->cm", -own_weights, own_tested[: len(own_weights)], out=bar)
+
+    def explained(
+        self, fold: int, secrets: Ints, budgets: Sequence[int], predicted: Prediction | None
+    ) -> Iterator[Explained]:
+        """Only the shared queries are explained: the guide knows no other secret's effect on an own one."""
+        models, own = self.folds[fold].test, self._own(secrets)
+        tested = np.searchsorted(self._models, models)
+        own_tested = own.responses.take(tested, axis=2)
+        orders, sets = self._sets[fold]
+        for shared, order, (whiten, _) in zip(self._shared(fold, secrets), orders, sets, strict=True):
+            responses = shared.responses.take(tested, axis=1)
+            expected, following = 0 * responses, shared.effects
+            if predicted is not None:
+                whitened = predicted.at(order).mapped(whiten)
+                expected, following = whitened.responses[models].T, whitened.following(shared.effects.T).T
+            for own_weights, weights in _weights(own, shared, budgets):
+                asked = len(weights)
+                score = weights.T @ responses[:asked]
+                if len(own_weights):
+                    score += np.einsum("kc,kcm->cm", own_weights, own_tested[: len(own_weights)])
+                yield Explained(score, weights.T @ expected[:asked], (weights * following[:asked]).sum(0))
 
     def distances(self, rows: Ints) -> Floats:
         """√(guideᵀ Σ̂⁻¹ guide) for rows of the guide, at the whole budget, averaged over the query sets."""

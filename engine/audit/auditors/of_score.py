@@ -7,9 +7,9 @@ import numpy as np
 
 from ...arrays import Bools, Floats, Ints
 from ..blocks import Fold
-from ..guide import Effects
+from ..guide import Effects, Prediction
 from ..queries import Queries
-from .base import Auditor, Score
+from .base import Auditor, Explained, Score
 
 
 class OfScore(Auditor):
@@ -25,6 +25,7 @@ class OfScore(Auditor):
     ) -> None:
         super().__init__(responses, queries, folds, effects)
         self.name, self._kind, self._folds = kind.name, kind, folds
+        self.explains = kind.explains
         self._made: dict[tuple[int, ...], Auditor] = {}
         self.folds = self._inner((queries.budget,)).folds
 
@@ -34,17 +35,30 @@ class OfScore(Auditor):
     def scores(self, fold: int, secrets: Ints, known: Bools, budgets: Sequence[int]) -> Iterator[Score]:
         return self._inner(tuple(budgets)).scores(fold, secrets, known, [1])
 
+    def explained(
+        self, fold: int, secrets: Ints, budgets: Sequence[int], predicted: Prediction | None
+    ) -> Iterator[Explained]:
+        if predicted is not None:
+            probes, weights = self._weights(tuple(budgets))
+            predicted = predicted.at(probes).mapped(lambda each: each @ weights)
+        return self._inner(tuple(budgets)).explained(fold, secrets, [1], predicted)
+
     def _inner(self, budgets: tuple[int, ...]) -> Auditor:
         if budgets not in self._made:
             self._made[budgets] = self._make(budgets)
         return self._made[budgets]
 
-    def _make(self, budgets: tuple[int, ...]) -> Auditor:
+    def _weights(self, budgets: tuple[int, ...]) -> tuple[Ints, Floats]:
+        """The probes that are asked, and their weights in each score."""
         assert self.queries.score is not None
-        probes, effects = np.unique(self.queries.shared), self.effects
+        probes = np.unique(self.queries.shared)
         weights = np.zeros((len(probes), self.queries.repeats * len(budgets)), np.float32)
         for column, (order, budget) in zip(weights.T, product(self.queries.shared, budgets), strict=True):
             np.add.at(column, probes.searchsorted(order[:budget]), self.queries.score(order[:budget]))
+        return probes, weights
+
+    def _make(self, budgets: tuple[int, ...]) -> Auditor:
+        (probes, weights), effects = self._weights(budgets), self.effects
 
         def summed(rows: Ints, columns: Ints) -> Floats:
             assert effects is not None

@@ -159,7 +159,7 @@ def _curves(baseline: Baseline, method: str, etas: list[float], case: Case) -> I
 
     def leak(queries: Queries, budgets: list[int]) -> pd.DataFrame:
         auditors = candidates(seen, method, queries, folds, baseline.auditor)
-        return leaks(auditors, secrets, decoys, budgets).summary()
+        return leaks(auditors, secrets, decoys, budgets, seen.predicted(method)).summary()
 
     leaked = None
     for eta in etas:
