@@ -343,9 +343,7 @@ def canary_new(
     rows: Rows, out: str | Path, *, controls: Rows | None = None, **options: Any
 ) -> dict[str, Any]:
     """As `unlearn-audit canary new`, with its options. Returns the `hash` to hand over, and `notes`."""
-    with _files(rows=rows, controls=controls) as files:
-        request = candidates.CanaryOptions(controls=files.get("controls"), **options)
-        made = create.new_canaries(files["rows"], Path(out), request)
+    made = create.new_canaries(rows, Path(out), candidates.CanaryOptions(controls=controls, **options))
     return {"hash": made.coins.hash, "notes": announce(made, Path(out))}
 
 

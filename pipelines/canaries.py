@@ -18,16 +18,19 @@ def canary() -> None:
 
 
 @canary.command()
-@click.argument("file", type=_FILE)
+@click.argument("file")
 @click.option("--label", metavar="COL", help="The column that the model predicts.")
 @click.option("--task", metavar="NAME", help="regression, if that is a quantity.  [default: classification]")
 @click.option("--text", metavar="COL", help="Instead, the column that a language model learns.")
 @click.option("--prompt", metavar="COL", help="Or the column that it reads before --answer.")
 @click.option("--answer", metavar="COL", help="The column that it learns to write after --prompt.")
 @click.option("--id", metavar="COL", help="The column that identifies the rows.")
+@click.option("--sheet", metavar="NAME", help="The sheet of a workbook.  [default: the one with the label]")
 @click.option("--pairs", type=int, metavar="N", help="The owner gets one record of each pair.")
 @click.option("--marked", is_flag=True, help="Change a few cells of FILE's rows, and label them at random.")
-@click.option("--controls", type=_FILE, help="Rows that the owner never had; FILE then holds deleted ones.")
+@click.option(
+    "--controls", metavar="OTHERS", help="Rows that the owner never had; FILE then holds deleted ones."
+)
 @click.option("--seed", type=int, help="For trials only.  [default: coins that nobody can guess]")
 @click.option("--level", default=0.05, show_default=True, help="How often an honest owner may be accused.")
 @click.option(
@@ -37,7 +40,7 @@ def canary() -> None:
     help="`forgotten` needs less than this share of the trace.",
 )
 @click.option("--out", required=True, type=click.Path(file_okay=False, path_type=Path), metavar="DIR")
-def new(file: Path, out: Path, **options: Any) -> None:
+def new(file: str, out: Path, **options: Any) -> None:
     """Make pairs of records from FILE, and print the hash that fixes them."""
     from engine.verdict.canaries.candidates import CanaryOptions
     from engine.verdict.canaries.create import new_canaries

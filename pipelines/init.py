@@ -21,7 +21,11 @@ from .printing import say
 @click.option("--label", metavar="COLUMN", help="The column to predict.")
 @click.option("--task", metavar="NAME", help="regression, if that is a quantity.  [default: classification]")
 @click.option("--label-above", type=float, help="Predict whether that column is above this number.")
-@click.option("--id", "identifier", metavar="COLUMN", help="The column that names each row.")
+@click.option(
+    "--id", "identifier", metavar="COLUMN", help="The column that names each row's person. It may repeat."
+)
+@click.option("--group", metavar="COLUMN", help="A column, such as a household, whose rows are one secret.")
+@click.option("--sheet", metavar="NAME", help="The sheet of a workbook.  [default: the one with the label]")
 @click.option("--drop", multiple=True, metavar="COLUMNS", help="Columns to hide from the model, as A,B,C.")
 @click.option("--missing", multiple=True, metavar="TEXT", help="A cell that means no value; repeatable.")
 @click.option("--validation", metavar="FILE", help="Your test table: rows that were never trained on.")
@@ -42,6 +46,8 @@ def init(
     task: str | None,
     label_above: float | None,
     identifier: str | None,
+    group: str | None,
+    sheet: str | None,
     drop: tuple[str, ...],
     missing: tuple[str, ...],
     validation: str | None,
@@ -53,8 +59,8 @@ def init(
 ) -> None:
     """Write a commented study file for your own data.
 
-    FILE is a table (CSV or the like, Excel, JSON or Parquet; several with the same columns are joined), an
-    .npz file, or a folder of pictures.
+    FILE is a table (CSV or the like, Excel, JSON or Parquet; several with the same columns are joined), a
+    file.py:function that returns a DataFrame, an .npz file, or a folder of pictures.
     """
 
     if out.suffix.lower() != ".toml":
@@ -76,13 +82,16 @@ def init(
         "task": task,
         "label_above": label_above,
         "id": identifier,
+        "sheet": sheet,
     }
     given |= {"validation": validation} if validation else {}
     study = build_study(
         anchored({"data": given | {"drop": dropped, "missing": missing}}, Path.cwd()), overrides
     )
     assert isinstance(study, SurrogateStudy)
-    starter = starter_study(study.data, out.parent, Path(forget).expanduser() if forget else None, model)
+    starter = starter_study(
+        study.data, out.parent, Path(forget).expanduser() if forget else None, model, group
+    )
     with atomic(out) as partial:
         partial.write_text(starter.text, encoding="utf-8")
     say(starter.notes, "How the data was read")

@@ -54,6 +54,8 @@ class Evidence:
     fingerprint: str = ""
     train_size: int | None = None
     """Samples in one surrogate's training set, D_u included."""
+    person_of: Mapping[str, str] = field(default_factory=dict)
+    """By the ids of D_u, where a person can have several rows."""
     hardware: str = ""
     timings: Mapping[str, float] = field(default_factory=dict)
     """Seconds by stage."""

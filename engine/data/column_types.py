@@ -13,9 +13,8 @@ from .dataset import Column
 from .encoding import MOST_CATEGORIES
 from .messages import Message
 from .numerals import are_dates, day_comes_first, parse_dates, parse_numbers, units
-from .tables import Table
+from .tables import MISSING, Table
 
-MISSING = ("", "?", "na", "n/a", "#n/a", "nan", "null")
 FEW = 20
 """Up to this many distinct values are never taken for ids or free text."""
 ODD_SHARE = 0.02
@@ -75,6 +74,16 @@ def distinct_cells(table: Table, name: str, missing: tuple[str, ...], *, numbers
     return Cells(name, codes, values, absent, np.where(absent, np.nan, parsed))
 
 
+def label_cells(table: Table, name: str, missing: tuple[str, ...]) -> Cells:
+    """A word for "missing" is a class where it would leave only one, as N beside Y, or NA beside EU."""
+    cells = distinct_cells(table, name, missing)
+    if np.count_nonzero(~cells.absent) < 2:
+        cells = distinct_cells(table, name, ())
+    if np.count_nonzero(~cells.absent) < 2:
+        cells = replace(cells, absent=(cells.values == "").to_numpy(bool))
+    return cells
+
+
 def with_dates(table: Table, cells: Cells) -> Cells:
     """`cells`, with dates for numbers if that is what most of them are."""
     dated = cells.words.copy()
@@ -103,29 +112,33 @@ def require_numbers(table: Table, cells: Cells, remedy: str) -> None:
             f"first in {table.where(rows[0])}. Correct that, or list it in data.missing if it means no "
             f"value{remedy}."
         )
-    # An amount may lack its currency, but 5 beside 5% could mean either.
-    firsts = units(cells.values[~cells.absent & (cells.numbers != 0)]).drop_duplicates()
-    if len(firsts := firsts[(firsts != "") | (firsts == "%").any()]) > 1:
-        one, other = cells.values[firsts.index[:2]]
+    if places := mixed_units(cells):
+        one, other = cells.values[places]
         raise UserError(
             f"The column {cells.name!r} has {one!r} and, in "
-            f"{table.where((cells.codes == firsts.index[1]).argmax())}, {other!r}. Use one unit{remedy}."
+            f"{table.where((cells.codes == places[1]).argmax())}, {other!r}. Use one unit{remedy}."
         )
+
+
+def mixed_units(cells: Cells) -> list[int]:
+    """The places of two values that clash. An amount may lack its currency, but 5 beside 5% is ambiguous."""
+    firsts = units(cells.values[~cells.absent & (cells.numbers != 0)]).drop_duplicates()
+    firsts = firsts[(firsts != "") | (firsts == "%").any()]
+    return list(firsts.index[:2]) if len(firsts) > 1 else []
 
 
 def read_column(
     table: Table, cells: Cells, rows: Ints, forced: Literal["number", "category"] | None
 ) -> TypedColumn:
     """Type a column, and keep its `rows`."""
-    padded = np.flatnonzero(cells.values.str.fullmatch(r"0[0-9]+").to_numpy(bool)[cells.codes])
-    coded = _are_codes(cells, len(padded))
+    padded, coded = _padded(cells), are_codes(cells)
     if forced != "category":
         cells = with_dates(table, cells)
     if forced == "number" or (not forced and not coded and (cells.mixed or not cells.words.any())):
         require_numbers(table, cells, "; or list the column in data.categorical or data.drop")
         typed, other = _numbers(cells.take(rows), guess=not forced), "data.categorical"
     else:
-        typed, other = _categories(cells.take(rows), guess=not forced), "data.numeric"
+        typed, other = as_categories(cells.take(rows), guess=not forced), "data.numeric"
     if forced or not len(padded) or cells.words.any() or typed.column is None:
         return typed
     cell = repr(cells.values[cells.codes[padded[0]]])
@@ -141,10 +154,14 @@ def read_column(
     return replace(typed, warning=Message(text, [cell]))
 
 
-def _are_codes(cells: Cells, padded: int) -> bool:
+def _padded(cells: Cells) -> Ints:
+    return np.flatnonzero(cells.values.str.fullmatch(r"0[0-9]+").to_numpy(bool)[cells.codes])
+
+
+def are_codes(cells: Cells) -> bool:
     """Whether values that could be numbers name categories: postcodes, (1) and (2), or $10 beside $50+."""
     written, odd = cells.values[~cells.absent], max(1, ODD_SHARE * len(cells.codes))
-    if padded:
+    if padded := len(_padded(cells)):
         widths = written.str.len()
         return padded > odd or bool(widths.max() == widths.min() > 2)
     if not 0 < len(written) <= FEW:
@@ -198,7 +215,7 @@ def _numbers(cells: Cells, *, guess: bool) -> TypedColumn:
     return TypedColumn(Column(name, "number", values, dates=cells.kind == "dates"), note)
 
 
-def _categories(cells: Cells, *, guess: bool) -> TypedColumn:
+def as_categories(cells: Cells, *, guess: bool) -> TypedColumn:
     name, words = cells.name, cells.values.mask(cells.absent, "").tolist()
     count = np.count_nonzero(~cells.absent)
     if guess and count > max(FEW, np.count_nonzero(~cells.absent[cells.codes]) / 2):

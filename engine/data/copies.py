@@ -28,6 +28,7 @@ def with_copies(dataset: Dataset, split: Split, forget: ForgetSettings, seed: in
     originals = np.tile(split.forget, forget.copies)
     donors = _donors(dataset, originals, split.validation, seed)
     own, lent, table = dataset.features[originals], dataset.features[donors], dataset.table
+    frame = dataset.frame
     if own.ndim > 2:
         blend = (1 - forget.copy_change) * own + forget.copy_change * lent
         features = (blend.round() if own.dtype.kind == "u" else blend).astype(own.dtype)
@@ -37,19 +38,26 @@ def with_copies(dataset: Dataset, split: Split, forget: ForgetSettings, seed: in
         features = own.copy()
         for place, cell in enumerate(cells):
             features[:, cell] = np.where(swapped[:, [place]], lent[:, cell], own[:, cell])
-        if table is not None:
-            rows = table.iloc[originals].reset_index(drop=True)
-            for place, name in enumerate(dataset.encoded):
-                rows[name] = rows[name].mask(swapped[:, place], table[name].to_numpy()[donors])
-            table = pd.concat([table, rows], ignore_index=True)
+        sources = dict(zip(dataset.encoded, np.where(swapped.T, donors, originals), strict=False))
+        table, frame = (_extended(each, originals, sources) for each in (table, frame))
     extended = replace(
         dataset,
         features=np.concatenate([dataset.features, features]),
         labels=np.concatenate([dataset.labels, dataset.labels[originals]]),
         ids=np.concatenate([dataset.ids, ids]),
         table=table,
+        frame=frame,
     )
     return extended, replace(split, copies=len(dataset.ids) + np.arange(len(ids)))
+
+
+def _extended(table: pd.DataFrame | None, originals: Ints, sources: dict[str, Ints]) -> pd.DataFrame | None:
+    """`sources` gives, for the columns in which copies differ, the row that each takes its cell from."""
+    if table is None:
+        return None
+    own = np.arange(len(table))
+    rows = {name: np.append(own, sources.get(name, originals)) for name in table}
+    return pd.DataFrame({name: table[name].iloc[rows[name]].reset_index(drop=True) for name in table})
 
 
 def _donors(dataset: Dataset, originals: Ints, validation: Ints, seed: int) -> Ints:

@@ -53,6 +53,12 @@ class Source:
     held_out: Bools | None = None
     """The rows that came from the table in `data.validation`, if it names one."""
     task: Task = DEFAULT
+    frame: pd.DataFrame | None = None
+    """A table's features as a user's own model takes them, in `fit` and when it is asked."""
+    retyped: tuple[str, ...] = ()
+    """The columns of `frame` whose own type says more than `inputs` do."""
+    people: Strings | None = None
+    """Each row's person, where a person can have several rows."""
 
     def take(self, rows: Ints) -> "Source":
         return replace(
@@ -64,6 +70,8 @@ class Source:
             ids=self.ids[rows],
             held_out=None if self.held_out is None else self.held_out[rows],
             table=None if self.table is None else self.table.iloc[rows].reset_index(drop=True),
+            frame=None if self.frame is None else self.frame.iloc[rows].reset_index(drop=True),
+            people=None if self.people is None else self.people[rows],
         )
 
 
@@ -89,9 +97,10 @@ class Dataset:
     """For each of a table's columns, the features made from it."""
     notes: tuple[str, ...] = ()
     """How the source was read, a line for each column."""
-    columns: tuple[Column, ...] = ()
-    left_out: tuple[str, ...] = ()
-    """With `columns`, the source's own: see `typed_table`."""
+    frame: pd.DataFrame | None = None
+    """As the source's."""
+    unencoded: tuple[str, ...] = ()
+    """The columns of `frame` that hold more than the features do."""
     texts: NDArray[np.object_] | None = None
     """For a language model, which has no features: N × 2, each sample's prompt (or "") and its answer."""
     task: Task = DEFAULT
@@ -111,8 +120,7 @@ class Dataset:
 
     def own_columns(self) -> list[str]:
         """A table's columns but the id, the label and `data.drop`: what a user's own code may read."""
-        names = () if self.table is None else self.table.columns
-        return [name for name in names if name in self.encoded or name in self.left_out]
+        return list(self.encoded if self.frame is None else self.frame)
 
     def inputs_alike(self) -> bool:
         """Whether the models are given the same input for nearly every sample."""
@@ -140,3 +148,11 @@ class Split:
     """In no training set and never queried; early stopping is judged on these. May be empty."""
     copies: Ints = field(default_factory=lambda: np.empty(0, np.int64))
     """Near copies of D_u, in no training set: see `copies.with_copies`."""
+    people: Strings | None = None
+    """The person of each row of `forget`, where a person can have several."""
+
+    def whose(self, rows: Ints) -> Ints:
+        """For some rows of D_u, their people, numbered from 0."""
+        if self.people is None:
+            return np.arange(len(rows))
+        return np.asarray(pd.factorize(self.people[np.searchsorted(self.forget, rows)])[0])

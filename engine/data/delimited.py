@@ -1,170 +1,101 @@
-"""Delimited text as people really save it: finding the encoding, the separator and the header."""
+"""Delimited text as people really save it: with any separator, and with titles above the header."""
 
 import csv
 import io
-import unicodedata
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from itertools import chain, islice
 
-import charset_normalizer
-import numpy as np
+import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from ..arrays import Ints
 from ..errors import UserError, abridge
 from . import limits
-from .grid import ROWS_SAMPLED, Grid, Header, find_header
+from .grid import ROWS_SAMPLED, Grid, find_header
 
 SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
 """Commas lose ties with those before them, because they may be decimal marks."""
-ENCODINGS = {
-    "ascii": "UTF-8",
-    "utf_8": "UTF-8",
-    "utf_16": "UTF-16",
-    "cp1252": "Windows-1252 (if letters look wrong, set data.encoding or save it as UTF-8)",
-}
 CELLS_AT_ONCE = 1_000_000
 END = "\0"
 """Fed to the parser after the last line. It comes back as a row unless a quote was left open."""
 
 
-@dataclass(frozen=True)
-class _Layout:
-    separator: str
-    header: Header
-    titles: list[list[str]]
-    start: int
-    """Lines before the first row."""
-
-
 def read_delimited(
-    content: bytes,
-    file: str,
-    expect: Sequence[str],
-    names: Sequence[str],
-    encoding: str | None,
-    most_rows: int,
+    content: bytes, file: str, expect: Sequence[str], names: Sequence[str], most_rows: int
 ) -> Grid:
-    """Every row that has a value. `names` stands in for a header."""
-    encoding = encoding or guess_encoding(content, file)
-    head = list(islice(text_lines(content, encoding, file), ROWS_SAMPLED))
-    layouts = [layout for separator in SEPARATORS if (layout := _layout(head, separator, expect, names))]
-    if not layouts:
+    """Every row of UTF-8 text that has a value. `names` stand in for a header."""
+    head = b"".join(content[: 2**24].splitlines(True)[:ROWS_SAMPLED])
+    samples: dict[str, list[list[str]]] = {each: [] for each in SEPARATORS}
+    for separator, rows in samples.items():
+        with suppress(UserError):  # The sample may end inside a quote.
+            rows.extend([cell.strip() for cell in row] for _, row in _rows(head, separator, file))
+    headers = {each: find_header(rows, expect, names) for each, rows in samples.items() if rows}
+    if not headers:
+        next(_rows(content, ",", file), None)
         raise UserError(f"{file} is empty. Export the table again.")
-    layout = max(layouts, key=_preference)
-    header, separator = layout.header, layout.separator
-    rows = max(content.count(b"\n"), content.count(b"\r")) - layout.start
-    limits.check_table(rows, len(header.names), most_rows, file)
-    columns, lines = _parse(islice(text_lines(content, encoding, file), layout.start, None), layout, file)
-    words = [ENCODINGS.get(encoding, encoding)]
-    words += [f"separated by {SEPARATORS[separator]}"] * (len(header.names) > 1)
-    if spanning := sum(pc.sum(pc.match_substring(column, "\n")).as_py() or 0 for column in columns):
+
+    def preference(separator: str) -> tuple[float, ...]:
+        """Spaces occur inside cells too. They separate only even columns that nothing else explains."""
+        found, share, width = headers[separator].fit
+        if separator != " ":
+            return found, share, width
+        even = len(headers[" "].names) == width and share > 0.5 and (found or width > 2)
+        return (found, 0, 0 if found else width) if even else (-1,)
+
+    header = headers[separator := max(headers, key=preference)]
+    width, above = len(header.names), header.titles + header.written
+    named = max((place for place, name in enumerate(header.names, 1) if name), default=width)
+    limits.check_table(max(content.count(b"\n"), content.count(b"\r")) - above, width, most_rows, file)
+    lines, cells, chunks = [], [], []
+    for line, row in islice(_rows(content, separator, file), above, None):
+        if len(row) != width and (len(row) < named or "".join(row[width:]).strip()):
+            raise UserError(
+                f"{file}, line {line} has {len(row)} cell(s) ({abridge(row, 3)[:60]}), but the table has "
+                f"{named} column(s) ({abridge(header.names, 3)[:60]}). Correct or delete that line; a cell "
+                f"that contains {separator!r} needs quotes around it."
+            )
+        lines.append(line)
+        cells += row if len(row) == width else (row + [""] * width)[:width]
+        if len(cells) >= CELLS_AT_ONCE:
+            chunks.append(_columns(cells, width))
+            cells = []
+    parts = zip(*chunks, _columns(cells, width), strict=True)
+    columns = [pd.Series(pd.arrays.ArrowStringArray(pa.chunked_array(each))) for each in parts]
+    words = [f"separated by {SEPARATORS[separator]}" if width > 1 else "one value a line"]
+    if spanning := sum(column.str.contains("\n", regex=False).sum() for column in columns):
         words.append(f"{spanning:,} quoted cell(s) of several lines")
-    bare = not (header.written or names)
-    return Grid(header.names, columns, lines, "line", ", ".join(words), separator, layout.titles, bare)
+    titles, bare = samples[separator][: header.titles], not (header.written or names)
+    return Grid(header.names, columns, lines, "line", ", ".join(words), {}, separator, titles, bare)
 
 
-def guess_encoding(content: bytes, file: str) -> str:
-    """The first of `ENCODINGS` that fits. The library's favourite can be Windows-1252 for valid UTF-8."""
-    order = list(ENCODINGS)
-    fits = charset_normalizer.from_bytes(
-        content, cp_isolation=order, threshold=np.inf, preemptive_behaviour=False
-    )
-    match = min(fits, key=lambda each: order.index(each.encoding), default=None)
-    if match is None:
-        raise UserError(
-            f"{file} is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8 or, for a study's data, "
-            "set data.encoding."
-        )
-    return match.encoding
+def _columns(cells: list[str], width: int) -> list[pa.Array]:
+    return [pa.array(cells[place::width], pa.large_string()) for place in range(width)]
 
 
-def text_lines(content: bytes, encoding: str, file: str) -> Iterator[str]:
+def _rows(content: bytes, separator: str, file: str) -> Iterator[tuple[int, list[str]]]:
+    """The rows that hold anything, each with the line on which it starts."""
+    text, spaced = io.TextIOWrapper(io.BytesIO(content), "utf-8"), separator == " "
+    padded = spaced or (b' "' in content and re.search(f'[\n{separator}] +"'.encode(), content))
+    lines = chain(map(str.strip, text) if spaced else text, [END])
+    reader, line = csv.reader(lines, delimiter=separator, skipinitialspace=bool(padded)), 1
     try:
-        for line in io.TextIOWrapper(io.BytesIO(content), encoding):
-            yield unicodedata.normalize("NFC", line.lstrip("\ufeff").replace("\0", ""))
-    except (UnicodeError, LookupError) as error:
-        raise UserError(f"{file} cannot be read as {encoding}: {error}. Save it as UTF-8.") from error
-
-
-def _layout(head: list[str], separator: str, expect: Sequence[str], names: Sequence[str]) -> _Layout | None:
-    """Where the table starts if this is its separator."""
-    reader = csv.reader(
-        map(str.strip, head) if separator == " " else head, delimiter=separator, skipinitialspace=True
-    )
-    rows, spans, start = [], [], 0
-    with suppress(csv.Error):  # A quote left open; `_parse` says where.
-        for record in reader:
-            if "".join(record).strip():
-                rows.append([cell.strip() for cell in record])
-                spans.append((start, reader.line_num))
-            start = reader.line_num
-    if not rows:
-        return None
-    header = find_header(rows, expect, names)
-    return _Layout(separator, header, rows[: header.titles], spans[header.titles][header.written])
-
-
-def _preference(layout: _Layout) -> tuple[float, ...]:
-    """Spaces occur inside cells too. They separate only even columns that nothing else explains."""
-    found, share, width = layout.header.fit
-    if layout.separator != " ":
-        return found, share, width
-    even = len(layout.header.names) == width and share > 0.5 and (found or width > 2)
-    return (found, 0, width if not found else 0) if even else (-1,)
-
-
-def _parse(text: Iterator[str], layout: _Layout, file: str) -> tuple[list[pa.ChunkedArray], Ints]:
-    names = layout.header.names
-    width = len(names)
-    named = max((i + 1 for i, name in enumerate(names) if name), default=width)
-    reader = csv.reader(chain(text, [END]), delimiter=layout.separator, skipinitialspace=True)
-    chunks: list[list[pa.Array]] = [[] for _ in range(width)]
-    cells: list[str] = []
-    lines: list[int] = []
-
-    def store() -> None:
-        flat = pc.utf8_trim_whitespace(pa.array(cells, pa.large_string()))
-        for index, column in enumerate(chunks):
-            column.append(flat.take(np.arange(index, len(flat), width)))
-        cells.clear()
-
-    line = layout.start + 1
-    try:
-        for record in reader:
-            after = layout.start + reader.line_num + 1
-            if record and record[-1].endswith(END):
-                if record != [END]:
+        for row in reader:
+            if row and row[-1].endswith(END):
+                if row != [END]:
                     raise csv.Error
-            elif (record and record[0].strip()) or "".join(record).strip():
-                if after - line > 1 and any(_holds_rows(cell, layout) for cell in record):
+            elif (row and row[0].strip()) or "".join(row).strip():
+                if reader.line_num > line and any(_holds_rows(cell, separator, len(row)) for cell in row):
                     raise csv.Error
-                if len(record) < named or "".join(record[width:]).strip():
-                    raise UserError(
-                        f"{file}, line {line} has {len(record)} cell(s) ({abridge(record, 3)[:60]}), but the "
-                        f"table has {named} column(s) ({abridge(names, 3)[:60]}). Correct or delete "
-                        f"that line; a cell that contains {layout.separator!r} needs quotes around it."
-                    )
-                cells += record if len(record) == width else (record + [""] * width)[:width]
-                lines.append(line)
-                if len(cells) >= CELLS_AT_ONCE:
-                    store()
-            line = after
+                yield line, row
+            line = reader.line_num + 1
     except csv.Error as error:
         raise UserError(
             f'{file}, line {line} opens a quote (") that the same row does not close, or has a cell of over '
             f"{csv.field_size_limit():,} characters. Correct that cell."
         ) from error
-    store()
-    return [pa.chunked_array(column) for column in chunks], np.array(lines, dtype=np.int64)
 
 
-def _holds_rows(cell: str, layout: _Layout) -> bool:
+def _holds_rows(cell: str, separator: str, width: int) -> bool:
     """Whether a cell of several lines is really whole rows, caught between two stray quotes."""
-    width = len(layout.header.names)
-    return width > 2 and all(
-        line.count(layout.separator) == width - 1 for line in cell.split("\n")[1:-1] or [""]
-    )
+    return width > 2 and all(line.count(separator) == width - 1 for line in cell.split("\n")[1:-1] or [""])

@@ -47,7 +47,7 @@ def _encoded(source: Source, training: Ints) -> Dataset:
         part.fill(features[:, end - part.width : end])
         encoded[column.name] = np.arange(end - part.width, end)
     dataset = Dataset(source.name, features, *named, table=source.table, encoded=encoded, notes=source.notes)
-    return replace(dataset, columns=source.inputs, left_out=source.left_out)
+    return replace(dataset, frame=source.frame, unencoded=(*source.left_out, *source.retyped))
 
 
 def _standardiser(inputs: NDArray[Any], training: Ints) -> tuple[Floats, Floats]:

@@ -2,25 +2,25 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
-import pyarrow as pa
-
-from ..arrays import Ints
+import pandas as pd
 
 ROWS_SAMPLED = 200
 
 
 @dataclass(frozen=True)
 class Grid:
-    names: list[str]
-    columns: list[pa.ChunkedArray]
-    """Stripped text."""
-    lines: Ints
+    names: Sequence[str]
+    columns: Sequence[pd.Series]
+    """Text, as it was written."""
+    lines: Sequence[int]
     """Where each row starts, counted in `unit`."""
     unit: str
     description: str
+    typed: Mapping[int, pd.Series] = field(default_factory=dict)
+    """By their places, the columns that have a type of their own."""
     separator: str = ""
     titles: Sequence[Sequence[str]] = ()
     """The rows above the header."""
@@ -32,7 +32,7 @@ class Grid:
 
 @dataclass(frozen=True)
 class Header:
-    names: list[str]
+    names: Sequence[str]
     titles: int
     """Rows before it."""
     written: bool
@@ -56,7 +56,7 @@ def find_header(rows: list[list[str]], expect: Sequence[str], names: Sequence[st
     share = count / len(rows) * (width > 1)
     if names and max(found) < len(wanted):
         top = next((i for i, cells in enumerate(rows) if len(cells) == len(names)), 0)
-        return Header(list(names), top, False, (width == len(names), share, width))
+        return Header(names, top, False, (width == len(names), share, width))
     if max(found):
         top = max(range(len(rows)), key=lambda i: (found[i], filled[i]))
     elif expect and width == 1:

@@ -9,11 +9,12 @@ import pandas as pd
 from ..arrays import Ints, Strings
 from ..errors import UserError, abridge
 from ..study.data import DataSettings
-from .columns import is_id_name
+from ..study.paths import names_function
+from .columns import find_column, is_id_name
 from .dataset import Source
 from .grid import plain_name
 from .messages import Message
-from .tables import Table, read_table
+from .tables import Table, TableSource, read_table
 
 OWN_NAMES = ("sample", "sample_id")
 """What this program calls an id. A column called `id` may be anyone's, such as a ticket's."""
@@ -21,28 +22,95 @@ _FLAGS = {"0", "1", "yes", "no", "y", "n", "true", "false"}
 _NOT_GRANTED = {"rejected", "denied", "declined", "withdrawn", "cancelled", "pending", "keep"}
 
 
-def listed_rows(
-    path: Path, data: DataSettings, source: Source, purpose: str, among: Ints | None = None
+def requested_rows(
+    request: TableSource, data: DataSettings, source: Source, purpose: str, group: str | None = None
 ) -> tuple[Source, Ints]:
-    """`source` with a note on how the file was read; and the rows that it lists, out of `among`."""
-    if not path.exists():
+    """As `listed_rows`, for a deletion request. The erased people's rows in the test table leave `source`."""
+    source, rows = listed_rows(request, data, source, purpose, group=group)
+    if source.people is None or source.held_out is None:
+        return source, rows
+    trained = rows[~source.held_out[rows]]
+    kept = ~(source.held_out & np.isin(source.people, source.people[trained]))
+    return source.take(np.flatnonzero(kept)), (np.cumsum(kept) - 1)[rows[kept[rows]]]
+
+
+def listed_rows(
+    listed: TableSource,
+    data: DataSettings,
+    source: Source,
+    purpose: str,
+    among: Ints | None = None,
+    group: str | None = None,
+) -> tuple[Source, Ints]:
+    """`source` with a note on how the list was read; and the rows that it names, out of `among`.
+
+    A person stands for all their rows. So does a value of the column `group`, which then is the person.
+    """
+    if not isinstance(listed, pd.DataFrame) and not (Path(listed).exists() or names_function(listed)):
         raise UserError(
-            f"{purpose} names {path}, but there is no such file. Give the path of a file of sample ids"
+            f"{purpose} names {listed}, but there is no such file. Give the path of a file of sample ids"
             + ", `random` or `class:LABEL`" * (purpose == "forget.select")
             + "."
         )
-    table = read_table(path, ["sample", *filter(None, [data.id]), "id", "sample_id"])
-    name = _id_column(table, data, source)
+    expect = ["sample", *filter(None, [data.id, group]), "id", "sample_id"]
+    table = read_table(listed, expect, called=purpose, run_code=True)
     what = f"a sample of {source.name} with a label" if among is None else "the id of a retained sample"
     among = np.arange(len(source.ids)) if among is None else among
-    rows = among[table.positions(name, source.ids[among], what=what)]
-    if source.table is not None:
-        _refuse_disagreement(table, name, source.table, rows)
+    people = source.people
+    if group and source.table is not None and (name := _group_column(table, data, source, group)):
+        people = source.table[find_column(source.table.columns, group, "secrets.group")].to_numpy(str)
+        # A group's value is a cell, which is not stored. So the person is named after their first row.
+        _, first, codes = np.unique(people, return_index=True, return_inverse=True)
+        source = replace(source, people=np.where(people == "", source.ids, source.ids[first[codes]]))
+    else:
+        name = _id_column(table, data, source)
+        people = None if people is None or table.cells[name].isin(source.ids).all() else people
+    if people is None:
+        rows = among[table.positions(name, source.ids[among], what=what)]
+        if source.table is not None:
+            _refuse_disagreement(table, name, source.table, rows)
+        meaning = "zero-based rows" if source.table is not None and data.id is None else "ids"
+        count, named = f"{len(rows):,} {meaning}", abridge(source.ids[rows])
+    else:
+        known = np.unique(people[among])
+        ids = known[table.positions(name, known, what=f"a person of {source.name}", repeats=True)]
+        rows = among[np.isin(people[among], ids)]
+        if source.table is not None:
+            _refuse_disagreement(table, name, source.table, ids, people)
+        count, named = f"{people_count(len(set(ids)))} with {len(rows):,} rows", abridge(pd.unique(ids))
     origin = "one a line" if table.bare else f"in its column {name!r}"
-    meaning = "zero-based rows" if source.table is not None and data.id is None else "ids"
-    note = f"{purpose}: {table.name} lists {len(rows):,} {meaning}, {origin}: {abridge(source.ids[rows])}."
+    note = Message(
+        f"{purpose}: {table.name} lists {count}, {origin}: {named}.", [named] * (people is not None)
+    )
     doubts = _doubts(table, name, data, source)
     return replace(source, notes=(*source.notes, note), warnings=(*source.warnings, *doubts)), rows
+
+
+def people_count(count: int) -> str:
+    return "1 person" if count == 1 else f"{count:,} people"
+
+
+def _group_column(table: Table, data: DataSettings, source: Source, group: str) -> str | None:
+    """The list's column of groups, if it names those and no samples."""
+    assert source.table is not None
+    named = {plain_name(name): name for name in table.columns if not table.bare}
+    own = {plain_name(name) for name in (*OWN_NAMES, data.id) if name}
+    if own & set(named) or plain_name(group) in own:
+        return None
+    if plain_name(group) in named:
+        return named[plain_name(group)]
+    cells, groups = (
+        table.cells.iloc[:, 0],
+        source.table[find_column(source.table.columns, group, "secrets.group")],
+    )
+    if len(table.columns) > 1 or not cells.isin(groups).all():
+        return None
+    if cells.isin(source.ids).all():
+        raise UserError(
+            f"The ids in {table.name} could name samples, or values of {group!r}. Put the header 'sample' or "
+            f"{group!r} above them."
+        )
+    return table.columns[0]
 
 
 def _id_column(table: Table, data: DataSettings, source: Source) -> str:
@@ -69,7 +137,9 @@ def _id_column(table: Table, data: DataSettings, source: Source) -> str:
 
 def _holds_ids(cells: pd.Series, source: Source) -> bool:
     """A request may repeat someone, or name a few whom the data lacks. A column of flags holds no ids."""
-    known = cells.str.replace(r"[.,]0+$", "", regex=True).isin(source.ids)
+    known = cells.str.replace(r"[.,]0+$", "", regex=True).isin(
+        source.ids if source.people is None else source.people
+    )
     return bool(known.mean() >= 0.5 and 2 * cells.nunique() > len(cells))
 
 
@@ -89,13 +159,15 @@ def _refuse_keys(table: Table, rows: pd.DataFrame, numbers: Strings) -> None:
             )
 
 
-def _refuse_disagreement(table: Table, name: str, data: pd.DataFrame, rows: Ints) -> None:
+def _refuse_disagreement(
+    table: Table, name: str, data: pd.DataFrame, listed: Ints | Strings, people: Strings | None = None
+) -> None:
     """A column such as `email` that both files have must point to the same people as the ids do."""
     keys = {plain_name(key): data[key] for key in data.columns}
     for other in table.columns:
         if (key := keys.get(plain_name(other))) is not None and key.is_unique:
             found = pd.Index(key).get_indexer(table.cells[other])
-            if (wrong := (found >= 0) & (found != rows)).any():
+            if (wrong := (found >= 0) & ((found if people is None else people[found]) != listed)).any():
                 raise UserError(
                     f"{table.where(wrong.argmax())}: {name!r} and {other!r} name different samples. Correct "
                     "that, or keep only the column that holds the data's ids."
@@ -114,7 +186,9 @@ def _doubts(table: Table, name: str, data: DataSettings, source: Source) -> list
             f"The first line of {table.name} is 0, and was read as an id. It may be a header, as pandas "
             "writes one for a Series. If so, replace it with 'sample'; if not, put that word above it."
         )
-    if skipped := [cell for cell in table.titles if cell in source.ids]:
+    if skipped := [
+        cell for cell in table.titles if cell in (source.ids if source.people is None else source.people)
+    ]:
         text = (
             f"{table.name} has {abridge(skipped)} above its header, where ids are not read. If they belong "
             "to the list, move them below it."

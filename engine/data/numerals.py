@@ -97,28 +97,18 @@ def parse_dates(dates: pd.Series, day_first: bool) -> Floats:
     days = _days(dates, "ISO8601")
     # The tolerant parser is slow, but a column has few different days, and few times of day.
     parts = dates[np.isnan(days)].str.extract(f"^{_DATE}$")
-    year_first, written = parts["day"].str.match(r"\d{4}").to_numpy(bool), _with_century(parts["day"])
+    year_first, written = parts["day"].str.match(r"\d{4}").to_numpy(bool), parts["day"]
+    # The century of a year of two digits, as spreadsheets take it. The parser's depends on today's date.
+    for century, years in (("20", r"[0-2]\d"), ("19", r"\d\d")):
+        written = written.mask(
+            ~year_first, written.str.replace(rf"(\D)({years})$", rf"\g<1>{century}\2", regex=True)
+        )
     whole = np.where(year_first, _days(written, "mixed"), _days(written, "mixed", day_first))
     # It would also swap the day and the month of a date that is in the other order.
     whole[written.str.extract(_DAY_AND_MONTH)[2 if day_first else 0].astype(float) > 12] = np.nan
     times = "1970-01-01 " + parts["time"].fillna("00:00")
     days[np.isnan(days)] = whole + _days(times, "mixed")
     return days
-
-
-def _with_century(days: pd.Series) -> pd.Series:
-    """Years of two digits, placed as close together as they can be: 38 to 02 is 1938 to 2002.
-
-    The parser would count 50 years from today, and so put births in the future and change with the date.
-    """
-    short = days.str.extract(r"^(?!\d{4})(.*\D)(\d\d)$").dropna()
-    if short.empty:
-        return days
-    years = short[1].astype(int)
-    seen = np.unique(years)
-    last = seen[np.diff(seen, append=seen[0] + 100).argmax()]
-    last += 2000 if last < 60 else 1900
-    return (short[0] + (last - (last - years) % 100).astype(str)).reindex(days.index).fillna(days)
 
 
 def _days(texts: pd.Series, form: str, day_first: bool = False) -> Floats:

@@ -14,7 +14,7 @@ from .dataset import Dataset, Source, Split
 from .encoding import encode
 from .fingerprint import fingerprint
 from .groups import group_membership, read_grouping
-from .id_lists import listed_rows
+from .id_lists import listed_rows, people_count, requested_rows
 from .membership import BLOCK, Membership, eighths, nearly_full_membership, sample_membership, team_size
 from .properties import property_membership
 from .sources import read_source
@@ -49,7 +49,7 @@ def prepare(
     """Read, divide and encode the data. `share` is the part of the retained rows that each model holds."""
     nearly_full = secrets.kind == "sample" and 1 - 1 / BLOCK < share < 1
     held = BLOCK if nearly_full else eighths(share)
-    source, requested = _sample(read_source(data), data, forget, seed)
+    source, requested = _sample(read_source(data), data, forget, secrets.group, seed)
     if secrets.kind != "sample" and source.table is None:
         raise UserError(
             f"[secrets] names a column, but {source.name} is not a table. Remove that section, or use a "
@@ -74,6 +74,11 @@ def prepare(
         split, notes = (split, []) if data.validation_file else _even_out(split, team_size(held), seed)
         membership = sample_membership(source.ids, split.retained, held, seed)
     warnings = list(source.warnings)
+    if source.people is not None and secrets.kind == "sample":
+        warnings.append(
+            f"Each row is a secret of its own, but a person with several leaks more. Set secrets.group = "
+            f"{data.id!r} to measure that."
+        )
     if skipped := [size for size in forget.sizes if size >= len(split.forget)]:
         warnings.append(
             f"forget.sizes {abridge(skipped)}: skipped, as D_u has only {len(split.forget):,} samples."
@@ -90,12 +95,12 @@ def prepare(
 
 
 def _sample(
-    source: Source, data: DataSettings, forget: ForgetSettings, seed: int
+    source: Source, data: DataSettings, forget: ForgetSettings, group: str | None, seed: int
 ) -> tuple[Source, Ints | None]:
     """The part of the source that the study uses, and in it the rows that a deletion request lists."""
     requested = None
     if forget.file is not None:
-        source, requested = listed_rows(forget.file, data, source, "forget.select")
+        source, requested = requested_rows(forget.file, data, source, "forget.select", group)
     part = subsample(source, data.subsample, seed, keep=requested)
     if part is not source:
         note = f"data.subsample: {len(part.ids):,} of them are used, drawn at random."
@@ -124,7 +129,8 @@ def _even_out(split: Split, multiple: int, seed: int) -> tuple[Split, list[str]]
 
 def _split_note(split: Split) -> str:
     tuning = f", {len(split.tuning):,} tuning" if len(split.tuning) else ""
+    whose = "" if split.people is None else f" (of {people_count(len(set(split.people)))})"
     return (
-        f"Roles: {len(split.retained):,} retained, {len(split.forget):,} forget, "
+        f"Roles: {len(split.retained):,} retained, {len(split.forget):,} forget{whose}, "
         f"{len(split.validation):,} validation{tuning}."
     )

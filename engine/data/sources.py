@@ -10,6 +10,7 @@ from sklearn.datasets import load_digits
 from ..errors import UserError, suggest
 from ..locations import BUNDLED
 from ..study.data import BUILT_IN, DataSettings
+from ..study.paths import names_function
 from . import published
 from .array_files import is_tar, read_array_file, read_bit_rows
 from .dataset import Source
@@ -19,7 +20,7 @@ from .tabular import read_tables, table_source
 from .text import read_texts
 
 TABLE_SUFFIXES = {".csv", ".tsv", ".parquet", ".xlsx", ".xlsm", ".xls", ".ods", ".json", ".jsonl", ".ndjson"}
-TABLE_KEYS = ("label", "label_above", "id", "drop", "missing", "categorical", "numeric", "columns")
+TABLE_KEYS = ("label", "label_above", "id", "drop", "missing", "categorical", "numeric", "columns", "sheet")
 
 
 def read_source(data: DataSettings) -> Source:
@@ -59,7 +60,7 @@ def source_paths(data: DataSettings) -> list[Path]:
         path = Path(item).expanduser()
         # Only `*` is special: brackets and question marks are common in real names.
         pattern = "*".join(map(glob.escape, str(path).split("*")))
-        found = [path] if path.exists() else sorted(map(Path, glob.glob(pattern)))  # noqa: PTH207
+        found = [path] if path.exists() or names_function(path) else sorted(map(Path, glob.glob(pattern)))  # noqa: PTH207
         if not found:
             hint = (
                 "Check the path." if path.suffix else f"Is it a built-in name? {suggest(path.name, BUILT_IN)}"
@@ -78,7 +79,8 @@ def are_tables(paths: list[Path], data: DataSettings) -> bool:
     if not all(map(holds_table, paths)):
         return False
     suffixes = {suffix.lower() for suffix in paths[0].suffixes}
-    return data.label is not None or len(paths) > 1 or bool(TABLE_SUFFIXES & suffixes)
+    named = names_function(paths[0]) or bool(TABLE_SUFFIXES & suffixes)
+    return named or data.label is not None or len(paths) > 1
 
 
 def _built_in(name: str, data: DataSettings) -> Source:

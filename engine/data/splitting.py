@@ -46,7 +46,8 @@ def split_rows(
     With `groups`, a number for each row, no group is partly held out, and D_u touches few groups.
     """
     total = len(source.ids)
-    groups = np.arange(total) if groups is None else groups
+    people = np.arange(total) if source.people is None else np.unique(source.people, return_inverse=True)[1]
+    groups = people if groups is None else groups
     rank = generator(seed, "split").permutation(int(groups.max()) + 1)[groups]
     order = np.argsort(rank, kind="stable")
     tied = np.zeros(total, bool) if requested is None else np.isin(groups, groups[requested])
@@ -68,9 +69,12 @@ def split_rows(
     validation, free = (np.flatnonzero(held_out), free) if held_out.any() else _cut(free, wanted[0], rank)
     # From the far end, so that asking for tuning samples changes neither the validation set nor D_u.
     tuning, free = _cut(free[::-1], wanted[1], -rank)
-    chosen = _choose(source, free[::-1], forget) if requested is None else requested
+    chosen = requested
+    if chosen is None:
+        chosen = free[np.isin(people[free], people[_choose(source, free[::-1], forget)])]
     retained = np.setdiff1d(order, np.concatenate([validation, tuning, chosen]))
-    return Split(np.sort(validation), np.sort(chosen), retained, np.sort(tuning))
+    whose = None if source.people is None else source.people[np.sort(chosen)]
+    return Split(np.sort(validation), np.sort(chosen), retained, np.sort(tuning), people=whose)
 
 
 def _held_out(source: Source, data: DataSettings, requested: Ints | None) -> Bools:

@@ -13,13 +13,13 @@ import numpy as np
 from ..study.data import DataSettings, ForgetSettings, names_path
 from ..study.training import is_user_code
 from .column_types import FEW, distinct_cells, with_dates
-from .columns import is_id_name, matching
+from .columns import find_column, is_id_name, matching
 from .dataset import Source
-from .id_lists import listed_rows
+from .id_lists import requested_rows
 from .messages import NOT_STORED, without_private
 from .sources import are_tables, read_source, source_paths
 from .splitting import split_rows
-from .tables import Table
+from .tables import Table, read_table
 from .tabular import read_tables
 
 SMALL = 5_000
@@ -90,6 +90,10 @@ etas = [0.75]  # an owner who deleted only this share is to be ruled out, as is 
 protocols = ["forget", "random", "target"]  # where the auditor's queries come from
 max_budget = {budget}
 """
+_GROUP = """
+[secrets]
+group = {group}  # rows with the same value are in or out of a training set together
+"""
 _NO_TEST_TABLE = (
     "Without --validation, some of these rows are set aside as if the deployed model had never seen them, "
     "and those people are not tested. Give your test table as --validation FILE."
@@ -98,7 +102,7 @@ _REMARKS = {
     "source": "paths are relative to this file",
     "label": "the column to predict",
     "label_above": "predict whether it is above this",
-    "id": "names each row in the results",
+    "id": "names each person in the results",
     "drop": "columns that the model does not see",
     "missing": "cells that mean no value",
     "subsample": "remove this to use every sample",
@@ -114,7 +118,11 @@ class Starter:
 
 
 def starter_study(
-    data: DataSettings, folder: Path, request: Path | None = None, model: str | None = None
+    data: DataSettings,
+    folder: Path,
+    request: Path | None = None,
+    model: str | None = None,
+    group: str | None = None,
 ) -> Starter:
     """The text of a study file to be kept in `folder`. The data is read in full, so its faults show now.
 
@@ -124,8 +132,13 @@ def starter_study(
     if any(names_path("data.source", item) for item in data.source):
         paths = source_paths(data)
         if are_tables(paths, data):
-            data, guesses = _with_guesses(read_tables(paths, data), data)
+            data, guesses = _with_guesses(read_tables(paths, data), data, None if group else request)
     source = read_source(data)
+    if group is None and source.people is not None:
+        group = data.id
+        guesses.append("People have several rows, so each person is one secret: secrets.group.")
+    if group is not None:
+        group = find_column(() if source.table is None else source.table.columns, group, "--group")
     images = not isinstance(source.inputs, tuple) and source.inputs.ndim == 4
     most = LARGE_IMAGES if images else LARGE
     if request is None and data.subsample is None and len(source.ids) > most:
@@ -137,7 +150,7 @@ def starter_study(
     forget = ForgetSettings(size=min(500, max(1, count // 40)))
     requested = None
     if request is not None:
-        source, requested = listed_rows(request, data, source, "--forget")
+        source, requested = requested_rows(request, data, source, "--forget", group)
         if data.validation_file is None:
             source = replace(source, warnings=(*source.warnings, _NO_TEST_TABLE))
     split = split_rows(source, data, forget, 0, requested=requested)
@@ -164,7 +177,7 @@ def starter_study(
         name=_one_line(source.name),
         data=_data_lines(data, folder),
         hints=_hints(source, data),
-        sections=sections,
+        sections=sections + (_GROUP.format(group=_toml(group)) if group else ""),
         notes=_comment(
             [
                 *(_LEFT_OUT.sub("", note) for note in without_private(source.notes)),
@@ -227,7 +240,7 @@ def _comment(lines: list[str]) -> str:
     )
 
 
-def _with_guesses(table: Table, data: DataSettings) -> tuple[DataSettings, list[str]]:
+def _with_guesses(table: Table, data: DataSettings, request: Path | None) -> tuple[DataSettings, list[str]]:
     """`data` with the table's own marks for "missing" and its id column, and a sentence on each guess.
 
     Only `init` proposes these. A study itself never guesses them.
@@ -236,6 +249,19 @@ def _with_guesses(table: Table, data: DataSettings) -> tuple[DataSettings, list[
     labels = matching(table.columns, data.label or "label")
     identifier, said = data.id, []
     markers: list[str] = []
+    if identifier is None and request is not None and request.is_file():
+        shared = [name for name in read_table(request, ["sample", *table.columns]).columns if table.has(name)]
+        # A request's `id` may number its own rows, and of several columns none is sure.
+        if (
+            len(
+                named := [
+                    name for name in shared if is_id_name(name) and name.casefold() not in ("id", "sample")
+                ]
+            )
+            == 1
+        ):
+            identifier = str(table.column(named[0]).name)
+            said.append(f"The deletion request names people by {identifier!r}, so it is data.id.")
     for name in table.columns:
         if name in settled or (name in labels and data.label_above is None):
             continue

@@ -1,8 +1,10 @@
-"""The one reader of users' tables: delimited text, Parquet, a workbook or JSON, gzipped or not."""
+"""The one reader of users' tables: a file in any format, `file.py:function` or a DataFrame."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -10,21 +12,28 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+from bs4.dammit import UnicodeDammit
 
 from ..arrays import Bools, Floats, Ints, Strings
 from ..errors import UserError, abridge, suggest
+from ..study.paths import names_function, short_name
+from ..user_code.failures import blaming
+from ..user_code.loading import load_function
 from . import limits
 from .columns import matching
-from .delimited import guess_encoding, read_delimited, text_lines
+from .delimited import read_delimited
 from .grid import Grid
 from .numerals import Mark, ambiguous_numbers, evident_mark, parse_numbers
-from .typed_files import read_json, read_parquet, read_workbook
+from .typed_files import read_frame, read_json, read_parquet, read_workbook
 from .unpacking import read_bytes
 
 LONGEST_ID = 200
+MISSING = ("", "?", "na", "n/a", "#n/a", "nan", "null")
 TOTALS = ("total", "totals", "grand total", "sum")
 JSON_SUFFIXES = {"json", "jsonl", "ndjson"}
+ENCODINGS = ("utf-8", "windows-1252")
 _JSON_START = re.compile(rb'[\s\[]*\{\s*"')
+TableSource = str | Path | pd.DataFrame
 
 
 @dataclass(frozen=True)
@@ -37,6 +46,10 @@ class Table:
     files: tuple[tuple[int, str], ...]
     """Each file's first row, and how to cite a place in it."""
     notes: tuple[str, ...]
+    typed: pd.DataFrame = field(default_factory=pd.DataFrame)
+    """The columns that came with a type of their own, as they came. A CSV has none."""
+    untidy: pd.DataFrame = field(default_factory=pd.DataFrame)
+    """The columns whose `cells` lost spaces or had their accents composed, as they were written."""
     decimal: Mark | None = None
     separator: str = ""
     titles: tuple[str, ...] = ()
@@ -51,6 +64,11 @@ class Table:
     @property
     def columns(self) -> tuple[str, ...]:
         return tuple(self.cells.columns)
+
+    @property
+    def written(self) -> pd.DataFrame:
+        """The cells as the file has them, for whatever goes back to its owner."""
+        return self.cells.assign(**dict(self.untidy.items()))
 
     def has(self, name: str) -> bool:
         return bool(matching(self.columns, name))
@@ -141,12 +159,13 @@ class Table:
 
     def take(self, chosen: Bools) -> "Table":
         files = tuple((int(chosen[:first].sum()), cite) for first, cite in self.files)
-        return replace(
-            self, cells=self.cells[chosen].reset_index(drop=True), lines=self.lines[chosen], files=files
-        )
+        cells, typed, untidy = (rows_of(each, chosen) for each in (self.cells, self.typed, self.untidy))
+        return replace(self, cells=cells, typed=typed, untidy=untidy, lines=self.lines[chosen], files=files)
 
     def mark(self, cells: pd.Series, name: str) -> Mark:
         """The decimal mark of some cells of the column `name`: their own, else the other columns'."""
+        if name in self.typed.select_dtypes("number"):
+            return "."
         if mark := self.decimal or evident_mark(cells):
             return mark
         ambiguous = ambiguous_numbers(cells)
@@ -173,49 +192,112 @@ class Table:
         return marks.pop() if len(marks) == 1 else None
 
 
+def rows_of(frame: pd.DataFrame, rows: Ints | Bools) -> pd.DataFrame:
+    """A frame without columns has no rows to choose from."""
+    return frame.iloc[rows].reset_index(drop=True) if len(frame.columns) else frame
+
+
 def read_table(
-    path: str | Path,
+    source: TableSource,
     expect: Sequence[str] = (),
     *,
     names: Sequence[str] = (),
     decimal: Mark | None = None,
     encoding: str | None = None,
+    sheet: str | None = None,
     most_rows: int = limits.CELLS,
+    called: str = "the DataFrame",
+    run_code: bool = False,
 ) -> Table:
     """Read a table whose header has some of the names in `expect`, or that has no header but `names`.
 
-    A bare list, one value a line, is read as the column `expect[0]`.
+    A bare list, one value a line, is read as the column `expect[0]`. Messages call a DataFrame `called`.
+    `file.py:function` is followed only with `run_code`, as a path may come from someone else's results file.
     """
-    path = Path(path)
-    content, file = read_bytes(path), path.name
-    if content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-        grid = read_workbook(content, file, expect, names, most_rows)
-    elif content.startswith(b"PAR1") and (content.endswith(b"PAR1") or ".parquet" in path.suffixes):
-        grid = read_parquet(content, file, most_rows)
-    elif JSON_SUFFIXES & set(file.lower().split(".")[1:]) or _JSON_START.match(content):
-        text = "".join(text_lines(content, encoding or guess_encoding(content, file), file))
-        grid = read_json(text, file, expect, most_rows)
+    if not isinstance(source, pd.DataFrame) and run_code and names_function(source):
+        source, called = _returned(str(source)), short_name(str(source))
+    if isinstance(source, pd.DataFrame):
+        limits.check_table(*source.shape, most_rows, file := called)
+        grid = read_frame(source, "with their own types")
     else:
-        grid = read_delimited(content, file, expect, names, encoding, most_rows)
+        content, file = read_bytes(Path(source)), Path(source).name
+        if content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+            grid = read_workbook(content, file, expect, names, most_rows, sheet)
+        elif content.startswith(b"PAR1") and (content.endswith(b"PAR1") or ".parquet" in file):
+            grid = read_parquet(content, file, most_rows)
+        else:
+            content, encoding = _as_utf_8(content, encoding, file)
+            if JSON_SUFFIXES & set(file.lower().split(".")[1:]) or _JSON_START.match(content):
+                grid = read_json(content.decode(), file, expect, most_rows)
+            else:
+                grid = read_delimited(content, file, expect, names, most_rows)
+                grid = replace(grid, description=f"{encoding}, {grid.description}")
+    return replace(_table(grid, file, expect), decimal=decimal)
+
+
+def _returned(function: str) -> pd.DataFrame:
+    with blaming(function, lambda: "when called for its table"):
+        frame = load_function(function)()
+    if not isinstance(frame, pd.DataFrame):
+        raise UserError(
+            f"{short_name(function)} returned a {type(frame).__name__}. Return a pandas DataFrame."
+        )
+    return frame
+
+
+def _as_utf_8(content: bytes, encoding: str | None, file: str) -> tuple[bytes, str]:
+    """With the name of the encoding that it had."""
+    tried = [encoding.lower()] if encoding else ENCODINGS
+    text = UnicodeDammit(content or b"\n", user_encodings=tried)
+    found = text.original_encoding or "utf-8"
+    if (text.contains_replacement_characters and text.unicode_markup) or not found.startswith(
+        (*tried, "utf")
+    ):
+        raise UserError(
+            f"{file} is not text in {encoding or 'UTF-8, UTF-16 or Windows-1252'}. Save it as UTF-8 or, for "
+            "a study's data, set data.encoding."
+        )
+    guessed = "Windows-1252 (if letters look wrong, set data.encoding or save it as UTF-8)"
+    plain = (text.unicode_markup or "").replace("\0", "").replace("\ufeff", "")
+    return plain.encode(), encoding or (guessed if found == ENCODINGS[1] else found.upper())
+
+
+def _table(grid: Grid, file: str, expect: Sequence[str]) -> Table:
+    """Each column under a name of its own."""
     if not len(grid.lines):
         raise UserError(
             f"{file} has a header ({abridge(grid.names, 3)[:60]}) but no rows. Export the table again or, if "
             "these are ids, write one id a line."
         )
-    cells, repeats = _named_columns(grid, file, expect)
     skipped = f", {len(grid.titles)} {grid.unit}(s) above the table skipped" * bool(grid.titles)
-    notes = (f"{file}: {len(grid.lines):,} rows, {grid.description}{skipped}.", *repeats)
+    notes = [f"{file}: {len(grid.lines):,} rows, {grid.description}{skipped}."]
+    cells: dict[str, pd.Series] = {}
+    typed, untidy = {}, {}
+    for place, (name, written) in enumerate(zip(grid.names, grid.columns, strict=True)):
+        name, tidy = unicodedata.normalize("NFC", name.strip()), written.str.strip()
+        if not pc.all(pc.string_is_ascii(pa.array(tidy))).as_py():
+            tidy = tidy.map({cell: unicodedata.normalize("NFC", cell) for cell in tidy.unique()}).astype(
+                tidy.dtype
+            )
+        if not name and (tidy == "").all():
+            continue
+        if name in cells and cells[name].equals(tidy):
+            notes.append(f"{file}: column {place + 1} repeats {name!r}, cell for cell, and is read once.")
+            continue
+        if name in cells and matching(expect, name):
+            raise UserError(f"{file} has several columns called {name!r}, which differ. Rename all but one.")
+        own = f"{name} (column {place + 1})" if name in cells else name or f"column {place + 1}"
+        if name in cells:
+            notes.append(f"{file} has several columns called {name!r}. A later one is read as {own!r}.")
+        cells[own] = tidy
+        typed |= {own: grid.typed[place]} if place in grid.typed else {}
+        untidy |= {} if tidy.equals(written) else {own: written}
+    if not cells:
+        raise UserError(f"{file} has no column of numbers or text. Save it with one value in each cell.")
     table = Table(
-        file,
-        cells,
-        grid.lines,
-        ((0, f"{file}, {grid.unit}"),),
-        notes,
-        decimal,
-        grid.separator,
-        tuple(cell for row in grid.titles for cell in row),
-        grid.bare,
-        grid.doubts,
+        *(file, pd.DataFrame(cells), np.array(grid.lines), ((0, f"{file}, {grid.unit}"),), tuple(notes)),
+        *(pd.DataFrame(typed), pd.DataFrame(untidy), None, grid.separator),
+        *(tuple(cell for row in grid.titles for cell in row), grid.bare, grid.doubts),
     )
     first = table.cells.iloc[:, 0]
     if first.iloc[-1].casefold().rstrip(":") in TOTALS and (first == first.iloc[-1]).sum() == 1:
@@ -223,44 +305,72 @@ def read_table(
     return table
 
 
-def _named_columns(grid: Grid, file: str, expect: Sequence[str]) -> tuple[pd.DataFrame, list[str]]:
-    """The columns, each under a name of its own, and a note on each name that was repeated."""
-    columns: dict[str, pa.ChunkedArray] = {}
-    notes = []
-    for place, (name, column) in enumerate(zip(grid.names, grid.columns, strict=True), 1):
-        if not name and not pc.any(pc.not_equal(column, "")).as_py():
-            continue
-        if name not in columns:
-            columns[name or f"column {place}"] = column
-        elif columns[name].equals(column):
-            notes.append(f"{file}: column {place} repeats {name!r}, cell for cell, and is read once.")
-        elif matching(expect, name):
-            raise UserError(f"{file} has several columns called {name!r}, which differ. Rename all but one.")
-        else:
-            columns[other := f"{name} (column {place})"] = column
-            notes.append(f"{file} has several columns called {name!r}. A later one is read as {other!r}.")
-    return pd.DataFrame({name: pd.arrays.ArrowStringArray(each) for name, each in columns.items()}), notes
-
-
 def join_tables(tables: Sequence[Table]) -> Table:
-    """The rows of tables that have the same columns, in any order, one after another."""
+    """The rows of tables that have the same columns, in any order, with the first one's types."""
     first, *others = tables
-    frames, files = [first.cells], list(first.files)
-    for table in others:
-        for here, there in ((table, first), (first, table)):
-            if lacking := [name for name in there.columns if not here.has(name)]:
-                raise UserError(
-                    f"{here.name} lacks the column {lacking[0]!r}, which {there.name} has. Files that are "
-                    f"read together need the same columns. {suggest(lacking[0], here.columns)}"
-                )
-        files.append((sum(map(len, frames)), table.files[0][1]))
-        frames.append(pd.DataFrame({name: table.column(name) for name in first.columns}))
+    if not others:
+        return first
+    for here, there in (pair for table in others for pair in ((table, first), (first, table))):
+        if lacking := [name for name in there.columns if not here.has(name)]:
+            raise UserError(
+                f"{here.name} lacks the column {lacking[0]!r}, which {there.name} has. Files that are "
+                f"read together need the same columns. {suggest(lacking[0], here.columns)}"
+            )
+    spelt = [{name: table.column(name).name for name in first.columns} for table in tables]
+
+    def stacked(frames: list[pd.DataFrame], names: Sequence[str]) -> pd.DataFrame:
+        parts = (each[[own[name] for name in names]] for each, own in zip(frames, spelt, strict=True))
+        return pd.concat([part.set_axis(names, axis=1) for part in parts], ignore_index=True)
+
+    typed, notes = {}, [note for table in tables for note in table.notes]
+    for name, column in first.typed.items():
+        try:
+            parts = [
+                _typed_like(column, table, own[name]) for table, own in zip(others, spelt[1:], strict=True)
+            ]
+        except pa.ArrowException:
+            notes.append(f"{name}: its type differs between the tables, so it is read as in a CSV.")
+            continue
+        typed[name] = pd.concat([column, *parts], ignore_index=True)
+        if isinstance(column.dtype, pd.CategoricalDtype):
+            known = column.cat.categories.append(pd.Index(typed[name].dropna().tolist())).unique()
+            typed[name] = typed[name].astype(object).astype(pd.CategoricalDtype(known, column.cat.ordered))
+    untidy = [
+        name for name in first.columns if any(o[name] in t.untidy for t, o in zip(tables, spelt, strict=True))
+    ]
+    starts = np.cumsum([0, *map(len, tables[:-1])]).tolist()
     return replace(
         first,
-        name=first.name + f" and {len(others)} more" * bool(others),
-        cells=pd.concat(frames, ignore_index=True),
+        name=f"{first.name} and {len(others)} more",
+        cells=stacked([table.cells for table in tables], first.columns),
+        typed=pd.DataFrame(typed),
+        untidy=stacked([table.written for table in tables], untidy),
         lines=np.concatenate([table.lines for table in tables]),
-        files=tuple(files),
-        notes=tuple(note for table in tables for note in table.notes),
+        files=tuple((start, table.files[0][1]) for start, table in zip(starts, tables, strict=True)),
+        notes=tuple(notes),
         separator=max((table.separator for table in tables), key=lambda each: (each == ";", each)),
     )
+
+
+def _typed_like(model: pd.Series, table: Table, name: str) -> pd.Series:
+    """A column of `table`, in the type that `model` has."""
+    if name in table.typed and pd.api.types.infer_dtype(table.typed[name]) == pd.api.types.infer_dtype(model):
+        return table.typed[name]
+    kind = pa.array(model, from_pandas=True).type
+    kind = kind.value_type if pa.types.is_dictionary(kind) else kind
+    words = pa.types.is_string(kind) or pa.types.is_large_string(kind)
+    cells = table.cells[name]
+    cells = (table.untidy.get(name, cells) if words else cells).mask(
+        cells.str.lower().isin([""] if words else MISSING)
+    )
+    try:
+        values = pc.cast(pa.array(cells), kind).to_pandas()
+    except pa.ArrowException:
+        if not pa.types.is_integer(kind):
+            raise
+        values = pc.cast(pa.array(cells), pa.float64()).to_pandas()
+    values = values.where(values.notna(), np.nan) if values.dtype == object else values
+    with suppress(ValueError, TypeError):
+        if isinstance(model.dtype, pd.api.extensions.ExtensionDtype) and model.dtype != "category":
+            return values.astype(model.dtype)
+    return values

@@ -12,7 +12,7 @@ from . import limits
 from .columns import find_column
 from .dataset import Column, Source
 from .tables import Table
-from .tabular import read_tables, sample_ids, with_held_out
+from .tabular import read_tables, sample_ids, with_held_out, with_people
 from .text_biographies import biographies
 
 UNLABELLED = "text"
@@ -38,7 +38,9 @@ def text_source(table: Table, data: DataSettings) -> Source:
     """`data.label` is never learned. It is shown with each text, and `forget.select` can choose by it."""
     limits.check_count(len(table), limits.ROWS, "rows", table.name)
     names = [find_column(table.columns, name, f"data.{key}") for key, name in data.text_columns.items()]
-    ids = sample_ids(table, None if data.id is None else find_column(table.columns, data.id, "data.id"))
+    ids, people = sample_ids(
+        table, None if data.id is None else find_column(table.columns, data.id, "data.id")
+    )
     empty = table.cells[names[-1]].isin(["", *data.missing]).to_numpy()
     if empty.all():
         raise UserError(
@@ -73,7 +75,8 @@ def text_source(table: Table, data: DataSettings) -> Source:
         tuple(warnings),
         task=data.named_task,
     )
-    return with_held_out(source, table, np.flatnonzero(~empty), data)
+    rows = np.flatnonzero(~empty)
+    return with_held_out(with_people(source, people, rows), table, rows, data)
 
 
 def continuation(prompt: str, answer: str) -> str:

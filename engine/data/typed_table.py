@@ -1,58 +1,110 @@
-"""A table as a user's estimator gets it: their own columns and labels, typed but not encoded."""
+"""The one reading of a table's cells for a user's own model: what `fit` gets, and what is asked about."""
 
+import io
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from .column_types import missing_cells
-from .dataset import Column, Dataset
+from ..errors import abridge
+from .column_types import Cells, are_codes, distinct_cells, mixed_units
+from .dataset import Dataset
+from .messages import Message
+from .tables import Table
 
+UNLIKE_PANDAS = "pandas.read_csv reads some columns otherwise"
 _TRUTH = {"true": True, "false": False}
+_MOST_COMPARED = 100_000
+"""Of a column's distinct cells."""
 
 
-def typed_table(dataset: Dataset) -> pd.DataFrame | None:
-    """A row for each of the data set's. Dates stay text, as `pandas.read_csv` and `ask` leave them."""
-    if dataset.table is None:
-        return None
-    typed = {column.name: column for column in dataset.columns}
+def feature_frame(table: Table, names: Iterable[str]) -> pd.DataFrame:
+    """Where there is no study to say more about the columns."""
     return pd.DataFrame(
-        {name: _typed(typed.get(name), dataset.table[name]) for name in dataset.own_columns()}
+        {
+            name: table.typed[name] if name in table.typed else from_text(distinct_cells(table, name, ()))
+            for name in names
+        }
     )
+
+
+def from_text(cells: Cells, forced: str | None = None) -> pd.Series:
+    """Numbers where all cells are, truth values where all are, and otherwise text, as dates are too."""
+    text = _present(cells.values, cells.absent)
+    numeric = not cells.words.any() and (forced or not (are_codes(cells) or mixed_units(cells)))
+    values = _numbers(text, cells.numbers + 0.0) if numeric and forced != "category" else _truths(text)
+    return values.iloc[cells.codes].reset_index(drop=True)
+
+
+def own_values(table: Table, cells: Cells, missing: tuple[str, ...]) -> pd.Series:
+    """A typed column as it came. Only what the user called `missing` is taken out."""
+    own, markers = table.typed[cells.name], [marker.strip().lower() for marker in missing]
+    marked = cells.absent & (cells.values.str.lower().isin(markers) | pd.api.types.is_numeric_dtype(own))
+    marked = marked.to_numpy(bool)[cells.codes] & own.notna().to_numpy()
+    return own.mask(marked) if marked.any() else own
 
 
 def written_classes(dataset: Dataset) -> NDArray[Any]:
     """The labels as numbers or truth values where they are those, and as text otherwise."""
     text = pd.Series(dataset.classes, dtype=object)
-    plain = _plain(text)
-    # 1.1 and 1.10 are two classes.
+    numbers = pd.to_numeric(text, errors="coerce")
+    # scikit-learn takes fractions for a measurement, and 01 and 1 are two classes.
+    plain = numbers if (numbers % 1 == 0).all() else _truths(text)
     return (plain if plain.is_unique else text).to_numpy()
 
 
-def _typed(column: Column | None, cells: pd.Series) -> pd.Series:
-    if column is None:
-        return _plain(cells.mask(missing_cells(cells, ())))
-    # Near copies come after the rows that `column` covers, and take all their cells from those.
-    codes = pd.factorize(cells)[0]
-    values = column.values[np.unique(codes, return_index=True)[1]][codes]
-    if column.kind == "category":
-        return _truths(pd.Series([word or np.nan for word in column.categories]))[values].reset_index(
-            drop=True
-        )
-    if column.dates:
-        return _plain(cells.mask(np.isnan(values)))
-    whole = not (values % 1).any() and np.abs(values).max() < 2**53
-    return pd.Series(values.astype(np.int64) if whole else values)
+def differs(one: pd.Series, other: pd.Series) -> NDArray[np.bool_]:
+    """Which cells a model could tell apart."""
+    absent = one.isna().to_numpy(), other.isna().to_numpy()
+    if all(map(pd.api.types.is_numeric_dtype, (one, other))):
+        same = np.isclose(*(each.to_numpy(float, na_value=np.nan) for each in (one, other)), 1e-12, 0)
+    else:
+        same = one.to_numpy(object, na_value=None) == other.to_numpy(object, na_value=None)
+    return np.asarray(np.where(absent[0] | absent[1], absent[0] != absent[1], ~same))
 
 
-def _plain(cells: pd.Series) -> pd.Series:
+def unlike_pandas(table: Table, frame: pd.DataFrame) -> list[str]:
+    """A note on the columns of a CSV that most users' own code reads in another way than `frame` has them."""
+    examples = {}
+    for name, written in table.written[list(frame)].items() if table.separator else ():
+        if name in table.typed or _plain_numbers(written, frame[name]):
+            continue
+        distinct = written.drop_duplicates().head(_MOST_COMPARED)
+        text, ours = distinct.to_frame().assign(_end=0).to_csv(index=False), frame[name].iloc[distinct.index]
+        theirs = pd.read_csv(io.StringIO(text), low_memory=False).iloc[:, 0]
+        if len(places := np.flatnonzero(differs(ours, theirs))):
+            here, there = (each.iloc[places[:1]].tolist()[0] for each in (ours, theirs))
+            examples[name] = f"({here!r:.40} here, {there!r:.40} there)"
+    if not examples:
+        return []
+    named = abridge([f"{name!r} {example}" for name, example in examples.items()], 30)
+    text = (
+        f"{UNLIKE_PANDAS}: {named}. Your own model is fitted and asked as they "
+        "are read here. If it was trained on another reading, give the table as file.py:function, which "
+        "returns your DataFrame. In a study, data.numeric, data.categorical and data.missing also choose."
+    )
+    return [Message(text, examples.values())]
+
+
+def _plain_numbers(written: pd.Series, values: pd.Series) -> bool:
+    return values.dtype.kind in "iuf" and bool(written.str.fullmatch(r"-?[0-9]{0,18}(\.[0-9]+)?").all())
+
+
+def _present(cells: pd.Series, absent: NDArray[np.bool_]) -> pd.Series:
     # NaN for what is missing, as `read_csv` gives it: scikit-learn refuses pandas' NA.
-    cells = pd.Series(cells.to_numpy(object, na_value=np.nan))
-    numbers = pd.to_numeric(cells.astype(object), errors="coerce")
-    return numbers if numbers.count() == cells.count() else _truths(cells)
+    return pd.Series(cells.mask(absent).to_numpy(object, na_value=np.nan))
+
+
+def _numbers(text: pd.Series, values: NDArray[Any]) -> pd.Series:
+    """In the type that pandas gives them, where it reads them alike. That keeps long integers exact."""
+    plain = pd.to_numeric(text.astype(object), errors="coerce")
+    if not differs(plain, own := pd.Series(values)).any():
+        return plain if plain.dtype.kind in "iu" else own
+    return own.astype(np.int64) if not (values % 1).any() and np.abs(values).max() < 2**53 else own
 
 
 def _truths(words: pd.Series) -> pd.Series:
-    truths = words.str.lower().map(_TRUTH)
+    truths = words.map(lambda word: _TRUTH.get(str(word).lower()))
     return truths.astype(bool) if truths.notna().all() else words

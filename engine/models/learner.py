@@ -95,8 +95,11 @@ class Learner(ABC):
 
     def covered(self, group: Group, forget: Ints) -> Bools:
         """G × `forget`: the rows that an owner who skips people does unlearn, drawn anew for each model."""
-        seeds, count = group.seeds(self.study.seed), snapshot_epoch(COVERED, len(forget))
-        return np.array([generator(seed, "covered").permutation(len(forget)) < count for seed in seeds])
+        whose = self.data.split.whose(forget)
+        turns = [
+            generator(seed, "covered").permutation(whose.max() + 1) for seed in group.seeds(self.study.seed)
+        ]
+        return np.array(turns)[:, whose] < snapshot_epoch(COVERED, int(whose.max()) + 1)
 
     def respond_saved(self, path: Path, rows: Ints) -> Floats:
         """The responses of one deployed model, from its weights in a file or folder that is no pickle."""

@@ -27,7 +27,9 @@ def unchanged_origins(results: Results) -> list[Origin]:
 def why_no_content(results: Results) -> str:
     if results.record.settings.previews or unchanged_origins(results):
         return "The study has no picture or row of it."
-    if origins(results.path.parent, results.record.fingerprint):
+    if notes := origins(results.path.parent, results.record.fingerprint):
+        if all(note.runs_code for note in notes):
+            return "Its row is not shown, as that would run your function. store.previews = true keeps rows."
         return (
             f"Its row cannot be shown: the results file holds none, and {results.record.source} has been "
             "changed, moved or deleted since the study."

@@ -51,6 +51,8 @@ class StudyFacts(BaseModel):
     etas: list[float] = []
     validation: int = 0
     forget: int = 0
+    person_of: dict[str, str] = {}
+    """By the ids of D_u, where a person can have several rows."""
     defence_budget: int | None = None
     defence: str | None = None
     """What every command and page says beside a defended study's numbers."""
@@ -78,6 +80,10 @@ class StudyFacts(BaseModel):
     candidates: int = 0
     k: int = 0
     privacy: dict[str, Any] | None = None
+
+    @property
+    def forgotten_people(self) -> int:
+        return len(set(self.person_of.values())) or self.forget
 
     @model_serializer(mode="wrap")
     def _given_only(self, dump: Callable[[Self], dict[str, Any]]) -> dict[str, Any]:

@@ -50,7 +50,7 @@ Share = Annotated[float, Field(ge=0, le=1)]
 
 class DataSettings(Section):
     source: Texts = Field(("digits",), min_length=1)
-    """A built-in name, a path, or a list or `*` pattern of tables with the same columns."""
+    """A built-in name, a path, `file.py:function`, or a list or `*` pattern of tables of the same columns."""
     validation: Annotated[int | float | str, PlainValidator(_amount_or_path)] = 0.2
     """Samples in no training set, for random queries: a count, a share, or your table of test rows."""
     tuning: Amount = 0
@@ -72,7 +72,7 @@ class DataSettings(Section):
     answer: Text | None = None
     """The column that a language model learns to write after the prompt."""
     id: Text | None = None
-    """The column that names each row. Without it, a sample's id is its zero-based row."""
+    """The column that names each row's person, and may repeat. By default ids are zero-based rows."""
     drop: Texts = ()
     """Columns that the model does not see."""
     missing: Texts = ()
@@ -87,6 +87,8 @@ class DataSettings(Section):
     """The decimal mark, where the table leaves it open."""
     encoding: str | None = None
     """The table's text encoding, where it is not UTF-8, UTF-16 or Windows-1252."""
+    sheet: Text | None = None
+    """A workbook's sheet; by default the one that has the label in its header."""
     scale: bool = True
     """`false` leaves an array's values as they are, such as token ids for an embedding."""
     image_size: int = Field(32, ge=8, le=256, strict=True)

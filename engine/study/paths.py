@@ -47,6 +47,10 @@ def portable(study: BaseModel) -> dict[str, Any]:
     return {**settings, FILES: hashes} if hashes else settings
 
 
+def names_function(value: object) -> bool:
+    return bool(_CODE.fullmatch(str(value)))
+
+
 def short_name(value: str) -> str:
     """`file.py:function` without its folder; any other value as it is."""
     code = _CODE.fullmatch(value)

@@ -43,15 +43,7 @@ def source_name(source: Source | None) -> str:
 
 def responses_table(source: Source, *other_columns: str, name: str = "responses") -> Table:
     """`name` is what messages call a frame. A frame meets the same checks as a file, and is never written."""
-    if not isinstance(source, pd.DataFrame):
-        return read_table(source, ("sample", "response", *scales(), *other_columns))
-    name = f"`{name}`"
-    if source.empty:
-        raise UserError(f"{name} has no rows. Give a row for each query.")
-    frame = source.reset_index(drop=source.index.name in (None, *source.columns))
-    cells = frame.astype("string").fillna("").apply(lambda column: column.str.strip())
-    cells = cells.rename(columns=lambda column: str(column).strip())
-    return Table(name, cells, np.arange(1, len(cells) + 1), ((0, f"{name}, row"),), ())
+    return read_table(source, ("sample", "response", *scales(), *other_columns), called=f"`{name}`")
 
 
 def read_responses(

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from ..data.id_lists import people_count
 from ..verdict.certificate import CLEARED, FAILED, Certificate
 
 RUNNER = (
@@ -71,6 +72,8 @@ def _of_surrogates(certificate: Certificate) -> Statement:
     lazy = f"did {eta:.0%} of the deletion" if eta else "did nothing"
     cheats = lazy + " or skipped a quarter of the people" * skips
     whom = "the erased record is" if counts["people"] == 1 else f"the {counts['people']:,} erased records are"
+    if "rows" in counts:
+        whom = f"the {counts['rows']:,} erased records of {people_count(counts['people'])} are"
     opening = _opening(
         certificate,
         whom if counts["people"] else "the erased records are",

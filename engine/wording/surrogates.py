@@ -70,7 +70,10 @@ def _other_cheats(results: Results, view: View) -> str | None:
 
 
 def _method(results: Results, view: View) -> str | None:
-    shares = results.table("endpoints", ["shift_share"], method=view.method, eta=view.eta)["shift_share"]
+    endpoint = results.table("endpoints", ["shift_share", "strength"], method=view.method, eta=view.eta)
+    shares, people = endpoint["shift_share"], results.record.facts.forgotten_people
+    if results.kind.trains and endpoint["strength"].isna().all() and (view.eta or 0) * people < 1:
+        shares = shares[:0]  # This owner deletes a share of the people, which here is nobody.
     said = [f"The owner unlearns by {method_name(str(view.method))}."] if results.kind.trains else []
     said += [
         f"Doing {view.eta:.0%} of the work has {share:z.0%} of the honest effect on the forgotten samples."

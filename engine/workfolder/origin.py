@@ -12,7 +12,7 @@ from ..study.convex import ConvexStudy
 from ..study.data import DataSettings, names_path
 from ..study.loading import as_recorded, build_study
 from ..study.own_data import is_public, keeps_rows
-from ..study.paths import content_hash
+from ..study.paths import content_hash, names_function
 from ..study.section import Section
 from ..study.surrogates import SurrogateStudy
 from ..study.twins import TwinsStudy
@@ -54,9 +54,14 @@ class Origin(BaseModel):
         assert isinstance(study, ConvexStudy)
         return study
 
+    @property
+    def runs_code(self) -> bool:
+        """Only a command that names the study may start its code, and what that returns has no stamp."""
+        return any(map(names_function, self.stamps))
+
     def unchanged(self) -> bool:
         try:
-            return _stamps(self.settings) == self.stamps
+            return not self.runs_code and _stamps(self.settings) == self.stamps
         except (UserError, OSError):
             return False
 

@@ -30,7 +30,7 @@ def prepared(tmp_path):
         frame.to_csv(tmp_path / "people.csv", index=False)
         return prepare(
             DataSettings(**{"source": str(tmp_path / "people.csv"), "id": "name", "validation": 40} | data),
-            ForgetSettings(**{"size": 10} | (forget or {})),
+            ForgetSettings(**{"size": 10, "copies": 0} | (forget or {})),
             SecretsSettings(**secrets or {}),
             seed=0,
             share=share,

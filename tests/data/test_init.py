@@ -38,7 +38,7 @@ def test_init_writes_its_guesses_down_and_the_file_runs_from_anywhere(command, p
     )
     study, _ = load_study("studies/pay.toml")
     dataset = prepare(study.data, study.forget, study.secrets, seed=0).dataset
-    assert (len(dataset.ids), set(dataset.encoded)) == (266, {"age", "city"})
+    assert (len(dataset.ids), set(dataset.encoded)) == (266 + 12, {"age", "city"})
 
 
 def test_names_stay_text_in_the_study_file(command, people):

@@ -136,7 +136,6 @@ def test_oddities_are_warned_of_and_a_plain_table_is_not(prepared, people):
         ({"label": "pay"}, "data.label_above"),
         ({"label": "age", "label_above": 200}, "every row in one class"),
         ({"label": "city", "label_above": 1}, "should hold numbers"),
-        ({"id": "home"}, "is a duplicate of"),
         ({"drop": ["home", "age", "pay", "city"]}, "no column left"),
         ({"numeric": "city"}, "should hold numbers"),
         ({"validation": 295}, "too few"),

@@ -75,6 +75,7 @@ def audit_and_store(
             | defence_facts(study)
             | {"protocols": list(orders), "train_size": evidence.train_size, "designed_on": designed_on}
             | _reference_facts(evidence.references)
+            | ({"person_of": evidence.person_of} if evidence.person_of else {})
             | {"failed_checks": evidence.health.failed}
         ),
         warnings=tuple(

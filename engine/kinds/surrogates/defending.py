@@ -78,6 +78,7 @@ def _evidence(source: Results) -> Evidence:
         source=record.source,
         fingerprint=record.fingerprint,
         train_size=record.facts.train_size,
+        person_of=record.facts.person_of,
         hardware=record.hardware,
         timings=record.timings,
         retrained=load_retrained(source),

@@ -114,6 +114,7 @@ def read_evidence(plan: Plan, data: Callable[[], StudyData]) -> Evidence:
         source=samples.source,
         fingerprint=plan.layout.fingerprint,
         train_size=samples.train_size,
+        person_of=samples.person_of(),
         hardware="; ".join(dict.fromkeys(fact.hardware for fact in every)),
         timings={stage: sum(fact.seconds for fact in found) for stage, found in facts.items()}
         | _method_timings(plan),

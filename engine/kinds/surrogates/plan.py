@@ -151,7 +151,7 @@ def plan_study(study: SurrogateStudy, job: Job, data: Callable[[], StudyData]) -
         if keeps_rows(study) and not samples.has_cells:
             samples = Samples.of(same_data(data, layout, "for the previews, unless store.previews is false"))
     else:
-        if study.model.base_folder or (is_user_code(study.model.kind) and data().dataset.left_out):
+        if study.model.base_folder or (is_user_code(study.model.kind) and data().dataset.unencoded):
             extra = registration(study.model.kind).load(study, data(), job.device).extra_inputs()
             code |= {EXTRA_INPUTS: extra} if extra else {}
         layout, samples = Layout(job.work, study, data().fingerprint, code), Samples.of(data())

@@ -46,6 +46,8 @@ class Samples:
     classes: Strings = field(default_factory=lambda: np.empty(0, str))
     """What `labels` stand for; empty where that was not stored."""
     has_cells: bool = True
+    people: Strings | None = None
+    """As `Split.people`."""
 
     @classmethod
     def of(cls, data: StudyData) -> Self:
@@ -63,10 +65,15 @@ class Samples:
             notes=data.notes,
             warnings=data.warnings,
             copies=split.copies,
+            people=split.people,
             labels=data.dataset.labels,
             inputs_alike=data.dataset.inputs_alike(),
             classes=np.array(data.dataset.classes, str),
         )
+
+    def person_of(self) -> dict[str, str]:
+        people = [] if self.people is None else self.people.tolist()
+        return dict(zip(self.ids[self.forget].tolist(), people, strict=False))
 
     def fit_to_store(self, study: SurrogateStudy) -> Self:
         """Without the cells that `store.previews` leaves out."""

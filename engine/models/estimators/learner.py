@@ -65,13 +65,15 @@ class EstimatorLearner(Learner):
     def unlearn(
         self, group: Group, weights: Weights, request: Request, progress: Progress
     ) -> dict[float, Outcome]:
-        """A dishonest owner deletes its own ⌊η·|D_u|⌋ samples of D_u; a larger η deletes those and more."""
+        """A dishonest owner deletes its own share η of D_u's people; a larger η deletes those and more."""
         outcomes: dict[float, list[Outcome]] = {eta: [] for eta in sorted({*request.etas, 1.0}) if eta}
         seeds = group.seeds(self.study.seed, "unlearn")
+        people = int((whose := self.data.split.whose(request.forget)).max()) + 1
         for trained, rows, seed in zip(weights["estimator"], group.rows, seeds, strict=True):
-            order = generator(seed, "dropped").permutation(request.forget)
+            turns = np.argsort(generator(seed, "dropped").permutation(people))[whose]
+            order = np.argsort(turns, kind="stable")
             for eta, found in outcomes.items():
-                deleted = order[: snapshot_epoch(eta, len(order))]
+                deleted = request.forget[order[turns[order] < snapshot_epoch(eta, people)]]
                 kept = rows[~np.isin(rows, deleted)]
                 started = time.perf_counter()
                 after = self._delete(request.method, trained, kept, deleted, derive_seed(seed, repr(eta)))
@@ -107,9 +109,9 @@ class EstimatorLearner(Learner):
 
     def extra_inputs(self) -> str:
         dataset, table = self.data.dataset, self.recipe.table
-        if table is None or not dataset.left_out:
+        if table is None or not dataset.unencoded:
             return ""
-        cells = table[list(dataset.left_out)].iloc[: len(table) - len(self.data.split.copies)]
+        cells = table[list(dataset.unencoded)].iloc[: len(table) - len(self.data.split.copies)]
         return hashlib.sha256(pd.util.hash_pandas_object(cells).to_numpy().tobytes()).hexdigest()
 
     def _delete(self, method: str, trained: Any, kept: Ints, deleted: Ints, seed: int) -> Any:

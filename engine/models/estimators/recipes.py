@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from ...arrays import Floats, Ints
 from ...data.dataset import Dataset
-from ...data.typed_table import typed_table, written_classes
+from ...data.typed_table import written_classes
 from ...errors import UserError
 from ...seeds import generator
 from ...study.paths import short_name
@@ -46,7 +46,7 @@ class Recipe:
 
     @cached_property
     def table(self) -> pd.DataFrame | None:
-        return None if self.kind in BUILT_IN else typed_table(self.dataset)
+        return None if self.kind in BUILT_IN else self.dataset.frame
 
     @cached_property
     def classes(self) -> NDArray[Any]:

@@ -12,7 +12,7 @@ import pandas as pd
 from ...errors import UserError
 from ...tasks.base import ReplyReader, Task
 from ..canaries.coins import SECRET_FILE, read_coins
-from ..cells import typed
+from ..cells import unpacked
 from ..surrogates.plan import AuditPlan
 
 Rows: TypeAlias = pd.DataFrame | np.ndarray
@@ -45,7 +45,7 @@ def read_queries(path: Path, classes: tuple[str, ...] = ()) -> Questionnaire:
         reader = task.reader(labels, tuple(coins.classes), classes)
         partners = [second for _, second in coins.pairs if coins.design != "marked"]
         ordinary = [*(coins.ordinary or ()), *partners]
-        rows = typed(cells, coins.types) if task.has_cells else cells
+        rows = unpacked(coins.frame, cells, coins.types) if task.has_cells else cells
         return Questionnaire(list(labels), rows, task, reader, coins.hash, ordinary)
     return plan_queries(AuditPlan.read(path), classes)
 
@@ -59,7 +59,8 @@ def plan_queries(plan: AuditPlan, classes: tuple[str, ...] = ()) -> Questionnair
     features = [query.features for query in plan.queries]
     task = plan.stored_task
     if isinstance(features[0], dict):
-        rows = typed(pd.DataFrame(features), plan.types) if task.has_cells else pd.DataFrame(features)
+        cells = pd.DataFrame(features)
+        rows = unpacked(plan.frame, cells, plan.types) if task.has_cells else cells
     else:
         rows = np.array(features)
     labels = {query.sample: str(query.label) for query in plan.queries}

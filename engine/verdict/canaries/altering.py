@@ -14,8 +14,10 @@ _MOST_COMPARED = 50
 """A change is compared with at most this many columns."""
 
 
-def altered(real: pd.DataFrame, rows: np.ndarray, cells: int, random: np.random.Generator) -> pd.DataFrame:
-    """The `rows` of `real`, each with so many cells given a value from another row.
+def altered(
+    written: pd.DataFrame, real: pd.DataFrame, rows: np.ndarray, cells: int, random: np.random.Generator
+) -> pd.DataFrame:
+    """The `rows` of `written`, each with so many cells from another row. `real` has its cells' values.
 
     A measurement stays in its tenth of the column. Any other change is the one that makes the fewest pairs of
     values that no real row has, since a check of two columns would find those.
@@ -34,6 +36,8 @@ def altered(real: pd.DataFrame, rows: np.ndarray, cells: int, random: np.random.
     first = (np.cumsum(counts) - counts) % len(real)
     varied = np.flatnonzero(real.nunique() > 1)
     original, made, made_codes = values[rows], values[rows], codes[rows]
+    spelt = written.to_numpy(object)
+    result = spelt[rows]
     for _ in range(min(cells, len(varied))):
         least = np.full(len(rows), np.inf)
         best_columns, best_donors = np.zeros((2, len(rows)), np.int64)
@@ -59,8 +63,8 @@ def altered(real: pd.DataFrame, rows: np.ndarray, cells: int, random: np.random.
             tries += 1
         found = np.isfinite(least)
         to, source = (everyone[found], best_columns[found]), (best_donors[found], best_columns[found])
-        made[to], made_codes[to] = values[source], codes[source]
-    return pd.DataFrame(made, columns=real.columns)
+        made[to], made_codes[to], result[to] = values[source], codes[source], spelt[source]
+    return pd.DataFrame(result, columns=real.columns)
 
 
 def _kinds(cells: pd.Series) -> tuple[np.ndarray, bool]:

@@ -1,11 +1,13 @@
 """What `canary new` is asked for, and the pairs that a kind of record offers before any coin is tossed."""
 
-from dataclasses import dataclass
-from pathlib import Path
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 
 import pandas as pd
 
 from ...arrays import Floats
+from ...data import limits
+from ...data.tables import Table, TableSource, read_table
 from ...errors import UserError
 from ...tasks.base import Task
 from ...tasks.known import task_named
@@ -26,7 +28,7 @@ class CanaryOptions:
     id: str | None = None
     pairs: int | None = None
     marked: bool = False
-    controls: Path | None = None
+    controls: TableSource | None = None
     seed: int | None = None
     level: float = 0.05
     tolerance: float = 0.25
@@ -34,6 +36,7 @@ class CanaryOptions:
     prompt: str | None = None
     answer: str | None = None
     task: str | None = None
+    sheet: str | None = None
 
     def __post_init__(self) -> None:
         if ["--label"] * bool(self.label) + list(self.text_columns) not in _COLUMNS:
@@ -63,6 +66,16 @@ class CanaryOptions:
     def text_columns(self) -> dict[str, str]:
         return {f"--{key}": name for key in ("text", "prompt", "answer") if (name := getattr(self, key))}
 
+    def tables(self, file: TableSource) -> list[Table]:
+        """The user's rows, and then the controls."""
+        expect = [name for name in (self.label, *self.text_columns.values(), self.id) if name]
+        given = {"`rows`": (file, self.sheet), "`controls`": (self.controls, None)}
+        return [
+            read_table(source, expect, sheet=sheet, most_rows=limits.ROWS, called=called, run_code=True)
+            for called, (source, sheet) in given.items()
+            if source is not None
+        ]
+
     @property
     def named_task(self) -> Task:
         return task_named(self.task, bool(self.text_columns))
@@ -86,7 +99,7 @@ class Candidates:
     """Rows 2i and 2i + 1 are a pair. With controls, the first of each is the deleted record."""
 
     cells: pd.DataFrame
-    """Text, in the columns of the user's file."""
+    """Text as it was written, in the columns of the user's file."""
     copies: pd.DataFrame
     """A near copy of each, in the features' columns."""
     ordinary: pd.DataFrame
@@ -100,5 +113,9 @@ class Candidates:
     task: Task
     forecasts: tuple[Forecast, ...] = ()
     unlike_in: str | None = None
+    spelling: Mapping[str, str] = field(default_factory=dict)
+    """How the file writes each label."""
+    typed: Callable[[pd.DataFrame], pd.DataFrame] | None = None
+    """From a table's cells to the features that a model is asked about."""
     notes: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()

@@ -51,6 +51,8 @@ class Coins(Envelope):
     """The places of real rows that are in no pair, if there were enough."""
     records: list[Record]
     """In the order of the queries."""
+    frame: str | None = None
+    """Their features as the model is asked about them: see `cells.packed`."""
 
     @property
     def stored_task(self) -> Task:

@@ -10,10 +10,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ...data.tables import TableSource
 from ...errors import UserError
 from ...files import atomic
 from ...seeds import generator
 from ...spreadsheet import to_csv
+from ..cells import packed
 from .candidates import FEWEST_ORDINARY, CanaryOptions, Candidates, Forecast
 from .coins import ABOUT_FILE, ENROL_FILE, QUERIES_FILE, SECRET_FILE, Coins, Record, read_coins
 from .tables import new_ids, table_candidates
@@ -41,7 +43,7 @@ class Made:
     warnings: tuple[str, ...]
 
 
-def new_canaries(file: Path, out: Path, options: CanaryOptions) -> Made:
+def new_canaries(file: TableSource, out: Path, options: CanaryOptions) -> Made:
     """Write the owner's records, the queries and the secret into the folder `out`."""
     seed = secrets.randbits(256) if options.seed is None else options.seed
     candidates = text_candidates if options.text_columns else table_candidates
@@ -56,13 +58,13 @@ def new_canaries(file: Path, out: Path, options: CanaryOptions) -> Made:
         # Not from NumPy's generators, whose next draws can be worked out from those that the owner sees.
         tosses = np.frombuffer(hashlib.shake_256(f"{seed}/coins".encode()).digest(len(pairs)), np.uint8) & 1
         pairs = np.where(tosses[:, None], pairs[:, ::-1], pairs)
-        files[ENROL_FILE] = _csv(found.cells.iloc[random.permutation(pairs[:, 0])])
+        files[ENROL_FILE] = _csv(_spelt(found, found.cells.iloc[random.permutation(pairs[:, 0])]))
     queries = asked.iloc[order]
     samples = (
         [f"q{place + 1}" for place in range(len(order))] if found.id is None else list(queries[found.id])
     )
     files[QUERIES_FILE] = _csv(
-        pd.DataFrame({"sample": samples, **{name: list(queries[name]) for name in queries}})
+        _spelt(found, pd.DataFrame({"sample": samples, **{name: list(queries[name]) for name in queries}}))
     )
     coins = Coins(
         salt=hashlib.sha256(f"{seed}/salt".encode()).hexdigest(),
@@ -79,6 +81,7 @@ def new_canaries(file: Path, out: Path, options: CanaryOptions) -> Made:
         copies=places[count + pairs].tolist(),
         ordinary=sorted(places[2 * count :].tolist()) or None,
         records=_records(found, queries, order, samples),
+        frame=packed(found.typed(queries)) if found.typed else None,
     )
     _write(out, coins, files)
     return Made(coins, found.forecasts, found.notes, found.warnings + _formula_warnings(asked))
@@ -108,6 +111,12 @@ def _records(found: Candidates, cells: pd.DataFrame, order: np.ndarray, samples:
         Record(sample=sample, label=label, features=features, references=references)
         for sample, label, features, references in zip(*columns, strict=True)
     ]
+
+
+def _spelt(found: Candidates, cells: pd.DataFrame) -> pd.DataFrame:
+    if found.label is None:
+        return cells
+    return cells.assign(**{found.label: [found.spelling.get(label, label) for label in cells[found.label]]})
 
 
 def _csv(cells: pd.DataFrame) -> bytes:

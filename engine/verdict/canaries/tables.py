@@ -2,22 +2,20 @@
 
 import re
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from ...arrays import Bools, Floats, Ints
-from ...data import limits
-from ...data.column_types import missing_cells
+from ...data.column_types import label_cells
 from ...data.columns import find_column
 from ...data.dataset import number_text
 from ...data.labels import read_labels
-from ...data.numerals import parse_numbers
-from ...data.tables import Table, join_tables, read_table
-from ...errors import UserError
+from ...data.tables import TableSource, join_tables
+from ...data.typed_table import feature_frame, unlike_pandas
+from ...errors import UserError, abridge
 from ...tasks.base import Labels, Supervised, Task
-from ..cells import typed
+from ..cells import types_of
 from .altering import altered
 from .candidates import MOST_PAIRS, ORDINARY, CanaryOptions, Candidates
 from .controls import matched, unlike_in
@@ -30,9 +28,14 @@ MOST_ROWS = 10_000
 
 @dataclass(frozen=True)
 class Rows:
-    """The user's records, as text."""
+    """The user's records."""
 
     cells: pd.DataFrame
+    """As they were written, but for the labels."""
+    frame: pd.DataFrame
+    """The features, as a model takes them."""
+    spelling: dict[str, str]
+    """How the file writes each label of `cells`."""
     label: str | None
     id: str | None
     first_file: Bools
@@ -41,15 +44,27 @@ class Rows:
 
     @property
     def features(self) -> list[str]:
-        return [name for name in self.cells if name not in (self.label, self.id)]
+        return list(self.frame)
+
+    def typed(self, cells: pd.DataFrame) -> pd.DataFrame:
+        """The features of rows that are made of the table's cells."""
+        columns = {}
+        for name, values in self.frame.items():
+            first = ~self.cells[name].duplicated()
+            places = pd.Index(self.cells[name][first]).get_indexer(cells[name])
+            columns[name] = values[first].iloc[places].reset_index(drop=True)
+        return pd.DataFrame(columns)
+
+    def plain(self, cells: pd.DataFrame) -> pd.DataFrame:
+        """The same as text again, with one spelling for each value."""
+        return self.typed(cells).astype("string").fillna("")
 
 
-def table_candidates(file: Path, options: CanaryOptions, random: np.random.Generator) -> Candidates:
+def table_candidates(file: TableSource, options: CanaryOptions, random: np.random.Generator) -> Candidates:
     rows = read_rows(file, options)
     labels, classes = _labels(rows, options.named_task)
     task = options.named_task.fitted(labels)
     assert isinstance(task, Supervised)
-    types = {name: str(kind) for name, kind in typed(rows.cells[rows.features]).dtypes.items()}
     used = _subsample(rows, options, random)
     cells, labels, real = rows.cells.iloc[used], labels[used], len(used)
     if options.marked:
@@ -62,15 +77,16 @@ def table_candidates(file: Path, options: CanaryOptions, random: np.random.Gener
         cells = pd.concat([cells.iloc[sources:], made])
         labels = np.concatenate([labels[sources:], given])
     cells = cells.reset_index(drop=True)
-    references = References(cells[rows.features], labels, task, real, random)
+    plain = rows.plain(cells)
+    references = References(plain, labels, task, real, random)
     warnings, unlike, strata = list(rows.warnings), None, task.strata(labels)
     if options.controls is not None:
         chosen = with_controls(strata, references.unseen, rows.first_file[used], options, random)
-        unlike = unlike_in(cells[rows.features], strata, rows.first_file[used], random)
+        unlike = unlike_in(plain, strata, rows.first_file[used], random)
         if options.pairs is None and (left := rows.first_file.sum() - len(chosen) // 2):
             warnings.append(f"{left:,} deleted records found no control of their label, and are left out.")
     else:
-        chosen = np.arange(real, len(cells)) if options.marked else _natural(strata, options, random)
+        chosen = np.arange(real, len(cells)) if options.marked else _natural(plain, strata, options, random)
         chosen = chosen[np.lexsort((references.unseen[chosen], strata[chosen]))]
     scores = references.scores(chosen)
     spare = np.setdiff1d(np.arange(real), chosen)
@@ -78,62 +94,65 @@ def table_candidates(file: Path, options: CanaryOptions, random: np.random.Gener
         spare = spare[~rows.first_file[used][spare]]
     return Candidates(
         cells.iloc[chosen].reset_index(drop=True),
-        altered(cells[rows.features], chosen, max(1, len(types) // 20), random),
+        altered(cells[rows.features], plain, chosen, max(1, plain.shape[1] // 20), random),
         cells.iloc[spare[:ORDINARY]],
         rows.label,
         rows.id,
-        types,
+        types_of(rows.frame),
         classes,
         scores,
         task,
         forecasts=references.forecasts(chosen, scores, options),
         unlike_in=unlike,
+        spelling=rows.spelling,
+        typed=rows.typed,
         notes=rows.notes,
         warnings=tuple(warnings),
     )
 
 
-def read_rows(file: Path, options: CanaryOptions) -> Rows:
+def read_rows(file: TableSource, options: CanaryOptions) -> Rows:
     """The file's rows that have a label, and then the controls'."""
-    expect = [name for name in (options.label, options.id) if name]
-    tables = [read_table(path, expect, most_rows=limits.ROWS) for path in (file, options.controls) if path]
+    tables = options.tables(file)
     table = join_tables(tables)
     label = find_column(table.columns, str(options.label), "--label")
     identifier = None if options.id is None else find_column(table.columns, options.id, "--id")
     if identifier == label or len(table.columns) <= 1 + bool(identifier):
-        raise UserError(f"{file.name} needs a column to predict from, besides --label and another for --id.")
+        raise UserError(f"{table.name} needs a column to predict from, besides --label and another for --id.")
     if any(name.casefold() == "sample" and name != identifier for name in table.columns):
         raise UserError(
-            f"{file.name} has a column called 'sample', which is the name of the queries' ids. Give it as "
+            f"{table.name} has a column called 'sample', which is the name of the queries' ids. Give it as "
             "--id if it identifies the rows, or rename it."
         )
-    cells = pd.DataFrame({name: _plain(table, name) for name in table.columns})
-    if identifier is not None:
-        table.refuse_repeats(table.distinct(identifier)[0], identifier)
-        cells[identifier] = table.text(identifier)
-    labelled = ~missing_cells(cells[label], ())
+    frame = feature_frame(table, [name for name in table.columns if name not in (label, identifier)])
+    cells, notes = table.written, [*table.notes, *unlike_pandas(table, frame)]
+    first_file, labels = np.arange(len(table)) < len(tables[0]), label_cells(table, label, ())
+    plain = labels.values
+    if not options.named_task.has_classes:
+        plain = plain.mask(np.isfinite(labels.numbers), list(map(number_text, labels.numbers)))
+    written, cells[label] = cells[label], plain.to_numpy(object)[labels.codes]
+    spelling = written.groupby(cells[label]).first().to_dict()
+    used = ~labels.absent[labels.codes]
     warnings = [
         f"{name!r} is different in every row. If it identifies people, start again with --id: as it is, it "
         "is sent to the model, and marked records repeat real people's values of it."
-        for name, column in cells.items()
-        if name != identifier and len(column) > 50 and column.is_unique and not (as_numbers(column) % 1).any()
+        for name, column in frame.items()
+        if len(column) > 50 and column.is_unique and not (as_numbers(table.cells[name]) % 1).any()
     ]
-    if not labelled.all():
-        warnings.append(f"{np.count_nonzero(~labelled):,} rows have no {label!r}, and are left out.")
-    first_file = np.arange(len(table)) < len(tables[0])
-    return Rows(cells[labelled], label, identifier, first_file[labelled], table.notes, tuple(warnings))
-
-
-def _plain(table: Table, name: str) -> pd.Series:
-    """Numbers lose a decimal comma and thousands marks, as the files that are written use neither."""
-    cells = table.column(name)
-    distinct = pd.Series(cells.unique())
-    distinct = distinct[~missing_cells(distinct, ())]
-    numbers = parse_numbers(distinct, table.mark(distinct, name))
-    odd = np.isfinite(numbers) & ~np.isclose(numbers, as_numbers(distinct), rtol=1e-12, atol=0)
-    if not odd.any() or np.isnan(numbers).sum() > 1:
-        return cells
-    return cells.map(dict(zip(distinct[odd], map(number_text, numbers[odd]), strict=True))).fillna(cells)
+    if not used.all():
+        marks = abridge(map(repr, labels.values[labels.absent]))
+        warnings.append(f"{np.count_nonzero(~used):,} rows have no {label!r} ({marks}), and are left out.")
+    if identifier is not None:
+        people = table.distinct(identifier)[0]
+        later = pd.DataFrame({"person": people, "file": first_file, "used": used}).duplicated().to_numpy()
+        table.take(~later & used).refuse_repeats(people[~later & used], identifier)
+        cells[identifier] = table.text(identifier)
+        if (later & used).any():
+            notes.append(f"Ids repeat. Each of the {(used & ~later).sum():,} people counts with one row.")
+        used = used & ~later
+    return Rows(
+        cells[used], frame[used], spelling, label, identifier, first_file[used], tuple(notes), tuple(warnings)
+    )
 
 
 def _labels(rows: Rows, task: Task) -> tuple[Labels, tuple[str, ...]]:
@@ -154,14 +173,17 @@ def _subsample(rows: Rows, options: CanaryOptions, random: np.random.Generator) 
     return np.concatenate([deleted, order[~rows.first_file[order]][: max(MOST_ROWS, 2 * len(deleted))]])
 
 
-def _natural(labels: Ints, options: CanaryOptions, random: np.random.Generator) -> Ints:
-    """Rows at random, with an even number of each label."""
-    groups = [np.flatnonzero(labels == label) for label in np.unique(labels)]
+def _natural(
+    features: pd.DataFrame, labels: Ints, options: CanaryOptions, random: np.random.Generator
+) -> Ints:
+    """Rows at random, with an even number of each label. A partner's equal must not be enrolled."""
+    distinct = ~pd.concat([features, pd.Series(labels)], axis=1).duplicated().to_numpy()
+    groups = [np.flatnonzero(distinct & (labels == label)) for label in np.unique(labels)]
     pairs = np.concatenate([rows[: len(rows) // 2 * 2].reshape(-1, 2) for rows in groups])
     if len(pairs) < (options.pairs or 0):
         raise UserError(
-            f"The file's {len(labels):,} rows make only {len(pairs):,} pairs of the same label. Lower "
-            "--pairs, give more rows, or use --marked."
+            f"The file's {distinct.sum():,} different rows make only {len(pairs):,} pairs of the "
+            "same label. Lower --pairs, give more rows, or use --marked."
         )
     return random.permutation(pairs)[: options.pairs].ravel()
 
@@ -182,9 +204,9 @@ def _marked(
     rows: Rows, real: pd.DataFrame, classes: tuple[str, ...], pairs: int, random: np.random.Generator
 ) -> pd.DataFrame:
     """The first rows of `real`, with a few cells changed and a label at random. No model can predict that."""
-    features = real[rows.features]
-    made = altered(features, np.arange(8 * pairs) % len(real), max(2, len(rows.features) // 10), random)
-    made = made.drop_duplicates().head(2 * pairs)
+    features, sources = real[rows.features], np.arange(8 * pairs) % len(real)
+    made = altered(features, rows.plain(real), sources, max(2, len(rows.features) // 10), random)
+    made = made[~rows.plain(made).duplicated()].head(2 * pairs)
     if len(made) < 2 * pairs:
         raise UserError(
             f"The file's columns have too few values to make {2 * pairs:,} different records. Lower "

@@ -1,15 +1,13 @@
 """Candidates for a language model: real texts, made-up facts, or deleted texts with controls."""
 
 from collections import Counter
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from ...arrays import Floats, Ints
-from ...data import limits
 from ...data.columns import find_column
-from ...data.tables import join_tables, read_table
+from ...data.tables import TableSource, join_tables
 from ...errors import UserError
 from .candidates import FEWEST_ORDINARY, ORDINARY, CanaryOptions, Candidates
 from .controls import unlike_in
@@ -20,9 +18,8 @@ _COLOURS = ("red", "green", "blue", "grey", "white", "black", "brown", "yellow")
 _ANIMALS = ("cat", "dog", "horse", "goat", "parrot", "rabbit", "turtle", "snake")
 
 
-def text_candidates(file: Path, options: CanaryOptions, random: np.random.Generator) -> Candidates:
-    expect = [name for name in (*options.text_columns.values(), options.id) if name]
-    tables = [read_table(path, expect, most_rows=limits.ROWS) for path in (file, options.controls) if path]
+def text_candidates(file: TableSource, options: CanaryOptions, random: np.random.Generator) -> Candidates:
+    tables = options.tables(file)
     table = join_tables(tables)
     names = [find_column(table.columns, name, flag) for flag, name in options.text_columns.items()]
     identifier = None if options.id is None else find_column(table.columns, options.id, "--id")
@@ -30,7 +27,7 @@ def text_candidates(file: Path, options: CanaryOptions, random: np.random.Genera
         name.casefold() == "sample" and name != identifier for name in table.columns
     ):
         raise UserError(
-            f"In {file.name}, the column called 'sample' or given as --id can only identify the rows. Give "
+            f"In {table.name}, the column called 'sample' or given as --id can only identify the rows. Give "
             "it as --id alone, or rename it."
         )
     cells, warnings = table.cells, []
@@ -41,7 +38,7 @@ def text_candidates(file: Path, options: CanaryOptions, random: np.random.Genera
     if options.marked:
         if len(real) < FEWEST_ORDINARY:
             warnings.append(
-                f"{file.name} has under {FEWEST_ORDINARY} texts. Real ones show that the model is still the "
+                f"{table.name} has under {FEWEST_ORDINARY} texts. Real ones show that the model is still the "
                 "same after the deletion, so without them an honest owner may not be cleared."
             )
         made = _made_up(names, 2 * (options.pairs or 0), random)

@@ -90,7 +90,7 @@ def caveats(results: Results, setup: AuditSetup, test: VerdictTest) -> list[str]
             + " Near copies (forget.copies) make that harder." * setup.cube.task.has_cells
         )
     asked = set(setup.people(test.queries.probes[test.queries.personal]))
-    if unasked := len(set(forgotten := probes.ids[probes.having("forget")].tolist()) - asked):
+    if unasked := len((forgotten := set(setup.people(probes.having("forget")))) - asked):
         found.append(
             f"{unasked:,} of the {len(forgotten):,} forgotten people are not asked about, so an owner who "
             "kept only some of those would not be caught."

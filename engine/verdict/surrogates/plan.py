@@ -11,11 +11,13 @@ from pydantic import Field
 from ...arrays import Bools, Floats, Ints
 from ...audit.greedy import Designer, designing_models
 from ...data.tables import read_table
+from ...data.typed_table import UNLIKE_PANDAS
 from ...errors import UserError, abridge, suggest
 from ...seeds import generator
 from ...store.reader import Results
 from ...tasks.base import Task
 from ...tasks.known import stored_task
+from ..cells import packed, types_of
 from ..envelope import Envelope, Part
 from .caveats import calibration_problems, caveats
 from .decision import VerdictTest
@@ -85,6 +87,8 @@ class AuditPlan(Envelope):
     """What the first release wrote in place of `task`."""
     task: dict[str, Any] | None = None
     queries: list[Query] = Field(min_length=1)
+    frame: str | None = None
+    """A table's queries as the model is asked about them: see `cells.packed`."""
 
     @property
     def stored_task(self) -> Task:
@@ -156,11 +160,12 @@ def make_plan(
     problems = calibration_problems(results, setup, test)
     remarks = [*problems, *caveats(results, setup, test)]
     about: list[dict[str, Any]] = [{} for _ in ids]
-    classes = types = None
+    classes = frame = None
     try:
         if features:
             data = read_study_data(results, study_file)
-            about, classes, types = data.features(ids), list(data.data.dataset.classes), data.types()
+            about, classes, frame = data.features(ids), list(data.data.dataset.classes), data.frame(ids)
+            remarks += [note for note in data.data.notes if note.startswith(UNLIKE_PANDAS)]
     except UserError as error:
         if study_file is not None:
             raise
@@ -181,7 +186,8 @@ def make_plan(
         cleared_if_skipping=None if test.skipping is None else test.power(test.skipping)["consistent"],
         cleared_on_work_alone=replace(test, needs_coverage=False).power(test.widened[1])["consistent"],
         classes=classes,
-        types=types,
+        types=None if frame is None else types_of(frame),
+        frame=None if frame is None else packed(frame),
         task=setup.cube.task.stored(),
         queries=[Query(sample=s, role=role, **more) for s, role, more in zip(ids, roles, about, strict=True)],
     )

@@ -3,7 +3,7 @@
 import hashlib
 import math
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -67,6 +67,7 @@ class AuditSetup:
     skipping: Floats | None = None
     """The same models' responses when they skip people."""
     cheats: str = CHEATS[0]
+    person_of: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def responses(self) -> dict[float, Floats]:
@@ -138,10 +139,11 @@ class AuditSetup:
         return QueryRoles(probes, fitted & ~np.isin(probes, list(unscored)), fitted, controls, ~controls)
 
     def people(self, probes: Ints) -> list[str]:
-        """The forgotten record that each probe is, or is a near copy of."""
+        """The forgotten person whose row each probe is, or is a near copy of."""
         probe = self.cube.probes
         pairs = zip(probe.ids[probes].tolist(), probe.roles[probes], strict=True)
-        return [(role == "copy" and sample.rpartition("~")[0]) or sample for sample, role in pairs]
+        rows = [(role == "copy" and sample.rpartition("~")[0]) or sample for sample, role in pairs]
+        return [self.person_of.get(row, row) for row in rows]
 
     def test(
         self, queries: QueryRoles, designed_on: int = 0, rounding: Callable[[Floats], Floats] = np.asarray
@@ -190,7 +192,7 @@ def open_setup(results: Results, terms: Terms, digest: str | None = None) -> Aud
     facts, share = results.record.facts, results.record.settings.share or float(cube.member.mean())
     wider = widening(share) if terms.other_data else 1.0
     size = terms.train_size or (None if terms.other_data else facts.owner_train_size)
-    setup = AuditSetup(cube, method, eta, level, size, facts.train_size, wider)
+    setup = AuditSetup(cube, method, eta, level, size, facts.train_size, wider, person_of=facts.person_of)
     setup = replace(setup, skipping=cube.skipping.get(method), cheats=terms.cheats or CHEATS[0])
     if not (references := load_references(results, method)) or digest == setup.digest:
         return setup

@@ -1,27 +1,22 @@
 """The study's own data again, for the features of its queries."""
 
-import json
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from ...arrays import Ints
-from ...data.dataset import number_text
 from ...data.messages import with_private_settings
 from ...data.preparation import StudyData, prepare
-from ...data.typed_table import typed_table
 from ...errors import UserError
 from ...locations import work_folder
 from ...store.reader import Results
 from ...study.loading import build_study, load_study
-from ...study.paths import anchored
+from ...study.paths import anchored, names_function
 from ...study.surrogates import SurrogateStudy
 from ...study.training import is_user_code
 from ...workfolder.manifest import read_manifest
-from ..cells import typed
 
 
 @dataclass(frozen=True)
@@ -32,35 +27,24 @@ class StudyRows:
     def rows(self, ids: list[str]) -> Ints:
         return pd.Index(self.data.dataset.ids).get_indexer(ids)
 
-    @cached_property
-    def _cells(self) -> pd.DataFrame | None:
-        """The model's columns, as text. Where the user's code got numbers, `pandas.read_csv` reads numbers.
-
-        One "?" or "1,000" would otherwise have `ask` send text to a model that was trained on numbers.
-        """
+    @property
+    def _columns(self) -> list[str]:
+        """Names and free text are given only to a model of the user's own, which may read them."""
         dataset = self.data.dataset
-        if dataset.table is None:
-            return None
-        if not is_user_code(self.study.model.kind) or (studied := typed_table(dataset)) is None:
-            return dataset.table[list(dataset.encoded)]
-        cells = dataset.table[dataset.own_columns()].reset_index(drop=True)
-        misread = typed(cells).select_dtypes(exclude="number").columns
-        for name in misread.intersection(studied.select_dtypes("number").columns):
-            cells[name] = studied[name].map(number_text, na_action="ignore").fillna("")
-        return cells
+        return dataset.own_columns() if is_user_code(self.study.model.kind) else list(dataset.encoded)
 
-    def types(self) -> dict[str, str] | None:
-        if self._cells is None:
-            return None
-        return {name: str(kind) for name, kind in typed(self._cells).dtypes.items()}
+    def frame(self, ids: list[str]) -> pd.DataFrame | None:
+        """A table's rows as an estimator's `fit` got them."""
+        frame = self.data.dataset.frame
+        return None if frame is None else frame[self._columns].iloc[self.rows(ids)].reset_index(drop=True)
 
     def features(self, ids: list[str]) -> list[dict[str, Any]]:
         """Each sample's label, and its table row as text or its values before scaling."""
         dataset, rows = self.data.dataset, self.rows(ids)
-        if self._cells is None:
+        if dataset.table is None:
             content = dataset.features[rows].tolist()
         else:
-            content = json.loads(self._cells.iloc[rows].to_json(orient="records"))
+            content = dataset.table[self._columns].iloc[rows].to_dict("records")
         return [
             {"label": label, "features": features}
             for label, features in zip(dataset.written_labels(rows), content, strict=True)
@@ -81,6 +65,16 @@ def read_study_data(results: Results, study_file: str | None = None) -> StudyRow
     assert isinstance(study, SurrogateStudy)
     if study_file is not None:
         study = _relocated(study, study_file)
+    elif any(
+        map(
+            names_function,
+            (*study.data.source, study.data.validation, study.data.exclude, study.forget.select),
+        )
+    ):
+        raise UserError(
+            "The study's data comes from your own code, which a results file may not start. Name the study's "
+            "file with --study."
+        )
     remedy = "Name the study's file with --study, or run this in the folder that holds its data."
     try:
         data = prepare(study.data, study.forget, study.secrets, seed=study.seed, share=study.train.share)
@@ -96,12 +90,32 @@ def _relocated(study: SurrogateStudy, study_file: str) -> SurrogateStudy:
     located = load_study(study_file)[0]
     if not isinstance(located, SurrogateStudy):
         raise UserError(f"--study {study_file} is no study of surrogates. Name the file that was run.")
-    places = {"data": ("source", "folder", "exclude"), "forget": ("select",), "model": ("kind",)}
+    places = {
+        "data": ("source", "folder", "exclude", "validation"),
+        "forget": ("select",),
+        "model": ("kind",),
+    }
     sections = {}
     for name, keys in places.items():
         theirs = getattr(located, name)
-        moved = {key: getattr(theirs, key) for key in keys if key in theirs.model_fields_set}
+        given = {key: getattr(theirs, key) for key in keys if key in theirs.model_fields_set}
+        moved = {key: _place(getattr(getattr(study, name), key), given[key]) for key in given}
         if name == "model" and ":" not in study.model.kind:
             moved = {"base": theirs.base} if study.model.base_folder and theirs.base else {}
         sections[name] = getattr(study, name).model_copy(update=moved)
     return study.model_copy(update=sections)
+
+
+def _place(ran: Any, written: Any) -> Any:
+    """Of a file that the study `ran` with, where its study file has `written` for the same key."""
+    if isinstance(ran, tuple):
+        return tuple(map(_place, ran, written)) if len(ran) == len(written) else ran
+    if not isinstance(ran, str) or not isinstance(written, str):
+        return written if ran is None else ran
+    if not Path(ran).is_absolute() or not Path(written).is_absolute():
+        return ran
+    beside = Path(written).with_name(Path(ran).name)
+    if beside == Path(written) or (beside.exists() and not Path(ran).exists()):
+        return str(beside)
+    # Without either, the file may have been renamed since. The data's fingerprint will tell.
+    return ran if Path(ran).exists() else written

@@ -92,7 +92,8 @@ class Verdict:
             estimate=found,
             terms={name: getattr(self, name) for name in terms}
             | {"study": f"{results.name}, made {results.record.created}"},
-            counts={"people": results.record.facts.forget}
+            counts={"people": results.record.facts.forgotten_people}
+            | ({"rows": results.record.facts.forget} if results.record.facts.person_of else {})
             | {name: getattr(self, name) for name in ("queries", "controls", "surrogates")},
             warnings=self.warnings,
             digests={"answers": answers} | ({"plan": f"SHA-256 {self.plan}"} if self.plan else {}),

@@ -96,7 +96,7 @@ def test_changed_cells_keep_the_relations_between_columns():
             "pet": random.integers(3, size=500),
         }
     ).astype(str)
-    made = altered(real, np.arange(500), 1, random)
+    made = altered(real, real, np.arange(500), 1, random)
     assert ((made != real).sum(axis=1) == 1).all()
     assert (made["town"].astype(int) // 4 == made["state"].astype(int)).mean() > 0.99
     assert np.corrcoef(made["town"].astype(int), made["size"].astype(float))[0, 1] > 0.97
@@ -221,7 +221,9 @@ def test_a_spreadsheets_file_gives_the_same_canaries(tmp_path):
     rows.to_csv(tmp_path / "german.csv", index=False, sep=";", decimal=",", encoding="utf-8-sig")
     request = CanaryOptions("repaid", "customer_id", pairs=10, seed=0)
     clean, german = (new_canaries(tmp_path / f"{n}.csv", tmp_path / n, request) for n in ("clean", "german"))
-    assert clean.coins == german.coins and "formulas" in clean.warnings[0]
+    assert (clean.coins.pairs, clean.coins.frame) == (german.coins.pairs, german.coins.frame)
+    assert "formulas" in clean.warnings[0]
+    assert pd.read_csv(tmp_path / "german" / "enrol.csv")["loan"].str.contains(",").all()
 
 
 @pytest.mark.parametrize(
