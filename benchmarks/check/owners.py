@@ -90,7 +90,10 @@ def fit_set(case: Case, acs: Path) -> dict[str, Any]:
     swapped = (random.random((count, len(sizes))) < 0.3) & (np.diff(people, prepend=-1) == 0)[:, None]
     cells, labels = np.where(swapped, cells[random.permutation(own)], cells[own]), labels[own]
     wide = np.hstack(
-        [each[:, None] == np.arange(n) if n else each[:, None] for each, n in zip(cells.T, sizes, strict=True)]
+        [
+            each[:, None] == np.arange(n) if n else each[:, None]
+            for each, n in zip(cells.T, sizes, strict=True)
+        ]
     ).astype(np.float32)
     inputs = wide if case.owner in ("MLP", "logistic") else cells
     ends = people.searchsorted(people[np.cumsum([TABLE, TABLE // 5, VALIDATION])])
@@ -102,7 +105,9 @@ def fit_set(case: Case, acs: Path) -> dict[str, Any]:
             model = build(int(random.integers(2**31))).fit(inputs[rows], labels[rows])
         if regression:
             return np.asarray(labels[asked] - model.predict(inputs[asked]))
-        return np.asarray(model.predict_proba(inputs[asked])[np.arange(len(asked)), labels[asked].astype(int)])
+        return np.asarray(
+            model.predict_proba(inputs[asked])[np.arange(len(asked)), labels[asked].astype(int)]
+        )
 
     recipe, rank = RECIPES[case.owner], random.random(count)[people[candidates]]
     if case.kind == "alike":
@@ -123,7 +128,10 @@ def fit_set(case: Case, acs: Path) -> dict[str, Any]:
             "another recipe": (other, rows),
         }
         if behaviour == "kept a third":
-            deployed["half of the validation rows"] = recipe, np.append(rows, validation[: len(validation) // 2])
+            deployed["half of the validation rows"] = (
+                recipe,
+                np.append(rows, validation[: len(validation) // 2]),
+            )
         found |= {f"{behaviour}, {name}": answers(*each, design.rows) for name, each in deployed.items()}
     about = {"people": people, "labels": labels, "features": wide}
     return found | vars(design) | {name: each[design.rows] for name, each in about.items()}

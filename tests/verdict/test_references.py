@@ -15,7 +15,7 @@ def plan(command, monkeypatch, tmp_path):
     monkeypatch.setitem(LEARNERS, "memory", Registration(Memory, {"erase": 0}))
 
     def make(name, references, *options):
-        command("run", *TOY, *sets(train__models=24, verdict__references=references))
+        command("run", *TOY, *sets(train__models=24, verdict__references=references, forget__copies=0))
         command("plan", "tiny", "--out", tmp_path / name, *options)
         return json.loads((tmp_path / name).read_text())
 

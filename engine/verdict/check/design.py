@@ -26,7 +26,13 @@ class Design:
 
     @classmethod
     def of(
-        cls, people: Ints, table: Ints, erased: Ints, validation: Ints, count: int, random: np.random.Generator
+        cls,
+        people: Ints,
+        table: Ints,
+        erased: Ints,
+        validation: Ints,
+        count: int,
+        random: np.random.Generator,
     ) -> Self:
         """`people` numbers the person of every row. A person's rows stay together."""
         members = _draw(people, table, min(CONTROLS, len(table) // 2), random)
