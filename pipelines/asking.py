@@ -22,7 +22,6 @@ _OPTIONS = (
     click.option(
         "--api", metavar="FORMAT", help="mlflow, instances, lists or completions.  [default: by the address]"
     ),
-    click.option("--model", metavar="NAME", help="Its name, for a completions server."),
     click.option(
         "--header",
         "headers",
@@ -37,12 +36,18 @@ _OPTIONS = (
 
 
 def model_options(command: Callable[..., None]) -> Callable[..., None]:
+    """With --model, which `check` needs for another purpose."""
+    named = click.option("--model", metavar="NAME", help="Its name, for a completions server.")
+    return named(endpoint_options(command))
+
+
+def endpoint_options(command: Callable[..., None]) -> Callable[..., None]:
     """The command gets them as one argument, `asking`. It is None without --url and --function."""
 
     @wraps(command)
     def gathered(**given: Any) -> None:
         names = ("url", "function", "classes", "headers", "batch", "api", "model", "timeout", "retries")
-        asking = _asking(**{name: given.pop(name) for name in names})
+        asking = _asking(**{name: given.pop(name) for name in names if name in given})
         command(asking=asking, **given)
 
     decorated: Callable[..., None] = gathered

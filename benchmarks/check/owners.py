@@ -1,4 +1,4 @@
-"""One set of fits: the references of a recipe, and deployed models that kept none, a third or all of a pool."""
+"""One set of fits: a recipe's references, and deployed models that kept none, a third or all of a pool."""
 
 import warnings
 from collections.abc import Callable

@@ -39,6 +39,8 @@ class Recipe:
     dataset: Dataset
     labels_as_written: bool
     """Classes that `data.label_above` made have no written form, and are 0 and 1."""
+    given: Callable[..., Any] | None = None
+    """The function that `kind` names, if it came from Python."""
 
     @classmethod
     def of(cls, study: SurrogateStudy, dataset: Dataset) -> Self:
@@ -54,12 +56,16 @@ class Recipe:
             written_classes(self.dataset) if self.labels_as_written else np.arange(len(self.dataset.classes))
         )
 
-    def build(self, seed: int) -> Any:
+    @property
+    def function(self) -> UserFunction:
+        return UserFunction.of(self.kind, {**MODEL_OFFER, "seed": ("random_state",)}, self.given)
+
+    def build(self, seed: int | None) -> Any:
+        """Without a seed, the function's own default stands."""
         if self.kind in BUILT_IN:
-            return BUILT_IN[self.kind](self.dataset.supervised, seed % 2**31)
-        function = UserFunction.of(self.kind, {**MODEL_OFFER, "seed": ("random_state",)})
-        shape, classes = self.dataset.features.shape[1:], self.dataset.outputs
-        arguments = {**model_arguments(shape, classes), "seed": seed % 2**31}
+            return BUILT_IN[self.kind](self.dataset.supervised, seed or 0)
+        function, shape, classes = self.function, self.dataset.features.shape[1:], self.dataset.outputs
+        arguments = model_arguments(shape, classes) | ({} if seed is None else {"seed": seed})
         with blaming(self.kind, lambda: function.called_with(arguments)):
             return function(arguments)
 
@@ -75,12 +81,14 @@ class Recipe:
 
     def fit(self, rows: Ints, seed: int) -> Any:
         # Shuffled, or D_u would be the last rows of every training set, which some estimators hold out.
-        rows = generator(seed, "order").permutation(rows)
-        constant = not np.ptp(self.dataset.labels[rows])
         with seeded(seed):
-            estimator = self.dataset.supervised.estimator("constant")() if constant else self.build(seed)
-            with blaming(self.kind, lambda: f"in `fit` on {len(rows):,} rows"):
-                estimator.fit(self.inputs(rows), self.labels(rows))
+            return self.fit_in_order(generator(seed, "order").permutation(rows), seed % 2**31)
+
+    def fit_in_order(self, rows: Ints, seed: int | None) -> Any:
+        constant = not np.ptp(self.dataset.labels[rows])
+        estimator = self.dataset.supervised.estimator("constant")() if constant else self.build(seed)
+        with blaming(self.kind, lambda: f"in `fit` on {len(rows):,} rows"):
+            estimator.fit(self.inputs(rows), self.labels(rows))
         return estimator
 
     def predict(self, estimator: Any, rows: Ints) -> Floats:

@@ -27,8 +27,9 @@ class UserFunction:
     """By our name for each argument that it takes."""
 
     @classmethod
-    def of(cls, name: str, offer: Offer) -> "UserFunction":
-        function = load_function(name)
+    def of(cls, name: str, offer: Offer, given: Callable[..., Any] | None = None) -> "UserFunction":
+        """`given` is the function itself, where it was not named as `file.py:function`."""
+        function = given or load_function(name)
         if hasattr(function, "state_dict") and not isinstance(function, type):
             raise UserError(f"{short_name(name)} is a model that is built already. Name a function instead.")
         ours = {spelling: word for word, others in offer.items() for spelling in (word, *others)}
@@ -47,14 +48,16 @@ class UserFunction:
         return cls(name, function, parameters)
 
     def __call__(self, arguments: Mapping[str, object]) -> Any:
-        return self.function(**{each.name: arguments[word] for word, each in self.parameters.items()})
+        """An argument that is left out keeps the function's own default."""
+        taken = {each.name: arguments[word] for word, each in self.parameters.items() if word in arguments}
+        return self.function(**taken)
 
     def called_with(self, arguments: Mapping[str, object]) -> str:
         """For a failure's message: those of the arguments that are plain numbers."""
         plain = [
             f"{each.name}={arguments[word]:g}" if word == "lr" else f"{each.name}={arguments[word]}"
             for word, each in self.parameters.items()
-            if isinstance(arguments[word], int | float | tuple)
+            if isinstance(arguments.get(word), int | float | tuple)
         ]
         return f"when called with {', '.join(plain)}" if plain else "when called"
 
