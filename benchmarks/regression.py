@@ -1,0 +1,115 @@
+"""A boosted regressor of income: `python -m benchmarks.regression ACS.csv.gz DIR [AUDITS]`.
+
+Which response finds most, what shuffled memberships find, and how often canary audits are right. The file is
+one of NIST's excerpts of the American Community Survey.
+"""
+
+import sys
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.ensemble import HistGradientBoostingRegressor
+
+from engine import api
+from engine.arrays import Floats
+from engine.audit import blocks
+from engine.audit.auditors.choice import candidates, leaks
+from engine.audit.batches import Memberships
+from engine.audit.compliance import lowest_errors
+from engine.audit.cube import Cube
+from engine.audit.protocols import itself, random_orders
+from engine.audit.queries import Queries
+from engine.audit.scoring import guided_through
+from engine.exchange.exports import export_arrays
+from engine.store.cubes import load_cube
+from engine.store.reader import Results
+from engine.tasks.regression import Regression
+
+LABEL, DROPPED = "PINCP", ["PINCP_DECILE", "POVPIP", "PWGTP", "WGTP", "PUMA"]
+STUDIED, OWNED, PAIRS, BUDGET = 2_500, 4_000, 200, 30
+STUDY = f"""
+data = {{source = "people.csv", label = "{LABEL}", task = "regression", validation = 500}}
+model.kind = "boosted"
+train.models = 96
+forget.size = 40
+unlearn = {{methods = ["retrain"], etas = [0.75]}}
+audit = {{protocols = ["random", "target"], repeats = 5}}
+"""
+RESPONSES: dict[str, Callable[[Floats], Floats]] = {
+    "residual": lambda residuals: residuals,
+    "its size": lambda residuals: -np.abs(residuals),
+    "its square": lambda residuals: -(residuals**2),
+    "bounded score": Regression().score,
+}
+
+
+def compared(cube: Cube) -> Iterator[dict[str, Any]]:
+    folds = blocks.folds(np.arange(cube.models), cube.block)
+    secrets, decoys = Memberships.secrets(cube), Memberships.decoys(cube, 10_000, 0)
+    random, forget = (
+        Queries.for_all(cube, random_orders(cube, role, 5, BUDGET, 0)) for role in ("validation", "forget")
+    )
+    for name, change in RESPONSES.items():
+        seen = guided_through(cube, change).mapped(change)
+        errors = lowest_errors(seen.at("retrain", 1), seen.at("retrain", 0.75), forget, folds)
+        row = {"response": name, "audit error": errors["error"].iloc[-1]}
+        for asked, queries in {"random": random, "itself": itself(cube)}.items():
+            auditors = candidates(seen, "retrain", queries, folds, "auto")
+            found = leaks(auditors, secrets, decoys, [queries.budget]).summary().iloc[0]
+            row |= {f"{asked}: advantage": found["advantage"], f"{asked}: found": found["significant"]}
+        yield row
+
+
+def study(people: pd.DataFrame, folder: Path) -> None:
+    people.sample(STUDIED, random_state=0).to_csv(folder / "people.csv", index=False)
+    (folder / "income.toml").write_text(STUDY, encoding="utf-8")
+    with (
+        api.run(folder / "income.toml", results=folder, progress=False) as made,
+        Results(made.path) as results,
+    ):
+        print(made.compare()[["method", "validation_r2", "retained_r2"]].round(2).to_string(index=False))
+        print(pd.DataFrame(compared(load_cube(results))).round(3).to_string(index=False))
+        export_arrays(results, None, folder / "income.npz")
+        arrays = dict(np.load(folder / "income.npz"))
+        arrays["member"] = np.random.default_rng(0).permutation(arrays["member"], axis=1)
+        for name, each in {"real": made, "shuffled": api.audit(progress=False, **arrays)}.items():
+            for protocol in ("random", "target"):
+                found = each.samples(protocol=protocol)["q_value"] < 0.05
+                print(
+                    f"{name} memberships, {protocol} queries: {found.sum():,} of {len(found):,} found",
+                    flush=True,
+                )
+
+
+def audit(people: pd.DataFrame, seed: int, folder: Path) -> Iterator[dict[str, Any]]:
+    rows = people.sample(2 * OWNED, random_state=seed)
+    api.canary_new(rows[OWNED:], folder, label=LABEL, task="regression", pairs=PAIRS, marked=True, seed=seed)
+    enrolled, queries = pd.read_csv(folder / "enrol.csv"), pd.read_csv(folder / "queries.csv")
+
+    def predictions(kept: int) -> pd.DataFrame:
+        own = pd.concat([rows[:OWNED], enrolled[:kept]])
+        features = list(own.columns.drop(LABEL))
+        model = HistGradientBoostingRegressor(random_state=seed).fit(own[features], own[LABEL])
+        return queries[["sample"]].assign(prediction=model.predict(queries[features]))
+
+    before = predictions(PAIRS)
+    for owner, after in {"deleted nobody": before, "retrained": predictions(0)}.items():
+        yield {"owner": owner, "verdict": api.canary_verdict(folder, after, before)["verdict"]}
+
+
+def main(file: str, folder: str, audits: str = "100") -> None:
+    people = pd.read_csv(file, na_values=["N"]).dropna(subset=LABEL).drop(columns=DROPPED)
+    Path(folder).mkdir(parents=True, exist_ok=True)
+    study(people, Path(folder))
+    with TemporaryDirectory() as scratch:
+        seeds = range(int(audits))
+        rows = pd.DataFrame(row for seed in seeds for row in audit(people, seed, Path(scratch, str(seed))))
+    print(pd.crosstab(rows["owner"], rows["verdict"]).to_string())
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
