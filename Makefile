@@ -16,8 +16,9 @@ run: setup
 	$(BIN)/unlearn-audit app
 
 # One thread a worker: the tests' matrices are small, and the workers already fill the cores.
+# Many tests start a process, which without cached bytecode would compile the engine again.
 test: setup
-	OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+	OMP_NUM_THREADS=1 PYTHONDONTWRITEBYTECODE= $(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 lint: setup
 	$(BIN)/ruff check

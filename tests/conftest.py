@@ -1,3 +1,4 @@
+import gc
 import sys
 
 import pytest
@@ -8,6 +9,12 @@ from pipelines.main import cli
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True, scope="module")
+def _frozen_heap():
+    """Spares the collector the libraries' millions of objects. Streamlit calls it after every page."""
+    gc.freeze()
 
 
 @pytest.fixture(autouse=True)

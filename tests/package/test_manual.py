@@ -1,21 +1,21 @@
 """The manual's commands, Python and SQL, run from its own text."""
 
 import re
-import subprocess
-import sys
 
 import pytest
 
 import unlearn_audit
 from engine.locations import EXAMPLES
 from pipelines.main import COMMANDS
-from tests.manual import DOCS, blocks, follow
+from tests.manual import DOCS, blocks, follow, run_python
 
 PAGES = [DOCS.parent / "README.md", *sorted(DOCS.rglob("*.md"))]
 
 
 def test_the_researchers_guide(tmp_path):
-    printed = follow("guides/researcher.md", "For an unlearning researcher", tmp_path)
+    printed = follow(
+        "guides/researcher.md", "For an unlearning researcher", tmp_path, "unlearn.strength=0.02"
+    )
     assert "example-quick" in printed[0]
     assert "noise_floor" in printed[2]
     assert (tmp_path / "queries.csv").read_text().startswith("sample")
@@ -35,9 +35,7 @@ def test_reports_and_figures(tmp_path):
 )
 def test_the_python_examples(tmp_path, heading, expected):
     (script,) = blocks("reference/python.md", heading, "python")
-    done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, encoding="utf-8")
-    assert done.returncode == 0, done.stderr
-    assert re.search(expected, done.stdout)
+    assert re.search(expected, run_python(script, tmp_path))
 
 
 def test_the_example_sql_finds_rows():

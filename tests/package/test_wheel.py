@@ -61,7 +61,17 @@ def test_the_command_runs_a_study_and_reads_the_examples(python):
     assert __version__ in python("-m", "unlearn_audit", "--version")
     small = [
         f"--set={each}"
-        for each in ("train.models=16", "train.epochs=2", "unlearn.strength=0.02", "audit.repeats=2")
+        for each in (
+            "train.models=16",
+            "train.epochs=2",
+            "unlearn.strength=0.02",
+            "audit.repeats=1",
+            "data.subsample=600",
+            "data.validation=100",
+            "forget.sizes=[]",
+            "audit.max_budget=3",
+            "audit.decoys=1000",
+        )
     ]
     assert "Findings of quick" in python("-m", "unlearn_audit", "run", "quick", *small)
     listed = python("-m", "unlearn_audit", "list")

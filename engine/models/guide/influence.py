@@ -5,6 +5,7 @@ The pilots are trained on memberships of their own, so a poor guide costs power 
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -86,11 +87,7 @@ class _Linearised:
             each.features * np.sqrt(each.curvature, dtype=np.float32)[:, None]
             for each in (pilot.gradients(pilot.rows[part]) for part in _chunks(len(pilot.rows)))
         )
-        hessian = np.asarray(sum(root.T @ root for root in roots), np.float64)
-        # At least what float32 leaves uncertain; and 1 where the model is sure of every sample.
-        ridge = np.trace(hessian) * max(damping / len(pilot.rows), 1e-6) or 1.0
-        factor = np.linalg.cholesky(hessian + ridge * np.eye(len(hessian)))
-        self._whiten = lapack.dtrtri(factor.T)[0].astype(np.float32)
+        self._whiten = _whitener(roots, len(pilot.rows), damping).astype(np.float32)
         self._shared = np.vstack([self._whitened(shared[part]).features for part in _chunks(len(shared))])
 
     def effects(self, rows: Ints, source: Ints, own: Ints) -> Floats:
@@ -112,6 +109,23 @@ class _Linearised:
         """So that φ(z)ᵀH⁻¹φ(x) is a plain dot product."""
         found = self._pilot.gradients(rows)
         return found._replace(features=found.features @ self._whiten)
+
+
+def _whitener(roots: Iterator[Floats], count: int, damping: float) -> Floats:
+    """A W with WWᵀ = (RᵀR + λI)⁻¹, from the `count` rows of R in parts."""
+    # λ is at least what float32 leaves uncertain; and 1 where the model is sure of every sample.
+    share, first = max(damping / count, 1e-6), next(roots)
+    width = first.shape[1]
+    if 3 * count <= width:
+        # With few rows the small matrix RRᵀ will do, in a fraction of the time.
+        values, vectors = np.linalg.eigh(first @ first.T.astype(np.float64))
+        ridge = values.sum() * share or 1.0
+        values = values.clip(0) + ridge
+        basis = (vectors.T @ first / np.sqrt(values + np.sqrt(ridge * values))[:, None]).astype(np.float32)
+        return np.asarray((np.eye(width, dtype=np.float32) - basis.T @ basis) / np.float32(np.sqrt(ridge)))
+    hessian = np.asarray(sum(root.T @ root for root in chain([first], roots)), np.float64)
+    factor = np.linalg.cholesky(hessian + (np.trace(hessian) * share or 1.0) * np.eye(width))
+    return np.asarray(lapack.dtrtri(factor.T)[0])
 
 
 def _chunks(count: int) -> Iterator[slice]:

@@ -109,8 +109,11 @@ def test_who_is_next_is_told_from_chance(command, tmp_path):
     assert "is not" in command("exposed", "run1", "run0", code=2).stderr
 
 
+QUICKER = "train.epochs=5", "unlearn.strength=0.02", "unlearn.etas=[0.5]", "audit.auditor=diagonal"
+
+
 def test_the_manuals_commands_compare_defences_and_drop_the_tail(tmp_path):
-    _, table, _, after = follow("how-to/defences.md", "Worked example", tmp_path)
+    _, table, _, after = follow("how-to/defences.md", "Worked example", tmp_path, *QUICKER)
     assert "Output DP" in table
     dropped = frame((tmp_path / "top.csv").read_text())["sample"]
     rows = frame(after)

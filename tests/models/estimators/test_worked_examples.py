@@ -16,6 +16,8 @@ FEWER_FITS = sets(train__models=16, verdict__references=24, unlearn__etas="[0]",
 @pytest.mark.parametrize("recipe", ["forest.py", "own_loop.py"])
 def test_the_owners_guide_leads_to_a_leakage_list_and_a_verdict(command, tmp_path, monkeypatch, recipe):
     shutil.copytree(DOCS / "examples", tmp_path / "docs" / "examples")
+    forest = tmp_path / "docs/examples/owner/forest.py"
+    forest.write_text(forest.read_text().replace("Classifier(random_state", "Classifier(15, random_state"))
     monkeypatch.chdir(tmp_path)
     # All in this process, because each new one would spend longer importing than fitting.
     monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")
