@@ -13,6 +13,7 @@ from ....study.paths import portable, short_name
 from ....study.section import Section
 from ....study.surrogates import SurrogateStudy
 from ....study.verdict import reference_size
+from ....workfolder.checkpoints import Part
 from ....workfolder.claim import require_same_study
 from ....workfolder.job import Job
 from .. import calls
@@ -30,7 +31,7 @@ _FLOAT = 4
 _ROW = 160
 """A secret's estimates for one method, η and protocol."""
 _STORED_SHARE = 0.9
-"""Of their size in memory, that margins and estimates take in the results file."""
+"""Of their size in memory, that responses and estimates take in the results file."""
 _WRITER = 200 * 10**6
 """DuckDB and Arrow."""
 
@@ -74,18 +75,19 @@ def forecast(study: Section, job: Job) -> Forecast:
         costs: Costs = executor.call(measure_costs, size, plan.order)
     job.progress.advance()
     guide = _guide_bytes(plan, costs)
+    training, unlearning, written = _work(plan, costs)
     seconds = {
-        "train": plan.trained().left() * costs.train / workers
-        + (guide > 0) * plan.lacks_guide() * _GUIDE_TRAININGS * costs.train,
-        "unlearn": _calibrating(plan, costs) + _unlearning(plan, costs) / workers,
+        "train": training / workers + (guide > 0) * plan.lacks_guide() * _GUIDE_TRAININGS * costs.train,
+        "unlearn": unlearning / workers + _calibrating(plan, costs),
         "audit": audit_seconds(plan, guide > 0),
     }
     for references in plan.families()[1:]:
-        # Taken to cost in proportion to their rows, and to answer for nothing.
+        # Taken to cost in proportion to their rows.
         larger = reference_size(len(plan.samples.retained)) / data().membership.size
-        methods = {name: references.unlearned(name).left() for name in study.unlearn.methods}
-        unlearning = sum(left * costs.unlearn[short_name(name)] for name, left in methods.items())
-        seconds["references"] = larger * (references.trained().left() * costs.train + unlearning) / workers
+        training, unlearning, more = _work(references, costs)
+        seconds["references"], written = larger * (training + unlearning) / workers, written + more
+    calibrates = "auto" in map(study.unlearn.strength_of, study.unlearn.methods)
+    written += (calibrates and not plan.layout.pilots().exists()) * costs.pilots * costs.weights
     job.progress.advance()
     cube, estimates = _cube_bytes(plan), _estimate_bytes(plan)
     computing = 2 * size * costs.weights if costs.on_gpu else costs.working
@@ -102,7 +104,7 @@ def forecast(study: Section, job: Job) -> Forecast:
         memory=costs.process + max(computing, _WRITER + 3 * cube + 2 * (estimates + guide)),
         memory_free=memory_free,
         gpu_memory=costs.working if costs.on_gpu else 0,
-        work_bytes=sum(_work_bytes(family, costs) for family in plan.families()) + guide * plan.lacks_guide(),
+        work_bytes=written + guide * plan.lacks_guide(),
         results_bytes=round(_STORED_SHARE * (cube + estimates)) + guide,
         disk_free=shutil.disk_usage(folder).free,
         detectable=detectable(study.train.models, _share(plan), len(plan.samples.secret_ids)),
@@ -114,40 +116,40 @@ def _share(plan: Plan) -> float:
     return 0.5 if plan.samples.secret_kind == "property" else plan.study.train.share
 
 
-def _dishonest(plan: Plan) -> int:
-    return len(set(plan.study.unlearn.etas) - {0.0, 1.0})
-
-
 def _calibrating(plan: Plan, costs: Costs) -> float:
     unlearn, layout = plan.study.unlearn, plan.layout
     waiting = [method for method in unlearn.methods if read_strength(layout.strength(method)) is None]
     waiting = [method for method in waiting if unlearn.strength_of(method) == "auto"]
     if not waiting:
         return 0.0
-    trial = sum(costs.unlearn[short_name(method)] + costs.answer_prefix for method in waiting)
+    trial = sum(costs.unlearn[short_name(method)] + costs.answer * plan.order.prefix for method in waiting)
     trainings = len(waiting) + (not layout.pilots().exists())  # Each search retrains the pilots once.
     return costs.pilots * (_CALIBRATION_TRIALS * trial + trainings * costs.train)
 
 
-def _unlearning(plan: Plan, costs: Costs) -> float:
-    answering = costs.answer_all + _dishonest(plan) * costs.answer_prefix
-    seconds = plan.trained_responses().left() * costs.answer_prefix
-    for method in plan.study.unlearn.methods:
-        seconds += plan.unlearned(method).left() * (costs.unlearn[short_name(method)] + answering)
-    for method, part in plan.skipping().items():
-        seconds += part.left() * (costs.unlearn[short_name(method)] + costs.answer_prefix)
-    one_subset = costs.unlearn[short_name(plan.subset_endpoint[0])] + 2 * costs.answer_prefix
-    return seconds + one_subset * sum(part.left() for _, part in plan.subsets())
+def _work(plan: Plan, costs: Costs) -> tuple[float, float, int]:
+    """Of what is left: the seconds of training and of unlearning, and the bytes of their checkpoints."""
+    prefix, trained = plan.order.prefix, plan.trained().left()
+    runs: list[tuple[str | None, Part, int]] = [
+        (None, plan.trained_responses(), prefix),
+        *((name, plan.unlearned(name), _answers(plan)) for name in plan.study.unlearn.methods),
+        *((name, part, plan.shared.prefix) for name, part in plan.skipping().items()),
+        *((plan.subset_endpoint[0], part, 2 * prefix) for _, part in plan.subsets()),
+    ]
+    answers = sum(part.left() * count for _, part, count in runs)
+    unlearning = sum(part.left() * costs.unlearn[short_name(name)] for name, part, _ in runs if name)
+    written = trained * (costs.weights + len(plan.samples.secret_ids) // 8) + _FLOAT * answers
+    return trained * costs.train, unlearning + answers * costs.answer, written
 
 
-def _method_bytes(plan: Plan) -> int:
-    """One model's margins under one method."""
-    return _FLOAT * (len(plan.order.rows) + _dishonest(plan) * plan.order.prefix)
+def _answers(plan: Plan) -> int:
+    """Of one model under one method."""
+    return len(plan.order.rows) + len(set(plan.study.unlearn.etas) - {0.0, 1.0}) * plan.order.prefix
 
 
 def _cube_bytes(plan: Plan) -> int:
-    margins = _FLOAT * plan.order.prefix + len(plan.study.unlearn.methods) * _method_bytes(plan)
-    return plan.study.train.models * (margins + len(plan.samples.secret_ids))
+    answers = plan.order.prefix + len(plan.study.unlearn.methods) * _answers(plan)
+    return plan.study.train.models * (_FLOAT * answers + len(plan.samples.secret_ids))
 
 
 def _guide_bytes(plan: Plan, costs: Costs) -> int:
@@ -162,18 +164,4 @@ def _estimate_bytes(plan: Plan) -> int:
     protocols = 1 if study.audit.queries else len(study.audit.protocols)
     return (
         _ROW * len(plan.samples.secret_ids) * len(study.unlearn.methods) * len(study.unlearn.etas) * protocols
-    )
-
-
-def _work_bytes(plan: Plan, costs: Costs) -> int:
-    prefix = _FLOAT * plan.order.prefix
-    calibrates = "auto" in map(plan.study.unlearn.strength_of, plan.study.unlearn.methods)
-    pilots = costs.pilots if calibrates and not plan.layout.references else 0
-    return (
-        plan.trained().left() * (costs.weights + len(plan.samples.secret_ids) // 8)
-        + (not plan.layout.pilots().exists()) * pilots * costs.weights
-        + plan.trained_responses().left() * prefix
-        + sum(plan.unlearned(method).left() for method in plan.study.unlearn.methods) * _method_bytes(plan)
-        + sum(part.left() for _, part in plan.subsets()) * 2 * prefix
-        + sum(part.left() for part in plan.skipping().values()) * _FLOAT * plan.shared.prefix
     )

@@ -44,8 +44,8 @@ class Costs:
     train: float
     unlearn: dict[str, float]
     """By the method's short name, without any responses."""
-    answer_prefix: float
-    answer_all: float
+    answer: float
+    """To one probe."""
     pilots: int
     weights: int
     """Of one model."""
@@ -85,8 +85,8 @@ def measure_costs(learner: Learner, _progress: Progress, size: int, order: Probe
 
         return trial
 
-    def answer(probes: Ints) -> Callable[[int, float], object]:
-        return lambda _, share: few.respond(group(share), weights, _part(probes, share))
+    def answer(_epochs: int, share: float) -> object:
+        return few.respond(group(share), weights, _part(order.rows, share))
 
     def timed(trial: Callable[[int, float], object], epochs: int = 1) -> float:
         return extrapolate(trial, epochs if learner.checkpointed else 1, smallest) / len(models)
@@ -98,8 +98,7 @@ def measure_costs(learner: Learner, _progress: Progress, size: int, order: Probe
         unlearn={
             short_name(name): timed(unlearn(name), study.unlearn.epochs) for name in study.unlearn.methods
         },
-        answer_prefix=timed(answer(order.shortened().rows)),
-        answer_all=timed(answer(order.rows)),
+        answer=timed(answer) / len(order.rows),
         pilots=len(learner.pilots() or ()),
         weights=sum(array[0].nbytes for array in weights.values()) if learner.checkpointed else 0,
         working=size * learner.model_bytes(),
