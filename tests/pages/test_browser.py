@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 from contextlib import closing, suppress
 from http.client import HTTPConnection
 from urllib.parse import parse_qs, urlencode, urlsplit
@@ -19,6 +20,14 @@ from tests.pages.browser import CHROMIUM, OUTWARD, PATIENCE, drawn, launch, serv
 from tests.pages.studies import HOSTILE, LOANS, call, import_arrays
 
 expect.set_options(timeout=60_000)
+COLD = {
+    "reference": ["overview"],
+    "convex": ["geometry"],
+    "twins": ["alignment"],
+    "attribute": ["attributes"],
+}
+COLD["digits"] = [address for address in PLACES if [address] not in COLD.values()]
+"""The pages that are loaded by their address. A study's others are reached through the menu."""
 
 
 @pytest.fixture(scope="module")
@@ -91,11 +100,21 @@ def click_row(tab, number):
     grid.click(position={"x": 260, "y": 33 + 32 * number + 16}, delay=50)
 
 
-@pytest.mark.parametrize("study", ["digits", "reference", "convex", "twins", "attribute"])
-def test_every_page_opens_cold_on_every_kind_of_study(visit, study):
-    for address, place in PLACES.items():
-        tab = visit(address, study=study)
-        assert tab.locator("h1").inner_text() == place.title
+@pytest.mark.parametrize("study", COLD)
+def test_every_page_opens_on_every_kind_of_study_and_once_cold(visit, study):
+    assert {address for cold in COLD.values() for address in cold} == set(PLACES)
+    for address in dict.fromkeys([*COLD[study], *PLACES]):
+        place = PLACES[address]
+        if address in COLD[study]:
+            tab = visit(address, study=study)
+        else:
+            tab.get_by_test_id("stSidebar").get_by_role("link").filter(
+                has_text=re.compile(rf"{place.title}( ·.*)?$")
+            ).click()
+            expect(tab.locator("h1")).to_have_text(place.title)
+            drawn(tab)
+        assert tab.locator("h1").inner_text() == place.title and parameters(tab)["study"] == study
+        assert not tab.get_by_test_id("stException").all_inner_texts(), address
         says = tab.locator("[class*=st-key-headline], [data-testid=stAlert]:has-text('does not apply')")
         assert says.count(), f"{address} neither says what it shows nor why it does not apply"
         main = tab.get_by_test_id("stMain")
@@ -152,11 +171,17 @@ def test_the_papers_estimate_is_one_click_away_and_downloads_three_ways(visit, s
     assert download(tab, "tradeoff-png")[1].startswith(b"\x89PNG")
 
 
-@pytest.mark.parametrize("secret", HOSTILE)
-def test_markup_in_ids_and_labels_is_shown_as_text(visit, secret):
-    main = visit("sample", study="hostile", sample=secret).get_by_test_id("stMain")
-    assert f"Sample {secret} leaks" in main.inner_text().replace("\u2060", "")
-    assert main.locator("img, a, .katex").count() == 0
+def test_markup_in_ids_and_labels_is_shown_as_text(visit):
+    tab = visit("sample", study="hostile", sample=HOSTILE[-1])
+    main = tab.get_by_test_id("stMain")
+    for secret in reversed(HOSTILE):
+        if secret != HOSTILE[-1]:
+            tab.get_by_label("Look up any id").fill(secret)
+            tab.keyboard.press("Enter")
+            tab.wait_for_url(lambda _, secret=secret: parameters(tab)["sample"] == secret)
+            drawn(tab)
+        assert f"Sample {secret} leaks" in main.inner_text().replace("\u2060", "")
+        assert main.locator("img, a, .katex").count() == 0
 
 
 def test_quick_arrow_keys_on_the_slider_end_at_the_top_percent(visit):

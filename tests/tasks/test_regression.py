@@ -16,6 +16,7 @@ from engine.study.loading import load_study
 from engine.tasks.regression import Regression
 from tests.cubes import LIGHT
 from tests.kinds.surrogates.studies import record, sets
+from tests.manual import follow
 from tests.tasks.owners import assert_survives_export, canary_verdicts, deployed, verdicts
 
 NETWORK = ["model.kind=mlp", "model.hidden=[16]", "train.epochs=15", "train.learning_rate=0.05"]
@@ -127,6 +128,31 @@ def test_init_names_the_option_and_then_takes_it(people, command):
     people.assign(band=people["pay"] // 5_000).to_csv("pay.csv", index=False)
     assert "'band' alone explains" in command(*init, "--task", "regression").output
     assert load_data(load_study("new.toml")[0]).dataset.labels.tolist() == people["pay"].tolist()
+
+
+def test_the_manuals_example(tmp_path):
+    follow(
+        "how-to/regression.md",
+        "Models that predict a number",
+        tmp_path,
+        "audit.repeats=1",
+        "unlearn.etas=[0]",
+    )
+    assert record(tmp_path / "results" / "income.duckdb").task.name == "regression"
+
+
+def test_without_previews_no_label_is_stored_and_the_health_check_still_sees(people, command, results):
+    people.assign(pay=people["pay"][::-1].to_numpy()).to_csv("pay.csv", index=False)
+    command("run", "study.toml", *sets(store__previews="false", model__kind="linear", train__models=16))
+    with (
+        np.load(next(results.glob("study.work/roster-*"))) as roster,
+        api.open("study", results=results) as study,
+    ):
+        assert (
+            not np.isin(roster["labels"], people["pay"]).any()
+            and study.table("samples")["label"].isna().all()
+        )
+    assert "learnt nothing" in record(results / "study.duckdb").facts.failed_checks[0]
 
 
 def test_a_regressor_that_is_no_better_than_a_constant_fails():

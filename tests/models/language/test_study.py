@@ -26,6 +26,7 @@ from engine.study.loading import load_study
 from pipelines.main import cli
 from tests.kinds.surrogates.studies import checkpoints, record, sets
 from tests.models.language import tiny
+from tests.tasks.owners import assert_survives_export
 
 
 @pytest.fixture(scope="module")
@@ -60,6 +61,11 @@ def test_a_study_finds_the_texts_that_adapters_learned_and_stores_losses(results
     assert endpoints["validation_accuracy"].isna().all()
     assert endpoints["forget_loss"].diff().dropna().gt(0).all() and len(endpoints) == 3
     assert (endpoints["retained_loss"] < endpoints["validation_loss"] - 0.5).all()
+
+
+def test_an_export_is_imported_as_text_with_the_same_numbers(command, results, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert_survives_export(command, results, "texts")
 
 
 def test_it_grows_from_checkpoints_of_adapters_alone_wherever_the_base_lies(
