@@ -4,8 +4,10 @@ Which response finds most, what shuffled memberships find, and how often canary 
 one of NIST's excerpts of the American Community Survey.
 """
 
+import os
 import sys
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -21,12 +23,15 @@ from engine.audit.auditors.choice import candidates, leaks
 from engine.audit.batches import Memberships
 from engine.audit.compliance import lowest_errors
 from engine.audit.cube import Cube
+from engine.audit.evidence import Evidence
 from engine.audit.protocols import itself, random_orders
 from engine.audit.queries import Queries
 from engine.audit.scoring import guided_through
-from engine.exchange.exports import export_arrays
+from engine.kinds.surrogates.auditing import audit_and_store
 from engine.store.cubes import load_cube
 from engine.store.reader import Results
+from engine.study.surrogates import ImportedStudy
+from engine.tasks.known import TASKS
 from engine.tasks.regression import Regression
 
 LABEL, DROPPED = "PINCP", ["PINCP_DECILE", "POVPIP", "PWGTP", "WGTP", "PUMA"]
@@ -47,6 +52,19 @@ RESPONSES: dict[str, Callable[[Floats], Floats]] = {
 }
 
 
+@dataclass(frozen=True)
+class Signed(Regression):
+    """Keeps the residual's sign, so that one set of models gives every response."""
+
+    name = "signed"
+
+    def response(self, residuals: Floats) -> Floats:
+        return residuals
+
+    def leaf_slopes(self, values: Floats, votes: Floats) -> Floats:
+        return -np.ones_like(values)
+
+
 def compared(cube: Cube) -> Iterator[dict[str, Any]]:
     folds = blocks.folds(np.arange(cube.models), cube.block)
     secrets, decoys = Memberships.secrets(cube), Memberships.decoys(cube, 10_000, 0)
@@ -64,25 +82,24 @@ def compared(cube: Cube) -> Iterator[dict[str, Any]]:
         yield row
 
 
-def study(people: pd.DataFrame, folder: Path) -> None:
-    people.sample(STUDIED, random_state=0).to_csv(folder / "people.csv", index=False)
-    (folder / "income.toml").write_text(STUDY, encoding="utf-8")
-    with (
-        api.run(folder / "income.toml", results=folder, progress=False) as made,
-        Results(made.path) as results,
-    ):
-        print(made.compare()[["method", "validation_r2", "retained_r2"]].round(2).to_string(index=False))
-        print(pd.DataFrame(compared(load_cube(results))).round(3).to_string(index=False))
-        export_arrays(results, None, folder / "income.npz")
-        arrays = dict(np.load(folder / "income.npz"))
-        arrays["member"] = np.random.default_rng(0).permutation(arrays["member"], axis=1)
-        for name, each in {"real": made, "shuffled": api.audit(progress=False, **arrays)}.items():
+def run(folder: Path, task: str) -> Results:
+    with api.run(
+        folder / "income.toml", {"data.task": task}, name=task, results=folder, progress=False
+    ) as made:
+        return Results(made.path)
+
+
+def exposed(folder: Path) -> None:
+    with run(folder, Regression.name) as results:
+        cube, settings = load_cube(results), ImportedStudy(audit=results.record.settings.audit)
+        print(results.table("endpoints", ["eta", "validation_r2", "retained_r2"]).round(2).to_string())
+    shuffled = replace(cube, member=np.random.default_rng(0).permutation(cube.member, axis=1))
+    audit_and_store(folder / "shuffled.duckdb", "shuffled", settings, Evidence(shuffled))
+    for name in (Regression.name, "shuffled"):
+        with api.open(name, results=folder) as study:
             for protocol in ("random", "target"):
-                found = each.samples(protocol=protocol)["q_value"] < 0.05
-                print(
-                    f"{name} memberships, {protocol} queries: {found.sum():,} of {len(found):,} found",
-                    flush=True,
-                )
+                found = study.samples(protocol=protocol)["q_value"] < 0.05
+                print(f"{name}, {protocol} queries: {found.sum():,} of {len(found):,} found", flush=True)
 
 
 def audit(people: pd.DataFrame, seed: int, folder: Path) -> Iterator[dict[str, Any]]:
@@ -104,11 +121,17 @@ def audit(people: pd.DataFrame, seed: int, folder: Path) -> Iterator[dict[str, A
 def main(file: str, folder: str, audits: str = "100") -> None:
     people = pd.read_csv(file, na_values=["N"]).dropna(subset=LABEL).drop(columns=DROPPED)
     Path(folder).mkdir(parents=True, exist_ok=True)
-    study(people, Path(folder))
+    people.sample(STUDIED, random_state=0).to_csv(Path(folder, "people.csv"), index=False)
+    Path(folder, "income.toml").write_text(STUDY, encoding="utf-8")
+    exposed(Path(folder))
     with TemporaryDirectory() as scratch:
         seeds = range(int(audits))
         rows = pd.DataFrame(row for seed in seeds for row in audit(people, seed, Path(scratch, str(seed))))
-    print(pd.crosstab(rows["owner"], rows["verdict"]).to_string())
+    print(pd.crosstab(rows["owner"], rows["verdict"]).to_string(), flush=True)
+    # A worker process would not know this task.
+    TASKS[Signed.name], os.environ["LOKY_MAX_CPU_COUNT"] = Signed, "1"
+    with run(Path(folder), Signed.name) as results:
+        print(pd.DataFrame(compared(load_cube(results))).round(3).to_string(index=False))
 
 
 if __name__ == "__main__":

@@ -4,7 +4,7 @@ A model says one of three things about a sample:
 
 - its *prediction* is its own output, such as a row of class probabilities;
 - its *answer* is one number that sets the prediction against the label, as `ask` writes it;
-- its *response* is the answer on the scale that audits use.
+- its *response* is the answer on the scale that audits use. Training on the sample raises it.
 """
 
 from abc import ABC, abstractmethod
@@ -61,6 +61,13 @@ class Health:
     warnings: tuple[str, ...] = ()
 
 
+class Reading(NamedTuple):
+    responses: Floats
+    answers: Floats
+    decimals: int | None = None
+    """Those that probabilities came in. Other models' must then be rounded alike."""
+
+
 class ReplyReader(Protocol):
     """Turns what a deployed model says into answers."""
 
@@ -110,13 +117,8 @@ class Task(ABC):
         """What canaries and the deletion check add up. Training on a sample raises it."""
 
     @abstractmethod
-    def read(
-        self, values: Floats, scale: str, labels: Strings | None, refuse: Refuse
-    ) -> tuple[Floats, int | None]:
-        """A file's values as responses; and the decimals that they came in, if others must be rounded alike.
-
-        `labels` are as they were written, where they are known.
-        """
+    def read(self, values: Floats, scale: str, labels: Strings | None, refuse: Refuse) -> Reading:
+        """A file's values on one of the `scales`. `labels` are as they were written, where they are known."""
 
     @abstractmethod
     def reader(self, labels: dict[str, str], known: tuple[str, ...], given: tuple[str, ...]) -> ReplyReader:
@@ -140,10 +142,6 @@ class Task(ABC):
         """Groups of samples whose labels are alike, numbered from 0."""
         return labels
 
-    def towards(self, responses: Floats) -> Floats | float:
-        """The direction, ±1, in which training on a sample moves its response from these."""
-        return 1.0
-
     def clip(self, responses: Floats) -> Floats:
         return responses if self.limit is None else responses.clip(-self.limit, self.limit)
 
@@ -157,10 +155,6 @@ class Task(ABC):
             names = " or ".join(map(repr, self.scales))
             raise UserError(f"{file} does not say what a response is. Call its column {names}.")
         return self.scales[0]
-
-    def answers_of(self, responses: Floats, decimals: int | None) -> Floats:
-        """From what `read` gave."""
-        return responses * self.spread
 
     def informed(self, answers: Floats, labels: Labels) -> Floats:
         """What a model's answers say beyond the nearest reply that ignores the input."""
@@ -244,5 +238,5 @@ class Supervised(Task):
         """For a guide: which of a leaf's values each sample counts towards, and with how much."""
 
     @abstractmethod
-    def leaf_slopes(self, values: Floats) -> Floats:
+    def leaf_slopes(self, values: Floats, votes: Floats) -> Floats:
         """For a guide: how fast the response rises with a forest's mean of that value."""

@@ -1,6 +1,6 @@
-"""A regressor's response is its residual, label − prediction, in standard deviations of unseen labels.
+"""A regressor's response is the size of its residual, negated, in standard deviations of unseen labels.
 
-The sign is kept. Other people's rows move a prediction up or down, and the residual's size hides which.
+The signed residual finds fewer people: see docs/results/regression.md.
 """
 
 from collections.abc import Callable, Sequence
@@ -12,21 +12,34 @@ import pandas as pd
 
 from ..arrays import Floats, Ints, Strings
 from ..errors import UserError
-from .base import CHANCE_Z, FLOOR, UNSAFE, Family, Health, Labels, Refuse, Supervised, Tensor, Utility
+from .base import (
+    CHANCE_Z,
+    FLOOR,
+    UNSAFE,
+    Family,
+    Health,
+    Labels,
+    Reading,
+    Refuse,
+    Supervised,
+    Tensor,
+    Utility,
+)
 from .imports import ImportedArrays
 
 WIDTH = 0.6
 """The residual, in standard deviations, that scores as a probability of a half does."""
-LEAST_CORRELATION = 0.1
+LEAST_R2, MOST_IGNORED = 0.01, 0.8
 KINDS = ("predictions", "residuals")
 _FEWEST_CHECKED = 20
+_SOFTNESS = 0.25
 
 
 @dataclass(frozen=True)
 class Regression(Supervised):
     name = "regression"
     response_is = "a prediction, or a residual: the label less the prediction"
-    response_title = "Residual (label − prediction, in standard deviations)"
+    response_title = "Minus the error (in the labels' standard deviations)"
     scales = ("prediction", "residual")
     canary_options = ("--label", "LABEL", "--task", "regression")
     utility = Utility("r2", "R²", -np.inf)
@@ -56,35 +69,42 @@ class Regression(Supervised):
     def score(self, answers: Floats) -> Floats:
         return np.asarray(np.log(1 / (1 + (answers / self.spread / WIDTH) ** 2) + FLOOR))
 
-    def towards(self, responses: Floats) -> Floats:
-        return np.where(responses > 0, -1.0, 1.0)
+    def response(self, residuals: Tensor) -> Tensor:
+        """Of residuals in standard deviations, in an array or a tensor."""
+        return -abs(residuals)
 
     def in_words(self, responses: Floats) -> tuple[str, str]:
         error = np.abs(responses).mean() * self.spread
         return "the models' error on its label", f"{error:,.0f}" if error >= 100 else f"{error:.3g}"
 
     def health(self, models: Sequence[tuple[Floats, Labels]], utility: tuple[float, Labels] | None) -> Health:
-        """By correlation, which credits a model that overfits and yet follows the label."""
-        correlation, count, r2 = np.median([self._skill(*model) for model in models], axis=0)
-        r2 = r2 if utility is None else utility[0]
+        r2, count, ignored = np.median([self._skill(*model) for model in models], axis=0)
+        r2, count = (r2, count) if utility is None else (utility[0], len(utility[1]))
+        if r2 >= max(LEAST_R2, CHANCE_Z**2 / count):
+            return Health()
         scores = f"is {r2:z.2f} on unseen samples, where always giving the mean scores 0"
-        if correlation < max(LEAST_CORRELATION, CHANCE_Z / np.sqrt(count)):
-            failure = (
-                f"The models learnt nothing that holds for new samples, {UNSAFE}: their R² {scores}. Check "
-                "the label and the inputs, then the learning rate and the epochs."
-            )
-            return Health((failure,))
-        return Health(
-            warnings=(f"The models' predictions follow the label, but their R² {scores}.",) * int(r2 <= 0)
+        if ignored < MOST_IGNORED:
+            return Health(warnings=(f"The models' predictions follow the label, but their R² {scores}.",))
+        failure = (
+            f"The models learnt nothing that holds for new samples, {UNSAFE}: their R² {scores}. Check the "
+            "label and the inputs, then the learning rate and the epochs."
         )
+        return Health((failure,))
 
     def _skill(self, responses: Floats, labels: Labels) -> tuple[float, float, float]:
+        """One model's R², the samples, and an upper bound on the share of the label that it ignores.
+
+        If predictions rise by b with the label, the squared error rises by (1 − b)² with the label's square.
+        That credits a model which overfits, and yet follows the label.
+        """
         known = ~np.isnan(labels)
-        truth, errors = (labels[known] - labels[known].mean()) / self.spread, responses[known]
-        said = truth - errors + errors.mean(dtype=float)
-        # The floor keeps a constant's rounding errors from counting as its predictions.
-        correlation = np.mean(truth * said) / (truth.std() * max(said.std(), 1e-4) or np.inf)
-        return correlation, len(truth), 1 - np.mean(errors**2) / (truth.var() or np.nan)
+        truth, squares = self.targets(labels[known]).astype(float), responses[known].astype(float) ** 2
+        r2, ignored = 1 - squares.mean() / (truth.var() or np.nan), np.inf
+        if len(np.unique(truth)) > _FEWEST_CHECKED:
+            fit = np.linalg.pinv(powers := np.vander(truth, 3))
+            slopes = fit @ squares
+            ignored = slopes[0] + CHANCE_Z * np.linalg.norm(fit[0] * (squares - powers @ slopes))
+        return r2, len(truth), ignored
 
     def imported(self, given: ImportedArrays, kind: str | None) -> tuple[Self, ImportedArrays]:
         self.require_kind(kind, KINDS)
@@ -112,8 +132,8 @@ class Regression(Supervised):
         else:
             finite = np.nan_to_num(arrays["honest"], posinf=0, neginf=0)
             task, unit = replace(self, spread=float(finite.std(dtype=float)) or 1.0), "their own"
-        note = f"The responses were read as {kind}, and turned into residuals over {unit} standard deviation."
-        scaled = {name: each / task.spread for name, each in arrays.items()}
+        note = f"The responses were read as {kind}, and their errors divided by {unit} standard deviation."
+        scaled = {name: task.response(each / task.spread) for name, each in arrays.items()}
         return task, replace(given, arrays=given.arrays | scaled, notes=(*given.notes, note))
 
     # A deployed model
@@ -125,7 +145,7 @@ class Regression(Supervised):
             raise UserError("These queries are for a model that predicts a number. Leave out --classes.")
         return NumberReplies({sample: float(label) for sample, label in labels.items()}, self.spread)
 
-    def read(self, values: Floats, scale: str, labels: Strings | None, refuse: Refuse) -> tuple[Floats, None]:
+    def read(self, values: Floats, scale: str, labels: Strings | None, refuse: Refuse) -> Reading:
         if scale == "prediction":
             truth = np.full(len(values), np.nan) if labels is None else self.labels_of(labels)
             refuse(
@@ -134,7 +154,7 @@ class Regression(Supervised):
                 "column 'residual' with the label less the prediction",
             )
             values = truth - values
-        return values / self.spread, None
+        return Reading(self.response(values / self.spread), values)
 
     def informed(self, answers: Floats, labels: Labels) -> Floats:
         return super().informed((labels - answers) / self.spread, labels)
@@ -173,7 +193,7 @@ class Regression(Supervised):
 
     def measure(self, predictions: Floats, labels: Labels) -> tuple[Floats, Floats, Floats]:
         """Every R² is against the validation labels' variance, as a small forget set has none of its own."""
-        responses = self.answers(predictions, labels) / self.spread
+        responses = self.response(self.answers(predictions, labels) / self.spread)
         return responses, 1 - responses**2, self.loss(responses)
 
     # A network
@@ -185,7 +205,7 @@ class Regression(Supervised):
         return self.loss(targets - outputs[..., 0])
 
     def network_responses(self, outputs: Tensor, targets: Tensor) -> Tensor:
-        return targets - outputs[:, 0]
+        return self.response(targets - outputs[:, 0])
 
     def network_utility(self, outputs: Tensor, targets: Tensor) -> Tensor:
         return 1 - self.network_responses(outputs, targets) ** 2
@@ -196,13 +216,14 @@ class Regression(Supervised):
         return -responses, np.ones_like(responses)
 
     def output_slopes(self, outputs: Floats, targets: Labels, network: Any) -> tuple[Floats, Floats]:
-        return targets - outputs[:, 0], -np.ones_like(outputs)
+        return self.response(targets - outputs[:, 0]), self.leaf_slopes(outputs, targets[:, None])
 
     def leaf_votes(self, targets: Labels) -> tuple[Ints, Floats]:
         return np.zeros(len(targets), np.int64), targets
 
-    def leaf_slopes(self, values: Floats) -> Floats:
-        return -np.ones_like(values)
+    def leaf_slopes(self, values: Floats, votes: Floats) -> Floats:
+        """The residual's sign, softened where models like this one would err on either side."""
+        return np.tanh((votes - values) / _SOFTNESS)
 
 
 @dataclass(frozen=True)

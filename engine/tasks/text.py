@@ -7,7 +7,7 @@ import numpy as np
 
 from ..arrays import Floats, Strings
 from ..errors import UserError
-from .base import Refuse, ReplyReader, Task
+from .base import Reading, Refuse, ReplyReader, Task
 
 
 @dataclass(frozen=True)
@@ -25,9 +25,9 @@ class Text(Task):
         """A mean over many tokens needs no floor."""
         return answers
 
-    def read(self, values: Floats, scale: str, labels: Strings | None, refuse: Refuse) -> tuple[Floats, None]:
+    def read(self, values: Floats, scale: str, labels: Strings | None, refuse: Refuse) -> Reading:
         refuse(values > 0, "is above 0, so no log-likelihood. If it is a loss, negate it")
-        return values, None
+        return Reading(values, values)
 
     def reader(self, labels: dict[str, str], known: tuple[str, ...], given: tuple[str, ...]) -> ReplyReader:
         return LikelihoodReplies()

@@ -1,6 +1,6 @@
 """The one reader of responses: what a deployed model answered. It needs no study."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeAlias
 
@@ -28,6 +28,8 @@ class Responses:
     decimals: int | None = None
     """For probabilities, the precision that they came in."""
     notes: tuple[str, ...] = ()
+    answers: Floats = field(default_factory=lambda: np.empty(0))
+    """The same, as `ask` would write them."""
 
     def rounded_alike(self, margins: Floats) -> Floats:
         """Other models' margins after the same rounding. Without it a probability of 1 has no margin."""
@@ -83,6 +85,5 @@ def read_responses(
             raise UserError(f"{table.where(wrong.argmax())}: {values[wrong.argmax()]:g} {problem}.")
 
     refuse(np.abs(values) > _LARGEST, "is too large for a response. Correct it")
-    return Responses(
-        queries, *task.read(values, scale, None if labels is None else labels[queries], refuse), notes
-    )
+    read = task.read(values, scale, None if labels is None else labels[queries], refuse)
+    return Responses(queries, read.responses, read.decimals, notes, read.answers)

@@ -41,7 +41,7 @@ def how_forgotten(results: Results, responses: pd.DataFrame) -> list[str]:
         ]
     return [
         f"{said} Models that were never trained on it give {shown[NEVER]}.",
-        _against_retrained(responses * task.towards(responses[NEVER].mean())),
+        _against_retrained(responses),
     ]
 
 

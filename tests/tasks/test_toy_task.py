@@ -1,4 +1,4 @@
-"""A new task is one class. This one's response is how far a prediction misses, whichever way."""
+"""A new task is one class. This one's response is the logarithm of how far a prediction misses."""
 
 import re
 from dataclasses import dataclass
@@ -22,7 +22,10 @@ class Misses(NumberReplies):
 @dataclass(frozen=True)
 class Darts(Regression):
     name, scales, utility = "darts", ("miss",), Utility("hits", "hit rate", 0)
-    towards, health = Task.towards, Task.health
+    health = Task.health
+
+    def response(self, residuals):
+        return -np.log1p(np.abs(residuals))
 
     def answers(self, predictions, labels):
         return -np.abs(labels - predictions)

@@ -8,7 +8,6 @@ from scipy.stats import false_discovery_control
 from ...arrays import Floats, Ints
 from ...levels import LEVEL
 from ...seeds import generator
-from ...tasks.base import Task
 from .. import blocks
 from ..auditors.lira import Game, play
 from ..cube import TRAINED, Cube, Endpoint, choose_tracked
@@ -38,7 +37,7 @@ def attack_tables(cube: Cube, retrained: Floats | None, seed: int) -> dict[str, 
         row = (
             {"method": endpoint.method}
             | _loss(cube.task.loss(margins[:, unseen])).columns("validation_loss")
-            | _sides(*pair, cube.task)
+            | _sides(*pair)
         )
         row |= attack_advantage(play(Game.of_forgetting(*control), folds)).columns("unseen_advantage")
         games = {
@@ -69,11 +68,11 @@ def _loss(losses: Floats) -> Interval:
     return Interval.of_mean(losses.mean(1)) if losses.size else Interval()
 
 
-def _sides(unlearned: Floats, retrained: Floats, task: Task) -> dict[str, float]:
-    """The shares of D_u that are fitted better, or worse, than after retraining: paired t-tests, then BH."""
+def _sides(unlearned: Floats, retrained: Floats) -> dict[str, float]:
+    """The shares of D_u whose response is above, or below, the retrained one: paired t-tests, then BH."""
     if not unlearned.size:
         return {"under_unlearned": np.nan, "over_unlearned": np.nan}
-    gaps = (unlearned.astype(np.float64) - retrained) * task.towards(retrained.mean(0))
+    gaps = unlearned.astype(np.float64) - retrained
     t = gaps.mean(0) * np.sqrt(len(gaps)) / gaps.std(0, ddof=1).clip(1e-12)
     differs = false_discovery_control(2 * stdtr(len(gaps) - 1, -np.abs(t))) < LEVEL
     return {"under_unlearned": (differs & (t > 0)).mean(), "over_unlearned": (differs & (t < 0)).mean()}

@@ -189,7 +189,9 @@ class SharedLeaves:
         leaves = self._leaves(rows)
         shares = self._shares[leaves, self._columns[rows, None]]
         mean = shares.mean(axis=1, keepdims=True, where=self._unseen[rows])
-        slope = np.broadcast_to(self._dataset.supervised.leaf_slopes(mean), leaves.shape)
+        slope = np.broadcast_to(
+            self._dataset.supervised.leaf_slopes(mean, self._votes[rows, None]), leaves.shape
+        )
         return self._by_leaf(rows, leaves, slope, slope * shares)
 
     def _leaves(self, rows: Ints) -> Ints:

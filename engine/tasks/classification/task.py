@@ -10,7 +10,7 @@ from scipy.special import expit, logit, logsumexp, softmax
 
 from ...arrays import Bools, Floats, Ints, Strings
 from ...errors import UserError, abridge
-from ..base import FLOOR, Family, Health, Labels, Refuse, ReplyReader, Supervised, Tensor
+from ..base import FLOOR, Family, Health, Labels, Reading, Refuse, ReplyReader, Supervised, Tensor
 from ..imports import ImportedArrays
 from .health import check_skill
 from .imports import KINDS, as_margins
@@ -70,11 +70,9 @@ class Classification(Supervised):
     def reader(self, labels: dict[str, str], known: tuple[str, ...], given: tuple[str, ...]) -> ReplyReader:
         return ClassReplies.of(labels, known, given)
 
-    def read(
-        self, values: Floats, scale: str, labels: Strings | None, refuse: Refuse
-    ) -> tuple[Floats, int | None]:
+    def read(self, values: Floats, scale: str, labels: Strings | None, refuse: Refuse) -> Reading:
         if scale == "margin":
-            return values, None
+            return Reading(values, expit(values).round(12))
         refuse(
             (values < 0) | (values > 1),
             "is no probability: those lie from 0 to 1. Correct it, divide percents by 100, or give margins "
@@ -82,7 +80,7 @@ class Classification(Supervised):
         )
         exact = (at for at in range(MOST_DECIMALS) if np.abs(values.round(at) - values).max() < 1e-12)
         decimals = next(exact, MOST_DECIMALS)
-        return rounded(values, decimals).astype(np.float64), decimals
+        return Reading(rounded(values, decimals).astype(np.float64), values.round(decimals), decimals)
 
     def evident_scale(self, values: Floats, typical: Floats | None, file: str) -> str:
         """Probabilities if most values could be, and no typical model has as many margins from 0 to 1."""
@@ -106,10 +104,6 @@ class Classification(Supervised):
                 "which they are, with --scale margin or --scale probability."
             )
         return "margin"
-
-    def answers_of(self, responses: Floats, decimals: int | None) -> Floats:
-        # Rounding again brings back the probabilities of 0 and 1, which have no margin.
-        return np.asarray(expit(responses).round(12 if decimals is None else decimals))
 
     def informed(self, answers: Floats, labels: Labels) -> Floats:
         # The nearest constant reply gives each label its mean, less what would make the sum exceed 1.
@@ -211,7 +205,7 @@ class Classification(Supervised):
     def leaf_votes(self, targets: Labels) -> tuple[Ints, Floats]:
         return targets, np.ones(len(targets), np.float32)
 
-    def leaf_slopes(self, values: Floats) -> Floats:
+    def leaf_slopes(self, values: Floats, votes: Floats) -> Floats:
         probabilities = values.clip(0.02, 0.98)
         return np.asarray(1 / (probabilities * (1 - probabilities)))
 

@@ -252,7 +252,7 @@ def _read(table: Table, coins: Coins, scale: str | None) -> tuple[Floats, tuple[
     else:
         task, labels = coins.stored_task, np.array([record.label for record in coins.records])
         read = read_responses(table, samples, _A_QUERY, task, scale, labels=labels)
-        places, values, notes = read.queries, task.answers_of(read.values, read.decimals), read.notes
+        places, values, notes = read.queries, read.answers, read.notes
     if len(missing := np.delete(samples, places)):
         raise UserError(
             f"{table.name} has no response for {abridge(missing.tolist())}. Every query needs one, as "

@@ -12,7 +12,6 @@ import numpy as np
 
 from ...arrays import Bools, Floats
 from ...audit.auditors.covariance import MOST_QUERIES, whitener
-from ...tasks.base import Task
 from .ranking import Ranking
 
 FEWEST_CONTROLS = 10
@@ -76,7 +75,7 @@ class FitCheck:
         return np.minimum(len(ours) * least, 1), np.asarray(far)
 
 
-def person_p_values(responses: Floats, honest: Floats, ranking: Ranking, task: Task) -> tuple[Floats, Floats]:
+def person_p_values(responses: Floats, honest: Floats, ranking: Ranking) -> tuple[Floats, Floats]:
     """For N × T responses about forgotten people: p-values, and the excess over honest surrogates in
     standard deviations.
 
@@ -85,7 +84,6 @@ def person_p_values(responses: Floats, honest: Floats, ranking: Ranking, task: T
     if not responses.size:
         return responses.copy(), responses.copy()
     fits = [(honest[fold.fit].mean(0), _spread(honest[fold.fit])) for fold in ranking.folds]
-    fits = [(mean, spread * task.towards(mean)) for mean, spread in fits]
     ours, theirs = (
         np.stack([(group - mean) / spread for mean, spread in fits], axis=2) for group in (responses, honest)
     )

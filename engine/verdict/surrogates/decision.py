@@ -7,7 +7,6 @@ from functools import cached_property
 import numpy as np
 
 from ...arrays import Bools, Floats, Ints, Strings
-from ...tasks.base import Task
 from .checks import FEWEST_CONTROLS, FitCheck, person_p_values
 from .ranking import HonestyScore, Ranking
 
@@ -61,7 +60,6 @@ class VerdictTest:
     skipping: Floats | None
     """Widened, as `widened` is."""
     needs_coverage: bool
-    task: Task
 
     @cached_property
     def scores(self) -> dict[float, HonestyScore]:
@@ -103,9 +101,7 @@ class VerdictTest:
         unlike = ~(open_ & (p > self.level) & ~far).any(0)
 
         personal = self.queries.personal
-        p_people, excess = person_p_values(
-            responses[:, personal], self.widened[1][:, personal], ranking, self.task
-        )
+        p_people, excess = person_p_values(responses[:, personal], self.widened[1][:, personal], ranking)
         named = p_people <= self.level
         verdicts[unlike | (named.any(1) & (verdicts == "consistent"))] = "inconclusive"
         p_skipping = np.full(len(responses), np.nan)

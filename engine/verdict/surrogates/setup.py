@@ -175,7 +175,6 @@ class AuditSetup:
             *(queries, ranking, self.eta, self.level),
             skipping=None if self.skipping is None else seen(self.skipping),
             needs_coverage=self.cheats != "work",
-            task=self.cube.task,
         )
 
 

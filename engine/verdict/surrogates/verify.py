@@ -31,7 +31,7 @@ class Person:
     p: float
     """It allows for the number of people."""
     excess: float
-    """How far the response lies from honest surrogates' towards a member's, in their standard deviations."""
+    """How far the response lies above honest surrogates', in their standard deviations."""
 
 
 @dataclass(frozen=True)
