@@ -20,7 +20,9 @@ _OPTIONS = (
     click.option("--function", metavar="FILE.py:NAME", help="Or your code: rows in, predictions out."),
     click.option("--classes", metavar="A,B,…", help="The order of the model's outputs.  [default: sorted]"),
     click.option(
-        "--api", metavar="FORMAT", help="mlflow, instances, lists or completions.  [default: by the address]"
+        "--api",
+        metavar="FORMAT",
+        help="mlflow, v2, instances, kserve, tensorflow, lists or completions.  [default: by the address]",
     ),
     click.option(
         "--header",

@@ -32,6 +32,27 @@ BUILT_IN: dict[str, Callable[[Supervised, int], Any]] = {
 BUILT_IN["logistic"] = BUILT_IN["linear"]
 
 
+_LACKS_A_CLASS = (
+    "These rows lack one of the classes, as a part of the data can where a class is rare. If the estimator "
+    "needs them all, merge the rare classes or leave their rows out."
+)
+
+
+class Renumbered:
+    """For a training set that lacks a class: XGBoost takes only the labels 0, 1, 2, … with no gap."""
+
+    def __init__(self, estimator: Any) -> None:
+        self.estimator = estimator
+
+    def fit(self, inputs: Any, labels: NDArray[Any]) -> Self:
+        self.classes_, numbers = np.unique(labels, return_inverse=True)
+        self.estimator.fit(inputs, numbers)
+        return self
+
+    def predict_proba(self, inputs: Any) -> Any:
+        return self.estimator.predict_proba(inputs)
+
+
 @dataclass(frozen=True)
 class Recipe:
     kind: str
@@ -87,8 +108,16 @@ class Recipe:
     def fit_in_order(self, rows: Ints, seed: int | None) -> Any:
         constant = not np.ptp(self.dataset.labels[rows])
         estimator = self.dataset.supervised.estimator("constant")() if constant else self.build(seed)
-        with blaming(self.kind, lambda: f"in `fit` on {len(rows):,} rows"):
-            estimator.fit(self.inputs(rows), self.labels(rows))
+        try:
+            with blaming(self.kind, lambda: f"in `fit` on {len(rows):,} rows"):
+                estimator.fit(self.inputs(rows), self.labels(rows))
+        except UserError as error:
+            if len(np.unique(self.dataset.labels[rows])) >= len(self.dataset.classes):
+                raise
+            try:
+                return Renumbered(self.build(seed)).fit(self.inputs(rows), self.labels(rows))
+            except Exception:
+                raise UserError(f"{error}\n\n{_LACKS_A_CLASS}") from error.__cause__
         return estimator
 
     def predict(self, estimator: Any, rows: Ints) -> Floats:

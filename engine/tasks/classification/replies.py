@@ -1,6 +1,8 @@
 """A classifier's replies, as the probability of each query's true class."""
 
 import math
+import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, Self
 
@@ -12,6 +14,9 @@ from ...seeds import generator
 
 _PROBABILITY_KEYS = ("probabilities", "probability", "scores")
 _LABEL_KEYS = ("prediction", "label", "class")
+_LABEL_KEY = re.compile(r"(predicted_?)?(label|class(es|_?ids?)?)|prediction|result", re.IGNORECASE)
+_TOP = ""
+"""The key of a checked reply that had a label and one probability. No class has this name."""
 _ROUNDING = 0.0051
 """How far a probability with two decimals may be off."""
 _SHUFFLES, _MOST_CHECKED = 1_999, 500
@@ -23,7 +28,7 @@ _PLAINLY = 0.001
 class ClassReplies:
     """A reply is a list with a probability for each class, an object that gives them by name, or a label.
 
-    With two classes, it may also be the probability of the second.
+    With two classes, it may also be the probability of the second, or a label with a probability.
     """
 
     labels: dict[str, str] = field(repr=False)
@@ -38,7 +43,9 @@ class ClassReplies:
         reader = cls(labels, given or tuple(sorted(found, key=float if numbers else str)))
         if len(set(map(class_key, given))) < len(given):
             raise UserError(f"--classes names a class twice: {abridge(given, 12)}. Give each once.")
-        if lacking := sorted({name for name in labels.values() if reader._place(name) is None}):
+        # A model loses a class when all its people are erased. A name that the data lacks is a slip.
+        fewer = len(given) > 1 and set(map(class_key, given)) < set(map(class_key, found))
+        if not fewer and (lacking := reader._lost(labels)):
             raise UserError(
                 f"--classes lacks {abridge(map(repr, lacking))}, which the queries have as labels. List "
                 "every class as the data spells it, in the order of the model's outputs."
@@ -51,7 +58,26 @@ class ClassReplies:
         return plain
 
     def responses(self, replies: list[Any], samples: list[str]) -> tuple[Floats, str]:
-        true = np.array([self._place(self.labels[sample]) for sample in samples])
+        values, note = self._read(replies, samples)
+        lost = self._lost(samples)
+        if all(isinstance(reply, dict) and _TOP not in reply for reply in replies):
+            lost += [name for name in self.classes if not any(name in reply for reply in replies)]
+        if lost:
+            note += f" The model has no output for {abridge(map(repr, lost))}, whose probability counts as 0."
+        return np.where(self._true(samples) < 0, 0, values), note
+
+    def _true(self, samples: list[str]) -> Ints:
+        """−1 for a class that the model lacks."""
+        places = (self._place(self.labels[sample]) for sample in samples)
+        return np.array([-1 if place is None else place for place in places], np.int64)
+
+    def _lost(self, samples: Iterable[str]) -> list[str]:
+        return sorted(name for name in {self.labels[each] for each in samples} if self._place(name) is None)
+
+    def _read(self, replies: list[Any], samples: list[str]) -> tuple[Floats, str]:
+        true = self._true(samples)
+        if all(isinstance(reply, dict) and _TOP in reply for reply in replies):
+            return _of_top_labels(*np.array([reply[_TOP] for reply in replies]).T, true)
         if any(isinstance(reply, list | dict) for reply in replies):
             rows = [self._probabilities(*each) for each in zip(replies, samples, strict=True)]
             note = f"The replies were read as probabilities of {abridge(self.classes, 12)}, in that order."
@@ -78,8 +104,8 @@ class ClassReplies:
             outputs = np.column_stack([1 - np.array(replies), replies])
         else:
             return
-        true = np.array([self._place(self.labels[sample]) for sample in samples])
-        if moved := _misplaced(outputs, true):
+        true = self._true(samples)
+        if moved := _misplaced(outputs[true >= 0], true[true >= 0]):
             where = abridge([f"{self.classes[own]!r} output {at + 1}" for own, at in moved.items()], 12)
             raise UserError(
                 f"The classes seem to be in the wrong order. The replies were read as {self._names}, but on "
@@ -90,24 +116,42 @@ class ClassReplies:
 
     def _plain(self, reply: Any, sample: str) -> Any:
         """A list or, if the reply named the classes, an object, in the classes' order; or one value."""
-        if isinstance(reply, dict):
-            places = [self._place(name) for name in reply]
-            if None not in places and sorted(map(str, places)) == sorted(map(str, range(len(self.classes)))):
-                by_place = dict(zip(places, reply.values(), strict=True))
-                return {name: by_place[place] for place, name in enumerate(self.classes)}
-            named = [key for key in (*_PROBABILITY_KEYS, *_LABEL_KEYS) if key in reply]
-            if not named and (len(reply) != 1 or None not in places):
-                problem = f"names {abridge(map(repr, reply), 12)}, but the classes are {self._names}"
+        if not isinstance(reply, dict):
+            return _alone(reply)
+        places = [self._place(name) for name in reply]
+        if reply and None not in places and len(set(places)) == len(places):
+            by_place = dict(zip(places, reply.values(), strict=True))
+            return {name: _alone(by_place[at]) for at, name in enumerate(self.classes) if at in by_place}
+        key = next((key for key in (*_PROBABILITY_KEYS, *_LABEL_KEYS) if key in reply), None)
+        if key is None and (len(reply) != 1 or None not in places):
+            problem = f"names {abridge(map(repr, reply), 12)}, but the classes are {self._names}"
+            raise self._refusal(sample, reply, problem)
+        value = _alone(reply[next(iter(reply)) if key is None else key])
+        if isinstance(value, list):
+            # TensorFlow's `classes` may be the predicted one alone, or the outputs' numbers.
+            for names in (reply.get("all_classes"), reply.get("classes"), reply.get("labels")):
+                if isinstance(names, list) and len(names) == len(value):
+                    numbered = list(map(str, names)) == list(map(str, range(len(names))))
+                    if not numbered or None not in map(self._place, names):
+                        return self._plain(dict(zip(map(str, names), value, strict=True)), sample)
+        elif key in _PROBABILITY_KEYS and not isinstance(value, dict) and (labels := self._labels_in(reply)):
+            if len(self.classes) != 2 or len(labels) > 1 or None in labels:
+                problem = f"has a label and one probability, which do not give those of {self._names}"
                 raise self._refusal(sample, reply, problem)
-            if named and isinstance(reply.get("classes"), list) and isinstance(reply[named[0]], list):
-                return self._plain(
-                    dict(zip(map(str, reply["classes"]), reply[named[0]], strict=False)), sample
-                )
-            return self._plain(reply[named[0] if named else next(iter(reply))], sample)
-        return reply[0] if isinstance(reply, list) and len(reply) == 1 else reply
+            return {_TOP: [labels.pop(), self._in_range(value, sample)]}
+        return self._plain(value, sample)
+
+    def _labels_in(self, reply: dict[str, Any]) -> set[int | None]:
+        """The places of the classes that it names; None for a label that is no class."""
+        values = {key: _alone(value) for key, value in reply.items()}
+        return {
+            self._place(value)
+            for key, value in values.items()
+            if _LABEL_KEY.fullmatch(key) or (isinstance(value, str) and value in self.classes)
+        }
 
     def _probabilities(self, reply: Any, sample: str) -> list[float]:
-        reply = list(reply.values()) if isinstance(reply, dict) else reply
+        reply = [reply.get(name, 0) for name in self.classes] if isinstance(reply, dict) else reply
         if not isinstance(reply, list) or len(reply) != len(self.classes):
             count = len(reply) if isinstance(reply, list) else 1
             problem = f"has {count} value(s) for the {len(self.classes)} classes {self._names}"
@@ -139,6 +183,25 @@ class ClassReplies:
             f"The reply for sample {sample!r} {problem}. List the model's classes in --classes, in the order "
             f"of its outputs, or convert its replies in a --function. The reply is: {reply!r}"
         )
+
+
+def _alone(value: Any) -> Any:
+    return value[0] if isinstance(value, list) and len(value) == 1 else value
+
+
+def _of_top_labels(labels: Floats, given: Floats, true: Ints) -> tuple[Floats, str]:
+    """The number may be the probability of the label, or always that of one class.
+
+    If the label is the likelier of two classes, its probability is max(p, 1 − p) under either meaning.
+    """
+    if any((given[labels == label] > 0.5).any() and (given[labels == label] < 0.5).any() for label in (0, 1)):
+        raise UserError(
+            "Each reply has a label and one probability, which for the same label lies on both sides of 0.5. "
+            "It could be the probability of that label, or of one class. Have the model, or a --function, "
+            "give a probability for each class."
+        )
+    top = np.maximum(given, 1 - given)
+    return np.where(labels == true, top, 1 - top), "The replies were read as a label with its probability."
 
 
 def _misplaced(outputs: Floats, true: Ints) -> dict[int, int]:

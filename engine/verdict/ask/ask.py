@@ -43,8 +43,10 @@ class Model(Protocol):
     def name(self) -> str:
         """For a certificate. It holds no login or token."""
 
-    def opened(self, progress: Progress) -> AbstractContextManager[Callable[[Rows], Any]]:
-        """Gives a function from rows to their replies."""
+    def opened(
+        self, progress: Progress, queries: Rows | None = None
+    ) -> AbstractContextManager[Callable[[Rows], Any]]:
+        """Gives a function from some rows of the `queries` to their replies."""
 
 
 @dataclass(frozen=True)
@@ -128,7 +130,7 @@ def _collect(
         parts = np.split(rows, range(size, len(rows), size))
         return read([reply for part in parts for reply in _ask_batch(queries, part, reply_to)], rows)
 
-    with model.opened(progress) as reply_to:
+    with model.opened(progress, queries.rows) as reply_to:
         repeats = Repeats(again, batch)
         since = repeats.model_since(read(replies, places[: len(replies)])) if replies else "same"
         if since == "changed":

@@ -41,7 +41,7 @@ class Function:
         )
 
     @contextmanager
-    def opened(self, progress: Progress) -> Iterator[Callable[[Rows], Any]]:
+    def opened(self, progress: Progress, queries: Rows | None = None) -> Iterator[Callable[[Rows], Any]]:
         yield self._ask
 
     def _ask(self, rows: Rows) -> Any:

@@ -6,7 +6,7 @@ import ssl
 import time
 from base64 import b64encode
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import MAXYEAR
 from email.utils import mktime_tz, parsedate_tz
@@ -14,11 +14,13 @@ from functools import partial
 from typing import Any
 
 import httpx
+import pandas as pd
 
 from ...errors import UserError, suggest
 from ...progress import Progress
 from .queries import Rows
-from .wires import WIRES, Wire
+from .wires import WIRES
+from .wires.base import Body, Wire
 
 RETRIED = (408, 429, 500, 502, 503, 504)
 FIRST_WAIT, LONGEST_WAIT = 0.5, 120
@@ -39,6 +41,14 @@ class _Passing(Exception):
     def __init__(self, problem: str, wait: float = 0) -> None:
         super().__init__(problem)
         self.wait = wait
+
+
+class _Refused(Exception):
+    """The request showed that the server speaks another dialect."""
+
+    def __init__(self, problem: str, dialect: Wire) -> None:
+        super().__init__(problem)
+        self.dialect = dialect
 
 
 @dataclass(frozen=True)
@@ -71,7 +81,7 @@ class Server:
         return f"{self.model} at {address}" if self.model else str(address)
 
     @contextmanager
-    def opened(self, progress: Progress) -> Iterator[Callable[[Rows], Any]]:
+    def opened(self, progress: Progress, queries: Rows | None = None) -> Iterator[Callable[[Rows], Any]]:
         address = self._address
         if (
             self.headers
@@ -90,7 +100,7 @@ class Server:
             verify=address.scheme == "https" and ssl.create_default_context(),
         ) as client:
             try:
-                yield partial(self._ask, client, progress)
+                yield self._asker(client, progress, queries)
             except UserError as error:
                 raise UserError(self._quotable(str(error))) from None
 
@@ -109,11 +119,42 @@ class Server:
         path = self._address.path.rstrip("/")
         return WIRES[self.api or next((name for name in WIRES if WIRES[name].serves(path)), "instances")]
 
-    def _ask(self, client: httpx.Client, progress: Progress, rows: Rows) -> Any:
-        body, tries = self._wire.request(rows) | ({"model": self.model} if self.model else {}), 1
+    def _asker(self, client: httpx.Client, progress: Progress, queries: Rows | None) -> Callable[[Rows], Any]:
+        wire = self._wire.prepared(self._address.path.rstrip("/"), partial(self._get, client))
+        example = _complete_row(queries) if isinstance(queries, pd.DataFrame) else None
+        said: set[str] = set()
+
+        def reply_to(rows: Rows) -> Any:
+            nonlocal wire
+            led = example is not None and wire.needs_example(rows)
+            sent = pd.concat([example, rows], ignore_index=True) if led else rows
+            request, post = (
+                wire.request(sent),
+                partial(self._post, client, progress, partial(wire.after, rows=sent)),
+            )
+            try:
+                body = list(map(post, request)) if isinstance(request, list) else post(request)
+            except _Refused as refusal:
+                wire = refusal.dialect
+                try:
+                    return reply_to(rows)
+                except UserError as error:
+                    raise UserError(f"{refusal} Then, in another dialect: {error}") from None
+            if isinstance(rows, pd.DataFrame) and (caution := wire.caution(rows)) and caution not in said:
+                said.add(caution)
+                progress.note(caution)
+            replies = wire.replies(body, sent)
+            return replies[1:] if led and isinstance(replies, list) else replies
+
+        return reply_to
+
+    def _post(
+        self, client: httpx.Client, progress: Progress, dialect: Callable[[int, str], Wire | None], body: Body
+    ) -> Any:
+        body, tries = body | ({"model": self.model} if self.model else {}), 1
         while True:
             try:
-                return self._wire.replies(self._post(client, body), rows)
+                return self._send(client, body, dialect)
             except _Passing as failure:
                 wait = max(failure.wait, min(FIRST_WAIT * 2 ** min(tries - 1, 8), 30))
                 if wait > LONGEST_WAIT:
@@ -126,11 +167,28 @@ class Server:
                 time.sleep(wait)
                 tries += 1
 
-    def _post(self, client: httpx.Client, body: dict[str, Any]) -> Any:
+    def _get(self, client: httpx.Client, path: str) -> Any:
+        with suppress(UserError, _Passing):
+            return self._send(client, None, lambda *_: None, path)
+        return None
+
+    def _send(
+        self,
+        client: httpx.Client,
+        body: Any,
+        dialect: Callable[[int, str], Wire | None],
+        path: str | None = None,
+    ) -> Any:
+        """POST the body to the address, or GET another `path` of the same server."""
         server = self._address.netloc.decode()
+        method, url = ("POST", self._address) if path is None else ("GET", self._address.copy_with(path=path))
+        # Not httpx's own encoding, which refuses NaN.
+        sent: dict[str, Any] = (
+            {"content": json.dumps(body), "headers": {"Content-Type": "application/json"}} if body else {}
+        )
         content, deadline = bytearray(), time.monotonic() + self.timeout
         try:
-            with client.stream("POST", self._address, json=body) as response:
+            with client.stream(method, url, **sent) as response:
                 for chunk in response.iter_bytes():
                     content += chunk
                     if len(content) > LARGEST_REPLY:
@@ -147,6 +205,8 @@ class Server:
         text, status = content.decode(errors="replace"), response.status_code
         answered, said = f"{server} answered {status} {response.reason_phrase}.", " ".join(text.split())
         said = f" It said: {self._quotable(said, 300)}" if said else ""
+        if not response.is_success and (other := dialect(status, text)):
+            raise _Refused(answered + said, other)
         if status in RETRIED:
             raise _Passing(answered + said, _seconds(response.headers.get("Retry-After", "")))
         if response.is_redirect:
@@ -170,6 +230,14 @@ class Server:
             for form in (word, json.dumps(word)[1:-1], word.replace("/", r"\/")):
                 text = text.replace(form, "[hidden]") if len(word) > 3 else text
         return text if len(text) <= longest else f"{text[:longest]}…"
+
+
+def _complete_row(rows: pd.DataFrame) -> pd.DataFrame:
+    """Each column's first cell that is not missing."""
+    firsts = {
+        name: cells.iloc[[cells.notna().argmax()]].reset_index(drop=True) for name, cells in rows.items()
+    }
+    return pd.DataFrame(firsts)
 
 
 def _seconds(retry_after: str) -> float:

@@ -122,8 +122,8 @@ def test_each_format_sends_typed_features_alone(ask, serve, folder):
     server = serve()
     for path, *more in (["/invocations"], ["/v1/models/m:predict"], ["/", "--api", "lists"]):
         ask("--url", server.url + path, *more)
-    # Some income in loans.csv is "?", so pandas gave the owner text. The queries alone do not show that.
-    rows = pd.read_csv(folder / "queries.csv", dtype={"income": str})[FEATURES][:8]
+    # Some income in loans.csv is "?". The queries alone do not show that, but `fit` got floats.
+    rows = pd.read_csv(folder / "queries.csv", na_values="?", dtype={"income": float})[FEATURES][:8]
     assert [body for _, body in server.seen[:: len(server.seen) // 3]] == [
         {"dataframe_split": {"columns": FEATURES, "data": rows.to_numpy().tolist()}},
         {"instances": rows.to_dict("records")},
@@ -231,11 +231,42 @@ def test_wrong_replies_are_refused_by_name(ask, serve, fault, message):
         ([{"10": 0.2, "9.0": 0.8}, {"classes": [10, 9], "scores": [0.7, 0.3]}], (), [0.8, 0.7]),
         ([0.2, [0.7]], (), [0.8, 0.7]),
         ([9, {"prediction": "9"}], (), [1, 0]),
+        ([{"label": 9, "probability": 0.8}, {"label": "10", "probability": 0.7}], (), [0.8, 0.7]),
+        ([{"result": 9, "probability": 0.2}, {"result": 9, "probability": 0.4}], (), [0.8, 0.4]),
+        (
+            [{"classes": [9], "probabilities": [0.8, 0.2]}, {"classes": 10, "scores": [0.3, 0.7]}],
+            (),
+            [0.8, 0.7],
+        ),
     ],
 )
 def test_forms_of_reply(replies, order, expected):
     reader, samples = ClassReplies.of({"a": "9", "b": "10"}, (), order), ["a", "b"]
     assert reader.responses(reader.checked(replies, samples), samples)[0] == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    ("classes", "replies", "said"),
+    [
+        ("xy", [{"label": "y", "probability": 0.3}, {"label": "y", "probability": 0.9}], "both sides of 0.5"),
+        ("xy", [{"label": "LABEL_0", "probability": 0.9}] * 2, "a label and one probability"),
+        ("xyz", [{"label": "x", "probability": 0.9}] * 2, "a label and one probability"),
+        ("xyz", [[0.5, 0.5]] * 2, "2 value.s. for the 3 classes"),
+        ("xy", [{"y": 0.7}] * 2, "sums to 0.7"),
+    ],
+)
+def test_a_reply_that_could_mean_two_things_is_refused(classes, replies, said):
+    with pytest.raises(UserError, match=said):
+        ClassReplies.of({"a": "x", "b": "y"}, tuple(classes), ()).checked(replies, ["a", "b"])
+
+
+@pytest.mark.parametrize(("reply", "order"), [({"z": 0.3, "x": 0.7}, ()), ([0.7, 0.3], ("x", "z"))])
+def test_a_class_that_the_model_lost_has_probability_0(reply, order):
+    reader, samples = ClassReplies.of({"a": "x", "b": "y"}, ("x", "y", "z"), order), ["a", "b"]
+    values, note = reader.responses(reader.checked([reply] * 2, samples), samples)
+    assert list(values) == [0.7, 0] and "no output for 'y'" in note
+    with pytest.raises(UserError, match="--classes lacks 'y'"):
+        ClassReplies.of({"a": "x", "b": "y"}, ("x", "y", "z"), ("x", "Y", "z"))
 
 
 def test_a_function(ask, folder, tmp_path):

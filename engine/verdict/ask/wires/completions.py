@@ -1,6 +1,5 @@
 """OpenAI's completions, as vLLM also serves them: with `echo`, the log-probabilities of a given text."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
@@ -8,23 +7,27 @@ import pandas as pd
 from ....data.text import continuation
 from ....errors import UserError
 from ..queries import Rows
+from .base import Body, Wire
 
 
-@dataclass(frozen=True)
-class Completions:
+class Completions(Wire):
     """A prompt is also sent alone, to count its tokens: servers' character offsets are not reliable."""
 
     def serves(self, path: str) -> bool:
         return path.endswith("/completions")
 
-    def request(self, rows: Rows) -> dict[str, Any]:
-        # Some servers read `max_tokens` = 0 as no limit.
-        return {"prompt": _texts(rows), "echo": True, "logprobs": 1, "max_tokens": 1, "temperature": 0}
+    def request(self, rows: Rows) -> list[Body]:
+        # llama-cpp-python takes one text a request. Some servers read `max_tokens` = 0 as no limit.
+        prompts = [[text] for text in _texts(rows)] if len(rows) == 1 else [_texts(rows)]
+        return [
+            {"prompt": each, "echo": True, "logprobs": 1, "max_tokens": 1, "temperature": 0}
+            for each in prompts
+        ]
 
     def replies(self, body: Any, rows: Rows) -> Any:
         texts = _texts(rows)
         try:
-            choices = sorted(body["choices"], key=lambda choice: choice["index"])
+            choices = [one for each in body for one in sorted(each["choices"], key=lambda one: one["index"])]
             echoed = [_echoed(choice, text) for choice, text in zip(choices, texts, strict=True)]
         except (KeyError, TypeError, ValueError, IndexError, AttributeError):
             raise UserError(

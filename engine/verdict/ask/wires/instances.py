@@ -1,26 +1,19 @@
-"""`instances` in, `predictions` out: TensorFlow Serving, and KServe's first protocol."""
+"""`instances` in, `predictions` out. TensorFlow Serving and KServe V1 share that path, but no dialect."""
 
-from dataclasses import dataclass
+import math
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from ....errors import UserError
 from ..queries import Rows
+from .base import Body, Wire, as_lists, has_gaps, null_caution
 
 
-@dataclass(frozen=True)
-class Instances:
-    named: bool
-    """Whether a table's row is an object with the columns' names, or a list in their order."""
+class Lists(Wire):
+    """A row is a list."""
 
-    def serves(self, path: str) -> bool:
-        return self.named and path.endswith(":predict")
-
-    def request(self, rows: Rows) -> dict[str, Any]:
-        if self.named and isinstance(rows, pd.DataFrame):
-            return {"instances": [dict(zip(rows.columns, row, strict=True)) for row in as_lists(rows)]}
+    def request(self, rows: Rows) -> Body:
         return {"instances": as_lists(rows)}
 
     def replies(self, body: Any, rows: Rows) -> Any:
@@ -30,12 +23,52 @@ class Instances:
             )
         return body["predictions"]
 
+    def caution(self, rows: pd.DataFrame) -> str | None:
+        return null_caution(rows)
 
-def as_lists(rows: Rows) -> list[Any]:
-    """Plain Python values, with None where one is missing."""
-    if np.isinf(rows.select_dtypes(float) if isinstance(rows, pd.DataFrame) else rows).any(axis=None):
-        raise UserError("A query holds an infinite number, which JSON cannot carry. Ask with --function.")
-    values = (
-        rows.astype(object).where(rows.notna(), None).to_numpy() if isinstance(rows, pd.DataFrame) else rows
-    )
-    return list(values.tolist())
+
+class Instances(Lists):
+    """A table's row is an object, in standard JSON."""
+
+    def request(self, rows: Rows) -> Body:
+        return {"instances": _objects(rows, None)}
+
+    def after(self, status: int, said: str, rows: Rows) -> Wire | None:
+        if "all scalar values" in said:
+            return KServe()
+        return TensorFlow() if status == 400 and has_gaps(rows) else None
+
+
+class TensorFlow(Lists):
+    """It refuses null, and takes NaN."""
+
+    def request(self, rows: Rows) -> Body:
+        return {"instances": _objects(rows, math.nan)}
+
+    def caution(self, rows: pd.DataFrame) -> None:
+        return None
+
+
+class KServe(Lists):
+    """It makes a DataFrame of each instance, so one holds all rows.
+
+    It refuses NaN, and null would stay None. pandas makes NaN of a key that a later row leaves out.
+    """
+
+    def request(self, rows: Rows) -> Body:
+        if not isinstance(rows, pd.DataFrame):
+            return super().request(rows)
+        first, *later = _objects(rows, None)
+        present = ({name: cell for name, cell in row.items() if cell is not None} for row in later)
+        return {"instances": [[first, *present]]}
+
+    def needs_example(self, rows: pd.DataFrame) -> bool:
+        return has_gaps(rows[:1])
+
+    def caution(self, rows: pd.DataFrame) -> None:
+        return None
+
+
+def _objects(rows: Rows, missing: float | None) -> list[Any]:
+    lists = as_lists(rows, missing)
+    return [dict(zip(rows, row, strict=True)) for row in lists] if isinstance(rows, pd.DataFrame) else lists
