@@ -124,11 +124,14 @@ def test_each_format_sends_typed_features_alone(ask, serve, folder):
         ask("--url", server.url + path, *more)
     # Some income in loans.csv is "?". The queries alone do not show that, but `fit` got floats.
     rows = pd.read_csv(folder / "queries.csv", na_values="?", dtype={"income": float})[FEATURES][:8]
-    assert [body for _, body in server.seen[:: len(server.seen) // 3]] == [
-        {"dataframe_split": {"columns": FEATURES, "data": rows.to_numpy().tolist()}},
-        {"instances": rows.to_dict("records")},
-        {"instances": rows.to_numpy().tolist()},
-    ]
+    cells = rows.astype(object).where(rows.notna(), None)
+    assert json.dumps([body for _, body in server.seen[:: len(server.seen) // 3]]) == json.dumps(
+        [
+            {"dataframe_split": {"columns": FEATURES, "data": rows.to_numpy().tolist()}},
+            {"instances": cells.to_dict("records")},
+            {"instances": cells.to_numpy().tolist()},
+        ]
+    )
 
 
 def test_failures_and_throttling_are_waited_out(ask, serve, waits):

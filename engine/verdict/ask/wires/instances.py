@@ -1,6 +1,8 @@
 """`instances` in, `predictions` out. TensorFlow Serving and KServe V1 share that path, but no dialect."""
 
 import math
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
@@ -27,8 +29,14 @@ class Lists(Wire):
         return null_caution(rows)
 
 
+@dataclass(frozen=True)
 class Instances(Lists):
     """A table's row is an object, in standard JSON."""
+
+    shared_path: bool = False
+
+    def prepared(self, path: str, get: Callable[[str], Any]) -> Wire:
+        return Instances(path.endswith(":predict"))
 
     def request(self, rows: Rows) -> Body:
         return {"instances": _objects(rows, None)}
@@ -36,7 +44,11 @@ class Instances(Lists):
     def after(self, status: int, said: str, rows: Rows) -> Wire | None:
         if "all scalar values" in said:
             return KServe()
-        return TensorFlow() if status == 400 and has_gaps(rows) else None
+        return (
+            TensorFlow()
+            if status == 400 and has_gaps(rows) and (self.shared_path or "null" in said)
+            else None
+        )
 
 
 class TensorFlow(Lists):
