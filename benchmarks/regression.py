@@ -93,7 +93,9 @@ def exposed(folder: Path) -> None:
     with run(folder, Regression.name) as results:
         cube, settings = load_cube(results), ImportedStudy(audit=results.record.settings.audit)
         print(results.table("endpoints", ["eta", "validation_r2", "retained_r2"]).round(2).to_string())
-    shuffled = replace(cube, member=np.random.default_rng(0).permutation(cube.member, axis=1))
+    # Each model gets the memberships of one in another block. Shuffled people would keep bits that did act.
+    order = np.random.default_rng(0).permuted(np.arange(cube.models).reshape(-1, cube.block), axis=1)
+    shuffled = replace(cube, member=cube.member[np.roll(order, 1, axis=0).ravel()])
     audit_and_store(folder / "shuffled.duckdb", "shuffled", settings, Evidence(shuffled))
     for name in (Regression.name, "shuffled"):
         with api.open(name, results=folder) as study:

@@ -12,8 +12,14 @@ def arrays():
     return made | {"train_size": np.array(1000), "skipping": skipping(made)}
 
 
+@pytest.fixture(scope="session")
+def imports():
+    """The results file of each set of arrays that a test has imported."""
+    return {}
+
+
 @pytest.fixture
-def study(arrays, command, tmp_path):
+def study(arrays, command, results, tmp_path, imports):
     first = {
         "honest": arrays["honest"][:64],
         "dishonest": arrays["dishonest"][:, :64],
@@ -21,7 +27,12 @@ def study(arrays, command, tmp_path):
         "member": arrays["member"][:64],
     }
     np.savez(tmp_path / "study.npz", **arrays | first)
-    command("import", tmp_path / "study.npz", "--name", "study", *LIGHT)
+    content = b"".join(np.asarray(array).tobytes() for array in arrays.values())
+    if content not in imports:
+        command("import", tmp_path / "study.npz", "--name", "study", *LIGHT)
+        imports[content] = (results / "study.duckdb").read_bytes()
+    results.mkdir(exist_ok=True)
+    (results / "study.duckdb").write_bytes(imports[content])
     return "study"
 
 
