@@ -10,10 +10,10 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import numpy as np
 import pandas as pd
 import pytest
-from engine.verdict.ask.likelihoods import LikelihoodReplies
 
 from engine import api
 from engine.errors import UserError
+from engine.tasks.text import LikelihoodReplies
 from engine.verdict.ask.wires.completions import Completions
 
 _RANDOM = np.random.default_rng(0)
