@@ -175,9 +175,7 @@ def test_a_lazy_owner_is_not_cleared_by_switching_to_labels(verdict, respond):
 def test_swapped_files_are_suspected(verdict, respond):
     assert "not swapped" in verdict(respond(3), respond(0))["warnings"][0]
     backwards = verdict(respond(0), respond(-3))
-    assert (
-        backwards["reason"] == "reversed" and "classes or the rows are probably swapped" in backwards["said"]
-    )
+    assert backwards["reason"] == "reversed" and "are probably swapped" in backwards["said"]
 
 
 def test_missing_responses_and_changed_coins_are_refused(command, folder, respond, verdict, tmp_path):
@@ -234,7 +232,7 @@ def test_a_spreadsheets_file_gives_the_same_canaries(tmp_path):
         ([], "with --pairs"),
         (["--pairs", 20, "--level", "nan"], "--level is nan"),
         (["--pairs", 20, "--label", "repayed"], "Did you mean 'repaid'"),
-        (["--pairs", 20, "--label", "income"], "column of classes"),
+        (["--pairs", 20, "--label", "income"], "--task regression"),
         (["--controls", LOANS], "is a duplicate of"),
         (["--controls", LOANS, "--marked"], "Leave out --marked"),
     ],
