@@ -23,10 +23,14 @@ def advantage(auditor: Auditor, batch: Memberships, budgets: Sequence[int]) -> F
     member, queries = batch.member, auditor.queries.of(batch.sources)
     total = np.zeros((len(budgets), queries.repeats, member.shape[1]), np.float32)
     weight = np.zeros(member.shape[1], np.float32)
+    # Where no bit is read, a secret and its decoys have the same scores.
+    scored = rows = np.arange(len(batch.sources))
+    if auditor.explains:
+        _, scored, rows = np.unique(batch.sources, return_index=True, return_inverse=True)
     for place, (fit, test) in enumerate(auditor.folds):
-        scores = auditor.scores(place, batch.sources, member[fit], budgets)
+        scores = auditor.scores(place, batch.sources[scored], member[fit].take(scored, 1), budgets)
         share = member[test].mean(0, dtype=np.float32)
-        true, flagged = _positives(scores, member[test].T, len(budgets), queries.repeats)
+        true, flagged = _positives(scores, member[test].T, rows, len(budgets), queries.repeats)
         total += true - flagged * share
         weight += len(test) * share * (1 - share)
     known = can_fit(member, auditor.folds) & queries.answered(auditor.responses)
@@ -44,26 +48,27 @@ def mean_advantages(auditor: Auditor, columns: Memberships) -> Floats:
     return in_batches(lambda batch: {0: summaries.mean(advantage(auditor, batch, whole)[0], 0)}, columns)[0]
 
 
-def _positives(scores: Iterator[Score], truth: Bools, budgets: int, repeats: int) -> tuple[Ints, Ints]:
+def _positives(
+    scores: Iterator[Score], truth: Bools, rows: Ints, budgets: int, repeats: int
+) -> tuple[Ints, Ints]:
     """B × R × C counts of the members flagged, and of all flagged. They are counted 64 models at a time.
 
-    Many scores are counted at once, because threads wait on each other at every call into NumPy.
+    `rows` are each column's among the scores. Many scores are counted at once, because threads wait on each
+    other at every call into NumPy.
     """
-    secrets, models = truth.shape
+    (secrets, models), scored = truth.shape, rows.max(initial=-1) + 1
     words, total = -(-models // 64), repeats * budgets
-    flags = np.zeros(
-        (min(total, -(-_FLAGS_AT_ONCE // (secrets * words * 64 or 1))), secrets, words * 64), bool
-    )
-    rows = list(flags[:, :, :models])
-    rows[0][:] = truth
-    members = np.packbits(flags[0]).view(np.uint64)
+    flags = np.zeros((min(total, -(-_FLAGS_AT_ONCE // (scored * words * 64 or 1))), scored, words * 64), bool)
+    tables = list(flags[:, :, :models])
+    members = np.packbits(np.pad(truth, ((0, 0), (0, -models % 64)))).view(np.uint64)
     counts = np.empty((2, total, members.size), np.uint8)
-    for start in range(0, total, len(rows)):
-        true, flagged = counts[:, start : start + len(rows)]
-        for row, score in zip(rows[: len(true)], islice(scores, len(true)), strict=True):
+    for start in range(0, total, len(tables)):
+        true, flagged = counts[:, start : start + len(tables)]
+        for table, score in zip(tables[: len(true)], islice(scores, len(true)), strict=True):
             value, bar = score if isinstance(score, tuple) else (score, 0)
-            np.greater(value, bar, out=row)
-        packed = np.packbits(flags[: len(true)]).view(np.uint64).reshape(true.shape)
+            np.greater(value, bar, out=table)
+        packed = np.packbits(flags[: len(true)]).view(np.uint64).reshape(len(true), scored, words)
+        packed = packed.take(rows, axis=1).reshape(true.shape)
         np.bitwise_count(packed, out=flagged)
         np.bitwise_count(packed & members, out=true)
     summed = np.zeros((2, repeats, budgets, secrets), np.min_scalar_type(models))

@@ -70,3 +70,15 @@ def in_batches(work: Callable[[Memberships], dict[Key, Floats]], columns: Member
     split = (np.array_split(each, batches, axis=-1) for each in (columns.member, columns.sources))
     parts = in_threads(one, list(zip(*split, strict=True)))
     return {key: np.concatenate([part[key] for part in parts], axis=-1) for key in parts[0]}
+
+
+def together(
+    work: Callable[[Memberships], dict[Key, Floats]], *groups: Memberships
+) -> list[dict[Key, Floats]]:
+    """`in_batches` for each group, with a secret and its decoys in one batch, so that they can share work."""
+    sources = np.concatenate([group.sources for group in groups])
+    order = np.argsort(sources, kind="stable")
+    member = np.hstack([group.member for group in groups]).take(order, axis=1)
+    found = in_batches(work, Memberships(member, sources[order]))
+    places = np.split(np.argsort(order), np.cumsum([len(group.sources) for group in groups])[:-1])
+    return [{key: values.take(own, axis=-1) for key, values in found.items()} for own in places]

@@ -11,7 +11,7 @@ from . import blocks, summaries
 from .advantage import advantage, advantages
 from .auditors.choice import auditor_of
 from .auditors.diagonal import Diagonal
-from .batches import Memberships, in_batches, in_threads
+from .batches import Memberships, in_threads, together
 from .compliance import Z95, Mistakes, mistakes
 from .cube import Cube
 from .estimates import Estimates, Estimator
@@ -57,8 +57,9 @@ def curves(cube: Cube, plan: Plan, secrets: Ints, decoys: Memberships | None) ->
         return {eta: _mistakes(cube, plan, eta, secrets, folds) for eta in plan.etas}
 
     trials, unseen = in_threads(made, [blocks.no_folds(models), blocks.unseen_folds(cube, plan.designed_on)])
-    real, points = _estimates(cube, plan, Memberships.secrets(cube, secrets), trials)
-    null = None if decoys is None else _estimates(cube, plan, decoys, trials)[0]
+    groups = [Memberships.secrets(cube, secrets), *([decoys] if decoys else [])]
+    (real, *nulls), points = _estimates(cube, plan, groups, trials)
+    null = nulls[0] if nulls else None
     diagonal = real["advantage", plan.etas[0]]
     if plan.auditor.name != Diagonal.name:
         auditor = auditor_of(cube, replace(plan, auditor=Choice()))
@@ -80,7 +81,7 @@ def curves(cube: Cube, plan: Plan, secrets: Ints, decoys: Memberships | None) ->
         )
         budget, repeat = np.meshgrid(budgets, np.arange(plan.queries.repeats), indexing="ij")
         per_set = {"error": held_out.error, "trial_error": trials[eta].error}
-        per_set |= {name: points[name, eta] for name in _POINTS}
+        per_set |= {name: points[name] for name in _POINTS}
         flat = {name: values.ravel().astype(np.float32) for name, values in per_set.items()}
         query_sets.append(pd.DataFrame(key | {"budget": budget.ravel(), "repeat": repeat.ravel()} | flat))
     return Curves(pd.concat(tradeoff, ignore_index=True), pd.concat(query_sets, ignore_index=True))
@@ -102,9 +103,9 @@ def _mistakes(cube: Cube, plan: Plan, eta: float, secrets: Ints, folds: list[blo
 
 
 def _estimates(
-    cube: Cube, plan: Plan, columns: Memberships, trials: dict[float, Mistakes]
-) -> tuple[Estimates, Estimates]:
-    """Each estimate as B × C, averaged over query sets; and the points' as B × R, averaged over columns."""
+    cube: Cube, plan: Plan, groups: list[Memberships], trials: dict[float, Mistakes]
+) -> tuple[list[Estimates], dict[str, Floats]]:
+    """Each group's estimates, B × C; and the first group's points, B × R, averaged over its columns."""
     models, budgets = np.arange(cube.models), range(1, plan.queries.budget + 1)
     # No mistake in M trials only shows an error below about 1/M; at 0 the bound would be 1 for any γ_Q.
     errors = {eta: trial.error.clip(1 / cube.models, 1).astype(np.float32) for eta, trial in trials.items()}
@@ -113,26 +114,20 @@ def _estimates(
     papers = Diagonal(cube.at(plan.method, 1), plan.queries, blocks.no_folds(models))
 
     def reduced(found: dict[str, Floats]) -> dict[str, Floats]:
-        sums = {f"{name} sums": np.nansum(found[name], 2, keepdims=True) for name in _POINTS if name in found}
-        return {name: summaries.mean(values, axis=1) for name, values in found.items()} | sums
+        return {name: summaries.mean(values, axis=1) for name, values in found.items()}
 
     def work(batch: Memberships) -> Estimates:
-        honest = reduced(estimate.of_honest(batch))
-        trial = reduced({"trial_advantage": advantage(papers, batch, budgets)})
-        found: Estimates = {}
+        honest = estimate.of_honest(batch) | {"trial_advantage": advantage(papers, batch, budgets)}
+        found: Estimates = {(f"{name} by set", 1.0): honest[name] for name in _POINTS}
+        means = reduced(honest)
         for eta, at_eta in estimate.by_eta(batch):
             bound = {"trial_bound": transfer.bound(at_eta["gamma_raw"], errors[eta][:, :, None])}
-            each = honest | reduced(at_eta) | trial | reduced(bound)
-            found |= {(name, eta): values for name, values in each.items()}
+            found |= {(name, eta): values for name, values in (means | reduced(at_eta | bound)).items()}
         return found
 
-    found, points = in_batches(work, columns), {}
-    for name, eta in ((name, eta) for name in _POINTS for eta in plan.etas):
-        with np.errstate(invalid="ignore"):
-            points[name, eta] = (
-                found.pop((f"{name} sums", eta)).sum(2) / summaries.count(found[name, eta])[:, None]
-            )
-    return found, points
+    found = together(work, *groups)
+    by_set = [{name: each.pop((f"{name} by set", 1.0)) for name in _POINTS} for each in found]
+    return found, {name: summaries.mean(values) for name, values in by_set[0].items()}
 
 
 def _errors(held_out: Mistakes) -> dict[str, Floats]:

@@ -12,7 +12,7 @@ from . import blocks, summaries
 from .advantage import mean_advantages
 from .auditors.choice import auditor_of, chosen_q_values
 from .auditors.guided import Guided
-from .batches import Memberships, in_batches
+from .batches import Memberships, in_batches, together
 from .cube import Cube
 from .curves import interval_of_one
 from .estimates import Estimates, Estimator
@@ -50,11 +50,10 @@ def leakage(
     advantage itself even where there is a guide.
     """
     metrics = METRICS if signs or cube.guide is None else METRICS + GUIDED_METRICS
+    scores = (each for group in _groups(cube, decoys) for each in _scores(cube, plan, *group, metrics))
     real, null, *parts = (
-        _scores(cube, plan, *group, metrics) | {("exposure", eta): exposure for eta in plan.etas}
-        for group, exposure in zip(
-            _groups(cube, decoys), exposed or exposures(cube, plan, decoys), strict=True
-        )
+        each | {("exposure", eta): exposure for eta in plan.etas}
+        for each, exposure in zip(scores, exposed or exposures(cube, plan, decoys), strict=True)
     )
     count, advantage = len(cube.secrets.ids), real["advantage", plan.etas[0]]
     ids = pd.Categorical.from_codes(np.arange(count), pd.Index(cube.secrets.ids))
@@ -93,18 +92,15 @@ def exposures(cube: Cube, plan: Plan, decoys: Memberships) -> list[Floats]:
     alone = exposure_plan(cube, plan)
     return [
         mean_advantages(auditor_of(cube, alone, models), columns).astype(np.float32)
-        for columns, models in _groups(cube, decoys)
+        for groups, models in _groups(cube, decoys)
+        for columns in groups
     ]
 
 
-def _groups(cube: Cube, decoys: Memberships) -> list[tuple[Memberships, Ints]]:
+def _groups(cube: Cube, decoys: Memberships) -> list[tuple[list[Memberships], Ints]]:
     """The secrets and the decoys on all the models, then the secrets on each half of them."""
     models, secrets = np.arange(cube.models), Memberships.secrets(cube)
-    return [
-        (secrets, models),
-        (decoys, models),
-        *((secrets, half) for half in blocks.halves(models, cube.block)),
-    ]
+    return [([secrets, decoys], models), *(([secrets], half) for half in blocks.halves(models, cube.block))]
 
 
 def _columns(
@@ -130,32 +126,29 @@ def _columns(
 
 
 def _scores(
-    cube: Cube, plan: Plan, columns: Memberships, models: Ints, metrics: tuple[str, ...]
-) -> Estimates:
-    estimate = Estimator(cube, plan, models, [plan.queries.budget])
+    cube: Cube, plan: Plan, groups: list[Memberships], models: Ints, metrics: tuple[str, ...]
+) -> list[Estimates]:
+    whole = [plan.queries.budget]
+    estimate = Estimator(cube, plan, models, whole)
+    tested = "evidence" in metrics and estimate.auditor.explains
+    given = estimate.auditor, Memberships.secrets(cube), cube.predicted(plan.method) if tested else None
 
     def audited(batch: Memberships) -> Estimates:
         honest = estimate.of_honest(batch)
+        counted = honest["advantage"]
+        if tested:
+            found = residual_test(*given, batch, whole, pooled=True)
+            evidence, steady = (np.where(np.isnan(counted[:, :1]), np.nan, each) for each in found)
+            honest |= {"advantage_steady": steady, "evidence": evidence}
+        elif "evidence" in metrics:
+            honest |= {"advantage_steady": counted, "evidence": counted * len(models) ** 0.5}
         return {
             (name, eta): summaries.mean(values[0], axis=0).astype(np.float32)
             for eta, papers in estimate.by_eta(batch)
             for name, values in (honest | papers).items()
         }
 
-    found = in_batches(audited, columns)
-    if "evidence" not in metrics:
-        return found
-    advantage, auditor = found["advantage", plan.etas[0]], estimate.auditor
-    steady, evidence = advantage, advantage * np.float32(len(models) ** 0.5)
-    if auditor.explains:
-        given = Memberships.secrets(cube), cube.predicted(plan.method), columns, [plan.queries.budget]
-        tested = residual_test(auditor, *given, pooled=True)
-        evidence, steady = (np.where(np.isnan(advantage), np.nan, each[0, 0]) for each in tested)
-    return found | {
-        (name, eta): each
-        for name, each in zip(GUIDED_METRICS, (steady, evidence), strict=True)
-        for eta in plan.etas
-    }
+    return together(audited, *groups)
 
 
 def _diagonal(cube: Cube, plan: Plan) -> Floats:

@@ -44,14 +44,12 @@ def residual_test(
     `predicted` is `Cube.predicted`. If `pooled`, the query sets count as one.
     """
     models = np.concatenate([fold.test for fold in auditor.folds])
-    place = np.empty(len(auditor.queries.own), np.intp)
-    place[secrets.sources] = np.arange(len(secrets.sources))
 
     def work(batch: Memberships) -> dict[str, Floats]:
         sources, source = np.unique(batch.sources, return_inverse=True)
         true, bits = (
             each.take(models, 0).T.astype(np.float32, order="C")
-            for each in (secrets.member[:, place[sources]], batch.member)
+            for each in (secrets.member[:, secrets.sources.searchsorted(sources)], batch.member)
         )
         residuals = _residuals(auditor, predicted, sources, _centred(true), budgets)
         if pooled:
@@ -103,7 +101,7 @@ def _against(bits: Floats, residual: Floats, source: Ints) -> tuple[Floats, Floa
 
 
 def _joined(parts: list[Floats]) -> Floats:
-    return _centred(parts[0] if len(parts) == 1 else np.hstack(parts))
+    return parts[0] if len(parts) == 1 else np.hstack(parts)
 
 
 def _centred(rows: Floats) -> Floats:

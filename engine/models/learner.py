@@ -9,7 +9,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import ClassVar
+from typing import ClassVar, Self
 
 import numpy as np
 
@@ -19,7 +19,7 @@ from ..errors import UserError
 from ..progress import SILENT, Progress
 from ..seeds import generator
 from ..study.surrogates import SurrogateStudy
-from ..study.training import BLOCK
+from ..study.training import BLOCK, Precision
 from ..study.unlearning import COVERED, snapshot_epoch
 from ..study.verdict import reference_size
 from ..tasks.base import Task
@@ -111,6 +111,18 @@ class Learner(ABC):
     def check(self) -> int:
         """Fail now if the device, the model or a method is unusable; else say how many models suit a call."""
         return BLOCK
+
+    def precision(self) -> Precision:
+        """What `train.precision = "auto"` means on this machine's CPU."""
+        return "float32"
+
+    def settled(self, recorded: Precision = "auto") -> Self:
+        """With one precision for all of a study's models on CPUs: that of those which it has, if any."""
+        train = self.study.train
+        if train.precision != "auto" or (recorded == "auto" and self.on_gpu()):
+            return self
+        train = train.model_copy(update={"precision": self.precision() if recorded == "auto" else recorded})
+        return replace(self, study=self.study.model_copy(update={"train": train}))
 
     def pilots(self) -> Group | None:
         """The models that `calibrate` needs for `unlearn.strength = "auto"`, if it needs any."""

@@ -4,12 +4,14 @@ from pathlib import Path
 
 from ..arrays import Floats, Ints
 from ..progress import Progress
+from ..study.training import Precision
 from .guide.gradients import sketched_gradients
 from .guide.influence import PILOTS, Pilot
 from .learner import Group, Learner, Outcome, Request, Strength, Trained, Weights
 from .training import devices
 from .training.architectures import Architecture
 from .training.factory import make_feed, make_stack
+from .training.precision import choose_precision
 from .training.saved_weights import saved_responses
 from .training.setup import Setup
 from .training.trainer import train_group
@@ -52,6 +54,9 @@ class NetworkLearner(Learner):
         try_user_methods(self.setup, self.study.unlearn)
         return devices.group_size(self.setup)
 
+    def precision(self) -> Precision:
+        return choose_precision(self.setup)
+
     def pilots(self) -> Group:
         return pilot_group(self.setup)
 
@@ -66,7 +71,7 @@ class NetworkLearner(Learner):
         return [Pilot(rows, sketched_gradients(models, index, feed)) for index, rows in enumerate(group.rows)]
 
     def hardware(self) -> str:
-        return devices.describe_hardware(self.device)
+        return devices.describe_hardware(self.device, self.study.train.precision)
 
     def on_gpu(self) -> bool:
         return devices.choose_device(self.device) == "cuda"

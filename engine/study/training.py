@@ -7,13 +7,14 @@ from pydantic import Field, field_validator
 
 from .data import names_path
 from .privacy import PrivateSettings
-from .section import Section
+from .section import Formerly, Section
 
 BLOCK = 8
 
 Activation = Literal["relu", "tanh", "gelu", "softplus"]
 OptimizerName = Literal["sgd", "adam", "adamw"]
 Augmentation = Literal["flip", "shift"]
+Precision = Literal["auto", "float32", "bfloat16"]
 
 
 def is_user_code(name: str) -> bool:
@@ -69,6 +70,8 @@ class TrainSettings(Section):
     """For images: `flip` mirrors half of them, `shift` moves each by up to an eighth of its side."""
     target_accuracy: float | None = Field(None, gt=0, le=1)
     """Stop each model after the first epoch at which it reaches this accuracy on the tuning samples."""
+    precision: Annotated[Precision, Formerly("float32")] = "auto"
+    """Of a CPU's products in training and unlearning. `auto` takes `bfloat16` where that pays and is safe."""
     private: PrivateSettings | None = None
     """Train with DP-SGD."""
 

@@ -16,6 +16,7 @@ from safetensors.numpy import save_file
 
 from ..files import atomic
 from ..progress import Progress
+from ..study.training import Precision
 from ..tasks.base import Task
 from ..tasks.known import DEFAULT, stored_task
 
@@ -35,6 +36,8 @@ class Facts:
     """Of its responses, if it holds any."""
     method_seconds: float = 0.0
     """The part of `seconds` that honest unlearning took, or 0 if that is not known."""
+    precision: Precision = "auto"
+    """Of a CPU's training, where the study chose one."""
 
 
 @dataclass(frozen=True)
@@ -68,13 +71,18 @@ class Series:
         return {name: rows[0] if len(rows) == 1 else np.concatenate(rows) for name, rows in parts.items()}
 
     def facts(self, models: int) -> list[Facts]:
-        found = []
-        for held, _ in self._covering(range(models)):
-            with safe_open(self._file(held), "np") as file:
-                saved = json.loads(file.metadata()["facts"])
-            task = stored_task(saved.get("task"), saved.pop("scale", None))
-            found.append(Facts(**saved | {"warnings": tuple(saved["warnings"]), "task": task}))
-        return found
+        return [self._facts(held) for held, _ in self._covering(range(models))]
+
+    def precision(self) -> Precision:
+        """That of the models which it holds."""
+        found = (self._facts(held).precision for held in self.held())
+        return next((each for each in found if each != "auto"), "auto")
+
+    def _facts(self, held: range) -> Facts:
+        with safe_open(self._file(held), "np") as file:
+            saved = json.loads(file.metadata()["facts"])
+        task = stored_task(saved.get("task"), saved.pop("scale", None))
+        return Facts(**saved | {"warnings": tuple(saved["warnings"]), "task": task})
 
     def _covering(self, models: range) -> Iterator[tuple[range, slice]]:
         done = models.start

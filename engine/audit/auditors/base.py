@@ -14,7 +14,7 @@ Score = Floats | tuple[Floats, Floats | float]
 
 
 class Explained(NamedTuple):
-    """Scores, C secrets × test models, and what the guide makes of them. The arrays are the caller's."""
+    """Centred scores, C secrets × test models, and the guide's. The arrays are the caller's to change."""
 
     score: Floats
     predicted: Floats

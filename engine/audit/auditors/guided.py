@@ -67,14 +67,15 @@ class Guided(Auditor):
         """Only the shared queries are explained: the guide knows no other secret's effect on an own one."""
         models, own = self.folds[fold].test, self._own(secrets)
         tested = np.searchsorted(self._models, models)
-        own_tested = own.responses.take(tested, axis=2)
+        own_tested = _centred(own.responses.take(tested, axis=2))
         orders, sets = self._sets[fold]
         for shared, order, (whiten, _) in zip(self._shared(fold, secrets), orders, sets, strict=True):
-            responses = shared.responses.take(tested, axis=1)
+            responses = _centred(shared.responses.take(tested, axis=1))
             expected, following = 0 * responses, shared.effects
             if predicted is not None:
                 whitened = predicted.at(order).mapped(whiten)
-                expected, following = whitened.responses[models].T, whitened.following(shared.effects.T).T
+                expected = _centred(whitened.responses[models].T)
+                following = whitened.following(shared.effects.T).T
             for own_weights, weights in _weights(own, shared, budgets):
                 asked = len(weights)
                 score = weights.T @ responses[:asked]
@@ -118,6 +119,10 @@ class Guided(Auditor):
             (orders, [_whitening(self.responses[np.ix_(self._models, order)]) for order in orders])
             for orders in each
         ]
+
+
+def _centred(values: Floats) -> Floats:
+    return np.asarray(values - values.mean(-1, keepdims=True))
 
 
 def _whitening(responses: Floats) -> tuple[Callable[[Floats], Floats], Floats]:

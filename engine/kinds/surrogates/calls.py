@@ -59,6 +59,7 @@ def train(
     member = np.ones((len(models), 1), bool) if references else learner.data.membership.bits(models)
     arrays = pack_trained(trained.weights if learner.checkpointed else {}, member)
     facts = Facts(time.perf_counter() - started, learner.hardware(), trained.warnings)
+    facts = replace(facts, precision=learner.study.train.precision)
     answers = respond(learner, progress, models, references, questions, trained.weights)
     return [Checkpoint(arrays, facts), *answers]
 

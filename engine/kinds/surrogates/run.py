@@ -12,6 +12,7 @@ from ...errors import UserError
 from ...models.learners import registration
 from ...study.own_data import keeps_rows
 from ...study.surrogates import SurrogateStudy
+from ...study.training import Precision
 from ...workfolder.checkpoints import save_arrays
 from ...workfolder.job import Job
 from ...workfolder.manifest import read_manifest, write_manifest
@@ -36,7 +37,7 @@ def run(study: SurrogateStudy, job: Job) -> None:
         for line in (*data().notes, *data().warnings):
             job.progress.note(line)
     if "audit" not in job.stages or (job.stages != ("audit",) and not plan.complete()):
-        with open_executor(study, data(), job) as executor:
+        with open_executor(study, data(), job, plan.trained().series.precision()) as executor:
             suitable = executor.call(calls.check)
             _record_study(plan, job)
             # Kept now, so that the work folder can be audited where the data is not at hand.
@@ -56,8 +57,10 @@ def run(study: SurrogateStudy, job: Job) -> None:
 
 
 @contextmanager
-def open_executor(study: SurrogateStudy, data: StudyData, job: Job) -> Iterator[Executor]:
-    learner = registration(study.model.kind).load(study, data, job.device)
+def open_executor(
+    study: SurrogateStudy, data: StudyData, job: Job, recorded: Precision = "auto"
+) -> Iterator[Executor]:
+    learner = registration(study.model.kind).load(study, data, job.device).settled(recorded)
     if job.executor == "ray":
         with ray_session(job.ray_address):
             from .ray.executor import RayExecutor

@@ -62,19 +62,26 @@ class Base:
             down.uniform_(-1, 1, generator=random).div_(math.sqrt(down.shape[1]))
         return adapter.to(self.device)
 
-    def log_likelihoods(self, adapters: Tensor, tokens: Tensor, scored: Tensor) -> Tensor:
+    def log_likelihoods(
+        self, adapters: Tensor, tokens: Tensor, scored: Tensor, autocast: bool = False
+    ) -> Tensor:
         """For each of N texts, under its row of `adapters`, the sum over its `scored` tokens.
 
         `tokens` is N × T, padded on the right, where a causal model cannot see it: no mask is needed.
+        `autocast` runs a CPU's base in bfloat16.
         """
         inputs, wanted = tokens[:, :-1], scored[:, 1:]
         targets = tokens[:, 1:][wanted]
-        with self.adapted(adapters):
-            if self.head is None:
-                logits = self.model(input_ids=inputs, use_cache=False).logits[wanted]
-                each = -nn.functional.cross_entropy(logits.float(), targets, reduction="none")
-            else:
-                each = log_probabilities(self._hidden(inputs)[wanted], self.head, targets)
+        with self.adapted(adapters), torch.autocast("cpu", torch.bfloat16, autocast):
+            last = (
+                self.model(input_ids=inputs, use_cache=False).logits
+                if self.head is None
+                else self._hidden(inputs)
+            )
+        if self.head is None:
+            each = -nn.functional.cross_entropy(last[wanted].float(), targets, reduction="none")
+        else:
+            each = log_probabilities(last[wanted], self.head, targets)
         return each.new_zeros(wanted.shape).masked_scatter(wanted, each).sum(1)
 
     def _hidden(self, tokens: Tensor) -> Tensor:

@@ -13,11 +13,11 @@ from ...arrays import Floats, Ints
 from ...errors import UserError, abridge
 from ...progress import Progress
 from ...study.paths import content_hash, short_name
-from ...study.training import is_user_code
+from ...study.training import Precision, is_user_code
 from ..guide.influence import Pilot
 from ..learner import Group, Learner, Outcome, Request, Strength, Trained, Weights
 from ..stopwatch import Stopwatch
-from ..training.devices import choose_device, describe_hardware, synchronised_clock
+from ..training.devices import choose_device, describe_hardware, has_bfloat16, synchronised_clock
 from ..unlearning.outcome import spread
 from ..unlearning.strength import calibrate
 from .base import Base
@@ -28,12 +28,16 @@ from .methods import find_method
 from .peft_adapter import read_adapter
 from .stack import Pairs, Stack, free_bytes
 from .tokens import Tokens
-from .training import fit
+from .training import fit, token_loss
 
 ADAPTERS = "adapters"
 ADAPTER_COPIES = 8
 """Trained, current and honest weights, two gradients, two moments and the checkpoint."""
 PILOTS = 2
+LEAST_WEIGHTS = 2**22
+"""In the base's layers, for bfloat16 to pay on a CPU. In a smaller base the float32 head is most of the work."""
+MOST_ERROR = 0.25
+"""Of a gradient in bfloat16, as a share of its length."""
 VALIDATION_SAMPLE, RETAINED_SAMPLE = 256, 64
 """The most texts that a model's loss on each is measured on."""
 
@@ -78,6 +82,14 @@ class LanguageLearner(Learner):
         most = 64 if self.on_gpu() else 16
         return int(np.clip(free_bytes(self.base.device) // 3 // self.model_bytes(), 1, most))
 
+    def precision(self) -> Precision:
+        if not has_bfloat16() or sum(each.inputs * each.outputs for each in self.base.linear) < LEAST_WEIGHTS:
+            return "float32"
+        stack = self.untrained([0])
+        term = token_loss(stack, Pairs.of([self.data.split.forget[:2]]))
+        plain, fast = (replace(stack, autocast=each).gradients(*term) for each in (False, True))
+        return "bfloat16" if (fast - plain).norm() < MOST_ERROR * plain.norm() else "float32"
+
     def pilots(self) -> Group:
         return replace(self.guide_group(PILOTS), family="pilot")
 
@@ -112,7 +124,7 @@ class LanguageLearner(Learner):
         return "".join(content_hash(pattern) or "" for pattern in files)
 
     def hardware(self) -> str:
-        return describe_hardware(self.device)
+        return describe_hardware(self.device, self.study.train.precision)
 
     def on_gpu(self) -> bool:
         return choose_device(self.device) == "cuda"
@@ -162,10 +174,14 @@ class LanguageLearner(Learner):
         return (warning,) if len(cut) else ()
 
     def untrained(self, seeds: Sequence[int]) -> Stack:
-        return Stack(self.base, self.tokens, torch.stack([self.base.new_adapter(seed) for seed in seeds]))
+        return self._of(torch.stack([self.base.new_adapter(seed) for seed in seeds]))
 
     def _stack(self, weights: Weights) -> Stack:
-        return Stack(self.base, self.tokens, torch.tensor(weights[ADAPTERS], device=self.base.device))
+        return self._of(torch.tensor(weights[ADAPTERS], device=self.base.device))
+
+    def _of(self, adapters: torch.Tensor) -> Stack:
+        autocast = self.study.train.precision == "bfloat16" and not self.on_gpu()
+        return Stack(self.base, self.tokens, adapters, autocast)
 
     def _endpoints(self, group: Group, weights: Weights, request: Request) -> Iterator[tuple[float, Outcome]]:
         trained, study = self._stack(weights), self.study

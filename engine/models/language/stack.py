@@ -48,6 +48,8 @@ class Stack:
     tokens: Tokens
     adapters: Tensor
     """G × P in float32. It changes in place."""
+    autocast: bool = False
+    """Whether gradients on a CPU come from products in bfloat16. Responses never do."""
 
     def __len__(self) -> int:
         return len(self.adapters)
@@ -75,7 +77,9 @@ class Stack:
             chunk = pairs.take(places)
             with torch.enable_grad():
                 adapters = self.adapters[chunk.models].requires_grad_()
-                (gradients,) = torch.autograd.grad(loss(self._run(adapters, chunk), chunk).sum(), adapters)
+                (gradients,) = torch.autograd.grad(
+                    loss(self._run(adapters, chunk, self.autocast), chunk).sum(), adapters
+                )
             yield places, gradients
 
     def gradients(self, pairs: Pairs, loss: Loss) -> Tensor:
@@ -85,8 +89,8 @@ class Stack:
             total.index_add_(0, torch.tensor(pairs.models[places], device=total.device), gradients)
         return total
 
-    def _run(self, adapters: Tensor, chunk: Pairs) -> Tensor:
-        return self.base.log_likelihoods(adapters, *self.tokens.batch(chunk.rows, self.base.device))
+    def _run(self, adapters: Tensor, chunk: Pairs, autocast: bool = False) -> Tensor:
+        return self.base.log_likelihoods(adapters, *self.tokens.batch(chunk.rows, self.base.device), autocast)
 
     def _chunks(self, pairs: Pairs) -> Iterator[Ints]:
         lengths = self.tokens.ends[pairs.rows]

@@ -79,7 +79,8 @@ def _cnn(architecture: Architecture) -> nn.Module:
         convolution = nn.Conv2d(inputs, outputs, 3, stride=2, padding=1, bias=False)
         layers += [convolution, nn.BatchNorm2d(outputs), nn.ReLU()]
     features = 64 * math.ceil(height / 8) * math.ceil(width / 8)
-    return nn.Sequential(*layers, nn.Flatten(), Float32Head(features, architecture.classes))
+    # The last ReLU follows the flattening: its backward pass is slow between two layouts.
+    return nn.Sequential(*layers[:-1], nn.Flatten(), nn.ReLU(), Float32Head(features, architecture.classes))
 
 
 def _resnet18(architecture: Architecture) -> nn.Module:

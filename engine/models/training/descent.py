@@ -11,7 +11,7 @@ from torch.optim.sgd import sgd
 
 from ...seeds import derive_seed
 from ...study.privacy import PrivateSettings
-from ...study.training import OptimizerName
+from ...study.training import OptimizerName, Precision
 from .feed import Batch, Feed, RowSets
 from .stack import Loss, Stack, Tensors
 
@@ -35,6 +35,8 @@ class Rule:
     frozen_statistics: bool = False
     """Run the models in evaluation mode."""
     private: PrivateSettings | None = None
+    precision: Precision = "float32"
+    """Of a CPU's products. `auto`, where no study has settled it, is float32."""
 
 
 class Optimizer:
@@ -126,6 +128,8 @@ def cosine(epoch: int, epochs: int) -> float:
 class Descent:
     """The plain path, in float32 on any device. Faster and private ones override its parts."""
 
+    autocasts = False
+
     def __init__(self, models: Stack, feed: Feed, rule: Rule, purpose: str) -> None:
         """`purpose` names the random streams: descents that share it draw the same batches."""
         self.models, self.feed, self.rule, self.purpose = models, feed, rule, purpose
@@ -163,7 +167,9 @@ class Descent:
     def gradients(self, batch: Batch, loss: Loss) -> Tensors:
         """In the order of the stack's parameters."""
         draw = derive_seed(0, self.purpose, self.passes, self.steps)
-        return self.models.gradients(batch, loss, None if self.rule.frozen_statistics else draw)
+        return self.models.gradients(
+            batch, loss, None if self.rule.frozen_statistics else draw, self.autocasts
+        )
 
     def state(self) -> list[Tensor]:
         """What steps change besides the stack, each with a leading axis over models. It starts at zero."""

@@ -39,6 +39,20 @@ def device_warnings(wanted: str) -> list[str]:
     return [f"{problem} The CPU was used."] if problem else []
 
 
+def has_bfloat16() -> bool:
+    """Whether this CPU multiplies in it. Before `get_capabilities`, torch has no public way to tell."""
+    found = getattr(torch.cpu, "get_capabilities", dict)()
+    return torch.backends.mkldnn.is_available() and any(map(found.get, ("avx512_bf16", "amx_bf16")))
+
+
+def precision_warnings() -> list[str]:
+    warning = (
+        "This study trains in bfloat16, which this CPU can only imitate, more slowly. To start again without "
+        "it, use --replace --set train.precision=float32."
+    )
+    return [] if has_bfloat16() else [warning]
+
+
 def _gpu_problem() -> str | None:
     if not torch.cuda.is_available():
         return f"torch {torch.__version__} finds no CUDA device here."
@@ -64,14 +78,16 @@ def synchronised_clock() -> float:
     return time.perf_counter()
 
 
-def describe_hardware(device: str) -> str:
+def describe_hardware(device: str, precision: str = "float32") -> str:
     if choose_device(device) == "cuda":
         return torch.cuda.get_device_name()
     info = Path("/proc/cpuinfo")
     lines = info.read_text().splitlines() if info.exists() else []
     names = [line.partition(":")[2].strip() for line in lines if line.startswith("model name")]
     threads = torch.get_num_threads()
-    return f"{names[0] if names else platform.machine()}, {threads} thread{'s' * (threads > 1)}"
+    return f"{names[0] if names else platform.machine()}, {threads} thread{'s' * (threads > 1)}" + (
+        ", bfloat16" * (precision == "bfloat16")
+    )
 
 
 @cache

@@ -5,8 +5,9 @@ from collections.abc import Callable
 import torch
 
 from .architectures import Architecture
+from .bfloat16 import AutocastDescent, ReluDescent
 from .descent import Descent, Rule
-from .devices import choose_device, device_warnings, fall_back
+from .devices import choose_device, device_warnings, fall_back, precision_warnings
 from .feed import Feed
 from .graph_descent import GraphDescent
 from .mlp_stack import MlpStack
@@ -36,6 +37,11 @@ def make_stack(setup: Setup, group: Group, weights: Weights | None = None) -> St
 def make_descent(models: Stack, feed: Feed, rule: Rule, purpose: str) -> Descent:
     if rule.private:
         return PrivateDescent(models, feed, rule, purpose)
+    if models.device.type == "cpu" and rule.precision == "bfloat16":
+        # No falling back here: the study has checked this path, and all its models must take the same one.
+        models.warnings += precision_warnings()
+        relu = isinstance(models, MlpStack) and models.architecture.settings.activation == "relu"
+        return (ReluDescent if relu else AutocastDescent)(models, feed, rule, purpose)
     fast = _fast_descent(models, rule) if models.device.type == "cuda" else None
     if fast:
         with fall_back("Starting the GPU's fast path", "the plain one is used", models.warnings):

@@ -4,6 +4,7 @@ from contextlib import AbstractContextManager, nullcontext
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from ..torch_flags import flag
 from .architectures import ACTIVATIONS
@@ -36,14 +37,28 @@ class MlpStack(Stack):
         return self.trace(tensors, inputs)[-1][1]
 
     def logits(self, inputs: Tensor) -> Tensor:
+        shared = self.device.type == "cpu" and inputs.stride(0) == 0 and torch.backends.mkldnn.is_available()
+        if shared and self.architecture.settings.activation == "relu":
+            return self._shared_logits(inputs[0].flatten(1))
         with self._tensor_cores():
             return super().logits(inputs)
 
-    def gradients(self, batch: Batch, loss: Loss, draw: int | None = None) -> Tensors:
+    def _shared_logits(self, inputs: Tensor) -> Tensor:
+        """The first layers are one product, by oneDNN: on AMD's CPUs it is twice as fast as torch's MKL."""
+        (weights, biases), *later = (
+            (self.tensors[weight], self.tensors[bias]) for weight, bias in self.layers
+        )
+        first = functional.linear(weights.flatten(0, 1).to_mkldnn(), inputs).to_dense()
+        signal = first.unflatten(0, biases.shape).add_(biases[..., None])
+        for weights, biases in later:
+            signal = torch.bmm(weights, signal.relu_()).add_(biases[..., None])
+        return signal.mT
+
+    def gradients(self, batch: Batch, loss: Loss, draw: int | None = None, autocast: bool = False) -> Tensors:
         with self._tensor_cores():
-            if self.architecture.settings.activation == "relu":
+            if self.architecture.settings.activation == "relu" and not autocast:
                 return self._relu_gradients(batch, loss)
-            return super().gradients(batch, loss, draw)
+            return super().gradients(batch, loss, draw, autocast)
 
     def _relu_gradients(self, batch: Batch, loss: Loss) -> Tensors:
         """Backpropagation written out, to work in place: autograd's copies crowd a CPU's cache."""

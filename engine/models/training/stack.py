@@ -3,6 +3,7 @@
 import copy
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import nullcontext
 from typing import Any, Self
 
 import numpy as np
@@ -74,10 +75,16 @@ class Stack(ABC):
         with torch.no_grad():
             return self.forward(self.tensors, inputs)
 
-    def gradients(self, batch: Batch, loss: Loss, draw: int | None = None) -> Tensors:
-        """Of each model's own loss, for every trainable parameter."""
+    def gradients(self, batch: Batch, loss: Loss, draw: int | None = None, autocast: bool = False) -> Tensors:
+        """Of each model's own loss, for every trainable parameter. `autocast` is to bfloat16."""
         leaves = {name: value.detach().requires_grad_() for name, value in self.parameters.items()}
-        losses = loss(self.forward(self.tensors | leaves, batch.inputs, draw), batch)
+        with (
+            torch.autocast(self.device.type, torch.bfloat16, cache_enabled=False)
+            if autocast
+            else nullcontext()
+        ):
+            logits = self.forward(self.tensors | leaves, batch.inputs, draw)
+        losses = loss(logits.float(), batch)
         found = torch.autograd.grad(losses, list(leaves.values()), batch.weights, materialize_grads=True)
         return dict(zip(leaves, found, strict=True))
 
@@ -107,7 +114,7 @@ class Stack(ABC):
         return {name: value.to("cpu", **options).numpy() for name, value in self.tensors.items()}
 
     def _room(self, value: Tensor) -> Tensor:
-        """Space for G of `value`; a convolution's kernels go channels-last, as tensor cores want them."""
-        if value.ndim == 4 and value.is_cuda and self.architecture.any_layout:
+        """Space for G of `value`; a convolution's kernels go channels-last, as vector units want them."""
+        if value.ndim == 4 and self.architecture.any_layout:
             return value.new_empty((len(self), *value.movedim(1, -1).shape)).movedim(-1, 2)
         return value.new_empty((len(self), *value.shape))

@@ -46,6 +46,7 @@ def training_rule(train: TrainSettings) -> Rule:
         train.momentum,
         train.weight_decay,
         private=train.private,
+        precision=train.precision,
     )
 
 

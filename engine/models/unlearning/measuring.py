@@ -24,15 +24,20 @@ class Meter:
         self.retained_mix = np.zeros(self.counted.shape, np.float32)
         for mix, rows in zip(self.retained_mix, retained, strict=True):
             mix[: len(rows)] = strata_weights(strata[rows], strata[forget])
-        table = np.stack([np.resize(rows, counts.max()) for rows in retained])
-        self.retained = torch.tensor(table, dtype=torch.int64, device=feed.device)
+        self.retained = np.stack([np.resize(rows, counts.max()) for rows in retained]).astype(np.int64)
 
     def read(self, models: Stack, probes: Ints) -> Outcome:
-        # The probes mostly hold D_u and the validation samples already: ask about each row once.
+        # The probes often hold all the other samples already: ask about each row once.
         rows, places = np.unique(np.concatenate([probes, self.forget, self.validation]), return_inverse=True)
         asked, forget, validation = np.split(places, [len(probes), len(probes) + len(self.forget)])
         responses, utility = respond(models, self.feed, torch.tensor(rows, device=self.feed.device).long())
-        retained_responses, retained_utility = respond(models, self.feed, self.retained)
+        place = np.full(len(self.feed.labels), -1)
+        place[rows] = np.arange(len(rows))
+        if (own := place[self.retained]).min(initial=0) >= 0:
+            retained = [np.take_along_axis(each, own, 1) for each in (responses, utility)]
+        else:
+            retained = list(respond(models, self.feed, torch.tensor(self.retained, device=self.feed.device)))
+        retained_responses, retained_utility = retained
         loss = self.feed.task.loss
         with np.errstate(invalid="ignore"):
             return Outcome(

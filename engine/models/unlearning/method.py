@@ -97,6 +97,7 @@ class Context:
             mask=mask,
             frozen_statistics=frozen_statistics,
             private=self.settings.private,
+            precision=self.setup.train.precision,
         )
         return make_descent(self.models, self.feed, rule, "unlearn")
 

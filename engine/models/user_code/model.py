@@ -58,9 +58,12 @@ class UserModel(nn.Module):
         # cuDNN's recurrent layers have no backward pass in evaluation mode, where `ga` and `salun` take one.
         # They also move their weights into one buffer, away from the stack's.
         kernels = flag(torch.backends.cudnn, "enabled", False) if self.recurrent else nullcontext()
+        # 16 bits suit a training step, but would round the margins: this model has no float32 head.
+        exact = (
+            nullcontext() if torch.is_grad_enabled() else torch.autocast(inputs.device.type, enabled=False)
+        )
         try:
-            # The 16 bits that suit our own convolutional models would round this one's margins.
-            with kernels, torch.autocast(inputs.device.type, enabled=False):
+            with kernels, exact:
                 output = self.module(inputs.to(self.input_type or inputs.dtype))
         except Exception:
             mode = "training" if self.training else "evaluation"
