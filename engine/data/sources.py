@@ -5,7 +5,6 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from sklearn.datasets import load_digits
 
 from ..errors import UserError, suggest
 from ..locations import BUNDLED
@@ -102,6 +101,8 @@ def _built_in(name: str, data: DataSettings) -> Source:
 
 
 def _digits() -> Source:
+    from sklearn.datasets import load_digits  # Slow to load, and most commands read no data.
+
     digits = load_digits()
     pixels = digits.images.astype(np.uint8)[:, None]
     ids = np.arange(len(pixels)).astype(str)

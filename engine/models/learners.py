@@ -7,7 +7,6 @@ from ..data.preparation import StudyData
 from ..errors import UserError, suggest
 from ..study.surrogates import SurrogateStudy
 from ..study.training import is_user_code
-from .estimators.learner import EstimatorLearner
 from .estimators.recipes import BUILT_IN, Recipe, require_estimator
 from .learner import Learner
 
@@ -34,6 +33,8 @@ def _networks(study: SurrogateStudy, data: StudyData, device: str) -> Learner:
 
 
 def _estimators(study: SurrogateStudy, data: StudyData, device: str) -> Learner:
+    from .estimators.learner import EstimatorLearner
+
     if study.model.kind == "logistic" and not (task := data.dataset.task).has_classes:
         raise UserError(f'A logistic model needs classes. For {task.name}, set model.kind = "linear".')
     for method in study.unlearn.methods:

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+import scipy
 from scipy.special import ndtr
-from scipy.stats import false_discovery_control
 
 from ..audit.compliance import Z95
 from ..errors import UserError
@@ -49,6 +49,6 @@ def exposed_next(before: Results, after: Results, view: View) -> ExposedNext:
     spread = np.hypot(*((each["advantage_high"] - each["advantage"]).max() / Z95 for each in (old, new)))
     # Real leaks vary more between runs than decoys do, so the spread of the changes is a floor too.
     p_values = (2 * ndtr(-(change - change.mean()).abs() / max(spread, change.std()))).dropna()
-    q_values = pd.Series(false_discovery_control(p_values), p_values.index)
+    q_values = pd.Series(scipy.stats.false_discovery_control(p_values), p_values.index)
     rows = rows.assign(change=change, change_q_value=q_values)
     return ExposedNext(rows.reset_index(), old.loc[dropped].reset_index(), view)

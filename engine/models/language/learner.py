@@ -35,7 +35,7 @@ ADAPTER_COPIES = 8
 """Trained, current and honest weights, two gradients, two moments and the checkpoint."""
 PILOTS = 2
 LEAST_WEIGHTS = 2**22
-"""In the base's layers, for bfloat16 to pay on a CPU. In a smaller base the float32 head is most of the work."""
+"""In the base's layers, for bfloat16 to pay on a CPU. Below it the float32 head is most of the work."""
 MOST_ERROR = 0.25
 """Of a gradient in bfloat16, as a share of its length."""
 VALIDATION_SAMPLE, RETAINED_SAMPLE = 256, 64
