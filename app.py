@@ -1,6 +1,5 @@
 """The dashboard: `streamlit run app.py`, or `unlearn-audit app`."""
 
-import gc
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
@@ -27,7 +26,5 @@ async def announce_key(_app: st.App) -> AsyncIterator[None]:
 
 forbid_address_lookups()
 keep_downloads()
-if not gc.get_freeze_count():
-    gc.freeze()  # Streamlit collects garbage after every page, and would walk through all the libraries.
 # As a plain script beside pages/, this file would be skipped by a cold deep link.
 app = st.App(main, lifespan=announce_key)

@@ -90,7 +90,7 @@ def main() -> None:
     options = parser.parse_args()
     study, _ = load_study(options.study, options.set)
     assert isinstance(study, SurrogateStudy)
-    learner = LanguageLearner(study, load_data(study), options.device)
+    learner = LanguageLearner(study, load_data(study), options.device).settled()
     print(f"{learner.hardware()}, torch {torch.__version__}; {study.model.base}, {learner.data.dataset.name}")
     _memory(learner, options.memory)
     rates, ratios = speeds(learner, options.stack)

@@ -4,20 +4,24 @@ python -m benchmarks.training quick
 """
 
 import argparse
+import copy
 import time
 from collections.abc import Iterator
 
 import numpy as np
 import torch
 from scipy.stats import sem
+from torch import Tensor, nn
+from torch.utils.flop_counter import FlopCounterMode
 
 from engine.arrays import Floats
 from engine.data.preparation import prepare
-from engine.models.training.devices import describe_hardware, group_size
+from engine.models.networks import NetworkLearner
+from engine.models.training.devices import group_size, has_bfloat16
 from engine.models.training.factory import make_feed, make_stack
 from engine.models.training.feed import RowSets
 from engine.models.training.responses import respond
-from engine.models.training.setup import Group, Setup
+from engine.models.training.setup import Group
 from engine.models.training.trainer import fit
 from engine.study.loading import load_study
 from engine.study.surrogates import SurrogateStudy
@@ -46,12 +50,28 @@ def _now() -> float:
     return time.perf_counter()
 
 
+def step_operations(module: nn.Module, inputs: Tensor) -> float:
+    """Of the products in a forward and a backward pass, for one sample."""
+    with FlopCounterMode(display=False) as counter:
+        copy.deepcopy(module)(inputs).sum().backward()
+    return counter.get_total_flops() / len(inputs)
+
+
+def peak_rate(device: torch.device) -> float:
+    """Operations a second in the fastest of a few large products: in bfloat16, if the device has it."""
+    side = 8192 if device.type == "cuda" else 1536
+    dtype = torch.bfloat16 if device.type == "cuda" or has_bfloat16() else torch.float32
+    matrix = torch.randn((side, side), device=device, dtype=dtype)
+    return float(2 * side**3 / race([(matrix @ matrix for _ in range(10))], 10).min())
+
+
 def compare(study: SurrogateStudy, device: str, stack: int | None, plain: int) -> Iterator[tuple[str, str]]:
     """Labelled lines, for `stack` models at once and `plain` in turn."""
     data = prepare(study.data, study.forget, study.secrets, seed=study.seed, share=study.train.share)
     # The baselines neither augment nor stop early.
     train = study.train.model_copy(update={"augment": (), "target_accuracy": None})
-    setup = Setup(data.dataset, data.split, study.model, train, study.seed, device)
+    learner = NetworkLearner(study.model_copy(update={"train": train}), data, device).settled()
+    setup = learner.setup
     indices = range(stack or group_size(setup))
     group = Group(indices, list(data.training_rows(indices)))
     feed = make_feed(setup)
@@ -74,11 +94,15 @@ def compare(study: SurrogateStudy, device: str, stack: int | None, plain: int) -
 
     yield (
         "setting",
-        f"{len(group)} at once, batch {train.batch_size}, {train.epochs} epochs of {size:,} samples",
+        f"{len(group)} at once, batch {train.batch_size}, {train.epochs} epochs of {size:,} samples, on "
+        f"{learner.hardware()}",
     )
+    work, peak = step_operations(modules[0], inputs[:2]), peak_rate(feed.device)
+    yield "peak", f"{peak / 1e9:,.0f} GFLOP/s in a large product; a sample takes {work / 1e6:,.2f} MFLOP"
     for row, (name, models) in enumerate([("plain loop", looped), ("vmap", None), ("ours", ours)]):
         low, ratio, high = np.percentile(rates[row] / rates[0], [25, 50, 75])
         line = f"{np.median(rates[row]):>12,.0f} samples/s, {ratio:6.2f}× ({low:.2f} to {high:.2f}),"
+        line += f" {np.median(rates[row]) * work / peak:4.0%} of the peak,"
         line += f" start-up {max(0, seconds[row, 0] - np.median(seconds[row, 1:])):4.1f} s"
         if models:
             right = respond(models, feed, validation)[1].mean(axis=1)
@@ -98,7 +122,7 @@ def main() -> None:
     options = parser.parse_args()
     study, _ = load_study(options.study, options.set)
     assert isinstance(study, SurrogateStudy)
-    print(f"{describe_hardware(options.device)}, torch {torch.__version__}")
+    print(f"torch {torch.__version__}")
     for name, line in compare(study, options.device, options.stack, options.plain):
         print(f"{name:<11}{line}")
 

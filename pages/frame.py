@@ -1,27 +1,17 @@
 """What surrounds every page: the navigation, the study picker, the title and the handling of mistakes."""
 
-from functools import partial
+import gc
+from functools import cache, partial
+from importlib import import_module
 from itertools import groupby
 from pathlib import Path
+from types import ModuleType
 
 import streamlit as st
 
 from engine.errors import UserError
 from engine.store.reader import Results
 
-from . import (
-    alignment,
-    attributes,
-    compare,
-    defences,
-    geometry,
-    methods,
-    overview,
-    sample,
-    samples,
-    tradeoff,
-    verdict,
-)
 from .widgets.access import offer_unlocking
 from .widgets.address import controls
 from .widgets.links import PLACES, keep_place, link
@@ -31,22 +21,14 @@ from .widgets.text import alarm, inform, problem, welcome
 
 _HERE = Path(__file__).parent / "widgets"
 _HOME = "overview"
-_PAGES = {
-    page.__name__.removeprefix("pages."): page
-    for page in (
-        alignment,
-        attributes,
-        compare,
-        defences,
-        geometry,
-        methods,
-        overview,
-        sample,
-        samples,
-        tradeoff,
-        verdict,
-    )
-}
+
+
+@cache
+def _page(address: str) -> ModuleType:
+    """Loaded when it is first shown, so that nobody waits for the libraries of the others."""
+    page = import_module(f".{address}", __package__)
+    gc.freeze()  # Streamlit collects garbage after every page, and would walk through all the libraries.
+    return page
 
 
 def navigate() -> None:
@@ -74,8 +56,8 @@ def draw(address: str) -> None:
     st.title(title, anchor=False)
     try:
         # A canary audit has no study, so the open one's warnings do not bear on it.
-        if _PAGES[address] is verdict and (name is None or st.query_params.get("test") == "canaries"):
-            verdict.show(None)
+        if address == "verdict" and (name is None or st.query_params.get("test") == "canaries"):
+            _page(address).show(None)
         elif name is None:
             welcome()
         else:
@@ -83,7 +65,7 @@ def draw(address: str) -> None:
     except UserError as error:
         problem(error)
     if address == _HOME:
-        overview.list_studies()
+        _page(address).list_studies()
 
 
 def _show(address: str, study: Results) -> None:
@@ -96,7 +78,7 @@ def _show(address: str, study: Results) -> None:
     if unsuited := obstacle(address, study):
         raise unsuited
     with st.spinner("Working it out from the stored responses…", show_time=True):
-        _PAGES[address].show(study)
+        _page(address).show(study)
 
 
 def _menu(current: str, name: str | None) -> None:

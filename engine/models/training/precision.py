@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -18,8 +17,8 @@ from .trainer import training_rule
 
 LEAST_STACKED, LEAST_IN_TURN = 4_000, 1_000_000
 """The multiply-adds for one sample from which the products win back the cost of rounding to 16 bits."""
-MOST_OFFSET = 16
-"""Of a feature's mean, in standard deviations. bfloat16 has 8 bits, so it would round the years to 8s."""
+MOST_ROUNDING = 0.05
+"""Of a feature, in its standard deviations. bfloat16 would round unscaled years to multiples of 8."""
 _SAMPLE = 512
 
 
@@ -56,7 +55,8 @@ def _pays(models: Stack) -> bool:
 
 
 def _keeps_inputs(feed: Feed) -> bool:
-    inputs = feed.inputs(torch.arange(0, len(feed.labels), -(-len(feed.labels) // _SAMPLE))).numpy()
-    lost = (np.abs(inputs.mean(0)) > MOST_OFFSET * inputs.std(0)) & (np.ptp(inputs, axis=0) > 0)
-    # An image's corner may be nearly constant, and is no loss.
-    return not (lost.mean() > 0.5 if inputs.ndim > 2 else lost.any())
+    inputs = feed.inputs(torch.arange(0, len(feed.labels), -(-len(feed.labels) // _SAMPLE)))
+    # An image's pixels are judged together: a corner may be nearly constant, and is no loss.
+    inputs = inputs.flatten() if inputs.ndim > 2 else inputs
+    exact, rounded = inputs - inputs[0], inputs.bfloat16().float() - inputs[0].bfloat16().float()
+    return bool(((rounded - exact).std(0) <= MOST_ROUNDING * exact.std(0)).all())

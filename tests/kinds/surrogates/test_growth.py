@@ -1,6 +1,9 @@
 import numpy as np
 import pandas as pd
+import pytest
 
+from engine.models.networks import NetworkLearner
+from engine.workfolder.checkpoints import Series
 from tests.kinds.surrogates.studies import TINY, assert_same_results, checkpoints, published, record, sets
 
 
@@ -42,3 +45,22 @@ def test_automatic_strength_is_calibrated_once_for_a_growing_study(tiny, results
     assert "Calibrating ga" in tiny("run", *sets(unlearn__strength="auto")).stderr
     assert "Calibrating" not in tiny("run", *sets(unlearn__strength="auto", train__models=24)).stderr
     assert published(results / "tiny.duckdb")["endpoints"]["strength"].max() > 0
+
+
+@pytest.mark.parametrize(("first", "then"), [("bfloat16", "float32"), ("float32", "bfloat16")])
+def test_a_study_that_grows_on_another_cpu_keeps_its_precision(tiny, results, monkeypatch, first, then):
+    def weights(name):
+        (folder,) = (results / f"{name}.work").glob("trained-*")
+        return Series(folder).read(range(24))["weights/1.weight"]
+
+    settings = sets(audit__auditor="diagonal")
+    for choice, name, models in [
+        (first, "grown", 16),
+        (first, "same", 24),
+        (then, "grown", 24),
+        (then, "other", 24),
+    ]:
+        monkeypatch.setattr(NetworkLearner, "precision", lambda _, choice=choice: choice)
+        tiny("train", "--name", name, *settings, *sets(train__models=models))
+    assert np.array_equal(weights("grown"), weights("same"))
+    assert not np.array_equal(weights("grown")[16:], weights("other")[16:])

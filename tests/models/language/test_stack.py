@@ -55,6 +55,16 @@ def test_each_adapter_takes_the_steps_that_peft_takes(architecture, optimizer):
         assert ((stack.adapters - theirs).norm(dim=1) < 1e-3 * (theirs - start).norm(dim=1)).all()
 
 
+@pytest.mark.parametrize("architecture", ["gpt2", "gemma2"])
+def test_bfloat16_rounds_the_steps_and_never_the_responses(architecture):
+    plain = tiny.stack(architecture, moved=True)
+    fast, start = replace(plain.copy(), autocast=True), plain.adapters.clone()
+    assert np.array_equal(fast.responses(ROWS[0]), plain.responses(ROWS[0]))
+    for stack in (plain, fast):
+        list(fit(stack, TRAIN.model_copy(update={"optimizer": "sgd", "epochs": 1}), ROWS, range(3)))
+    assert 1e-4 < (fast.adapters - plain.adapters).norm() / (plain.adapters - start).norm() < 0.1
+
+
 @pytest.mark.parametrize("architecture", ["gpt2", "gpt_neox", "llama"])
 def test_a_response_is_that_of_the_text_alone_whatever_its_batch(architecture, monkeypatch):
     stack = tiny.stack(architecture, moved=True)
