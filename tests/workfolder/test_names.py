@@ -119,5 +119,5 @@ def test_data_that_changed_behind_the_same_settings_is_refused(tiny, command, fi
         command("clean", "tiny")
     digits = sklearn.datasets.load_digits()
     digits.target = digits.target[::-1]
-    monkeypatch.setattr("engine.data.sources.load_digits", lambda: digits)
+    monkeypatch.setattr("sklearn.datasets.load_digits", lambda: digits)
     assert "data.source: the content of" in tiny("run", code=2).stderr

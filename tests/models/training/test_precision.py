@@ -18,7 +18,7 @@ WIDE = "def own(): return nn.Sequential(nn.Flatten(), nn.Linear(128, 64), nn.ReL
 FLOAT32_ONLY = """
 class Strict(nn.Module):
     def forward(self, x):
-        assert x.dtype == torch.float32
+        assert not torch.is_autocast_enabled("cpu")
         return x
 """
 
