@@ -31,7 +31,14 @@ from .reading.view import AXES, View
 from .report.document import write_report
 from .report.figures import write_figures
 from .report.latex import to_latex
-from .report.verdict import canary_document, verdict_document
+from .report.verdict import canary_document, keep_check, verdict_document
+from .report.templates import check_name
+from .study.data import DataSettings
+from .user_code.loading import unload
+from .verdict.check.check import Check, run_check
+from .verdict.check.fits import Builder
+from .verdict.check.pooling import list_checks
+from .verdict.check.tables import check_settings
 from .store.attributes import AttackView, attribute_table, check_selection
 from .store.catalog import open_study
 from .store.reader import Results
@@ -58,6 +65,8 @@ __all__ = [
     "audit",
     "canary_new",
     "canary_verdict",
+    "check",
+    "checks",
     "compare",
     "figures",
     "open",
@@ -337,6 +346,38 @@ def audit(
     if not kept:
         weakref.finalize(study, shutil.rmtree, folder, ignore_errors=True)
     return study
+
+
+def check(
+    table: Rows,
+    erased: Rows,
+    *,
+    label: str,
+    id: str,
+    validation: Rows,
+    model: Builder,
+    report: str | Path | None = None,
+    results: str | Path | None = None,
+    progress: bool = False,
+    **options: Any,
+) -> dict[str, Any]:
+    """The object that `unlearn-audit check` prints. It takes that command's options, and any key of [data]."""
+    columns = {key: options.pop(key) for key in DataSettings.model_fields if key in options}
+    terms = {each.name: options.pop(each.name) for each in fields(Check) if each.name in options}
+    if report is not None:
+        check_name(Path(report))
+    unload()
+    data = check_settings(columns | {"label": label, "id": id})
+    asked = Check(table, erased, validation, data, model, _asking(**options), **terms)
+    with ConsoleProgress() as bars:
+        found, certificate, history = run_check(asked, results_folder(results), bars if progress else SILENT)
+    keep_check(history, certificate, _path(report))
+    return found.as_dict()
+
+
+def checks(name: str | None = None, *, results: str | Path | None = None) -> pd.DataFrame:
+    """The checks' certificates, oldest first, as `unlearn-audit checks` lists them."""
+    return list_checks(results_folder(results), name)
 
 
 def canary_new(

@@ -1,7 +1,6 @@
 """A single-threaded process for each core, each with its own copy of one object."""
 
 import os
-import pickle
 import signal
 import threading
 import time
@@ -10,6 +9,7 @@ from concurrent.futures import FIRST_COMPLETED, Future, wait
 from itertools import islice
 from typing import Any, TypeVar
 
+import cloudpickle
 from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
 
 from .errors import UserError
@@ -29,7 +29,7 @@ class Workers:
     def __init__(self, shared: object, count: int) -> None:
         self._count = count
         self._pool = ProcessPoolExecutor(
-            count, initializer=_begin, initargs=(pickle.dumps(shared), os.getpid()), env=_ONE_THREAD
+            count, initializer=_begin, initargs=(cloudpickle.dumps(shared), os.getpid()), env=_ONE_THREAD
         )
 
     def run(
@@ -61,7 +61,7 @@ def _begin(shared: bytes, parent: int) -> None:
     # Ctrl-C is for the parent, which then closes the pool. If it is killed it can't, so each worker watches.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_end_with, args=(parent,), daemon=True).start()
-    _shared = pickle.loads(shared)
+    _shared = cloudpickle.loads(shared)
 
 
 def _end_with(parent: int) -> None:

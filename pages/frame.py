@@ -58,6 +58,8 @@ def draw(address: str) -> None:
         # A canary audit has no study, so the open one's warnings do not bear on it.
         if address == "verdict" and (name is None or st.query_params.get("test") == "canaries"):
             _page(address).show(None)
+        elif address == "checks":
+            _page(address).show()
         elif name is None:
             welcome()
         else:

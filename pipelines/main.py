@@ -12,6 +12,8 @@ from unlearn_audit import __version__
 # Each command's module is imported only when it is asked for, so that training needs no DuckDB. The
 # summaries stand here so that --help and tab completion load none of them.
 COMMANDS = {
+    "check": ("checking:check", "Show that a retrained model is rid of the erased people."),
+    "checks": ("checking:checks", "List the checks' certificates, and pool their requests."),
     "init": ("init:init", "Write a commented study file for your own data."),
     "run": ("stages:run", "Train, unlearn and audit a study, or resume it."),
     "train": ("stages:train", "Fit a study's surrogates."),

@@ -8,6 +8,7 @@ import pandas as pd
 from ..store.reader import Results
 from ..verdict.canaries.judge import CanaryVerdict
 from ..verdict.certificate import CLEARED, FAILED, Certificate, Digester, Estimate
+from ..verdict.check.history import History
 from ..verdict.responses import Source, source_name
 from ..verdict.surrogates.verify import Verdict
 from ..wording import canaries as canary_words
@@ -46,6 +47,14 @@ class Document:
 
     def write(self, out: Path, details: bool = False) -> None:
         save(self.html(details), out)
+
+
+def keep_check(history: History, certificate: Certificate, report: Path | None) -> Path:
+    """In the results folder, as JSON and as a page; and as a page in `report`. Returns the page to hand over."""
+    document, page = Document(certificate), history.add(certificate).with_suffix(".html")
+    for out in filter(None, (page, report)):
+        document.write(out)
+    return report or page
 
 
 def verdict_document(

@@ -114,7 +114,7 @@ class Task(ABC):
 
     @abstractmethod
     def score(self, answers: Floats) -> Floats:
-        """What canaries and the deletion check add up. Training on a sample raises it."""
+        """What canaries add up. Training on a sample raises it."""
 
     @abstractmethod
     def read(self, values: Floats, scale: str, labels: Strings | None, refuse: Refuse) -> Reading:
@@ -141,6 +141,13 @@ class Task(ABC):
     def strata(self, labels: Labels) -> Ints:
         """Groups of samples whose labels are alike, numbered from 0."""
         return labels
+
+    def confidence(self, answers: Floats, like: Floats) -> Floats:
+        """For the deletion check: a score that training on a sample raises, on the scale of other models.
+
+        `like` holds those models' answers about the same samples, a row for each model.
+        """
+        return self.score(answers)
 
     def clip(self, responses: Floats) -> Floats:
         return responses if self.limit is None else responses.clip(-self.limit, self.limit)

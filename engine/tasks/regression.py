@@ -73,6 +73,10 @@ class Regression(Supervised):
         """Of residuals in standard deviations, in an array or a tensor."""
         return -abs(residuals)
 
+    def confidence(self, answers: Floats, like: Floats) -> Floats:
+        """How far the prediction has come from the others' side of the label. Large errors count for less."""
+        return np.asarray(np.where(like.mean(0) > 0, -1, 1) * np.arcsinh(answers / self.spread / WIDTH))
+
     def in_words(self, responses: Floats) -> tuple[str, str]:
         error = np.abs(responses).mean() * self.spread
         return "the models' error on its label", f"{error:,.0f}" if error >= 100 else f"{error:.3g}"

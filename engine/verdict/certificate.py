@@ -49,7 +49,7 @@ class Estimate(Part):
 class Certificate(Part):
     format: Literal[1] = 1
     test: str
-    """`surrogates` or `canaries`."""
+    """`surrogates`, `canaries` or `check`."""
     task: str = DEFAULT.name
     verdict: str
     reason: str | None

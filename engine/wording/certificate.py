@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from ..data.id_lists import people_count
+from ..data.id_lists import people_count
 from ..verdict.certificate import CLEARED, FAILED, Certificate
 
 RUNNER = (
@@ -20,6 +21,9 @@ _DIGESTS = {
     "canaries": "Records and test, fixed beforehand",
     "before": "Responses before",
     "after": "Responses after",
+    "request": "The erased people's ids",
+    "table": "Training table",
+    "validation": "Validation table",
 }
 
 
@@ -150,7 +154,78 @@ def _of_canaries(certificate: Certificate) -> Statement:
     return Statement(opening, findings, assumptions, {"Test": test.capitalize()})
 
 
+_CHECK_REASONS = {
+    "returned": "people who were erased earlier are back in its training table",
+    "twins": "each of their rows equals one that is still in the training table under another id",
+    "few_controls": "there are too few other rows to compare theirs with",
+    "faint": "the model shows no trace of rows like theirs, even of those that it was trained on",
+    "person": "taken one at a time, at least one of them appears to be still in it",
+    "unlike": "it is too unlike the models that its recipe gives",
+    "imprecise": "their trace is too small beside the noise of training",
+}
+
+
+def _of_check(certificate: Certificate) -> Statement:
+    terms, counts, verdict = certificate.terms, certificate.counts, certificate.verdict
+    method, level, tolerance = terms["method"], terms["level"], terms["tolerance"]
+    whom = "the erased person is" if counts["people"] == 1 else f"the {counts['people']:,} erased people are"
+    gone = {
+        "replay": "exactly: it answers as a model does that was trained without them",
+        "references": f"as far as it can see: under {tolerance:.0%} of their trace remains",
+    }
+    opening = _opening(
+        certificate, whom, gone.get(str(method), ""), _CHECK_REASONS.get(str(certificate.reason), "")
+    )
+    asked = f"The model was asked about {counts['queries']:,} rows, of which {counts['rows']:,} were erased."
+    findings = []
+    assumptions = ["It speaks of this model and this table. It does not look at backups, logs or other models."]
+    if "still" in counts:
+        findings.append(f"The training table still has rows of {counts['still']:,} of them.")
+    if "returned" in counts:
+        findings.append(f"The training table has rows of {people_count(counts['returned'])} erased earlier.")
+    if method == "table":
+        findings.append("The model was not asked.")
+    else:
+        assumptions.append("The responses are the deployed model's own, and no filter altered them.")
+    if method == "replay":
+        same, other = ("without", "with") if verdict in CLEARED else ("with", "without")
+        findings.append(
+            f"{asked} Its recipe was then fitted again. To the precision of its replies, it matches the fit "
+            f"{same} the erased rows, and not the fit {other} them."
+        )
+        assumptions.append("Nothing in the recipe itself, such as a stored encoding, came from the erased rows.")
+    elif method == "references" and certificate.estimate is not None:
+        findings += [
+            f"{asked} Its answers were compared with those of models that were fitted with and without those "
+            "rows. A person's trace is the extra confidence that a model has in rows that it was trained on.",
+            f"Of their trace, {certificate.estimate.value:.0%} remains{_interval(certificate)}. That is 0% for "
+            "a model that never saw them and 100% for one that kept them all, but for chance.",
+        ]
+        assumptions += [
+            "The model was trained on the table and not on the validation rows, and remembers roughly the same "
+            "rows as its recipe does. The interval is widened where it visibly differs.",
+            f"An honest owner is then accused at most about {level:.0%} of the time, and one who kept "
+            f"{tolerance:.0%} of the trace is cleared as seldom.",
+            "A model that kept only a few of the people, or only those whom it barely remembers, can pass.",
+        ]
+    if counts.get("twins") and certificate.reason != "twins":
+        findings.append(
+            f"{counts['twins']:,} of the erased rows equal a row of someone who stays. The model may still "
+            "know those, and they were left out of the estimate."
+        )
+    if counts["readmitted"]:
+        findings.append(f"{people_count(counts['readmitted'])} erased earlier may be in the table again.")
+    test = {
+        "table": "The training table was searched for erased people",
+        "replay": "A replay of the training",
+        "references": f"Reference models, at the level {level:g}, with a tolerance of {tolerance:.0%}",
+    }
+    about = {"Name": str(terms["name"]), "Recipe": str(terms["recipe"]), "Test": test[str(method)]}
+    return Statement(opening, findings, assumptions, about)
+
+
 _STATEMENTS: dict[str, Callable[[Certificate], Statement]] = {
     "surrogates": _of_surrogates,
     "canaries": _of_canaries,
+    "check": _of_check,
 }

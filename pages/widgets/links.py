@@ -21,6 +21,7 @@ PLACES = {
     "alignment": Place("Alignment", "call_split", "The audit"),
     "geometry": Place("Geometry", "change_history", "The audit"),
     "verdict": Place("Verdict", "gavel", "The audit"),
+    "checks": Place("Checks", "fact_check", "The audit"),
     "samples": Place("Samples", "format_list_numbered", "Who is exposed"),
     "sample": Place("Sample", "person_search", "Who is exposed"),
     "attributes": Place("Attributes", "badge", "Who is exposed"),

@@ -42,6 +42,14 @@ class Classification(Supervised):
         """Training raises just this. Unlike a margin it is bounded."""
         return np.asarray(np.log(answers + FLOOR))
 
+    def confidence(self, answers: Floats, like: Floats) -> Floats:
+        """Bounded log-odds. They are first stretched to the others' spread, which undoes a temperature."""
+        own, theirs = (logit(each.clip(1e-12, 1 - 1e-12)) for each in (answers, like))
+        # A low quantile, because the surest answers are often rounded to certainty.
+        sizes = [np.quantile(np.abs(each), 0.3) for each in (theirs, own)]
+        stretched = expit(own * (sizes[0] / sizes[1] if min(sizes) > 0 else 1))
+        return np.asarray(np.log((stretched + FLOOR / 2) / (1 - stretched + FLOOR / 2)))
+
     def in_words(self, responses: Floats) -> tuple[str, str]:
         return "the models' confidence in its label", f"{expit(responses).mean():.1%}"
 

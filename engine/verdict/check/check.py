@@ -1,0 +1,209 @@
+"""The check's three steps, from the cheapest. The first that decides ends it."""
+
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy.special import ndtri
+
+from ...arrays import Bools, Floats, Strings
+from ...data.tables import Table, TableSource
+from ...errors import UserError, abridge
+from ...levels import LEVEL
+from ...progress import SILENT, Progress
+from ...seeds import derive_seed, generator
+from ...study.data import DataSettings
+from ...study.paths import short_name
+from ..ask.ask import Asking, answers
+from ..ask.queries import Questionnaire
+from ..certificate import Certificate, Digester, Estimate
+from .design import Design
+from .fits import Builder, Fit, can_replay, fitting, recipe_of
+from .history import History
+from .remaining import calibrate
+from .replay import replayed
+from .tables import Rows, Tables
+
+REFERENCES, TOLERANCE = 16, 0.25
+FEWEST_CONTROLS = 60
+"""Of each kind, for the references' calibration."""
+FIELDS = (
+    *("verdict", "method", "reason", "people", "rows", "p"),
+    *("remaining", "remaining_low", "remaining_high", "fits", "queries"),
+)
+_MOST_REFERENCES = 1_000
+_FAINT = 0.03
+"""A recipe barely remembers if being trained on raises a row's score by less than this on average."""
+
+
+@dataclass(frozen=True)
+class Check:
+    """What is to be checked, and on what terms."""
+
+    table: TableSource
+    erased: TableSource
+    validation: TableSource
+    data: DataSettings
+    model: Builder
+    asking: Asking
+    before: TableSource | None = None
+    readmit: TableSource | None = None
+    references: int = REFERENCES
+    level: float = LEVEL
+    tolerance: float = TOLERANCE
+    seed: int | None = None
+    name: str | None = None
+    about: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.references % 2 or not 8 <= self.references <= _MOST_REFERENCES:
+            raise UserError(f"--references is {self.references}. Give an even number from 8 to 1,000.")
+        if not 0.001 <= self.level <= 0.2:
+            raise UserError(f"--level is {self.level:g}. Give an error rate from 0.001 to 0.2.")
+        if not 0 < self.tolerance < 1:
+            raise UserError(f"--tolerance is {self.tolerance:g}. Give a share above 0 and below 1.")
+        if self.data.id is None or self.data.label is None:
+            raise UserError("Name the column of people's ids with --id, and the predicted one with --label.")
+
+
+@dataclass(frozen=True)
+class Finding:
+    verdict: str
+    method: str
+    reason: str | None = None
+    people: int = 0
+    rows: int = 0
+    p: float | None = None
+    remaining: float | None = None
+    remaining_low: float | None = None
+    remaining_high: float | None = None
+    fits: int = 0
+    queries: int = 0
+    places: str = ""
+    """Where the rows that decided stand in the table. They are told to the runner, and never stored."""
+    counts: dict[str, int] = field(default_factory=dict)
+    replayed: bool = False
+    """Whether a replay was tried."""
+    faint: bool = False
+    """The recipe barely remembers anyone."""
+
+    def as_dict(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in FIELDS}
+
+
+def run_check(check: Check, results: Path, progress: Progress = SILENT) -> tuple[Finding, Certificate, History]:
+    """Nothing is written. `History.add` keeps the certificate, and puts the erased people on the register."""
+    history = History(results, check.name or _default_name(check.table))
+    tables = Tables.read(check.data, check.table, check.validation, check.before)
+    people, erased, doubts = tables.request(check.erased)
+    readmitted, more = tables.listed(check.readmit, "--readmit") if check.readmit is not None else ([], [])
+    for doubt in (*doubts, *more):
+        progress.note(f"Warning: {doubt}")
+    history = history.erasing(people, readmitted)
+    if (held := tables.holding(people)).any() or erased is None:
+        found = _in_table("remembered", tables.table, held, tables.ids(tables.table), "still")
+    elif (back := history.registered(tables.ids(tables.table))).any():
+        found = _in_table("inconclusive", tables.table, back, tables.ids(tables.table), "returned")
+        found = replace(found, reason="returned")
+    else:
+        found = _by_model(check, Rows.of(tables, erased), progress)
+    found = replace(found, people=len(people), rows=int(held.sum()) if erased is None else len(erased))
+    digest, given = Digester(results), {"table": tables.table, "validation": tables.validation}
+    estimate = None
+    if found.remaining is not None:
+        estimate = Estimate(value=found.remaining, low=found.remaining_low, high=found.remaining_high)
+    recipe = short_name(check.model) if isinstance(check.model, str) else getattr(check.model, "__name__", "")
+    certificate = Certificate(
+        test="check",
+        task=check.data.named_task.name,
+        verdict=found.verdict,
+        reason=found.reason,
+        model=check.asking.model.name,
+        about=check.about,
+        estimate=estimate,
+        terms={"name": history.name, "method": found.method, "recipe": recipe}
+        | {name: getattr(check, name) for name in ("level", "tolerance", "seed")},
+        counts={name: getattr(found, name) for name in ("people", "rows", "fits", "queries")}
+        | found.counts
+        | history.counts,
+        warnings=[],
+        digests={"request": history.request} | {name: digest.of(each.cells) for name, each in given.items()},
+    )
+    return found, certificate, history
+
+
+def _default_name(table: TableSource) -> str:
+    if not isinstance(table, str | Path):
+        return "table"
+    return short_name(str(table)).replace(".py:", "-") if ".py:" in str(table) else Path(table).name.split(".")[0]
+
+
+def _in_table(verdict: str, table: Table, rows: Bools, people: Strings, count: str) -> Finding:
+    places = abridge([table.where(row) for row in np.flatnonzero(rows)[:100]], 3)
+    return Finding(verdict, "table", places=places, counts={count: len(np.unique(people[rows]))})
+
+
+def _by_model(check: Check, rows: Rows, progress: Progress) -> Finding:
+    for note in rows.notes:
+        progress.note(note)
+    recipe = recipe_of(check.model, rows.dataset, check.data.label_above is None)
+    if len(rows.rekeyed):
+        same = np.isin(np.arange(len(rows.people)), rows.rekeyed)
+        return _in_table("remembered", rows.cited, same, rows.people.astype(str), "still")
+    twins = {"twins": int(rows.twins.sum())}
+    # In a coarse table, equal rows are innocent. Elsewhere they are the erased people under new ids.
+    if rows.twins.all() and rows.twin_share ** len(rows.twins) < check.level:
+        return Finding("inconclusive", "table", "twins", counts=twins)
+
+    # The same controls for the same tables, so that running it again cannot change the verdict.
+    draw = derive_seed(0, "check", len(rows.table), len(rows.erased))
+    design = Design.of(rows.people, rows.table, rows.erased, rows.validation, check.references, generator(draw))
+    deployed = _ask(check.asking, rows, design, progress)
+    found = Finding("inconclusive", "references", queries=len(deployed), counts=twins)
+    with fitting(recipe, design.rows, check.references, progress) as fit:
+        if can_replay(recipe, check.seed):
+            fits = [Fit(each, check.seed, in_order=True) for each in (rows.table, rows.stale)]
+            found = replace(found, fits=len(fits), replayed=True)
+            # A regressor's answer is its label less its prediction, and only the prediction is rounded.
+            offset = 0 if rows.dataset.classes else rows.dataset.labels[design.rows]
+            without, with_them = fit("Replaying", fits) - offset
+            if verdict := replayed(deployed - offset, without, with_them, rows.people[rows.erased]):
+                share = float(verdict == "remembered")
+                bounds = dict.fromkeys(("remaining", "remaining_low", "remaining_high"), share)
+                return replace(found, verdict=verdict, method="replay", **bounds)  # type: ignore[arg-type]
+        if rows.twins.all():
+            return replace(found, reason="twins")
+        if min(design.trained.sum(), design.unseen.sum()) < FEWEST_CONTROLS:
+            return replace(found, reason="few_controls")
+        sets = enumerate(design.training_sets())
+        references = fit("Fitting references", [Fit(each, derive_seed(draw, place)) for place, each in sets])
+    return _by_references(replace(found, fits=found.fits + len(references)), check, rows, design, references, deployed)
+
+
+def _ask(asking: Asking, rows: Rows, design: Design, progress: Progress) -> Floats:
+    """Messages name a row by its place in its file, so that no id reaches a log."""
+    dataset, task = rows.dataset, rows.dataset.task
+    assert dataset.frame is not None
+    names = [f"{rows.cited.where(row)} (query {place + 1})" for place, row in enumerate(design.rows)]
+    labels = dict(zip(names, dataset.written_labels(design.rows), strict=True))
+    cells, ordinary = dataset.frame.iloc[design.rows], np.flatnonzero(~design.erased).tolist()
+    queries = Questionnaire(names, cells, task, task.reader(labels, dataset.classes, asking.classes), "", ordinary)
+    return np.asarray(answers(queries, asking.model, batch=asking.batch, progress=progress)[task.scales[-1]])
+
+
+def _by_references(
+    found: Finding, check: Check, rows: Rows, design: Design, references: Floats, deployed: Floats
+) -> Finding:
+    dataset, task = rows.dataset, rows.dataset.task
+    about = dataset.labels[design.rows], rows.people[design.rows], dataset.inputs(design.rows)
+    remaining = calibrate(task, design, references, deployed, about).remaining(~rows.twins[None])
+    (verdict,), (reason,) = (each.tolist() for each in remaining.verdicts(check.level, check.tolerance))
+    scores, inside = task.score(references)[:, ~design.erased], design.inside[:, ~design.erased]
+    faint = bool(scores[inside].mean() - scores[~inside].mean() < _FAINT)
+    found = replace(found, verdict=verdict, reason=reason if verdict == "inconclusive" else None, faint=faint)
+    if reason == "faint":
+        return found
+    value, reach = float(remaining.value[0]), float(-ndtri(check.level) * remaining.error[0])
+    p = float(remaining.p()[0])
+    return replace(found, p=p, remaining=value, remaining_low=value - reach, remaining_high=value + reach)

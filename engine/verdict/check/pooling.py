@@ -1,0 +1,67 @@
+"""The list of checks, with `remaining` pooled over each name's requests.
+
+A request of a few people seldom shows anything by itself. Their mean tests the deletion process, and needs no
+row kept. The calibration's bias does not average out, so its allowance stays.
+"""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtri
+
+from ...errors import UserError, suggest
+from ..certificate import Certificate
+from .history import certificates
+from .remaining import by_interval
+
+ESTIMATE, POOLED = ([name, f"{name}_low", f"{name}_high"] for name in ("remaining", "pooled"))
+COLUMNS = (
+    *("name", "made", "about", "verdict", "method", "reason", "people", "rows"),
+    *(*ESTIMATE, *POOLED, "pooled_requests", "pooled_verdict", "file"),
+)
+_LEAST_ERROR = 0.01
+"""A certificate's figures have two digits."""
+
+
+def list_checks(results: Path, name: str | None = None) -> pd.DataFrame:
+    """Oldest first. A row's pool is of the requests up to it, each by its latest check."""
+    found = certificates(results, name)
+    if name is not None and not found:
+        known = sorted({file.parent.name for file in certificates(results)})
+        raise UserError(f"{results} has no checks under the name {name!r}. {suggest(name, known)}")
+    pools: dict[str, dict[str, Certificate]] = {}
+    rows = []
+    for file, each in found.items():
+        pool = pools.setdefault(file.parent.name, {})
+        pool[each.digests["request"]] = each
+        estimate = () if each.estimate is None else each.estimate.model_dump().values()
+        rows.append(
+            each.model_dump(include={"made", "about", "verdict", "reason"})
+            | {"name": file.parent.name, "method": each.terms["method"], "file": str(file)}
+            | {key: each.counts[key] for key in ("people", "rows")}
+            | dict(zip(ESTIMATE, estimate, strict=False))
+            | _pooled(list(pool.values()), each)
+        )
+    return pd.DataFrame(rows, columns=COLUMNS).astype(dict.fromkeys((*ESTIMATE, *POOLED), float))
+
+
+def _pooled(requests: list[Certificate], latest: Certificate) -> dict[str, Any]:
+    """On the latest check's terms. A request that repeats some of another's people would count them twice."""
+    estimates = [
+        (found.value, max((found.high - found.low) / -2 / ndtri(each.terms["level"]), _LEAST_ERROR))
+        for each in requests
+        if each.terms["method"] == "references" and not each.counts["erased_earlier"]
+        if (found := each.estimate) and found.high is not None and found.low is not None
+    ]
+    if not estimates:
+        return {"pooled_requests": 0}
+    values, errors = np.transpose(estimates)
+    value, error = np.average(values, weights=errors**-2), np.sum(errors**-2) ** -0.5
+    level, tolerance = (float(str(latest.terms[name])) for name in ("level", "tolerance"))
+    verdict = by_interval(np.array([value]), np.array([error]), level, tolerance)[0]
+    if verdict == "forgotten" and any(each.verdict == "remembered" for each in requests):
+        verdict = "inconclusive"
+    bounds = dict(zip(POOLED, value + ndtri(level) * error * np.array([0, 1, -1]), strict=True))
+    return bounds | {"pooled_requests": len(estimates), "pooled_verdict": str(verdict)}

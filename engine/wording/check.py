@@ -1,0 +1,52 @@
+"""A deletion check for whoever ran it: what was found, and what to do next."""
+
+import math
+import shlex
+
+from ..verdict.certificate import Certificate
+from ..verdict.check.check import FEWEST_CONTROLS, REFERENCES, Check, Finding
+from .certificate import statement
+
+_SEED = "train the deployed model with a fixed seed on the table's rows in their order, and give that --seed"
+_REMEDIES = {
+    "twins": "Check whether those rows of the table are the erased people under new ids, and remove them if so.",
+    "few_controls": f"Give --validation at least {FEWEST_CONTROLS} rows, and a table of twice that.",
+    "unlike": "Check that --model is the deployed model's recipe, that the table is what it was trained on, and "
+    "that it never saw the validation rows.",
+    "person": "Check that every row of the erased people was deleted, under any id, then retrain and check again.",
+}
+
+
+def explain(found: Finding, certificate: Certificate, check: Check) -> list[str]:
+    said = statement(certificate)
+    faint = "Good news: your recipe barely remembers anyone, so there is little trace to remove."
+    return [said.opening, *said.findings, *[faint] * found.faint, f"Next: {_next(found, certificate, check)}"]
+
+
+def _next(found: Finding, certificate: Certificate, check: Check) -> str:
+    if found.verdict == "forgotten":
+        return "keep the certificate, and destroy the erased rows. Later checks don't need them."
+    if found.verdict == "remembered" and found.method == "table":
+        return f"delete their rows ({found.places}), retrain, deploy, and check again."
+    if found.verdict == "remembered":
+        return "see whether an old model is still deployed, retrain on the table, and check again."
+    if found.reason == "returned":
+        return (
+            f"look at {found.places}. If a backup brought them back, erase them again and retrain. If they came "
+            "back of their own will, list their ids in --readmit FILE. Then check again."
+        )
+    remedy = _REMEDIES.get(str(found.reason), "")
+    exact = f"{_SEED}, so that a replay can decide exactly"
+    if remedy:
+        return f"{remedy[0].lower()}{remedy[1:]}" + f" Or {exact}." * (found.method != "table")
+    ways = [exact]
+    if found.remaining is not None and found.remaining_high is not None:
+        reach = found.remaining_high - found.remaining
+        # An honest owner is cleared 85% of the time once the interval reaches 0.6 of the tolerance.
+        requests = max(2, math.ceil((reach / 0.6 / check.tolerance) ** 2))
+        name = shlex.quote(str(certificate.terms["name"]))
+        ways.append(f"pool about {requests:,} requests like this one, with `unlearn-audit checks --name {name}`")
+        if check.references < 2 * REFERENCES and found.remaining + 0.9 * reach < check.tolerance:
+            ways.append(f"give --references {2 * REFERENCES}, which narrows the interval a little")
+    ways.append("enrol canaries (`unlearn-audit canary new`), which leave a larger trace")
+    return f"to settle it, {'; or '.join(ways)}."
