@@ -31,24 +31,23 @@ from .reading.view import AXES, View
 from .report.document import write_report
 from .report.figures import write_figures
 from .report.latex import to_latex
-from .report.verdict import canary_document, keep_check, verdict_document
 from .report.templates import check_name
-from .study.data import DataSettings
-from .user_code.loading import unload
-from .verdict.check.check import Check, run_check
-from .verdict.check.fits import Builder
-from .verdict.check.pooling import list_checks
-from .verdict.check.tables import check_settings
+from .report.verdict import canary_document, keep_check, verdict_document
 from .store.attributes import AttackView, attribute_table, check_selection
 from .store.catalog import open_study
 from .store.reader import Results
 from .study.assignments import assignments
+from .study.data import DataSettings
 from .tasks.imports import ImportedArrays
 from .verdict.ask import ask as asking
 from .verdict.ask.function import Function
 from .verdict.ask.server import Server
 from .verdict.canaries import candidates, create, judge
 from .verdict.certificate import Digester
+from .verdict.check.check import Check, run_check
+from .verdict.check.fits import Builder
+from .verdict.check.pooling import list_checks
+from .verdict.check.tables import check_settings
 from .verdict.responses import Source
 from .verdict.surrogates.deployed import Deployed, verify_model
 from .verdict.surrogates.plan import Choice, agreed_plan, make_plan
@@ -361,12 +360,11 @@ def check(
     progress: bool = False,
     **options: Any,
 ) -> dict[str, Any]:
-    """The object that `unlearn-audit check` prints. It takes that command's options, and any key of [data]."""
+    """The object that `unlearn-audit check` prints. It takes that command's options, and keys of [data]."""
     columns = {key: options.pop(key) for key in DataSettings.model_fields if key in options}
     terms = {each.name: options.pop(each.name) for each in fields(Check) if each.name in options}
     if report is not None:
         check_name(Path(report))
-    unload()
     data = check_settings(columns | {"label": label, "id": id})
     asked = Check(table, erased, validation, data, model, _asking(**options), **terms)
     with ConsoleProgress() as bars:

@@ -56,14 +56,18 @@ def deployed_models(case: Case, fits: dict[str, Any]) -> Iterator[tuple[str, str
 
 def trials(case: Case, fits: dict[str, Any]) -> Iterator[pd.DataFrame]:
     design = Design(*(fits[field.name] for field in fields(Design)))
-    task = task_named("regression" if case.owner == "regressor" else None).fitted(fits["labels"][design.unseen])
+    task = task_named("regression" if case.owner == "regressor" else None).fitted(
+        fits["labels"][design.unseen]
+    )
     rows, random = (fits["labels"], fits["people"], fits["features"]), np.random.default_rng(case.repeat)
     for behaviour, deployed, answers in deployed_models(case, fits):
         counted = [requests(fits["people"][design.erased], behaviour, size, random) for size in SIZES]
         found = calibrate(task, design, fits["references"], answers, rows).remaining(np.vstack(counted))
         verdicts, reasons = found.verdicts(LEVEL, TOLERANCE)
         columns = {"accused": verdicts == "remembered", "cleared": verdicts == "forgotten", "reason": reasons}
-        yield pd.DataFrame(columns | asdict(found) | asdict(case)).assign(behaviour=behaviour, deployed=deployed)
+        yield pd.DataFrame(columns | asdict(found) | asdict(case)).assign(
+            behaviour=behaviour, deployed=deployed
+        )
 
 
 def report(table: pd.DataFrame) -> None:
@@ -76,7 +80,9 @@ def report(table: pd.DataFrame) -> None:
     show("Wrong verdicts", table, "wrong", ["behaviour", "people"], ["deployed"])
     cells = table.groupby(["behaviour", "deployed", "owner", "kind", "several", "people"])["wrong"]
     worst = cells.agg(["mean", "size"]).sort_values("mean", ascending=False)
-    print(f"\n{(worst['mean'] > 2 * LEVEL).sum()} of {len(worst)} cells are over twice the level\n{worst[:25]}")
+    print(
+        f"\n{(worst['mean'] > 2 * LEVEL).sum()} of {len(worst)} cells are over twice the level\n{worst[:25]}"
+    )
     same = table[table["deployed"] == "another seed"]
     for behaviour in KEPT:
         right = "cleared" if behaviour == "honest" else "accused"

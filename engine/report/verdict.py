@@ -50,7 +50,7 @@ class Document:
 
 
 def keep_check(history: History, certificate: Certificate, report: Path | None) -> Path:
-    """In the results folder, as JSON and as a page; and as a page in `report`. Returns the page to hand over."""
+    """In the results folder as JSON and as a page, and in `report`. Returns the page to hand over."""
     document, page = Document(certificate), history.add(certificate).with_suffix(".html")
     for out in filter(None, (page, report)):
         document.write(out)

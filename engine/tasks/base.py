@@ -142,10 +142,10 @@ class Task(ABC):
         """Groups of samples whose labels are alike, numbered from 0."""
         return labels
 
-    def confidence(self, answers: Floats, like: Floats) -> Floats:
-        """For the deletion check: a score that training on a sample raises, on the scale of other models.
+    def confidence(self, answers: Floats, ordinary: Bools) -> Floats:
+        """For the deletion check: a score that training on a sample raises, from models × samples answers.
 
-        `like` holds those models' answers about the same samples, a row for each model.
+        The last model is the deployed one. The `ordinary` samples can serve to put the models on one scale.
         """
         return self.score(answers)
 

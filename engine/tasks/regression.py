@@ -10,7 +10,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from ..arrays import Floats, Ints, Strings
+from ..arrays import Bools, Floats, Ints, Strings
 from ..errors import UserError
 from .base import (
     CHANCE_Z,
@@ -73,9 +73,11 @@ class Regression(Supervised):
         """Of residuals in standard deviations, in an array or a tensor."""
         return -abs(residuals)
 
-    def confidence(self, answers: Floats, like: Floats) -> Floats:
-        """How far the prediction has come from the others' side of the label. Large errors count for less."""
-        return np.asarray(np.where(like.mean(0) > 0, -1, 1) * np.arcsinh(answers / self.spread / WIDTH))
+    def confidence(self, answers: Floats, ordinary: Bools) -> Floats:
+        """How far a prediction has come from the references' side of the label. Large errors count less."""
+        return np.asarray(
+            np.where(answers[:-1].mean(0) > 0, -1, 1) * np.arcsinh(answers / self.spread / WIDTH)
+        )
 
     def in_words(self, responses: Floats) -> tuple[str, str]:
         error = np.abs(responses).mean() * self.spread

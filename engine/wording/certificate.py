@@ -4,7 +4,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from ..data.id_lists import people_count
-from ..data.id_lists import people_count
 from ..verdict.certificate import CLEARED, FAILED, Certificate
 
 RUNNER = (
@@ -56,7 +55,9 @@ def _interval(certificate: Certificate) -> str:
     found = certificate.estimate
     if found is None or found.high is None or found.low == found.high:
         return ""
-    return f" (at most {found.high:.0%})" if found.low is None else f" ({found.low:.0%} to {found.high:.0%})"
+    return (
+        f" (at most {found.high:z.0%})" if found.low is None else f" ({found.low:z.0%} to {found.high:z.0%})"
+    )
 
 
 _SURROGATE_REASONS = {
@@ -158,7 +159,7 @@ _CHECK_REASONS = {
     "returned": "people who were erased earlier are back in its training table",
     "twins": "each of their rows equals one that is still in the training table under another id",
     "few_controls": "there are too few other rows to compare theirs with",
-    "faint": "the model shows no trace of rows like theirs, even of those that it was trained on",
+    "faint": "rows like theirs leave too little trace to measure, even when the model is trained on them",
     "person": "taken one at a time, at least one of them appears to be still in it",
     "unlike": "it is too unlike the models that its recipe gives",
     "imprecise": "their trace is too small beside the noise of training",
@@ -176,9 +177,11 @@ def _of_check(certificate: Certificate) -> Statement:
     opening = _opening(
         certificate, whom, gone.get(str(method), ""), _CHECK_REASONS.get(str(certificate.reason), "")
     )
-    asked = f"The model was asked about {counts['queries']:,} rows, of which {counts['rows']:,} were erased."
+    asked = f"The model was asked about {counts['queries']:,} rows, the {counts['rows']:,} erased among them."
     findings = []
-    assumptions = ["It speaks of this model and this table. It does not look at backups, logs or other models."]
+    assumptions = [
+        "It speaks of this model and this table. It does not look at backups, logs or other models."
+    ]
     if "still" in counts:
         findings.append(f"The training table still has rows of {counts['still']:,} of them.")
     if "returned" in counts:
@@ -193,17 +196,19 @@ def _of_check(certificate: Certificate) -> Statement:
             f"{asked} Its recipe was then fitted again. To the precision of its replies, it matches the fit "
             f"{same} the erased rows, and not the fit {other} them."
         )
-        assumptions.append("Nothing in the recipe itself, such as a stored encoding, came from the erased rows.")
+        assumptions.append(
+            "Nothing in the recipe itself, such as a stored encoding, came from the erased rows."
+        )
     elif method == "references" and certificate.estimate is not None:
         findings += [
             f"{asked} Its answers were compared with those of models that were fitted with and without those "
             "rows. A person's trace is the extra confidence that a model has in rows that it was trained on.",
-            f"Of their trace, {certificate.estimate.value:.0%} remains{_interval(certificate)}. That is 0% for "
-            "a model that never saw them and 100% for one that kept them all, but for chance.",
+            f"Of their trace, {certificate.estimate.value:.0%} remains{_interval(certificate)}. That is 0% "
+            "for a model that never saw them and 100% for one that kept them all, but for chance.",
         ]
         assumptions += [
-            "The model was trained on the table and not on the validation rows, and remembers roughly the same "
-            "rows as its recipe does. The interval is widened where it visibly differs.",
+            "The model was trained on the table and not on the validation rows, and remembers roughly the "
+            "same rows as its recipe does. The interval is widened where it visibly differs.",
             f"An honest owner is then accused at most about {level:.0%} of the time, and one who kept "
             f"{tolerance:.0%} of the trace is cleared as seldom.",
             "A model that kept only a few of the people, or only those whom it barely remembers, can pass.",

@@ -3,17 +3,20 @@
 import math
 import shlex
 
+import pandas as pd
+
 from ..verdict.certificate import Certificate
 from ..verdict.check.check import FEWEST_CONTROLS, REFERENCES, Check, Finding
 from .certificate import statement
 
+NO_CHECKS = "No deletion has been checked in this results folder. `unlearn-audit check --help` says how."
 _SEED = "train the deployed model with a fixed seed on the table's rows in their order, and give that --seed"
 _REMEDIES = {
-    "twins": "Check whether those rows of the table are the erased people under new ids, and remove them if so.",
-    "few_controls": f"Give --validation at least {FEWEST_CONTROLS} rows, and a table of twice that.",
-    "unlike": "Check that --model is the deployed model's recipe, that the table is what it was trained on, and "
-    "that it never saw the validation rows.",
-    "person": "Check that every row of the erased people was deleted, under any id, then retrain and check again.",
+    "twins": "see whether those rows of the table are the erased people under new ids, and if so remove them",
+    "few_controls": f"give --validation at least {FEWEST_CONTROLS} rows, and a table of twice that",
+    "unlike": "check that --model is the deployed model's recipe, that the table is what it was trained on, "
+    "and that it never saw the validation rows",
+    "person": "check that every row of the erased people was deleted, under any id, and then retrain",
 }
 
 
@@ -32,21 +35,40 @@ def _next(found: Finding, certificate: Certificate, check: Check) -> str:
         return "see whether an old model is still deployed, retrain on the table, and check again."
     if found.reason == "returned":
         return (
-            f"look at {found.places}. If a backup brought them back, erase them again and retrain. If they came "
-            "back of their own will, list their ids in --readmit FILE. Then check again."
+            f"look at {found.places}. If a backup brought them back, erase them again and retrain. If they "
+            "came back of their own will, list their ids in --readmit FILE. Then check again."
         )
-    remedy = _REMEDIES.get(str(found.reason), "")
     exact = f"{_SEED}, so that a replay can decide exactly"
-    if remedy:
-        return f"{remedy[0].lower()}{remedy[1:]}" + f" Or {exact}." * (found.method != "table")
+    if remedy := _REMEDIES.get(str(found.reason)):
+        return f"{remedy}." + f" Or {exact}." * (found.method != "table")
     ways = [exact]
     if found.remaining is not None and found.remaining_high is not None:
         reach = found.remaining_high - found.remaining
         # An honest owner is cleared 85% of the time once the interval reaches 0.6 of the tolerance.
         requests = max(2, math.ceil((reach / 0.6 / check.tolerance) ** 2))
         name = shlex.quote(str(certificate.terms["name"]))
-        ways.append(f"pool about {requests:,} requests like this one, with `unlearn-audit checks --name {name}`")
+        ways.append(
+            f"pool about {requests:,} requests like this one, with `unlearn-audit checks --name {name}`"
+        )
         if check.references < 2 * REFERENCES and found.remaining + 0.9 * reach < check.tolerance:
             ways.append(f"give --references {2 * REFERENCES}, which narrows the interval a little")
     ways.append("enrol canaries (`unlearn-audit canary new`), which leave a larger trace")
     return f"to settle it, {'; or '.join(ways)}."
+
+
+def pooled(rows: pd.DataFrame) -> str:
+    """Of one name's rows of `list_checks`."""
+    last = rows.iloc[-1]
+    latest = f"The latest check, on {last['made'][:10]}, says {last['verdict']}."
+    if last["pooled_requests"] < 2:
+        return latest
+    meaning = {
+        "forgotten": "so on the whole the deletions work",
+        "remembered": "so the deletions do not work: see which model is deployed, and how it is trained",
+        "inconclusive": "which does not settle whether they all worked",
+    }
+    return (
+        f"{latest} Over the {last['pooled_requests']:,} requests that were tested by references, "
+        f"{last['pooled']:z.0%} of the trace remains ({last['pooled_low']:z.0%} to "
+        f"{last['pooled_high']:z.0%}), {meaning[last['pooled_verdict']]}."
+    )

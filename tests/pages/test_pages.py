@@ -96,8 +96,8 @@ def test_a_page_that_does_not_apply_says_why_and_gives_a_command(page, address, 
 
 
 def test_with_no_studies_every_page_says_how_to_make_one(page, tmp_path):
-    # A canary verdict needs no study.
-    for address in PLACES.keys() - {"verdict"}:
+    # A canary verdict and a check need no study.
+    for address in PLACES.keys() - {"verdict", "checks"}:
         assert page(address, tmp_path / "absent").code[0].value == "unlearn-audit run quick"
 
 

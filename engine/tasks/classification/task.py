@@ -42,12 +42,12 @@ class Classification(Supervised):
         """Training raises just this. Unlike a margin it is bounded."""
         return np.asarray(np.log(answers + FLOOR))
 
-    def confidence(self, answers: Floats, like: Floats) -> Floats:
-        """Bounded log-odds. They are first stretched to the others' spread, which undoes a temperature."""
-        own, theirs = (logit(each.clip(1e-12, 1 - 1e-12)) for each in (answers, like))
-        # A low quantile, because the surest answers are often rounded to certainty.
-        sizes = [np.quantile(np.abs(each), 0.3) for each in (theirs, own)]
-        stretched = expit(own * (sizes[0] / sizes[1] if min(sizes) > 0 else 1))
+    def confidence(self, answers: Floats, ordinary: Bools) -> Floats:
+        """Bounded log-odds. Each model's are first stretched to one size, which undoes a temperature."""
+        margins = logit(answers.clip(1e-12, 1 - 1e-12))
+        # The smaller half, because the surest answers are often rounded to certainty.
+        sizes = np.sort(np.abs(margins[:, ordinary]))[:, : ordinary.sum() // 2].mean(1, keepdims=True) + 1e-9
+        stretched = expit(margins * np.median(sizes) / sizes)
         return np.asarray(np.log((stretched + FLOOR / 2) / (1 - stretched + FLOOR / 2)))
 
     def in_words(self, responses: Floats) -> tuple[str, str]:

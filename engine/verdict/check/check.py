@@ -15,6 +15,7 @@ from ...progress import SILENT, Progress
 from ...seeds import derive_seed, generator
 from ...study.data import DataSettings
 from ...study.paths import short_name
+from ...user_code.loading import unload
 from ..ask.ask import Asking, answers
 from ..ask.queries import Questionnaire
 from ..certificate import Certificate, Digester, Estimate
@@ -83,8 +84,6 @@ class Finding:
     places: str = ""
     """Where the rows that decided stand in the table. They are told to the runner, and never stored."""
     counts: dict[str, int] = field(default_factory=dict)
-    replayed: bool = False
-    """Whether a replay was tried."""
     faint: bool = False
     """The recipe barely remembers anyone."""
 
@@ -92,8 +91,11 @@ class Finding:
         return {name: getattr(self, name) for name in FIELDS}
 
 
-def run_check(check: Check, results: Path, progress: Progress = SILENT) -> tuple[Finding, Certificate, History]:
+def run_check(
+    check: Check, results: Path, progress: Progress = SILENT
+) -> tuple[Finding, Certificate, History]:
     """Nothing is written. `History.add` keeps the certificate, and puts the erased people on the register."""
+    unload()
     history = History(results, check.name or _default_name(check.table))
     tables = Tables.read(check.data, check.table, check.validation, check.before)
     people, erased, doubts = tables.request(check.erased)
@@ -136,7 +138,11 @@ def run_check(check: Check, results: Path, progress: Progress = SILENT) -> tuple
 def _default_name(table: TableSource) -> str:
     if not isinstance(table, str | Path):
         return "table"
-    return short_name(str(table)).replace(".py:", "-") if ".py:" in str(table) else Path(table).name.split(".")[0]
+    return (
+        short_name(str(table)).replace(".py:", "-")
+        if ".py:" in str(table)
+        else Path(table).name.split(".")[0]
+    )
 
 
 def _in_table(verdict: str, table: Table, rows: Bools, people: Strings, count: str) -> Finding:
@@ -158,13 +164,15 @@ def _by_model(check: Check, rows: Rows, progress: Progress) -> Finding:
 
     # The same controls for the same tables, so that running it again cannot change the verdict.
     draw = derive_seed(0, "check", len(rows.table), len(rows.erased))
-    design = Design.of(rows.people, rows.table, rows.erased, rows.validation, check.references, generator(draw))
+    design = Design.of(
+        rows.people, rows.table, rows.erased, rows.validation, check.references, generator(draw)
+    )
     deployed = _ask(check.asking, rows, design, progress)
     found = Finding("inconclusive", "references", queries=len(deployed), counts=twins)
     with fitting(recipe, design.rows, check.references, progress) as fit:
         if can_replay(recipe, check.seed):
             fits = [Fit(each, check.seed, in_order=True) for each in (rows.table, rows.stale)]
-            found = replace(found, fits=len(fits), replayed=True)
+            found = replace(found, fits=len(fits))
             # A regressor's answer is its label less its prediction, and only the prediction is rounded.
             offset = 0 if rows.dataset.classes else rows.dataset.labels[design.rows]
             without, with_them = fit("Replaying", fits) - offset
@@ -178,7 +186,9 @@ def _by_model(check: Check, rows: Rows, progress: Progress) -> Finding:
             return replace(found, reason="few_controls")
         sets = enumerate(design.training_sets())
         references = fit("Fitting references", [Fit(each, derive_seed(draw, place)) for place, each in sets])
-    return _by_references(replace(found, fits=found.fits + len(references)), check, rows, design, references, deployed)
+    return _by_references(
+        replace(found, fits=found.fits + len(references)), check, rows, design, references, deployed
+    )
 
 
 def _ask(asking: Asking, rows: Rows, design: Design, progress: Progress) -> Floats:
@@ -188,7 +198,9 @@ def _ask(asking: Asking, rows: Rows, design: Design, progress: Progress) -> Floa
     names = [f"{rows.cited.where(row)} (query {place + 1})" for place, row in enumerate(design.rows)]
     labels = dict(zip(names, dataset.written_labels(design.rows), strict=True))
     cells, ordinary = dataset.frame.iloc[design.rows], np.flatnonzero(~design.erased).tolist()
-    queries = Questionnaire(names, cells, task, task.reader(labels, dataset.classes, asking.classes), "", ordinary)
+    queries = Questionnaire(
+        names, cells, task, task.reader(labels, dataset.classes, asking.classes), "", ordinary
+    )
     return np.asarray(answers(queries, asking.model, batch=asking.batch, progress=progress)[task.scales[-1]])
 
 
@@ -202,7 +214,7 @@ def _by_references(
     scores, inside = task.score(references)[:, ~design.erased], design.inside[:, ~design.erased]
     faint = bool(scores[inside].mean() - scores[~inside].mean() < _FAINT)
     found = replace(found, verdict=verdict, reason=reason if verdict == "inconclusive" else None, faint=faint)
-    if reason == "faint":
+    if found.reason in ("faint", "unlike"):
         return found
     value, reach = float(remaining.value[0]), float(-ndtri(check.level) * remaining.error[0])
     p = float(remaining.p()[0])

@@ -50,6 +50,13 @@ class Description:
         return np.asarray(rest / np.sqrt(len(rest) - 3 + self.design.erased))
 
     @cached_property
+    def own_noise(self) -> Floats:
+        """Less what a calibration on the controls takes out, such as a model's lean towards one class."""
+        controls, scale = ~self.design.erased, np.exp(-self.traits[:, 2] / 2)[:, None]
+        fitted = np.linalg.lstsq((self.coarse * scale)[controls], (self.noise.T * scale)[controls])[0]
+        return np.asarray(self.noise - (self.coarse @ fitted).T)
+
+    @cached_property
     def traits(self) -> Floats:
         """Queries × 3, standardised: how easy a row is, how well it is remembered, and how much it varies."""
         (out, kept), spread = self.means, np.linalg.norm(self.noise, axis=0)

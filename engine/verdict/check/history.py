@@ -76,17 +76,25 @@ class History:
         """Which of these people an earlier check erased."""
         known = self._register().people.keys() - self.readmitted
         codes, people = pd.factorize(ids if known else ids[:0])
-        return np.array([self._keyed(each) in known for each in people])[codes] if known else np.zeros(len(ids), bool)
+        return (
+            np.array([self._keyed(each) in known for each in people])[codes]
+            if known
+            else np.zeros(len(ids), bool)
+        )
 
     def add(self, certificate: Certificate) -> Path:
         """Returns the certificate's file."""
         make_folder(self.folder)
         with FileLock(self.folder / ".lock", mode=PRIVATE_FILE):
             register = self._register()
-            kept = {person: first for person, first in register.people.items() if person not in self.readmitted}
+            kept = {
+                person: first for person, first in register.people.items() if person not in self.readmitted
+            }
             people = dict.fromkeys(self.erased, self.request[-16:]) | kept
             with atomic(self.folder / REGISTER) as partial:
-                partial.write_text(Register(key=register.key, people=dict(sorted(people.items()))).model_dump_json())
+                partial.write_text(
+                    Register(key=register.key, people=dict(sorted(people.items()))).model_dump_json()
+                )
             stamp = certificate.made[:19].replace(":", "-")
             files = (self.folder / f"{stamp}-{number:03}.json" for number in count(1))
             with atomic(file := next(each for each in files if not each.exists())) as partial:
@@ -104,7 +112,9 @@ class History:
         file, key = self.folder / REGISTER, self._digest(b"")
         if not file.exists():
             return Register(key=key, people={})
-        remedy = "Restore it from a backup, or use another --name, which will not notice people who come back."
+        remedy = (
+            "Restore it from a backup, or use another --name, which will not notice people who come back."
+        )
         try:
             register = Register.model_validate_json(file.read_bytes())
         except (OSError, ValidationError) as error:

@@ -16,7 +16,7 @@ ALLOWANCE = 0.1
 """Of the trace, for the calibration's own bias. Nobody is accused of less."""
 KEPT_SHARE = 0.25
 """The variance of the estimate is that for an owner who kept this much, where that is the larger."""
-_CAP = 0.95
+_CAP = 0.98
 """No row counts for more than this quantile of the controls would."""
 _SHARED_MISFIT = 0.03
 _UNSURE_SHIFT = 0.5
@@ -39,7 +39,7 @@ class Remaining:
 
     value: Floats
     error: Floats
-    """Infinite where the model has no trace of such rows to measure."""
+    """Infinite where the trace of such rows is too small to measure."""
     misfit: Floats
     """The part of `error` that comes from the model's being unlike the references."""
     uneven: Floats
@@ -58,7 +58,7 @@ class Remaining:
         # If a few people carry most of the trace, an owner could keep many of the others and show little.
         kept = np.minimum(np.ceil(self.people * tolerance * 4 / 3 - 1e-9) / self.people, 1)
         reach = -ndtri(level) * np.sqrt(self.error**2 + kept * (1 - kept) * self.uneven)
-        person = self.standing_out * self.people <= level
+        person = self.standing_out * self.people <= level / 4
         verdicts[(verdicts == "forgotten") & (person | (self.value + reach >= kept))] = "inconclusive"
         causes = {
             "faint": np.isinf(self.error),
@@ -95,7 +95,7 @@ class Calibration:
         shares = ((counted * trace / total[:, None]) @ self._whose(erased)) ** 2
         return Remaining(
             weights @ (self.scores - out.mean)[erased],
-            np.where(total > _TINY, np.sqrt(variance + misfit), np.inf),
+            np.where((total > _TINY) & (variance < 1), np.sqrt(variance + misfit), np.inf),
             np.sqrt(misfit),
             np.maximum(shares.sum(1) * count - 1, 0) / np.maximum(count - 1, 1),
             count,
@@ -142,10 +142,13 @@ class Calibration:
     def _together(self, weights: Floats) -> Floats:
         """How much more the sums vary among the references than they would if rows were independent."""
         erased = self.about.design.erased
-        parts = [weights * each[erased] for each in self.about.noise]
+        parts = [weights * each[erased] for each in self.about.own_noise]
         apart, whose = np.sum([(each**2).sum(1) for each in parts], axis=0), self._whose(erased)
         by_person = np.sum([((each @ whose) ** 2).sum(1) for each in parts], axis=0)
         whole = np.sum([each.sum(1) ** 2 for each in parts], axis=0)
+        # The whole sum has only one value for each reference, whose mean and variance are both estimates.
+        count = len(parts)
+        whole += (whole - apart) * ((1 + 2 / count) * (count - 2) / (count - 4) - 1)
         return np.asarray(np.maximum(np.maximum(by_person, whole) / (apart + _TINY**2), 1))
 
     def _alike(self, spreads: Floats) -> Floats:
@@ -180,7 +183,12 @@ class Calibration:
         excess = max(1 - theirs / (np.sum((self._weights * self._errors[0])[controls] ** 2) + _TINY), 0)
         common = _SHARED_MISFIT * excess**2 * (spreads.sum(1) ** 2 - (spreads**2).sum(1))
         moved = Expectation.fit(about, about.coarse, self._target - about.means[0], about.design.unseen)
-        shift = (weights @ moved.mean[about.design.erased]) ** 2 - moved.error_of(weights)
+        overall = self._weights * controls / (np.sum(self._weights * self._gap * controls) + _TINY)
+        shifts = (
+            (each @ moved.mean[: each.shape[1]]) ** 2 - moved.error_of(each)
+            for each in (weights, overall[None])
+        )
+        shift = np.maximum(*shifts)
         return np.asarray(common + _UNSURE_SHIFT**2 * np.maximum(shift, 0))
 
     @cached_property
@@ -193,7 +201,8 @@ class Calibration:
             return np.asarray(values[rows] @ self._whose(rows))
 
         own, theirs = (
-            sums(excess, rows) / np.sqrt(sums(variance, rows) + _TINY) for rows in (design.erased, design.unseen)
+            sums(excess, rows) / np.sqrt(sums(variance, rows) + _TINY)
+            for rows in (design.erased, design.unseen)
         )
         looks_kept = sums(excess - self._weights * self._gap / 2, design.erased) > 0
         # The controls' tail is often heavier than a normal one, so it is taken to fall exponentially.
@@ -208,5 +217,5 @@ def calibrate(
     """From the models' answers to the design's queries, and those rows' labels, people and features."""
     labels, people, features = rows
     sides = labels if task.has_classes else references.mean(0) > 0
-    about = Description(design, task.confidence(references, references), sides.astype(np.int64))
-    return Calibration(about, task.confidence(deployed, references), people, features)
+    scores = task.confidence(np.vstack([references, deployed]), ~design.erased)
+    return Calibration(Description(design, scores[:-1], sides.astype(np.int64)), scores[-1], people, features)

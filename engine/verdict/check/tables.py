@@ -1,8 +1,8 @@
-"""A check's tables, read as one: what the model should have been trained on, the erased rows, and test rows."""
+"""A check's tables, read as one: the training table, the erased rows and the validation rows."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
-from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -33,7 +33,9 @@ def check_settings(given: Mapping[str, Any], overrides: Sequence[str] = ()) -> D
     """How to read the tables, from those keys of a study's [data] that are about columns."""
     if others := [item for item in overrides if not item.strip().startswith("data.")]:
         raise UserError(f"A check takes only keys of [data], not {others[0]!r}.")
-    study = build_study({"data": {key: value for key, value in given.items() if value is not None}}, overrides)
+    study = build_study(
+        {"data": {key: value for key, value in given.items() if value is not None}}, overrides
+    )
     assert isinstance(study, SurrogateStudy)
     if unused := [key for key in DataSettings.model_fields if key not in _KEYS and study.data.is_chosen(key)]:
         raise UserError(f"data.{unused[0]} does not apply to a check. It takes: {', '.join(_KEYS)}.")
@@ -74,7 +76,9 @@ class Tables:
             return people, self.before.take(_among(self.ids(self.before), people)), doubts
         expect = [str(self.data.id), str(self.data.label)]
         how = self.data.model_dump(include={"encoding"})
-        if self.data.columns or read_table(erased, expect, called="--erased", run_code=True, **how).has(expect[1]):
+        if self.data.columns or read_table(erased, expect, called="--erased", run_code=True, **how).has(
+            expect[1]
+        ):
             rows = read_data(erased, self.data, "the erased rows")
             return np.unique(self.ids(rows)), rows, list(rows.doubts)
         try:
@@ -151,7 +155,13 @@ class Rows:
                 "another id. Give --validation only rows that the model was never trained on."
             )
         suspects = np.append(table[_among(content[table], content[gone])], gone)
-        loose = pd.Index([(each.casefold().lstrip("0"), content[row]) for row, each in zip(suspects, ids[suspects], strict=True)], tupleize_cols=False)
+        loose = pd.Index(
+            [
+                (each.casefold().lstrip("0"), content[row])
+                for row, each in zip(suspects, ids[suspects], strict=True)
+            ],
+            tupleize_cols=False,
+        )
         rekeyed = suspects[loose.isin(loose[-len(gone) :]) & (part[suspects] == 0)]
         places = np.full(len(gone), len(table))
         if tables.before is not None:
@@ -177,7 +187,7 @@ def _unseen(tables: Tables, erased: Strings) -> tuple[Table, list[str]]:
             "never trained on, with ids of their own."
         )
     gone = _among(ids, erased)
-    note = f"{validation.name} still has {gone.sum():,} row(s) of the erased people. They are not used; erase them too."
+    note = f"{validation.name} still has {gone.sum():,} row(s) of the erased people. Erase those too."
     return validation.take(~gone), [note] * bool(gone.any())
 
 
