@@ -37,7 +37,11 @@ def write_tables(acs: Path, rows: int, folder: Path) -> None:
     # So that rows drawn twice are not twins.
     table["DENSITY"] += table[ID] / 1e3
     table = table.drop(columns=["PINCP", "PINCP_DECILE", "POVPIP", "PWGTP", "WGTP"])
-    for name, part in {"erased": table[:ERASED], "table": table[ERASED:-1_000], "test": table[-1_000:]}.items():
+    for name, part in {
+        "erased": table[:ERASED],
+        "table": table[ERASED:-1_000],
+        "test": table[-1_000:],
+    }.items():
         part.to_csv(folder / f"{name}.csv", index=False)
 
 
@@ -55,7 +59,9 @@ def command(folder: Path, model: str) -> float:
 
 
 def fit(table: pd.DataFrame, seed: int) -> None:
-    runpy.run_path(str(EXAMPLES / "forest.py"))["build"](seed).fit(table.drop(columns=[ID, LABEL]), table[LABEL])
+    runpy.run_path(str(EXAMPLES / "forest.py"))["build"](seed).fit(
+        table.drop(columns=[ID, LABEL]), table[LABEL]
+    )
 
 
 def bare_fits(table: pd.DataFrame) -> float:
@@ -72,7 +78,9 @@ def own_share(folder: Path) -> tuple[float, float]:
     def run() -> None:
         files = (folder / f"{name}.csv" for name in ("table", "erased"))
         given = {"validation": folder / "test.csv", "function": f"{folder / 'owner.py'}:predict"}
-        ua.check(*files, label=LABEL, id=ID, model=lambda seed: DummyClassifier(), results=folder / "own", **given)
+        ua.check(
+            *files, label=LABEL, id=ID, model=lambda seed: DummyClassifier(), results=folder / "own", **given
+        )
 
     started = time.process_time()
     run()
@@ -93,7 +101,9 @@ def main() -> None:
         write_tables(acs, ROWS, folder)
         fits = bare_fits(pd.read_csv(folder / "table.csv"))
         whole = command(folder, f"{EXAMPLES / 'forest.py'}:build")
-        print(f"start-up {start:.1f} s, fits {fits:.1f} s, check {whole:.1f} s: {(whole - start) / fits:.2f}×")
+        print(
+            f"start-up {start:.1f} s, fits {fits:.1f} s, check {whole:.1f} s: {(whole - start) / fits:.2f}×"
+        )
         os.environ["LOKY_MAX_CPU_COUNT"] = "1"
         own_share(folder)
         small = own_share(folder)
