@@ -44,16 +44,22 @@ def _without_repeats(evidence: Evidence) -> Evidence:
             f"{found}, too few to tell a sample's effect from chance. Train on at least {FEWEST_MODELS} "
             "sets, each drawn afresh; more seeds on the same set do not help."
         )
-    member = cube.member[kept]
     return replace(
-        evidence,
-        cube=replace(cube.mapped(lambda each: each[kept]), member=member, block=blocks.infer_block(member)),
-        retrained=None if evidence.retrained is None else evidence.retrained[kept],
+        _of_models(evidence, kept),
         warnings=(
             *evidence.warnings,
             f"{found}; the others repeat one, exactly or nearly. Repeats would look like leakage, so models "
             "with the same training set count as one unit, and the first of each is audited.",
         ),
+    )
+
+
+def _of_models(evidence: Evidence, models: Bools | Ints) -> Evidence:
+    cube, member = evidence.cube, evidence.cube.member[models]
+    return replace(
+        evidence,
+        cube=replace(cube.mapped(lambda each: each[models]), member=member, block=blocks.infer_block(member)),
+        retrained=None if evidence.retrained is None else evidence.retrained[models],
     )
 
 
@@ -110,17 +116,27 @@ def _repeated_models(member: Bools, responses: Floats) -> Bools:
     return repeated
 
 
-def _adjusted(evidence: Evidence) -> Evidence:
+def _adjusted(evidence: Evidence, dealt: bool = False) -> Evidence:
+    """`dealt` says that the models were dealt out to the folds in turn, because their membership drifts."""
     cube, faults = evidence.cube, []
     member, sizes = _varied(cube.member), cube.member.sum(1)
     if not member.size:
         return evidence
-    rows, order = _unpaired(member), _curves(np.arange(cube.models))
+    turns = np.argsort(np.arange(cube.models) % blocks.FOLDS, kind="stable")
+    # The export of a repaired study is dealt already, and has not even the trend that chance would give.
+    first = cube.at(cube.methods[0], 1)[:, :256].astype(np.float64)
+    first -= first.mean(0)
+    dealt |= cube.models >= 24 and bool(np.abs(_curves(turns).T @ first).max() < 1e-5 * np.abs(first).max())
+    rows, order = _unpaired(member), _curves(turns if dealt else np.arange(cube.models))
     basis: Floats = np.ones((cube.models, 1))
     if _sizes_vary(cube.member[rows]):
         basis = _curves(sizes)
         faults.append(f"The training sets differ in size, from {sizes.min():,} to {sizes.max():,} secrets")
-    if _drifts(cube.member[rows], cube.at(cube.methods[0], 1)[rows], order[rows], basis[rows]):
+    if dealt or _drifts(cube.member[rows], cube.at(cube.methods[0], 1)[rows], order[rows], basis[rows]):
+        if not dealt and cube.block == cube.models:
+            # In a run of models a drifting secret is nearly always in, or out. Its advantage would then
+            # vary more than those of its decoys, and pass for a finding.
+            return _adjusted(_of_models(evidence, turns), dealt=True)
         basis = linalg.orth(np.c_[basis, order])
         faults.append("Membership drifts with the models' order")
     if (factors := _shared_factors(member, rows, basis, cube.block)).size:
@@ -128,7 +144,7 @@ def _adjusted(evidence: Evidence) -> Evidence:
         faults += ["Many secrets are in or out together, as if the models came in groups"] * (not faults)
     if not faults:
         return evidence
-    directions = _within_folds(basis, member, cube.block).astype(np.float32)
+    directions = _within_folds(basis, member, cube.block, turns if dealt else None).astype(np.float32)
     # The regression takes some of the noise with it, which would flatter the audit's error.
     spread = np.float32(np.sqrt((cube.models - 1) / max(cube.models - directions.shape[1], 1)))
 
@@ -152,16 +168,18 @@ def _adjusted(evidence: Evidence) -> Evidence:
     )
 
 
-def _within_folds(basis: Floats, member: Bools, block: int) -> Floats:
+def _within_folds(basis: Floats, member: Bools, block: int, first_order: Ints | None) -> Floats:
     """`basis`, and each fold's own copy of the directions in it that membership follows most.
 
     With one slope for all, what is left in one fold mirrors the others, and the advantage comes out negative.
+    Runs of the models' `first_order` get copies too, for a sudden change that curves follow badly.
     """
     models, centred = len(member), _centred(member)
     vectors, strengths, _ = np.linalg.svd(basis.T @ centred, full_matrices=False)
     count = min(np.sum(strengths**2 > 2 * np.square(centred).sum() / models), (models + 16) // 32)
     followed = np.c_[np.ones(models), basis @ vectors[:, :count]]
-    folds = [np.isin(np.arange(models), fold.test) for fold in blocks.folds(np.arange(models), block)]
+    orders = [order for order in (np.arange(models), first_order) if order is not None]
+    folds = [np.isin(order, fold.test) for order in orders for fold in blocks.folds(np.arange(models), block)]
     return np.asarray(
         linalg.orth(np.column_stack([basis, *(followed * fold[:, None] for fold in folds)]), 1e-5)
     )

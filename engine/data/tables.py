@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -33,7 +34,7 @@ TOTALS = ("total", "totals", "grand total", "sum")
 JSON_SUFFIXES = {"json", "jsonl", "ndjson"}
 ENCODINGS = ("utf-8", "windows-1252")
 _JSON_START = re.compile(rb'[\s\[]*\{\s*"')
-TableSource = str | Path | pd.DataFrame
+TableSource: TypeAlias = str | Path | pd.DataFrame
 
 
 @dataclass(frozen=True)
@@ -217,7 +218,7 @@ def read_table(
     if not isinstance(source, pd.DataFrame) and run_code and names_function(source):
         source, called = _returned(str(source)), short_name(str(source))
     if isinstance(source, pd.DataFrame):
-        limits.check_table(*source.shape, most_rows, file := called)
+        limits.check_table(len(source), source.shape[1], most_rows, file := called)
         grid = read_frame(source, "with their own types")
     else:
         content, file = read_bytes(Path(source)), Path(source).name
@@ -272,7 +273,8 @@ def _table(grid: Grid, file: str, expect: Sequence[str]) -> Table:
     skipped = f", {len(grid.titles)} {grid.unit}(s) above the table skipped" * bool(grid.titles)
     notes = [f"{file}: {len(grid.lines):,} rows, {grid.description}{skipped}."]
     cells: dict[str, pd.Series] = {}
-    typed, untidy = {}, {}
+    typed: dict[str, pd.Series] = {}
+    untidy: dict[str, pd.Series] = {}
     for place, (name, written) in enumerate(zip(grid.names, grid.columns, strict=True)):
         name, tidy = unicodedata.normalize("NFC", name.strip()), written.str.strip()
         if not pc.all(pc.string_is_ascii(pa.array(tidy))).as_py():

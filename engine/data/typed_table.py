@@ -59,7 +59,8 @@ def differs(one: pd.Series, other: pd.Series) -> NDArray[np.bool_]:
     """Which cells a model could tell apart."""
     absent = one.isna().to_numpy(), other.isna().to_numpy()
     if all(map(pd.api.types.is_numeric_dtype, (one, other))):
-        same = np.isclose(*(each.to_numpy(float, na_value=np.nan) for each in (one, other)), 1e-12, 0)
+        first, second = (each.to_numpy(float, na_value=np.nan) for each in (one, other))
+        same = np.isclose(first, second, rtol=1e-12, atol=0)
     else:
         same = one.to_numpy(object, na_value=None) == other.to_numpy(object, na_value=None)
     return np.asarray(np.where(absent[0] | absent[1], absent[0] != absent[1], ~same))

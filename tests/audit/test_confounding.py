@@ -5,9 +5,12 @@ import pandas as pd
 import pytest
 
 from engine.audit.confounding import repaired
+from engine.audit.protocols import draw_orders
+from engine.audit.tables import audit
 from engine.data.membership import balanced_columns
 from engine.errors import UserError
 from engine.exchange.arrays import evidence_from
+from engine.study.audit import AuditSettings
 from engine.study.surrogates import ImportedStudy
 from tests.audit.designs import FAULTY, SOUND, imported
 
@@ -52,9 +55,22 @@ def test_our_own_design_is_left_alone_when_it_has_few_secrets(models, secrets):
         assert repaired(given) is given
 
 
-def test_a_second_repair_changes_nothing():
+@pytest.mark.parametrize("design", ["steady drift", "two batches"])
+def test_a_drifting_secrets_advantage_varies_no_more_than_a_decoys(design):
+    spreads = []
+    for rng in map(np.random.default_rng, range(6)):
+        cube = repaired(evidence(imported(rng, *FAULTY[design](rng, 128, 200)))).cube
+        settings = AuditSettings(protocols=("random",), repeats=1, max_budget=10, decoys=1000)
+        tables = audit(cube, settings, 0, draw_orders(cube, settings, 0, None)[0]).tables
+        floor = tables["decoy_leakage"].set_index("percentile")["advantage"]
+        spreads.append(np.mean(tables["sample_leakage"]["advantage"] > floor[95]))
+    assert np.mean(spreads) <= 0.055
+
+
+@pytest.mark.parametrize("design", ["even sizes", "steady drift"])
+def test_a_second_repair_changes_nothing(design):
     rng = np.random.default_rng(0)
-    once = repaired(evidence(imported(rng, *FAULTY["even sizes"](rng, 128, 200))))
+    once = repaired(evidence(imported(rng, *FAULTY[design](rng, 128, 200))))
     assert np.array_equal(repaired(once).cube.at("imported", 1), once.cube.at("imported", 1))
 
 

@@ -77,7 +77,8 @@ class ClassReplies:
     def _read(self, replies: list[Any], samples: list[str]) -> tuple[Floats, str]:
         true = self._true(samples)
         if all(isinstance(reply, dict) and _TOP in reply for reply in replies):
-            return _of_top_labels(*np.array([reply[_TOP] for reply in replies]).T, true)
+            labels, given = np.array([reply[_TOP] for reply in replies]).T
+            return _of_top_labels(labels, given, true)
         if any(isinstance(reply, list | dict) for reply in replies):
             rows = [self._probabilities(*each) for each in zip(replies, samples, strict=True)]
             note = f"The replies were read as probabilities of {abridge(self.classes, 12)}, in that order."
