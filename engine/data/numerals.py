@@ -97,12 +97,11 @@ def parse_dates(dates: pd.Series, day_first: bool) -> Floats:
     days = _days(dates, "ISO8601")
     # The tolerant parser is slow, but a column has few different days, and few times of day.
     parts = dates[np.isnan(days)].str.extract(f"^{_DATE}$")
-    year_first, written = parts["day"].str.match(r"\d{4}").to_numpy(bool), parts["day"]
-    # The century of a year of two digits, as spreadsheets take it. The parser's depends on today's date.
-    for century, years in (("20", r"[0-2]\d"), ("19", r"\d\d")):
-        written = written.mask(
-            ~year_first, written.str.replace(rf"(\D)({years})$", rf"\g<1>{century}\2", regex=True)
-        )
+    year_first = parts["day"].str.match(r"\d{4}").to_numpy(bool)
+    # Two digits are a year from 1930 to 2029, as in a spreadsheet. The parser would go by today's date.
+    written = parts["day"].str.replace(
+        r"^(?!\d{4})(.*\D)(\d\d)$", lambda date: f"{date[1]}{1930 + (int(date[2]) - 30) % 100}", regex=True
+    )
     whole = np.where(year_first, _days(written, "mixed"), _days(written, "mixed", day_first))
     # It would also swap the day and the month of a date that is in the other order.
     whole[written.str.extract(_DAY_AND_MONTH)[2 if day_first else 0].astype(float) > 12] = np.nan
