@@ -103,7 +103,10 @@ def test_cifar_pools_the_test_images_last_and_previews_are_the_images(tmp_path):
     for name, part in zip(published.CIFAR_FILES, np.split(records, 6), strict=True):
         part.tofile(folder / name)
     data = prepare(
-        DataSettings(source=str(tmp_path), validation=4), ForgetSettings(size=2), SecretsSettings(), seed=0
+        DataSettings(source=str(tmp_path), validation=4),
+        ForgetSettings(size=2, copies=0),
+        SecretsSettings(),
+        seed=0,
     )
     np.testing.assert_array_equal(data.dataset.features, PIXELS)
     training = data.dataset.inputs(np.union1d(data.split.retained, data.split.forget))
