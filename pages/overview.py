@@ -112,7 +112,7 @@ def _evidence(study: Results, view: View, found: list[Answer]) -> None:
         return
     left, right = st.columns(2, gap="medium")
     with left:
-        link("tradeoff", "**How accuracy trades against leakage**")
+        link("tradeoff", "**How audit error trades against leakage**")
         chart("tradeoff", tradeoff_chart, study, view.without("budget"), Lens(), HEIGHT, False)
     with right:
         link("samples", "**Who is exposed**")

@@ -29,7 +29,7 @@ from .widgets.text import caption, cards, explain, headline, plain, section, sen
 from .widgets.views import choose_secret, view_controls
 
 _SHOWN = {"score": "The audit's queries", "response": "The sample itself"}
-_EXACT = {"β_LB": "is the part of the advantage that the audit's accuracy forces (Eq. 13)."}
+_EXACT = {"β_LB": "is the part of the advantage that the audit's power forces (Eq. 13)."}
 _ESTIMATED = {
     "Noise,": "under each figure above, is the range that holds 95% of the decoys: made-up memberships that "
     "no model was trained on.",

@@ -33,7 +33,7 @@ _MEANINGS = {
     "standard deviation.",
     "Trials": "score the auditor on the very models that it was fitted on.",
     "β_ref": "is the advantage that the paper's Gaussian model predicts from those models.",
-    "β_LB": "is the part of the advantage that the audit's accuracy forces.",
+    "β_LB": "is the part of the advantage that the audit's power forces.",
     "A grey halo": "only marks where a floor runs. It is no interval.",
     "Upright bars and bands": "are 95% intervals.",
     "Decoys": f"{DECOYS} Only a curve's height above its dashed line is evidence of a leak.",

@@ -186,7 +186,7 @@ def of_exact(results: Results, view: View) -> list[Step]:
         steps.append(
             Step(
                 "Design the queries.",
-                f"Of the mean advantage of {figure(point['advantage'])}, this accuracy forces "
+                f"Of the mean advantage of {figure(point['advantage'])}, this audit's power forces "
                 f"{figure(point['bound'])} with these queries. A design looks for ones that leak less at the "
                 "same error, and measures its gain.",
                 "no training.",

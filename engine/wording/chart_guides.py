@@ -28,12 +28,12 @@ OF_THE_AUDIT = {
 OF_THE_PAPER = {
     "tradeoff-paper": "The first chart again, as the paper estimates it: fitted and scored on the same "
     "models. That gives a high figure even when nothing leaks, so only a curve's height above its dashed "
-    "floor counts. β_ref is the paper's predicted advantage, β_LB the part that the audit's accuracy "
+    "floor counts. β_ref is the paper's predicted advantage, β_LB the part that the audit's power "
     "forces, and the trials are counted guesses.",
     "decision-surface": "Each mark is a sample in the plane. The larger and brighter it is, the more an "
     "accurate audit must give away about it. D_u is the forget set, and z* is one sample, singled out.",
     "pareto": "The trade-off for one sample, z*, as the noise σ on each answer varies, with a line for each "
-    "number of queries T. The dotted line is the least that an audit of that accuracy can leak.",
+    "number of queries T. The dotted line is the least that an audit with that error can leak.",
     "certificates": "The paper proves lower bounds on each sample's advantage. The nearer a dot is to the "
     "diagonal, the more of the true leak its bound explains. L_Q is a bound on how fast the model can "
     "change.",

@@ -19,7 +19,7 @@ def best_defence(rows: pd.DataFrame, error: float, metric: str = "advantage") ->
     if rows["error_high"].min() >= _BLIND:
         return (
             "No audit here can tell this cheat from an honest owner, with or without a defence, so there is "
-            "no accuracy at which to compare them. Choose a cheat who does less of the work, or another "
+            "no audit error at which to compare them. Choose a cheat who does less of the work, or another "
             "method."
         )
     table = at_error(rows, error)
@@ -64,7 +64,7 @@ def about_the_score(rows: pd.DataFrame) -> list[str]:
     return [
         f"With {queries(score['budget'])}, the responses give a mean advantage of {plain['advantage']:z.3f} "
         f"({interval(plain, 'advantage')}), and the audit's one score {score['advantage']:z.3f} "
-        f"({interval(score, 'advantage')}). Handing over only the score costs no accuracy, but whoever runs "
+        f"({interval(score, 'advantage')}). Handing over only the score adds no error, but whoever runs "
         "the audit still sees the responses."
     ]
 

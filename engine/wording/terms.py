@@ -79,7 +79,7 @@ _TERMS = {
     "gamma_floor": Term("γ_Q's floor", "γ_Q of decoys: what noise alone gives."),
     "gamma_raw": Term("Unwhitened γ_Q", "Eq. 55 as printed, without dividing each query by its noise."),
     "gamma_q_value": Term("γ_Q's q-value", "The q-value of γ_Q among the decoys'."),
-    "r_perp": Term("Orthogonal share R⊥", "The share of the leak that the audit's accuracy does not force."),
+    "r_perp": Term("Orthogonal share R⊥", "The share of the leak that the audit's power does not force."),
     "skipping_error": Term(
         "Error against skipping",
         "The audit error against an owner who unlearns honestly, but skips a quarter of the people.",
@@ -87,7 +87,7 @@ _TERMS = {
     "error_in_sample": Term("Paper's error", "Eq. 57's error, fitted and scored on the same models."),
     "advantage_in_sample": Term("Paper's β_ref", "Eq. 57's advantage, fitted and scored on the same models."),
     "noise_floor": Term("Noise floor", "β_ref of decoys: what noise alone gives."),
-    "bound": Term("Bound β_LB", "The advantage that the audit's accuracy forces (Eq. 13)."),
+    "bound": Term("Bound β_LB", "The advantage that the audit's power forces (Eq. 13)."),
     "bound_floor": Term("Bound's floor", "β_LB of decoys: what noise alone gives."),
     "bound_linear": Term("Linear bound", "The bound's linear form (Eq. 14)."),
     "ceiling": Term("Ceiling", "What the mean advantage cannot pass when all secrets share their queries."),

@@ -26,6 +26,11 @@ RUNS = {
         "quick",
         f"{_TABLE} data.drop=['household'] secrets.column=home secrets.value=own secrets.shares=[0.5,0.1]",
     ),
+    "regression": (
+        "adult-hours",
+        f"{_SMALL} data.source={LOANS} data.label=income data.validation=60 forget.size=20 train.epochs=10 "
+        "unlearn.methods=['ga'] audit.protocols=['random'] audit.decoys=1000",
+    ),
     "convex": ("convex", "data.per_class=30 forget.size=8 forget.sizes=[0.1] audit.budgets=[5,20]"),
     "twins": ("twins", "data.subsample=500 data.validation=120 train.epochs=3 twins.targets=6"),
     "attribute": (

@@ -36,11 +36,12 @@ def copied(studies, folder, *names):
     return folder
 
 
-@pytest.mark.parametrize("study", ["groups", "property", "shadows", "hostile"])
+@pytest.mark.parametrize("study", ["groups", "property", "regression", "shadows", "hostile"])
 def test_every_page_draws_on_the_rarer_studies(page, study):
     for address in PLACES:
         said = words(page(address, study=study))
         assert said and not re.search(r"\b(nan|inf)\b", said), (address, said)
+        assert study != "regression" or not re.search(r"accuracy|\bclass(es)?\b|margin", said, re.I), address
 
 
 @pytest.mark.parametrize(

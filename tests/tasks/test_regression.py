@@ -20,9 +20,7 @@ from tests.manual import follow
 from tests.tasks.owners import assert_survives_export, canary_verdicts, deployed, verdicts
 
 NETWORK = ["model.kind=mlp", "model.hidden=[16]", "train.epochs=15", "train.learning_rate=0.05"]
-OF_CLASSIFIERS = re.compile(
-    r"\bclass(es|ifiers?)?\b|(?<!audit's )accuracy|margin|log-odds|confident", re.IGNORECASE
-)
+OF_CLASSIFIERS = re.compile(r"\bclass(es|ifiers?)?\b|accuracy|margin|log-odds|confident", re.IGNORECASE)
 
 
 def learner(*overrides):
