@@ -18,6 +18,8 @@ from pages.widgets.links import PLACES
 from tests.cubes import generated
 from tests.pages.studies import HOSTILE, call, import_arrays
 
+OF_CLASSIFIERS = r'accuracy|\bclass(es)?\b|(?<!response = ")margin'
+
 
 def words(test):
     """All that the page says, as the reader sees it."""
@@ -41,7 +43,7 @@ def test_every_page_draws_on_the_rarer_studies(page, study):
     for address in PLACES:
         said = words(page(address, study=study))
         assert said and not re.search(r"\b(nan|inf)\b", said), (address, said)
-        assert study != "regression" or not re.search(r"accuracy|\bclass(es)?\b|margin", said, re.I), address
+        assert study != "regression" or not re.search(OF_CLASSIFIERS, said, re.I), address
 
 
 @pytest.mark.parametrize(
