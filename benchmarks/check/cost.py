@@ -12,6 +12,7 @@ import time
 import tracemalloc
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import pandas as pd
 from joblib import Parallel, delayed
@@ -77,7 +78,10 @@ def own_share(folder: Path) -> tuple[float, float]:
 
     def run() -> None:
         files = (folder / f"{name}.csv" for name in ("table", "erased"))
-        given = {"validation": folder / "test.csv", "function": f"{folder / 'owner.py'}:predict"}
+        given: dict[str, Any] = {
+            "validation": folder / "test.csv",
+            "function": f"{folder / 'owner.py'}:predict",
+        }
         ua.check(
             *files, label=LABEL, id=ID, model=lambda seed: DummyClassifier(), results=folder / "own", **given
         )

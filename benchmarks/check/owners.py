@@ -109,7 +109,8 @@ def fit_set(case: Case, acs: Path) -> dict[str, Any]:
             model.predict_proba(inputs[asked])[np.arange(len(asked)), labels[asked].astype(int)]
         )
 
-    recipe, rank = RECIPES[case.owner], random.random(count)[people[candidates]]
+    recipe = RECIPES[case.owner]
+    rank: Floats = random.random(count)[people[candidates]]
     if case.kind == "alike":
         rank = np.linalg.norm(wide[candidates] - wide[candidates[0]], axis=1)
     elif case.kind == "hard":

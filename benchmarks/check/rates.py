@@ -8,7 +8,7 @@ import argparse
 from collections.abc import Iterator
 from dataclasses import asdict, fields
 from functools import partial
-from itertools import product
+from itertools import product, starmap
 from pathlib import Path
 from typing import Any
 
@@ -97,9 +97,10 @@ def main() -> None:
     parser.add_argument("acs", type=Path)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--repeats", type=int, default=2, help="Sets of fits for each case.")
-    given, found = parser.parse_args(), []
-    for repeat, *rest in product(range(given.repeats), ("ACS", "Adult"), RECIPES, KINDS, (False, True)):
-        case = Case(*rest, repeat)  # type: ignore[call-arg, arg-type]
+    given = parser.parse_args()
+    repeats = range(given.repeats)
+    found: list[pd.DataFrame] = []
+    for case in starmap(Case, product(("ACS", "Adult"), RECIPES, KINDS, (False, True), repeats)):
         file = given.folder / f"{'-'.join(map(str, asdict(case).values()))}.npz"
         found += trials(case, cached_arrays(file, partial(fit_set, case, given.acs)))
     report(pd.concat(found, ignore_index=True))

@@ -5,9 +5,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy.special import ndtri
 
-from ...arrays import Bools, Floats, Strings
+from ...arrays import Bools, Floats, Ints, Strings
 from ...data.tables import Table, TableSource
 from ...errors import UserError, abridge
 from ...levels import LEVEL
@@ -24,7 +25,8 @@ from .fits import Builder, Fit, can_replay, fitting, recipe_of
 from .history import History
 from .remaining import calibrate
 from .replay import replayed
-from .tables import Rows, Tables
+from .rows import Rows
+from .tables import Tables
 
 REFERENCES, TOLERANCE = 16, 0.25
 FEWEST_CONTROLS = 60
@@ -99,7 +101,9 @@ def run_check(
     history = History(results, check.name or _default_name(check.table))
     tables = Tables.read(check.data, check.table, check.validation, check.before)
     people, erased, doubts = tables.request(check.erased)
-    readmitted, more = tables.listed(check.readmit, "--readmit") if check.readmit is not None else ([], [])
+    readmitted, more = (
+        tables.listed(check.readmit, "--readmit") if check.readmit is not None else (people[:0], [])
+    )
     for doubt in (*doubts, *more):
         progress.note(f"Warning: {doubt}")
     history = history.erasing(people, readmitted)
@@ -154,19 +158,17 @@ def _by_model(check: Check, rows: Rows, progress: Progress) -> Finding:
     for note in rows.notes:
         progress.note(note)
     recipe = recipe_of(check.model, rows.dataset, check.data.label_above is None)
-    if len(rows.rekeyed):
-        same = np.isin(np.arange(len(rows.people)), rows.rekeyed)
-        return _in_table("remembered", rows.cited, same, rows.people.astype(str), "still")
-    twins = {"twins": int(rows.twins.sum())}
+    if (same := rows.rekeyed()).any():
+        return _in_table("remembered", rows.cited, same, rows.ids, "still")
+    twin, people = rows.twins(rows.erased), pd.factorize(rows.ids)[0]
+    twins = {"twins": int(twin.sum())}
     # In a coarse table, equal rows are innocent. Elsewhere they are the erased people under new ids.
-    if rows.twins.all() and rows.twin_share ** len(rows.twins) < check.level:
+    if twin.all() and rows.twins(rows.validation).mean() ** len(twin) < check.level:
         return Finding("inconclusive", "table", "twins", counts=twins)
 
     # The same controls for the same tables, so that running it again cannot change the verdict.
     draw = derive_seed(0, "check", len(rows.table), len(rows.erased))
-    design = Design.of(
-        rows.people, rows.table, rows.erased, rows.validation, check.references, generator(draw)
-    )
+    design = Design.of(people, rows.table, rows.erased, rows.validation, check.references, generator(draw))
     deployed = _ask(check.asking, rows, design, progress)
     found = Finding("inconclusive", "references", queries=len(deployed), counts=twins)
     with fitting(recipe, design.rows, check.references, progress) as fit:
@@ -176,11 +178,11 @@ def _by_model(check: Check, rows: Rows, progress: Progress) -> Finding:
             # A regressor's answer is its label less its prediction, and only the prediction is rounded.
             offset = 0 if rows.dataset.classes else rows.dataset.labels[design.rows]
             without, with_them = fit("Replaying", fits) - offset
-            if verdict := replayed(deployed - offset, without, with_them, rows.people[rows.erased]):
+            if verdict := replayed(deployed - offset, without, with_them, people[rows.erased]):
                 share = float(verdict == "remembered")
                 bounds = dict.fromkeys(("remaining", "remaining_low", "remaining_high"), share)
                 return replace(found, verdict=verdict, method="replay", **bounds)  # type: ignore[arg-type]
-        if rows.twins.all():
+        if twin.all():
             return replace(found, reason="twins")
         if min(design.trained.sum(), design.unseen.sum()) < FEWEST_CONTROLS:
             return replace(found, reason="few_controls")
@@ -198,18 +200,28 @@ def _ask(asking: Asking, rows: Rows, design: Design, progress: Progress) -> Floa
     names = [f"{rows.cited.where(row)} (query {place + 1})" for place, row in enumerate(design.rows)]
     labels = dict(zip(names, dataset.written_labels(design.rows), strict=True))
     cells, ordinary = dataset.frame.iloc[design.rows], np.flatnonzero(~design.erased).tolist()
-    queries = Questionnaire(
-        names, cells, task, task.reader(labels, dataset.classes, asking.classes), "", ordinary
-    )
-    return np.asarray(answers(queries, asking.model, batch=asking.batch, progress=progress)[task.scales[-1]])
+
+    def ask(trained_on: Ints) -> Floats:
+        reader = task.reader(labels, dataset.classes, asking.classes or rows.classes_of(trained_on))
+        queries = Questionnaire(names, cells, task, reader, "", ordinary)
+        found = answers(queries, asking.model, batch=asking.batch, progress=progress)
+        return np.asarray(found[task.scales[-1]])
+
+    try:
+        return ask(rows.table)
+    except UserError:
+        # If a class's last rows were erased, the old model has one more output than the new.
+        if asking.classes or rows.classes_of(rows.stale) == rows.classes_of(rows.table):
+            raise
+        return ask(rows.stale)
 
 
 def _by_references(
     found: Finding, check: Check, rows: Rows, design: Design, references: Floats, deployed: Floats
 ) -> Finding:
     dataset, task = rows.dataset, rows.dataset.task
-    about = dataset.labels[design.rows], rows.people[design.rows], dataset.inputs(design.rows)
-    remaining = calibrate(task, design, references, deployed, about).remaining(~rows.twins[None])
+    about = dataset.labels[design.rows], pd.factorize(rows.ids[design.rows])[0], dataset.inputs(design.rows)
+    remaining = calibrate(task, design, references, deployed, about).remaining(~rows.twins(rows.erased)[None])
     (verdict,), (reason,) = (each.tolist() for each in remaining.verdicts(check.level, check.tolerance))
     scores, inside = task.score(references)[:, ~design.erased], design.inside[:, ~design.erased]
     faint = bool(scores[inside].mean() - scores[~inside].mean() < _FAINT)

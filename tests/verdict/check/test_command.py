@@ -90,6 +90,12 @@ def test_someone_who_is_still_in_the_table_is_found_without_a_fit(check):
     assert check(1, function="failing")["method"] == "table"
 
 
+def test_a_class_whose_last_rows_were_erased_is_no_obstacle(check):
+    edit("before.csv", lambda rows: rows.assign(y=rows["y"].mask(rows["who"] == "MARKER0", "rare")))
+    by_ids = {"before": "before.csv", "seed": 99}
+    assert check(0, **by_ids)["method"] == check(1, function="stale", **by_ids)["method"] == "replay"
+
+
 def test_twins_are_left_out_unless_they_are_everyone(check):
     twins = pd.read_csv("erased.csv").assign(who=[f"new{each}" for each in range(40)])
     edit("table.csv", lambda rows: pd.concat([rows, twins]), "all.csv")
