@@ -122,7 +122,10 @@ def require_numbers(table: Table, cells: Cells, remedy: str) -> None:
 
 def mixed_units(cells: Cells) -> list[int]:
     """The places of two values that clash. An amount may lack its currency, but 5 beside 5% is ambiguous."""
-    firsts = units(cells.values[~cells.absent & (cells.numbers != 0)]).drop_duplicates()
+    written = cells.values[~cells.absent & (cells.numbers != 0)]
+    if not written.str.contains(r"[^-0-9.,]").any():
+        return []
+    firsts = units(written).drop_duplicates()
     firsts = firsts[(firsts != "") | (firsts == "%").any()]
     return list(firsts.index[:2]) if len(firsts) > 1 else []
 

@@ -70,9 +70,9 @@ def unlike_pandas(table: Table, frame: pd.DataFrame) -> list[str]:
     """A note on the columns of a CSV that most users' own code reads in another way than `frame` has them."""
     examples = {}
     for name, written in table.written[list(frame)].items() if table.separator else ():
-        if name in table.typed or _plain_numbers(written, frame[name]):
-            continue
         distinct = written.drop_duplicates().head(_MOST_COMPARED)
+        if name in table.typed or _plain_numbers(distinct, frame[name]):
+            continue
         text, ours = distinct.to_frame().assign(_end=0).to_csv(index=False), frame[name].iloc[distinct.index]
         theirs = pd.read_csv(io.StringIO(text), low_memory=False).iloc[:, 0]
         if len(places := np.flatnonzero(differs(ours, theirs))):

@@ -154,6 +154,8 @@ def test_equal_rows_are_one_candidate():
     coins = json.loads(Path("c/secret.json").read_text())
     paired = [tuple(coins["records"][place]["features"]) for pair in coins["pairs"] for place in pair]
     assert len(set(paired)) == 40
+    made = api.canary_new(pd.concat([people(4)] * 10), "few", label="y", pairs=10, seed=0)
+    assert "16 of the 20 records equal another" in " ".join(made["notes"])
 
 
 def test_na_beside_eu_is_a_class():

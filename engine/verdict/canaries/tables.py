@@ -88,6 +88,11 @@ def table_candidates(file: TableSource, options: CanaryOptions, random: np.rando
     else:
         chosen = np.arange(real, len(cells)) if options.marked else _natural(plain, strata, options, random)
         chosen = chosen[np.lexsort((references.unseen[chosen], strata[chosen]))]
+        if repeats := plain.iloc[chosen].duplicated().sum():
+            warnings.append(
+                f"The file has too few different rows, so {repeats:,} of the {len(chosen):,} records equal "
+                "another. Those hide each other's trace. Give more rows, or lower --pairs."
+            )
     scores = references.scores(chosen)
     spare = np.setdiff1d(np.arange(real), chosen)
     if options.controls is not None:
@@ -176,16 +181,22 @@ def _subsample(rows: Rows, options: CanaryOptions, random: np.random.Generator) 
 def _natural(
     features: pd.DataFrame, labels: Ints, options: CanaryOptions, random: np.random.Generator
 ) -> Ints:
-    """Rows at random, with an even number of each label. A partner's equal must not be enrolled."""
-    distinct = ~pd.concat([features, pd.Series(labels)], axis=1).duplicated().to_numpy()
-    groups = [np.flatnonzero(distinct & (labels == label)) for label in np.unique(labels)]
-    pairs = np.concatenate([rows[: len(rows) // 2 * 2].reshape(-1, 2) for rows in groups])
-    if len(pairs) < (options.pairs or 0):
+    """Rows at random, with an even number of each label. Equal rows count as one, while others last."""
+    wanted = options.pairs or 0
+
+    def paired(among: Bools) -> Ints:
+        groups = [np.flatnonzero(among & (labels == label)) for label in np.unique(labels)]
+        return np.concatenate([rows[: len(rows) // 2 * 2].reshape(-1, 2) for rows in groups])
+
+    pairs = random.permutation(paired(~features.duplicated().to_numpy()))
+    if len(pairs) < wanted:
+        pairs = np.concatenate([pairs, random.permutation(paired(~np.isin(np.arange(len(labels)), pairs)))])
+    if len(pairs) < wanted:
         raise UserError(
-            f"The file's {distinct.sum():,} different rows make only {len(pairs):,} pairs of the "
-            "same label. Lower --pairs, give more rows, or use --marked."
+            f"The file's {len(labels):,} rows make only {len(pairs):,} pairs of the same label. Lower "
+            "--pairs, give more rows, or use --marked."
         )
-    return random.permutation(pairs)[: options.pairs].ravel()
+    return pairs[:wanted].ravel()
 
 
 def with_controls(
