@@ -105,19 +105,28 @@ def exposed(folder: Path) -> None:
 
 
 def audit(people: pd.DataFrame, seed: int, folder: Path) -> Iterator[dict[str, Any]]:
-    rows = people.sample(2 * OWNED, random_state=seed)
-    api.canary_new(rows[OWNED:], folder, label=LABEL, task="regression", pairs=PAIRS, marked=True, seed=seed)
+    rows = people.sample(3 * OWNED, random_state=seed)
+    test = rows[2 * OWNED :]
+    api.canary_new(
+        rows[OWNED : 2 * OWNED], folder, label=LABEL, task="regression", pairs=PAIRS, marked=True, seed=seed
+    )
     enrolled, queries = pd.read_csv(folder / "enrol.csv"), pd.read_csv(folder / "queries.csv")
 
-    def predictions(kept: int) -> pd.DataFrame:
+    def predictions(kept: int) -> tuple[pd.DataFrame, float]:
         own = pd.concat([rows[:OWNED], enrolled[:kept]])
         features = list(own.columns.drop(LABEL))
         model = HistGradientBoostingRegressor(random_state=seed).fit(own[features], own[LABEL])
-        return queries[["sample"]].assign(prediction=model.predict(queries[features]))
+        return queries[["sample"]].assign(prediction=model.predict(queries[features])), model.score(
+            test[features], test[LABEL]
+        )
 
-    before = predictions(PAIRS)
-    for owner, after in {"deleted nobody": before, "retrained": predictions(0)}.items():
-        yield {"owner": owner, "verdict": api.canary_verdict(folder, after, before)["verdict"]}
+    (before, worse), (retrained, better) = predictions(PAIRS), predictions(0)
+    for owner, after in {"deleted nobody": before, "retrained": retrained}.items():
+        yield {
+            "owner": owner,
+            "verdict": api.canary_verdict(folder, after, before)["verdict"],
+            "cost": better - worse,
+        }
 
 
 def main(file: str, folder: str, audits: str = "100") -> None:
@@ -130,6 +139,7 @@ def main(file: str, folder: str, audits: str = "100") -> None:
         seeds = range(int(audits))
         rows = pd.DataFrame(row for seed in seeds for row in audit(people, seed, Path(scratch, str(seed))))
     print(pd.crosstab(rows["owner"], rows["verdict"]).to_string(), flush=True)
+    print(f"The enrolled records cost {rows['cost'].mean():.3f} of R².")
     # A worker process would not know this task.
     TASKS[Signed.name], os.environ["LOKY_MAX_CPU_COUNT"] = Signed, "1"
     with run(Path(folder), Signed.name) as results:

@@ -21,7 +21,7 @@ def verdicts(study, people):
 
 def canary_verdicts(people, task):
     """Likewise. The answers are left in before.csv and after.csv."""
-    api.canary_new(people[130:], "canaries", label="pay", id="id", task=task, pairs=150, marked=True, seed=0)
+    api.canary_new(people[130:], "canaries", label="pay", id="id", task=task, pairs=30, marked=True, seed=0)
     api.ask("canaries", "before.csv", function=deployed(people[:130], pd.read_csv("canaries/enrol.csv")))
     api.ask("canaries", "after.csv", function=deployed(people[:130]))
     return [api.canary_verdict("canaries", after, "before.csv") for after in ("after.csv", "before.csv")]

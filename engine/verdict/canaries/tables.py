@@ -22,6 +22,8 @@ from .controls import matched, unlike_in
 from .references import References, as_numbers
 from .statistics import fewest_pairs
 
+_DRAWS, _DISTANCE = 12, 1.5
+"""A marked number is the one of so many that is nearest to so many standard deviations from the true one."""
 MOST_ROWS = 10_000
 """The references learn from at most this many rows besides the candidates."""
 
@@ -223,10 +225,20 @@ def _marked(
             f"The file's columns have too few values to make {2 * pairs:,} different records. Lower "
             f"--pairs to {len(made) // 2:,}, or give more columns."
         )
-    made[rows.label] = np.repeat(random.choice(classes or real[rows.label], pairs), 2)
+    if classes:
+        made[rows.label] = np.repeat(random.choice(classes, pairs), 2)
+    else:
+        made[rows.label] = _far_labels(real[rows.label], made.index.to_numpy() % len(real), random)
     if rows.id is not None:
         made[rows.id] = new_ids(rows.cells[rows.id], len(made), random)
     return made[list(rows.cells)]
+
+
+def _far_labels(labels: pd.Series, rows: Ints, random: np.random.Generator) -> np.ndarray:
+    """For each of `rows`, a real number that is far from its own. Training on a near one leaves no trace."""
+    numbers, drawn = as_numbers(labels).to_numpy(), random.integers(len(labels), size=(len(rows), _DRAWS))
+    misses = np.abs(np.abs(numbers[drawn] - numbers[rows, None]) - _DISTANCE * numbers.std())
+    return np.asarray(labels.to_numpy()[drawn[np.arange(len(rows)), misses.argmin(1)]])
 
 
 def new_ids(real: pd.Series, count: int, random: np.random.Generator) -> list[str]:
