@@ -166,8 +166,7 @@ class Study:
         self, max_error: float, *, out: str | Path | None = None, own_data: Rows | None = None, **options: Any
     ) -> Design:
         """Accurate queries that leak little. `options` are `budget`, `method` and `eta`."""
-        with _files(own_data=own_data) as files:
-            made = designs.design(self._results, Goal(max_error, own_data=files.get("own_data"), **options))
+        made = designs.design(self._results, Goal(max_error, own_data=own_data, **options))
         if out is not None:
             made.write(Path(out))
         return made
@@ -187,9 +186,8 @@ class Study:
 
         `terms` are `method`, `eta`, `level`, `train_size`, `other_data` and `cheats`.
         """
-        with _files(queries=queries) as files:
-            choice = Choice(files.get("queries"), protocol, budget, seed)
-            made, warnings = make_plan(self._results, Terms(**terms), choice, _text(study))
+        choice = Choice(queries, protocol, budget, seed)
+        made, warnings = make_plan(self._results, Terms(**terms), choice, _text(study))
         made.write(Path(out))
         return made.as_dict() | {"warnings": warnings}
 
@@ -446,21 +444,6 @@ def _opened(studies: Iterable[Studies], results: str | Path | None) -> Iterator[
             (each if isinstance(each, Study) else stack.enter_context(open(each, results=results)))._results
             for each in named
         ]
-
-
-@contextmanager
-def _files(**given: Rows | None) -> Iterator[dict[str, Path]]:
-    """A DataFrame goes through the same reader, and so the same checks, as a file."""
-    with tempfile.TemporaryDirectory() as folder:
-        files = {}
-        for name, each in given.items():
-            if isinstance(each, pd.DataFrame):
-                files[name] = Path(folder, f"{name}.csv")
-                rows = each.reset_index() if each.index.name not in (None, *each.columns) else each
-                files[name].write_text(rows.to_csv(index=False), encoding="utf-8")
-            elif each is not None:
-                files[name] = Path(each)
-        yield files
 
 
 def _view(given: Mapping[str, Any]) -> View:

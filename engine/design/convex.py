@@ -87,7 +87,7 @@ def auditors_knowledge(problem: Problem, study: ConvexStudy, method: str, reques
     if request.own_data is not None:
         if not space.plane:
             raise UserError("--own-data holds points, and this study's data is no points. Leave it out.")
-        parts.append(read_queries(str(request.own_data), space, forget)[0])
+        parts.append(read_queries(request.own_data, space, forget)[0])
     knowledge = Knowledge(study, method, space, forget, int((~problem.forget).sum()), joined(parts))
     if not study.data.source:
         return replace(knowledge, distribution=quadrants())

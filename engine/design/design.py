@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from ..data.tables import TableSource
 from ..errors import UserError
 from ..files import atomic
 from ..spreadsheet import to_csv
@@ -18,7 +19,7 @@ class Goal:
     """The most queries that the design may hold."""
     method: str | None = None
     eta: float | None = None
-    own_data: Path | None = None
+    own_data: TableSource | None = None
     """In a convex study, a table of the auditor's own points."""
 
     def __post_init__(self) -> None:

@@ -9,7 +9,7 @@ from ...arrays import Bools, Floats, Strings
 from ...data.dataset import Source
 from ...data.labels import class_warnings, index_labels, label_note
 from ...data.sources import holds_table, read_source, source_paths
-from ...data.tables import Table, read_table
+from ...data.tables import Table, TableSource, read_table
 from ...data.tabular import read_tables
 from ...errors import UserError, abridge
 from ...seeds import generator
@@ -105,9 +105,9 @@ def _flags(table: Table) -> Bools:
     return np.asarray(flags, dtype=bool)
 
 
-def read_queries(path: str, space: Space, samples: Rows) -> tuple[Rows, float | None]:
+def read_queries(source: TableSource, space: Space, samples: Rows) -> tuple[Rows, float | None]:
     """The queries in the file's order, and its `sigma` if it has one. `samples` are what ids may name."""
-    table = read_table(path, ("sample", "x1", "x2", "label"))
+    table = read_table(source, ("sample", "x1", "x2", "label"))
     if len(table) > MOST_BUDGET:
         raise UserError(
             f"{table.name} has {len(table):,} queries, and a study takes {MOST_BUDGET:,}. Shorten it."

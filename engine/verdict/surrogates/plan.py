@@ -10,7 +10,7 @@ from pydantic import Field
 
 from ...arrays import Bools, Floats, Ints
 from ...audit.greedy import Designer, designing_models
-from ...data.tables import read_table
+from ...data.tables import TableSource, read_table
 from ...data.typed_table import UNLIKE_PANDAS
 from ...errors import UserError, abridge, suggest
 from ...seeds import generator
@@ -127,7 +127,7 @@ def agreed_plan(path: Path | None, committed: str | None) -> AuditPlan | None:
 class Choice:
     """Where a plan's queries come from: a table, or a protocol. By default the best that the study has."""
 
-    queries: Path | None = None
+    queries: TableSource | None = None
     protocol: str | None = None
     budget: int | None = None
     seed: int = 0
