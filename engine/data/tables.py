@@ -3,7 +3,6 @@
 import re
 import unicodedata
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -16,7 +15,7 @@ import pyarrow.compute as pc
 from bs4.dammit import UnicodeDammit
 
 from ..arrays import Bools, Floats, Ints, Strings
-from ..errors import UserError, abridge, suggest
+from ..errors import UserError, abridge
 from ..study.paths import names_function, short_name
 from ..user_code.failures import blaming
 from ..user_code.loading import load_function
@@ -69,7 +68,7 @@ class Table:
     @property
     def written(self) -> pd.DataFrame:
         """The cells as the file has them, for whatever goes back to its owner."""
-        return self.cells.assign(**dict(self.untidy.items()))
+        return pd.DataFrame({name: self.untidy.get(name, cells) for name, cells in self.cells.items()})
 
     def has(self, name: str) -> bool:
         return bool(matching(self.columns, name))
@@ -251,9 +250,8 @@ def _as_utf_8(content: bytes, encoding: str | None, file: str) -> tuple[bytes, s
     tried = [encoding.lower()] if encoding else ENCODINGS
     text = UnicodeDammit(content or b"\n", user_encodings=tried)
     found = text.original_encoding or "utf-8"
-    if (text.contains_replacement_characters and text.unicode_markup) or not found.startswith(
-        (*tried, "utf")
-    ):
+    damaged = text.contains_replacement_characters and text.unicode_markup
+    if damaged or not found.startswith((*tried, "utf")):
         raise UserError(
             f"{file} is not text in {encoding or 'UTF-8, UTF-16 or Windows-1252'}. Save it as UTF-8 or, for "
             "a study's data, set data.encoding."
@@ -278,9 +276,8 @@ def _table(grid: Grid, file: str, expect: Sequence[str]) -> Table:
     for place, (name, written) in enumerate(zip(grid.names, grid.columns, strict=True)):
         name, tidy = unicodedata.normalize("NFC", name.strip()), written.str.strip()
         if not pc.all(pc.string_is_ascii(pa.array(tidy))).as_py():
-            tidy = tidy.map({cell: unicodedata.normalize("NFC", cell) for cell in tidy.unique()}).astype(
-                tidy.dtype
-            )
+            composed = {cell: unicodedata.normalize("NFC", cell) for cell in tidy.unique()}
+            tidy = tidy.map(composed).astype(tidy.dtype)
         if not name and (tidy == "").all():
             continue
         if name in cells and cells[name].equals(tidy):
@@ -305,74 +302,3 @@ def _table(grid: Grid, file: str, expect: Sequence[str]) -> Table:
     if first.iloc[-1].casefold().rstrip(":") in TOTALS and (first == first.iloc[-1]).sum() == 1:
         raise UserError(f"{table.where(len(table) - 1)} looks like a row of totals. Delete it.")
     return table
-
-
-def join_tables(tables: Sequence[Table]) -> Table:
-    """The rows of tables that have the same columns, in any order, with the first one's types."""
-    first, *others = tables
-    if not others:
-        return first
-    for here, there in (pair for table in others for pair in ((table, first), (first, table))):
-        if lacking := [name for name in there.columns if not here.has(name)]:
-            raise UserError(
-                f"{here.name} lacks the column {lacking[0]!r}, which {there.name} has. Files that are "
-                f"read together need the same columns. {suggest(lacking[0], here.columns)}"
-            )
-    spelt = [{name: table.column(name).name for name in first.columns} for table in tables]
-
-    def stacked(frames: list[pd.DataFrame], names: Sequence[str]) -> pd.DataFrame:
-        parts = (each[[own[name] for name in names]] for each, own in zip(frames, spelt, strict=True))
-        return pd.concat([part.set_axis(names, axis=1) for part in parts], ignore_index=True)
-
-    typed, notes = {}, [note for table in tables for note in table.notes]
-    for name, column in first.typed.items():
-        try:
-            parts = [
-                _typed_like(column, table, own[name]) for table, own in zip(others, spelt[1:], strict=True)
-            ]
-        except pa.ArrowException:
-            notes.append(f"{name}: its type differs between the tables, so it is read as in a CSV.")
-            continue
-        typed[name] = pd.concat([column, *parts], ignore_index=True)
-        if isinstance(column.dtype, pd.CategoricalDtype):
-            known = column.cat.categories.append(pd.Index(typed[name].dropna().tolist())).unique()
-            typed[name] = typed[name].astype(object).astype(pd.CategoricalDtype(known, column.cat.ordered))
-    untidy = [
-        name for name in first.columns if any(o[name] in t.untidy for t, o in zip(tables, spelt, strict=True))
-    ]
-    starts = np.cumsum([0, *map(len, tables[:-1])]).tolist()
-    return replace(
-        first,
-        name=f"{first.name} and {len(others)} more",
-        cells=stacked([table.cells for table in tables], first.columns),
-        typed=pd.DataFrame(typed),
-        untidy=stacked([table.written for table in tables], untidy),
-        lines=np.concatenate([table.lines for table in tables]),
-        files=tuple((start, table.files[0][1]) for start, table in zip(starts, tables, strict=True)),
-        notes=tuple(notes),
-        separator=max((table.separator for table in tables), key=lambda each: (each == ";", each)),
-    )
-
-
-def _typed_like(model: pd.Series, table: Table, name: str) -> pd.Series:
-    """A column of `table`, in the type that `model` has."""
-    if name in table.typed and pd.api.types.infer_dtype(table.typed[name]) == pd.api.types.infer_dtype(model):
-        return table.typed[name]
-    kind = pa.array(model, from_pandas=True).type
-    kind = kind.value_type if pa.types.is_dictionary(kind) else kind
-    words = pa.types.is_string(kind) or pa.types.is_large_string(kind)
-    cells = table.cells[name]
-    cells = (table.untidy.get(name, cells) if words else cells).mask(
-        cells.str.lower().isin([""] if words else MISSING)
-    )
-    try:
-        values = pc.cast(pa.array(cells), kind).to_pandas()
-    except pa.ArrowException:
-        if not pa.types.is_integer(kind):
-            raise
-        values = pc.cast(pa.array(cells), pa.float64()).to_pandas()
-    values = values.where(values.notna(), np.nan) if values.dtype == object else values
-    with suppress(ValueError, TypeError):
-        if isinstance(model.dtype, pd.api.extensions.ExtensionDtype) and model.dtype != "category":
-            return values.astype(model.dtype)
-    return values

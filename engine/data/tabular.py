@@ -27,10 +27,11 @@ from .column_types import (
 )
 from .columns import find_column, matching
 from .dataset import Column, Source, number_text
+from .joining import join_tables
 from .labels import read_labels
 from .messages import Message
 from .numerals import units
-from .tables import Table, TableSource, join_tables, read_table, rows_of
+from .tables import Table, TableSource, read_table, rows_of
 from .target_leakage import target_leakage_warnings
 from .typed_table import differs, from_text, own_values, unlike_pandas
 

@@ -9,8 +9,9 @@ import pandas as pd
 import pytest
 
 from engine import api
+from engine.data.joining import join_tables
 from engine.data.sources import read_source
-from engine.data.tables import join_tables, read_table
+from engine.data.tables import read_table
 from engine.errors import UserError
 from engine.kinds.surrogates.samples import load_data
 from engine.models.estimators.recipes import Recipe
@@ -146,6 +147,10 @@ def test_a_csv_beside_a_typed_table_takes_its_types(tmp_path):
     joined = join_tables([read_table(first), read_table(tmp_path / "t.csv")]).typed
     assert list(map(repr, joined.astype(object).iloc[2])) == ["'30'", "nan", "True", "'c'"]
     assert list(joined["kind"].cat.categories) == ["a", "b", "c"]
+    bands = pd.DataFrame({"band": pd.cut([1, 5, 9], [0, 4, 10])})
+    bands[1:].to_csv(tmp_path / "t.csv", index=False)
+    joined = join_tables([read_table(bands), read_table(tmp_path / "t.csv", ["band"])]).typed
+    assert_same(joined, bands.iloc[[0, 1, 2, 1, 2]])
 
 
 def test_a_function_runs_only_where_the_user_names_it_and_must_return_a_frame(tmp_path):

@@ -13,6 +13,7 @@ from engine.store.reader import Results
 from engine.study.data import DataSettings, ForgetSettings, SecretsSettings
 from engine.study.loading import build_study
 from engine.verdict.surrogates.setup import Terms, open_setup
+from tests.kinds.surrogates.studies import TINY, sets
 
 ERASED = ["P3", "P17", "P40"]
 
@@ -90,6 +91,14 @@ def test_a_cheat_keeps_or_deletes_a_person_whole(visits):
     by_person = covered.groupby(data.split.people).mean()
     assert by_person.isin([0, 1]).all(axis=None) and (by_person.sum() == 2).all()
     assert len(by_person.T.drop_duplicates()) == 3
+
+
+def test_networks_skip_people_with_unequal_numbers_of_rows(visits, command, results):
+    data = sets(data__source="t.csv", data__label="y", data__id="patient_id", data__validation=40)
+    said = command("run", TINY, *data, *sets(forget__select="request.csv", unlearn__methods="['ga']")).output
+    assert "7 forget (of 3 people)" in said and "Set secrets.group" in " ".join(said.split())
+    with Results(results / "tiny.duckdb") as study:
+        assert np.isfinite(study.table("coverage")["error"]).all()
 
 
 def test_three_people_are_called_three_people(visits, command, results, tmp_path):

@@ -10,8 +10,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from engine.data import limits
+from engine.data.joining import join_tables
 from engine.data.numerals import parse_numbers
-from engine.data.tables import join_tables, read_table
+from engine.data.tables import read_table
 from engine.errors import UserError
 
 CLEAN = "sample,response,city\na,1.5,Köln\nb,-1234.25,Paris\nc,3,Café – Süd\n"

@@ -10,8 +10,9 @@ from ...arrays import Bools, Floats, Ints
 from ...data.column_types import label_cells
 from ...data.columns import find_column
 from ...data.dataset import number_text
+from ...data.joining import join_tables
 from ...data.labels import read_labels
-from ...data.tables import TableSource, join_tables
+from ...data.tables import TableSource
 from ...data.typed_table import feature_frame, unlike_pandas
 from ...errors import UserError, abridge
 from ...tasks.base import Labels, Supervised, Task

@@ -7,7 +7,8 @@ import pandas as pd
 
 from ...arrays import Floats, Ints
 from ...data.columns import find_column
-from ...data.tables import TableSource, join_tables
+from ...data.joining import join_tables
+from ...data.tables import TableSource
 from ...errors import UserError
 from .candidates import FEWEST_ORDINARY, ORDINARY, CanaryOptions, Candidates
 from .controls import unlike_in

@@ -9,8 +9,9 @@ import pandas as pd
 from ...arrays import Bools, Ints, Strings
 from ...data.dataset import Dataset
 from ...data.encoding import encode
+from ...data.joining import join_tables
 from ...data.messages import without_private
-from ...data.tables import Table, join_tables
+from ...data.tables import Table
 from ...data.tabular import table_source
 from ...data.typed_table import UNLIKE_PANDAS
 from ...errors import UserError

@@ -90,9 +90,9 @@ def completion(index, text, start="<s>", new=" more"):
 @pytest.mark.parametrize("start", ["<s>", ""])
 def test_a_completion_is_scored_on_the_given_answer_alone(start, new):
     rows = pd.DataFrame({"prompt": ["a bb", ""], "answer": ["ccc dddd", "ee fff"]})
-    texts = Completions().request(rows)["prompt"]
+    texts = Completions().request(rows)[0]["prompt"]
     body = {"choices": [completion(index, text, start, new) for index, text in enumerate(texts)][::-1]}
-    replies = LikelihoodReplies().checked(Completions().replies(body, rows), ["q1", "q2"])
+    replies = LikelihoodReplies().checked(Completions().replies([body], rows), ["q1", "q2"])
     responses, note = LikelihoodReplies().responses(replies, ["q1", "q2"])
     assert responses.tolist() == [-3.5, -2.5 if start else -3]
     assert ("did not score each text's first token" in note) == (not start)
@@ -101,7 +101,7 @@ def test_a_completion_is_scored_on_the_given_answer_alone(start, new):
 @pytest.mark.parametrize("choice", [completion(0, "", "", " more"), {"index": 0, "message": {}}])
 def test_a_server_that_does_not_echo_is_named_as_the_cause(choice):
     with pytest.raises(UserError, match="must support `echo` with `logprobs`"):
-        Completions().replies({"choices": [choice]}, pd.DataFrame({"text": ["a b"]}))
+        Completions().replies([{"choices": [choice]}], pd.DataFrame({"text": ["a b"]}))
 
 
 @pytest.mark.parametrize("reply", [2.5, [], [None], [-1, None], "-1", float("nan"), True])
