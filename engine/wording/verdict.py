@@ -60,7 +60,7 @@ def plan_command(study: str, terms: Terms, choice: Choice) -> str:
         "--eta": None if terms.eta is None else f"{terms.eta:g}",
         "--train-size": terms.train_size,
         "--cheats": terms.cheats,
-        "--queries": choice.queries and getattr(choice.queries, "name", "your table"),
+        "--queries": getattr(choice.queries, "name", None),
         "--protocol": choice.protocol,
         "--budget": choice.budget,
         "--out": "plan.json",
