@@ -39,6 +39,7 @@ def test_every_table_and_chart_opens(results, stored):
         assert study.kind == NAMES[stored]
         assert {name: len(study.table(name)) for name in tables} == counts
         assert study.findings()
+        assert study._results.record.task.name == ("text" if "language" in stored else "classification")
         assert all(study.chart(name).to_dict(validate=False)["datasets"] for name in study.charts)
 
 

@@ -3,6 +3,7 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
+from safetensors.numpy import save_file
 from sklearn.linear_model import Ridge
 from sklearn.metrics import r2_score
 
@@ -87,7 +88,13 @@ def test_networks_learn_and_unlearn_a_number(people, command, results, tmp_path)
     assert rows.loc["ga", "forget_r2"] < rows.loc["trained", "forget_r2"]
     own = learner(*NETWORK, "model.kind=net.py:net")
     group = own.group(range(1))
-    assert own.respond(group, own.train(group, SILENT).weights, np.arange(1)).validation_utility[0] > 0.5
+    weights, rows = own.train(group, SILENT).weights, np.arange(9)
+    outcome = own.respond(group, weights, rows)
+    assert outcome.validation_utility[0] > 0.5
+    save_file({name: value[0] for name, value in weights.items()}, "net.safetensors")
+    np.testing.assert_allclose(
+        own.respond_saved(tmp_path / "net.safetensors", rows), outcome.responses[0], atol=1e-5
+    )
 
 
 def test_canaries_catch_a_regressor_that_deleted_nobody(people):
