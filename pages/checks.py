@@ -44,7 +44,7 @@ def show() -> None:
     rows = list_checks(folder, name)
     text.headline(f"{name}: {pooled(rows)}", opening)
     latest = found[Path(rows["file"].iloc[-1])]
-    chart("checks", _chart, folder, name, tuple(rows["file"]), latest.terms["tolerance"])
+    chart("history", _chart, folder, name, tuple(rows["file"]), latest.terms["tolerance"])
     text.caption(
         "0% is a model that never saw the erased people, and 100% one that kept them all. A check clears the "
         "model if its whole interval lies under the dashed line. A cross is a check with no estimate."

@@ -23,13 +23,13 @@ def history_chart(checks: pd.DataFrame, tolerance: float) -> Chart:
         "sort": list(rows["check"]),
         "axis": {"labelAngle": -40},
     }
-    colour = key("verdict", _COLOURS)
+    colour = key("verdict", _COLOURS, shapes=["circle"] * len(_COLOURS))
 
     def y(column: str) -> Any:
         share = quantity(column, "Share of the trace that remains", domain=_RANGE, clamp=True)
         return share | {"axis": {"format": "%"}}
 
-    pooled = alt.Chart(rows[rows["pooled_requests"] > 1]).encode(x=x, color=key("series", _COLOURS))
+    pooled = alt.Chart(rows[rows["pooled_requests"] > 1]).encode(x=x, color=colour | {"field": "series"})
     each = alt.Chart(rows.dropna(subset="remaining")).encode(x=x, color=colour, tooltip=tooltips(rows, shown))
     others = alt.Chart(rows[rows["remaining"].isna()].assign(top=_RANGE[1]))
     limit = alt.Chart(pd.DataFrame({"tolerance": [tolerance]}))

@@ -208,7 +208,10 @@ def test_small_requests_are_pooled_once_each(check, command):
         check(1, erased="part.csv", function="stale", references=8)
     listed = command("checks", "--format=json")
     rows = pd.DataFrame(json.loads(listed.stdout))
-    assert rows["pooled_requests"].tolist() == [1, 2, 2, 2] and "the deletions do not work" in listed.stderr
+    assert (
+        rows["pooled_requests"].tolist() == [1, 2, 2, 2]
+        and "not all of the deletions worked" in listed.stderr
+    )
     weights = (rows["remaining_high"] - rows["remaining_low"])[:2] ** -2
     assert rows["pooled"][3] == pytest.approx(rows["remaining"][:2] @ weights / weights.sum())
     assert rows["pooled_high"][3] - rows["pooled_low"][3] == pytest.approx(weights.sum() ** -0.5)
