@@ -64,7 +64,7 @@ def pooled(rows: pd.DataFrame) -> str:
         return latest
     meaning = {
         "forgotten": "so on the whole the deletions work",
-        "remembered": "so not all of the deletions worked: see which model is deployed, and how it is trained",
+        "remembered": "so not all of the deletions worked: see which model is deployed",
         "inconclusive": "which does not settle whether they all worked",
     }
     return (
