@@ -20,7 +20,8 @@ from engine.arrays import Bools, Floats
 from engine.levels import LEVEL
 from engine.tasks.known import task_named
 from engine.verdict.check.design import Design
-from engine.verdict.check.remaining import calibrate
+from engine.verdict.check.pooling import MOST_UNLIKE, pool
+from engine.verdict.check.remaining import Calibration, by_interval, calibrate
 from engine.workfolder.checkpoints import cached_arrays
 
 from .owners import KEPT, KINDS, POOL, RECIPES, Case, fit_set
@@ -54,6 +55,18 @@ def deployed_models(case: Case, fits: dict[str, Any]) -> Iterator[tuple[str, str
             yield behaviour, "labels only", (answers > 0.5) * 1.0
 
 
+def pooled(calibration: Calibration, people: np.ndarray, random: np.random.Generator) -> dict[str, Any]:
+    """The whole pool as 48 requests of five people. One model serves them all, which is the worst case."""
+    request = random.permutation(POOL)[pd.factorize(people)[0]] // 5
+    found = calibration.remaining(request == np.arange(POOL // 5)[:, None])
+    verdicts, reasons = found.verdicts(LEVEL, TOLERANCE)
+    stated = (reasons != "faint") & ((reasons != "unlike") | (verdicts != "inconclusive"))
+    value, error = pool(found.value[stated], found.error[stated]) if stated.any() else (0, np.inf)
+    verdict = by_interval(np.array([value]), np.array([error]), LEVEL, TOLERANCE)
+    cleared = (verdict == "forgotten") & (np.mean(~stated & (reasons == "unlike")) <= MOST_UNLIKE)
+    return {"accused": verdict == "remembered", "cleared": cleared, "people": POOL}
+
+
 def trials(case: Case, fits: dict[str, Any]) -> Iterator[pd.DataFrame]:
     design = Design(*(fits[field.name] for field in fields(Design)))
     task = task_named("regression" if case.owner == "regressor" else None).fitted(
@@ -62,12 +75,13 @@ def trials(case: Case, fits: dict[str, Any]) -> Iterator[pd.DataFrame]:
     rows, random = (fits["labels"], fits["people"], fits["features"]), np.random.default_rng(case.repeat)
     for behaviour, deployed, answers in deployed_models(case, fits):
         counted = [requests(fits["people"][design.erased], behaviour, size, random) for size in SIZES]
-        found = calibrate(task, design, fits["references"], answers, rows).remaining(np.vstack(counted))
+        calibration = calibrate(task, design, fits["references"], answers, rows)
+        found = calibration.remaining(np.vstack(counted))
         verdicts, reasons = found.verdicts(LEVEL, TOLERANCE)
         columns = {"accused": verdicts == "remembered", "cleared": verdicts == "forgotten", "reason": reasons}
-        yield pd.DataFrame(columns | asdict(found) | asdict(case)).assign(
-            behaviour=behaviour, deployed=deployed
-        )
+        about = asdict(case) | {"behaviour": behaviour, "deployed": deployed}
+        yield pd.DataFrame(columns | asdict(found) | about)
+        yield pd.DataFrame(pooled(calibration, fits["people"][design.erased], random) | about)
 
 
 def report(table: pd.DataFrame) -> None:
@@ -76,6 +90,9 @@ def report(table: pd.DataFrame) -> None:
         print(f"\n{title}, in percent\n{rates.round(1).to_string()}")
 
     table = table.assign(wrong=table["accused"].where(table["behaviour"] == "honest", table["cleared"]))
+    pools, table = table[table["people"] == POOL], table[table["people"] < POOL]
+    for outcome in ("accused", "cleared"):
+        show(f"Pooled requests: {outcome}", pools, outcome, ["behaviour"], ["deployed"])
     show("Wrong verdicts", table, "wrong", ["behaviour"], ["deployed"])
     show("Wrong verdicts", table, "wrong", ["behaviour", "people"], ["deployed"])
     cells = table.groupby(["behaviour", "deployed", "owner", "kind", "several", "people"])["wrong"]

@@ -1,12 +1,12 @@
 """A deletion check for whoever ran it: what was found, and what to do next."""
 
-import math
 import shlex
 
 import pandas as pd
 
 from ..verdict.certificate import Certificate
 from ..verdict.check.check import FEWEST_CONTROLS, REFERENCES, Check, Finding
+from ..verdict.check.pooling import requests_to_narrow
 from .certificate import statement
 
 NO_CHECKS = "No deletion has been checked in this results folder. `unlearn-audit check --help` says how."
@@ -45,11 +45,11 @@ def _next(found: Finding, certificate: Certificate, check: Check) -> str:
     if found.remaining is not None and found.remaining_high is not None:
         reach = found.remaining_high - found.remaining
         # An honest owner is cleared 85% of the time once the interval reaches 0.6 of the tolerance.
-        requests = max(2, math.ceil((reach / 0.6 / check.tolerance) ** 2))
-        name = shlex.quote(str(certificate.terms["name"]))
-        ways.append(
-            f"pool about {requests:,} requests like this one, with `unlearn-audit checks --name {name}`"
-        )
+        if requests := requests_to_narrow(0.6 * check.tolerance / reach):
+            name = shlex.quote(str(certificate.terms["name"]))
+            ways.append(
+                f"pool about {requests:,} requests like this one: `unlearn-audit checks --name {name}`"
+            )
         if check.references < 2 * REFERENCES and found.remaining + 0.9 * reach < check.tolerance:
             ways.append(f"give --references {2 * REFERENCES}, which narrows the interval a little")
     ways.append("enrol canaries (`unlearn-audit canary new`), which leave a larger trace")

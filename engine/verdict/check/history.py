@@ -106,7 +106,8 @@ class History:
         return Digester(self.results)
 
     def _keyed(self, person: str) -> str:
-        return self._digest(f"person {person}".encode())[:32]
+        """Another month's export may spell an id in another letter case, or without its leading zeros."""
+        return self._digest(f"person {person.casefold().lstrip('0')}".encode())[:32]
 
     def _register(self) -> Register:
         file, key = self.folder / REGISTER, self._digest(b"")

@@ -14,6 +14,8 @@ from .expectation import Description, Expectation
 
 ALLOWANCE = 0.1
 """Of the trace, for the calibration's own bias. Nobody is accused of less."""
+BIAS = 0.04
+"""An error that no number of people averages out. It arises where they were picked for being hard."""
 KEPT_SHARE = 0.25
 """The variance of the estimate is that for an owner who kept this much, where that is the larger."""
 _CAP = 0.98
@@ -59,11 +61,13 @@ class Remaining:
         kept = np.minimum(np.ceil(self.people * tolerance * 4 / 3 - 1e-9) / self.people, 1)
         reach = -ndtri(level) * np.sqrt(self.error**2 + kept * (1 - kept) * self.uneven)
         person = self.standing_out * self.people <= level / 4
-        verdicts[(verdicts == "forgotten") & (person | (self.value + reach >= kept))] = "inconclusive"
+        unlike = self.misfit > tolerance / 2
+        barred = person | unlike | (self.value + reach >= kept)
+        verdicts[(verdicts == "forgotten") & barred] = "inconclusive"
         causes = {
             "faint": np.isinf(self.error),
             "person": person,
-            "unlike": self.misfit > 0.7 * self.error,
+            "unlike": unlike & (self.misfit > self.error / 2),
         }
         return verdicts, np.select(list(causes.values()), list(causes), "imprecise")
 
@@ -95,7 +99,7 @@ class Calibration:
         shares = ((counted * trace / total[:, None]) @ self._whose(erased)) ** 2
         return Remaining(
             weights @ (self.scores - out.mean)[erased],
-            np.where((total > _TINY) & (variance < 1), np.sqrt(variance + misfit), np.inf),
+            np.where((total > _TINY) & (variance < 1), np.sqrt(variance + misfit + BIAS**2), np.inf),
             np.sqrt(misfit),
             np.maximum(shares.sum(1) * count - 1, 0) / np.maximum(count - 1, 1),
             count,

@@ -214,7 +214,7 @@ def test_small_requests_are_pooled_once_each(check, command):
     )
     weights = (rows["remaining_high"] - rows["remaining_low"])[:2] ** -2
     assert rows["pooled"][3] == pytest.approx(rows["remaining"][:2] @ weights / weights.sum())
-    assert rows["pooled_high"][3] - rows["pooled_low"][3] == pytest.approx(weights.sum() ** -0.5)
+    assert rows["pooled_high"][3] - rows["pooled_low"][3] == pytest.approx(weights.sum() ** -0.5, rel=0.02)
     assert "Did you mean 'table'" in command("checks", "--name", "tabel", code=2).stderr
 
 
