@@ -21,6 +21,7 @@ class ReluDescent(Descent):
     """For our MLPs. Whatever has the weights' size is kept: a new array's pages cost more than filling it."""
 
     models: MlpStack
+    rounds_inputs = True
 
     @cached_property
     def _buffers(self) -> dict[str, tuple[Tensor, Tensor]]:

@@ -128,7 +128,7 @@ def cosine(epoch: int, epochs: int) -> float:
 class Descent:
     """The plain path, in float32 on any device. Faster and private ones override its parts."""
 
-    autocasts = False
+    autocasts = rounds_inputs = False
 
     def __init__(self, models: Stack, feed: Feed, rule: Rule, purpose: str) -> None:
         """`purpose` names the random streams: descents that share it draw the same batches."""
@@ -148,7 +148,8 @@ class Descent:
         """One pass over `rows`, in a fresh order at each call."""
         self.passes += 1
         self.steps = 0
-        return self.feed.epoch(rows, self.rule.batch_size, self.models.seeds, self.purpose, self.passes)
+        feed = self.feed.rounded if self.rounds_inputs else self.feed
+        return feed.epoch(rows, self.rule.batch_size, self.models.seeds, self.purpose, self.passes)
 
     def run(self, batches: Iterable[Batch], loss: Loss, rate: float) -> None:
         """A step for each batch. The stack holds the new weights on return, not before."""

@@ -1,7 +1,9 @@
 """The data on the device, and each model's own batches of it."""
 
+import copy
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import torch
@@ -66,6 +68,13 @@ class Feed:
         source = self._features if self._scaled is None else self._scaled
         taken = source.index_select(0, rows.flatten()).unflatten(0, rows.shape)
         return self._scaling(taken) if self._scaled is None else taken
+
+    @cached_property
+    def rounded(self) -> "Feed":
+        """The same, but an MLP's unaugmented samples come in bfloat16, and so are rounded only once."""
+        twin = copy.copy(self)
+        twin._scaled = None if self._scaled is None else self._scaled.bfloat16()
+        return twin
 
     def batch(self, rows: Tensor, weights: Tensor, idle: tuple[int, ...] = ()) -> Batch:
         return Batch(rows, self.inputs(rows), self.labels[rows], weights, self.task, idle)

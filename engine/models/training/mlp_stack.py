@@ -39,7 +39,7 @@ class MlpStack(Stack):
     def logits(self, inputs: Tensor) -> Tensor:
         shared = self.device.type == "cpu" and inputs.stride(0) == 0 and torch.backends.mkldnn.is_available()
         if shared and self.architecture.settings.activation == "relu":
-            return self._shared_logits(inputs[0].flatten(1))
+            return self._shared_logits(inputs[0].flatten(1).float())
         with self._tensor_cores():
             return super().logits(inputs)
 

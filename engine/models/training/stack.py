@@ -73,7 +73,7 @@ class Stack(ABC):
     def logits(self, inputs: Tensor) -> Tensor:
         """G × B × C in float32, in evaluation mode."""
         with torch.no_grad():
-            return self.forward(self.tensors, inputs)
+            return self.forward(self.tensors, inputs.float())
 
     def gradients(self, batch: Batch, loss: Loss, draw: int | None = None, autocast: bool = False) -> Tensors:
         """Of each model's own loss, for every trainable parameter. `autocast` is to bfloat16."""

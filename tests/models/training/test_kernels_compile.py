@@ -19,8 +19,8 @@ WIDTH = 256
 """Of every layer: enough for whole tiles, and one width makes the fewest variants to compile."""
 
 
-@pytest.mark.parametrize(("capability", "masked"), [(80, False), (90, True)])
-def test_the_kernels_compile_to_tensor_core_code_that_fits_the_card(capability, masked, monkeypatch):
+@pytest.mark.parametrize("capability", SHARED_KIB)
+def test_the_kernels_compile_to_tensor_core_code_that_fits_the_card(capability, monkeypatch):
     from triton.backends.compiler import GPUTarget
 
     from engine.models.training import fused_descent, mlp_kernels
@@ -43,9 +43,9 @@ def test_the_kernels_compile_to_tensor_core_code_that_fits_the_card(capability, 
     wide = {"features": setup.dataset.features.repeat(2, axis=1), "classes": tuple(map(str, range(WIDTH)))}
     setup = replace(setup, dataset=replace(setup.dataset, **wide))
     models, feed = make_stack(setup, toy_group(setup, [5])), make_feed(setup)
-    mask = {name: value > 0 for name, value in models.parameters.items()} if masked else None
     batch = feed.batch(torch.arange(256)[None], torch.ones(1, 256))
-    fused_descent.FusedDescent(models, feed, Rule(1, mask=mask), "test").step(batch, label_loss, 0.1)
+    for mask in (None, {name: value > 0 for name, value in models.parameters.items()}):
+        fused_descent.FusedDescent(models, feed, Rule(1, mask=mask), "test").step(batch, label_loss, 0.1)
 
     assert {binary.name for binary in compiled.values()} == {"layer_product", "layer_update"}
     for binary in compiled.values():
