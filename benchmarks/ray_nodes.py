@@ -47,12 +47,13 @@ def network(features, classes):
 
 def estimator(seed):
     from sklearn.compose import make_column_selector, make_column_transformer
+    from sklearn.impute import SimpleImputer
     from sklearn.linear_model import LogisticRegression
     from sklearn.pipeline import make_pipeline
     from sklearn.preprocessing import StandardScaler
     sign()
-    numbers = make_column_transformer((StandardScaler(), make_column_selector(dtype_include="number")))
-    return make_pipeline(numbers, LogisticRegression(C=WIDTH))
+    numbers = make_column_transformer((SimpleImputer(), make_column_selector(dtype_include="number")))
+    return make_pipeline(numbers, StandardScaler(), LogisticRegression(C=WIDTH))
 """
 UNLEARNING = {
     "network": 'unlearn = {methods = ["ga"], etas = [0.5], strength = 0.1}',
