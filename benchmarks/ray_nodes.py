@@ -31,13 +31,15 @@ forget.size = 20
 audit = {{protocols = ["random"], repeats = 2, max_budget = 5, decoys = 1000}}
 """
 CODE = """
-import os
+import os, time
 from pathlib import Path
 from widths import WIDTH
 
 def sign():
     with open({witness!r}, "a") as file:
         print(os.environ.get("NODE", "first"), Path({data!r}).exists(), file=file)
+    if "second" not in Path({witness!r}).read_text():
+        time.sleep(1)  # Or the first node would be done before the second has loaded its libraries.
 
 def network(features, classes):
     from torch import nn
