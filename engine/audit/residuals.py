@@ -41,15 +41,16 @@ def residual_test(
 ) -> Tested:
     """Of `columns`, which are `secrets` or decoys of them, for an auditor whose scores read no bit.
 
-    `predicted` is `Cube.predicted`. If `pooled`, the query sets count as one.
+    `predicted` is `Cube.predicted`. If `pooled`, the query sets count as one; only then is there an
+    `advantage`.
     """
     models = np.concatenate([fold.test for fold in auditor.folds])
 
     def work(batch: Memberships) -> dict[str, Floats]:
         sources, source = np.unique(batch.sources, return_inverse=True)
         true, bits = (
-            each.take(models, 0).T.astype(np.float32, order="C")
-            for each in (secrets.member[:, secrets.sources.searchsorted(sources)], batch.member)
+            each.take(models, 0).T.copy().astype(np.float32)
+            for each in (secrets.member.take(secrets.sources.searchsorted(sources), 1), batch.member)
         )
         residuals = _residuals(auditor, predicted, sources, _centred(true), budgets)
         if pooled:
@@ -57,8 +58,8 @@ def residual_test(
             for index, residual in enumerate(residuals):
                 totals[index % len(budgets)] += residual
             residuals = iter(totals / np.float32(auditor.queries.repeats))
-        bits = _centred(bits)
-        found = np.array([_against(bits, residual, source) for residual in residuals])
+        against = _Columns(_centred(bits), source)
+        found = np.array([against(residual, pooled) for residual in residuals])
         by_budget = found.reshape(-1, len(budgets), *found.shape[1:]).transpose(2, 1, 0, 3)
         return dict(zip(Tested._fields, by_budget, strict=True))
 
@@ -88,16 +89,25 @@ def _residuals(
         yield score
 
 
-def _against(bits: Floats, residual: Floats, source: Ints) -> tuple[Floats, Floats]:
-    """Each column's `Tested`, from its centred bits and its source's row of `residual`."""
-    models, variance = bits.shape[1], np.square(bits).mean(1) + _TINY
-    limit = _FARTHEST * np.abs(residual).mean(1, keepdims=True)
-    tamed = _centred(residual.clip(-limit, limit))
-    tamed /= np.sqrt(_dot(tamed, tamed)) + _TINY
-    shift = _dot(bits, residual[source])[:, 0] / models / variance
-    # The score's spread holds the shift itself.
-    distance = shift / np.sqrt(np.maximum(1 - variance * shift * shift, 1e-6))
-    return _dot(bits, tamed[source])[:, 0] / np.sqrt(variance), transfer.advantage(distance)
+class _Columns:
+    """Centred bits, columns × models, and each column's row among the residuals."""
+
+    def __init__(self, bits: Floats, source: Ints) -> None:
+        self._bits, self._source, self._variance = bits, source, np.square(bits).mean(1) + _TINY
+
+    def __call__(self, residual: Floats, with_advantage: bool) -> tuple[Floats, Floats]:
+        models, variance = residual.shape[1], self._variance
+        distance = np.full_like(variance, np.nan)
+        if with_advantage:
+            shift = np.vecdot(self._bits, residual[self._source]) / models / variance
+            # The score's spread holds the shift itself.
+            distance = shift / np.sqrt(np.maximum(1 - variance * shift * shift, 1e-6))
+        ones = np.ones(models, np.float32)  # A product sums several times as fast as `sum` does.
+        limit = (np.abs(residual) @ ones * (_FARTHEST / models))[:, None]
+        tamed = np.maximum(np.minimum(residual, limit, out=residual), -limit, out=residual)
+        squares = np.maximum(np.vecdot(tamed, tamed) - np.square(tamed @ ones) / models, _TINY)
+        products = np.vecdot(self._bits, tamed[self._source])
+        return products / np.sqrt(squares[self._source]) / np.sqrt(variance), transfer.advantage(distance)
 
 
 def _joined(parts: list[Floats]) -> Floats:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -12,7 +13,7 @@ from ...levels import LEVEL
 from ...study.audit import AuditSettings
 from .. import blocks, summaries
 from ..advantage import advantages, mean_advantages
-from ..batches import Memberships
+from ..batches import Memberships, together
 from ..cube import Cube
 from ..guide import Effects, Prediction
 from ..intervals import mean_over_secrets
@@ -159,22 +160,36 @@ def leaks(
     """`predicted` is `Cube.predicted`."""
     real = np.stack([advantages(auditor, secrets, budgets) for auditor in auditors])
     best = np.nan_to_num(summaries.mean(summaries.mean(real)), nan=-1).argmax(0)
-    null = {index: advantages(auditors[index], decoys, budgets) for index in set(best)}
-
-    def evidence(index: int, columns: Memberships, counted: Floats) -> Floats:
-        if not auditors[index].explains:
-            return counted
-        found = residual_test(auditors[index], secrets, predicted, columns, budgets).evidence
-        return np.where(np.isnan(counted), np.nan, found)
-
-    tested = {at: (evidence(at, secrets, real[at]), evidence(at, decoys, null[at])) for at in set(best)}
+    null, evidence = np.empty((*real.shape[1:-1], len(decoys.sources)), np.float32), {}
+    for index in set(best):
+        auditor, rows = auditors[index], np.flatnonzero(best == index)
+        own = [budgets[row] for row in rows]
+        null[rows] = advantages(auditor, decoys, own)
+        tested = [real[index, rows], null[rows]]
+        if auditor.explains:
+            found = together(partial(_evidence, auditor, secrets, predicted, own), secrets, decoys)
+            tested = [
+                np.where(np.isnan(counted), np.nan, each[0])
+                for counted, each in zip(tested, found, strict=True)
+            ]
+        evidence |= dict(zip(rows, zip(*tested, strict=True), strict=True))
     return Leaks(
         [auditors[index].name for index in best],
         len(auditors),
         real[best, np.arange(len(budgets))],
-        np.stack([null[index][row] for row, index in enumerate(best)]),
-        [(tested[index][0][row], tested[index][1][row]) for row, index in enumerate(best)],
+        null,
+        [evidence[row] for row in range(len(budgets))],
     )
+
+
+def _evidence(
+    auditor: Auditor,
+    secrets: Memberships,
+    predicted: Prediction | None,
+    budgets: Sequence[int],
+    batch: Memberships,
+) -> dict[int, Floats]:
+    return {0: residual_test(auditor, secrets, predicted, batch, budgets).evidence}
 
 
 def transcript_leak(

@@ -1,6 +1,7 @@
 """An auditor who is told only the audit's one score, and none of the responses that it sums."""
 
 from collections.abc import Iterator, Sequence
+from functools import cache
 from itertools import product
 
 import numpy as np
@@ -26,6 +27,7 @@ class OfScore(Auditor):
         super().__init__(responses, queries, folds, effects)
         self.name, self._kind, self._folds = kind.name, kind, folds
         self.explains = kind.explains
+        self._weights = cache(self._weigh)
         self._made: dict[tuple[int, ...], Auditor] = {}
         self.folds = self._inner((queries.budget,)).folds
 
@@ -48,7 +50,7 @@ class OfScore(Auditor):
             self._made[budgets] = self._make(budgets)
         return self._made[budgets]
 
-    def _weights(self, budgets: tuple[int, ...]) -> tuple[Ints, Floats]:
+    def _weigh(self, budgets: tuple[int, ...]) -> tuple[Ints, Floats]:
         """The probes that are asked, and their weights in each score."""
         assert self.queries.score is not None
         probes = np.unique(self.queries.shared)
