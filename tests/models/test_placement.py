@@ -155,7 +155,7 @@ def test_a_language_model_and_its_methods_give_the_cpus_responses(card, code, tm
 
     with card():
         there = responses("cuda")
-    np.testing.assert_allclose(there, responses("cpu"), atol=0.1)  # On a card the base is in bfloat16.
+    np.testing.assert_allclose(there, responses("cpu"), atol=1e-3 if card is pretend_gpu else 0.1)
 
 
 def test_the_graph_path_keeps_its_tensors_on_the_card(monkeypatch):

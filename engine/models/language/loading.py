@@ -9,6 +9,9 @@ from torch import nn
 
 from ...errors import UserError
 
+LARGE_BASE = 10**9
+"""The weights from which a GPU holds a base in bfloat16. Small Pythias' gradients are mostly noise in it."""
+
 
 @lru_cache(maxsize=1)
 def load_base(name: str, device: str) -> tuple[nn.Module, Any]:
@@ -32,10 +35,14 @@ def load_base(name: str, device: str) -> tuple[nn.Module, Any]:
     try:
         config = transformers.AutoConfig.from_pretrained(name, trust_remote_code=False)
         tokenizer = transformers.AutoTokenizer.from_pretrained(name, config=config, trust_remote_code=False)
+        with torch.device("meta"):
+            size = transformers.AutoModelForCausalLM.from_config(
+                config, trust_remote_code=False
+            ).num_parameters()
         model: nn.Module = transformers.AutoModelForCausalLM.from_pretrained(
             name,
             config=config,
-            dtype=torch.bfloat16 if device == "cuda" else torch.float32,
+            dtype=torch.bfloat16 if device == "cuda" and size >= LARGE_BASE else torch.float32,
             use_safetensors=True,
             trust_remote_code=False,
         )
