@@ -64,6 +64,15 @@ class Float32Head(nn.Linear):
             return super().forward(input.float())
 
 
+class ImageHead(nn.Linear):
+    """`Flatten` and `Float32Head` in one. It reorders its weights, so that the images stay channels-last."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        weight = self.weight.unflatten(1, (input.shape[1], -1)).mT.flatten(1)
+        with torch.autocast(input.device.type, enabled=False):
+            return nn.functional.linear(input.movedim(1, -1).flatten(1).float(), weight, self.bias)
+
+
 def _mlp(architecture: Architecture) -> nn.Module:
     layers: list[nn.Module] = [nn.Flatten()]
     for inputs, outputs in pairwise(architecture.widths):
@@ -79,8 +88,8 @@ def _cnn(architecture: Architecture) -> nn.Module:
         convolution = nn.Conv2d(inputs, outputs, 3, stride=2, padding=1, bias=False)
         layers += [convolution, nn.BatchNorm2d(outputs), nn.ReLU()]
     features = 64 * math.ceil(height / 8) * math.ceil(width / 8)
-    # The last ReLU follows the flattening: its backward pass is slow between two layouts.
-    return nn.Sequential(*layers[:-1], nn.Flatten(), nn.ReLU(), Float32Head(features, architecture.classes))
+    # Saved weights know the head by its place.
+    return nn.Sequential(*layers, nn.Identity(), ImageHead(features, architecture.classes))
 
 
 def _resnet18(architecture: Architecture) -> nn.Module:
