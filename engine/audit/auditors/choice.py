@@ -128,7 +128,7 @@ class Leaks:
     among: int
     secrets: Floats
     decoys: Floats
-    evidence: list[tuple[Floats, Floats]]
+    evidence: list[tuple[Floats, ...]]
     """For each budget, what is tested: R × C for the secrets, and for the decoys."""
 
     def q_values(self) -> Floats:
@@ -160,9 +160,10 @@ def leaks(
     """`predicted` is `Cube.predicted`."""
     real = np.stack([advantages(auditor, secrets, budgets) for auditor in auditors])
     best = np.nan_to_num(summaries.mean(summaries.mean(real)), nan=-1).argmax(0)
-    null, evidence = np.empty((*real.shape[1:-1], len(decoys.sources)), np.float32), {}
+    null = np.empty((*real.shape[1:-1], len(decoys.sources)), np.float32)
+    evidence: dict[int, tuple[Floats, ...]] = {}
     for index in set(best):
-        auditor, rows = auditors[index], np.flatnonzero(best == index)
+        auditor, rows = auditors[index], np.flatnonzero(best == index).tolist()
         own = [budgets[row] for row in rows]
         null[rows] = advantages(auditor, decoys, own)
         tested = [real[index, rows], null[rows]]

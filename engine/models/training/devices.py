@@ -41,7 +41,7 @@ def device_warnings(wanted: str) -> list[str]:
 
 def has_bfloat16() -> bool:
     """Whether this CPU multiplies in it. Before `get_capabilities`, torch has no public way to tell."""
-    found = getattr(torch.cpu, "get_capabilities", dict)()
+    found: dict[str, object] = getattr(torch.cpu, "get_capabilities", dict)()
     return torch.backends.mkldnn.is_available() and any(map(found.get, ("avx512_bf16", "amx_bf16")))
 
 
