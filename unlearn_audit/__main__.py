@@ -20,7 +20,7 @@ def _keep_freed_memory() -> None:
 
 def main() -> None:
     # The collector would walk through all the libraries many times as they load, and again at the end.
-    gc.set_threshold(100_000)
+    gc.set_threshold(20_000)
     atexit.register(gc.freeze)
     _keep_freed_memory()
     # First on the path, so that a user's own engine.py or pipelines/ cannot stand in for ours.

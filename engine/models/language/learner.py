@@ -17,7 +17,13 @@ from ...study.training import Precision, is_user_code
 from ..guide.influence import Pilot
 from ..learner import Group, Learner, Outcome, Request, Strength, Trained, Weights
 from ..stopwatch import Stopwatch
-from ..training.devices import choose_device, describe_hardware, has_bfloat16, synchronised_clock
+from ..training.devices import (
+    choose_device,
+    describe_hardware,
+    has_bfloat16,
+    precision_warnings,
+    synchronised_clock,
+)
 from ..unlearning.outcome import spread
 from ..unlearning.strength import calibrate
 from .base import Base
@@ -48,7 +54,8 @@ class LanguageLearner(Learner):
         stack = self.untrained(seeds)
         for _ in fit(stack, self.study.train, group.rows, seeds):
             progress.advance(len(group) / self.study.train.epochs)
-        return Trained({ADAPTERS: stack.adapters.cpu().numpy()}, self._cut_warnings())
+        warnings = (*self._cut_warnings(), *precision_warnings() * stack.autocast)
+        return Trained({ADAPTERS: stack.adapters.cpu().numpy()}, warnings)
 
     def respond(self, group: Group, weights: Weights, probes: Ints) -> Outcome:
         return self._measure(self._stack(weights), group, self.data.split.forget, probes)
