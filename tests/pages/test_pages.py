@@ -106,7 +106,10 @@ def test_with_no_studies_every_page_says_how_to_make_one(page, tmp_path):
 
 def test_the_filters_combine_and_percentiles_stay_those_of_all_secrets(page, studies):
     top = pd.read_csv(
-        io.StringIO(call(studies, "samples", "digits", "--percentile=75", "--format=csv")), dtype=str
+        io.StringIO(
+            call(studies, "samples", "digits", "--by=advantage_steady", "--percentile=75", "--format=csv")
+        ),
+        dtype=str,
     )
     shown = page("samples", study="digits", percentile=75, label=["3", "8"]).dataframe[0].value
     assert list(shown["sample"]) == list(top.loc[top["label"].isin(["3", "8"]), "sample"]) != []

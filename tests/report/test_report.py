@@ -73,7 +73,7 @@ def test_content_is_left_out_unless_it_is_asked_for(report, studies):
         ]
 
     with Results(studies / "digits.duckdb") as study:
-        top = samples(study)["sample"][:3].tolist()
+        top = samples(study, by="advantage_steady")["sample"][:3].tolist()
         stored = study.table("samples").set_index("sample").loc[top, "image"].tolist()
     assert pictures(report("digits", "--content", "--top", "3")) == stored
     bare = report("digits")

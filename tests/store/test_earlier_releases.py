@@ -9,7 +9,7 @@ import pytest
 
 import unlearn_audit
 from engine.store.reader import Results
-from engine.study.loading import load_study
+from engine.study.loading import build_study, read_study
 from engine.study.paths import portable
 from engine.workfolder.changes import changes
 
@@ -74,7 +74,8 @@ def test_the_commands_that_build_on_a_results_file_accept_it(command, tmp_path):
 def test_a_study_file_still_means_the_study_that_it_made(results, kind):
     overrides = ["unlearn.methods=[ga,retrain]", "forget.copies=1"] if kind == "surrogates" else []
     with Results(results / f"{kind}.duckdb") as study:
-        assert (
-            changes(study.record.settings.root, portable(load_study(FIXTURES / f"{kind}.toml", overrides)[0]))
-            == []
-        )
+        begun = study.record.settings.root
+    assert (
+        changes(begun, portable(build_study(read_study(FIXTURES / f"{kind}.toml")[0], overrides, begun)))
+        == []
+    )
