@@ -16,7 +16,7 @@ from .widgets.address import choice, row
 from .widgets.exhibits import chart, table
 from .widgets.links import link
 from .widgets.memory import once
-from .widgets.text import does_not_apply, explain, headline
+from .widgets.text import caption, does_not_apply, explain, headline
 from .widgets.views import view_controls
 
 _OVER = {"target": "Targets z*", "queries": "Query sets Q", "forget": "Forget sets D_u", "eta": "Work done η"}
@@ -51,6 +51,11 @@ def show(study: Results) -> None:
         _targets(study, view)
     else:
         chart(f"alignment-over-{over}", alignment_chart, study, over, view, tail)
+    if over == "forget":
+        caption(
+            f"Other forget sets were unlearned only with {view.without('budget', 'protocol')}, on a quarter "
+            "of the models and at least 16. With fewer models, noise alone gives more."
+        )
     floors = {"Decoys": f"{DECOYS} γ_Q is never negative, so noise alone lifts it to their line."}
     explain({"γ_Q": _GAMMA} | (floors if study.kind.estimated else {}))
     numbers = st.expander("The numbers", key="numbers", on_change="rerun")

@@ -3,12 +3,11 @@
 import pandas as pd
 import streamlit as st
 
+from engine.assessment.attribute import assess_attribute, leading
 from engine.charts import attributes as charts
-from engine.reading.attribute import focus
 from engine.store.attributes import AttackView, attribute_table, exposed_columns, lists_people
 from engine.store.reader import Results
 from engine.wording import attribute as words
-from engine.wording.comparison import method_warnings
 from engine.wording.terms import attack_name
 
 from .widgets.address import choice, row, switch
@@ -34,6 +33,12 @@ def show(study: Results) -> None:
     if not own["runs"]:
         return
     _precision(study, chosen)
+    for warning in study.record.warnings:
+        warn(warning)
+    _attacks(study, chosen)
+    first = assess_attribute(study, chosen).guessing is not None
+    if first:
+        _accuracy(study, chosen)
     _defences(study, chosen)
     _neurons(study, chosen)
     if chosen.private:
@@ -43,11 +48,12 @@ def show(study: Results) -> None:
         )
     else:
         _exposed(study, chosen)
-    _accuracy(study, chosen)
+    if not first:
+        _accuracy(study, chosen)
 
 
 def _choose(study: Results) -> AttackView:
-    rows, usual = once(attribute_table, study, "ppv"), once(focus, study)
+    rows, usual = once(attribute_table, study, "ppv"), once(leading, study)
 
     def options(column: str) -> list:
         return rows.loc[(rows["role"] == "attack") & (rows["k"] <= usual.k), column].unique().tolist()
@@ -68,12 +74,12 @@ def _choose(study: Results) -> AttackView:
 
 
 def _precision(study: Results, chosen: AttackView) -> None:
-    sentences(once(say, study, chosen) for say in (words.against_imputers, words.membership))
     left, right = st.columns(2)
     with left:
         chart("ppv-over-k", charts.ppv_over_k, study, chosen)
     with right:
         chart("ppv-over-known", charts.ppv_over_known, study, chosen)
+    sentences(once(say, study, chosen) for say in (words.against_imputers, words.membership))
     explain(
         {
             "PPV": "is the share of the top k candidates who have the value. A band is one standard "
@@ -82,6 +88,9 @@ def _precision(study: Results, chosen: AttackView) -> None:
             "The untrained network": "is the neuron attack on a network that saw no data.",
         }
     )
+
+
+def _attacks(study: Results, chosen: AttackView) -> None:
     section("Every attack")
     rows = attribute_table(study, "ppv", chosen.without("attack")).sort_values("ppv", ascending=False)
     table(
@@ -92,8 +101,8 @@ def _precision(study: Results, chosen: AttackView) -> None:
     )
     explain(
         {
-            "Advantage": "is PPV less the best imputer's, with a 95% interval. The top row of a sorted list "
-            "flatters: only q below 0.05 allows for the attacks and known sets that were tried.",
+            "Advantage": "is PPV less the best imputer's, with a 95% interval. The best of many attacks is "
+            "partly lucky, so only a q below 0.05 shows a real lead.",
             "× and + (tree)": "join an attack with an imputer, by their product or by a small decision tree. "
             "Black-box attacks know the candidate's label, and imputers don't.",
         }
@@ -103,15 +112,12 @@ def _precision(study: Results, chosen: AttackView) -> None:
 def _defences(study: Results, chosen: AttackView) -> None:
     if privacy := once(words.privacy, study, chosen):
         section("With and without differential privacy")
-        sentences([privacy])
         chart("private", charts.with_and_without_privacy, study, chosen)
+        sentences(privacy)
     if not chosen.private and (unlearning := once(words.unlearning, study, chosen)):
         section("After unlearning the rows that have the value")
-        sentences(unlearning)
-        models = attribute_table(study, "models")
-        for warning in method_warnings(study, models["method"].dropna()):
-            warn(warning)
         chart("unlearning", charts.ppv_over_eta, study, chosen)
+        sentences(unlearning)
         explain({"η": "is 0 for the model trained without DP-SGD, and 1 when it has unlearned honestly."})
         titles = {
             "private": "DP-SGD",
@@ -120,12 +126,11 @@ def _defences(study: Results, chosen: AttackView) -> None:
             "forget_accuracy": "Accuracy: with the value",
         }
         titles |= {"retained_accuracy": "other training rows", "validation_accuracy": "unseen rows"}
-        table("models", models, titles, of_view=False)
+        table("models", attribute_table(study, "models"), titles, of_view=False)
 
 
 def _neurons(study: Results, chosen: AttackView) -> None:
     section("The most correlated neurons")
-    sentences([once(words.control, study, chosen)])
     left, right = st.columns(2)
     with left:
         chart("neuron-correlations", charts.neuron_correlations, study, chosen)
@@ -137,6 +142,7 @@ def _neurons(study: Results, chosen: AttackView) -> None:
             titles | {"held_out_correlation": "Candidates"},
             height=360,
         )
+    sentences([once(words.control, study, chosen)])
     caption(
         "Neurons are chosen for their correlation on the known set, so only that on the candidates is fair."
     )
@@ -147,7 +153,7 @@ def _exposed(study: Results, chosen: AttackView) -> None:
     sentences([once(words.exposure, study, chosen)])
     if not lists_people(study):
         inform("An id here would give away that person's value. For the list, set `store.previews = true`.")
-    elif len(rows := attribute_table(study, "exposed", chosen.without("k"))):
+    elif len(rows := attribute_table(study, "exposed", chosen.without("attack", "k"))):
         own = rows[["sample", "runs_exposed", "runs_attacked"]]
         theirs = exposed_columns(rows).rename(columns={name: f"{name} (table)" for name in own})
         table("exposed", own.join(theirs))

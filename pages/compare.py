@@ -3,7 +3,7 @@
 import streamlit as st
 
 from engine.charts.tradeoff import paired_chart
-from engine.reading.tradeoff import LEVELS, Side, names
+from engine.reading.tradeoff import LEVELS, Side
 from engine.reading.view import View
 from engine.store.reader import Results
 from engine.wording.description import differences, summary
@@ -12,17 +12,27 @@ from engine.wording.key_figures import audit_figures
 from engine.wording.pairs import caveats, paired_headline
 from engine.wording.terms import DECOYS, term
 
-from .widgets.address import choice, controls, remember
+from .widgets.address import choice, controls
 from .widgets.exhibits import chart, table
 from .widgets.memory import once
 from .widgets.studies import choose_other, opened
-from .widgets.text import alarm, caption, cards, explain, headline, inform, plain, section, sentences, warn
+from .widgets.text import (
+    alarm,
+    answer,
+    caption,
+    cards,
+    explain,
+    headline,
+    inform,
+    section,
+    warn,
+)
 from .widgets.views import choose_view
 
 _MEANINGS = {
     "Each curve": "runs up to its budget. Further left is a better audit, and further up a worse leak.",
     "Signal.": term("signal").meaning,
-    "Decoys": DECOYS,
+    "Decoys": f"{DECOYS} A dashed line is theirs.",
 }
 
 
@@ -34,9 +44,9 @@ def show(study: Results) -> None:
         first = _side(study, "")
     with right:
         second = _side(opened(choose_other(study.name)), "other_")
-    # Each row of a download names its own study and audit.
-    controls().clear()
-    remember("other", second[0].name)
+    controls().update(
+        {"other": second[0].name} | {f"other_{axis}": value for axis, value in second[1].given().items()}
+    )
     if all(results.kind.audits for results, _ in (first, second)):
         headline(once(paired_headline, first, second), opening)
         _curves(first, second)
@@ -44,19 +54,16 @@ def show(study: Results) -> None:
         headline(
             "An attribute study audits no unlearning, so only findings and settings are compared.", opening
         )
-    for place, name, (results, view) in zip(
-        st.columns(2, gap="medium"), names(first, second), (first, second), strict=True
-    ):
+    for place, name, (results, view) in zip(st.columns(2, gap="medium"), "AB", (first, second), strict=True):
         with place:
-            section(name)
+            section(f"{name}: {results.name}")
             caption(summary(results))
             for failure in results.record.facts.failed_checks:
                 alarm(failure)
             if results.kind.audits:
                 cards(once(audit_figures, results, view), 2)
-            for answer in once(answers, results, view)[:2]:
-                st.markdown(f"**{plain(answer.question)}**")
-                sentences([answer.lead, *answer.details])
+            for found in once(answers, results, view)[:2]:
+                answer(found)
             for warning in results.record.warnings:
                 warn(warning)
     if len(rows := differences(first[0], second[0])):
@@ -69,8 +76,8 @@ def _side(study: Results, prefix: str) -> Side:
 
 
 def _curves(first: Side, second: Side) -> None:
-    for caveat in caveats(first, second):
-        inform(caveat)
     level = choice("level", "Over the secrets", LEVELS, shown=lambda name: name.replace("mean", "Mean"))
     chart("comparison", paired_chart, first, second, level)
+    for caveat in caveats(first, second):
+        inform(caveat)
     explain(_MEANINGS)

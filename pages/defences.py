@@ -29,7 +29,8 @@ from .widgets.views import view_controls
 
 _METRICS = {"advantage": "Mean", "advantage_p99": "99th percentile"}
 _NOBODY = "–"
-_UTILITY = "is the model's on validation samples. Only DP training or unlearning changes it."
+_UTILITY = "is the model's on validation samples. It is left out behind noise, which makes the answers worse."
+_KEPT = "is the share of answers that the defence leaves right if they were right, and wrong if wrong."
 _COLUMNS = {
     "label": st.column_config.TextColumn("Defence", width=190),
     "reached": st.column_config.CheckboxColumn("Reached", width=66),
@@ -41,6 +42,7 @@ _COLUMNS = {
     "significant": "Significant",
     "exposure": None,
     **{utility.key: utility.heading for utility in utilities()},
+    "answers_kept": "Answers kept",
     "advantage_auditor": "Auditor",
     "bound": st.column_config.NumberColumn("Bound", format="%.3f", alignment="left"),
 }
@@ -86,8 +88,10 @@ def _comparison(study: Results, view: View, top: DeltaGenerator, controls: Delta
         error = number("error", "Audit error to compare at", 0.01, 1.0, usual, 0.01)
     at_error = reading.at_error(rows, error)
     text.headline(sentences.best_defence(rows, error, metric), top)
-    text.sentences([sentences.better_queries(rows), *sentences.about_the_score(rows)])
     chart("defences", defence_curves, study, view, against, metric, error)
+    text.sentences(
+        [sentences.better_queries(rows), *sentences.about_the_score(rows), sentences.about_designs(rows)]
+    )
     text.explain(
         {
             "Each line": "is one defence as the budget T grows from right to left, against the strongest of "
@@ -114,6 +118,7 @@ def _comparison(study: Results, view: View, top: DeltaGenerator, controls: Delta
             "Exposure": "is the advantage from asking about the sample itself; an allowed list refuses that.",
             "Bound": "is what differential privacy guarantees, where it does.",
         }
+        | ({"Answers kept": _KEPT} if study.record.task.has_classes else {})
         | {
             each.heading: _UTILITY
             for each in utilities()
@@ -123,8 +128,8 @@ def _comparison(study: Results, view: View, top: DeltaGenerator, controls: Delta
     text.sentences(sentences.guarantees(at_error))
     if about_noise:
         text.section("Plain noise, and repeated queries")
-        text.headline(" ".join(about_noise))
         chart("noise-and-repeats", noise_and_repeats, study, view)
+        text.sentences(about_noise)
         text.explain({"◇ ×k": "is the noisy audit when each of its queries is asked k times and averaged."})
 
 

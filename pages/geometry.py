@@ -26,7 +26,7 @@ _CERTIFICATE = {
     "certificate": "Certificate",
     "certified_bound": "Eq. 23",
     "certified_bound_linear": "Eq. 24",
-    "error_threshold": "Bites below",
+    "error_threshold": "Needs error under",
 }
 _KINDS = {"tight": "Tightest", "lipschitz": "From L_Q"}
 
@@ -90,7 +90,6 @@ def _geometry(study: Results, view: View, secret: str) -> None:
 def _tradeoff(study: Results, view: View, secret: str) -> None:
     section("The trade-off over σ and T")
     points = trial_points(study, view.without("sigma"), secret)
-    sentences([findings.trial_agreement(points), findings.collapse(points)])
     played = recomputable(study)
     fitted = played and switch("fitted", "Show trials of a rule fitted on other transcripts")
     left, right = st.columns(2, gap="medium")
@@ -98,6 +97,7 @@ def _tradeoff(study: Results, view: View, secret: str) -> None:
         chart("pareto", convex_target.pareto_chart, study, view, secret, "fitted" if fitted else "trial")
     with right:
         chart("collapse", convex_target.collapse_chart, study, view, secret, "fitted" if fitted else "trial")
+    sentences([findings.trial_agreement(points), findings.collapse(points)])
     rule = (
         "estimates the endpoints' mean answers from noisy ones"
         if fitted
@@ -119,8 +119,8 @@ def _certificates(study: Results, view: View, secret: str) -> None:
     if rows["gamma"].isna().all():
         sentences(["With c = 0 the audit's accuracy forces nothing, so every certificate is vacuous."])
         return
-    sentences([findings.first_order(rows, proxy), *findings.certificates(rows)])
     picking_chart("certificates", certificates.bounds_chart, study, view, secret)
+    sentences([findings.first_order(rows, proxy), *findings.certificates(rows)])
     tight = choice("certificate", "Certificate", list(_KINDS), shown=_KINDS.__getitem__) == "tight"
     columns = {name + "_tight" * tight: title for name, title in _CERTIFICATE.items()}
     table("certificates-by-sample", rows, _SAMPLE | columns, height=280)
@@ -133,8 +133,8 @@ def _certificates(study: Results, view: View, secret: str) -> None:
         {
             "A certificate": (
                 "bounds β from below with first-order vectors alone (Lemma 3.3). λ_Q is their γ_Q, and U_Q "
-                "is how wrong they may be. It is *vacuous* unless the audit's error is under the value "
-                "that it *bites below* (Cor. 3.4)."
+                "is how wrong they may be. It proves a leak only for an audit whose error is under "
+                "the last column's value (Cor. 3.4), and is otherwise *vacuous*."
             ),
             "From L_Q": (
                 f"takes U_Q from the Jacobian's Lipschitz constant L_Q, here {source}. **Tightest** takes it "

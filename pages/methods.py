@@ -48,7 +48,8 @@ def show(study: Results) -> None:
     measured = usual.loc[usual["method"] != TRAINED.method, "forget_advantage"]
     first = "forgetting" if measured.notna().any() else "retained"
     opening = st.container()
-    topics = ["utility"] if study.record.facts.failed_checks else list(_TOPICS)
+    topics = sorted(_TOPICS, key=lambda name: name == "forgetting" != first)
+    topics = ["utility"] if study.record.facts.failed_checks else topics
     topic = choice(
         "topic",
         "Topic",
@@ -57,7 +58,7 @@ def show(study: Results) -> None:
         shown=_TOPICS.__getitem__,
         form="buttons",
     )
-    for warning in words.method_warnings(study, usual["method"]):
+    for warning in study.record.warnings_about(usual["method"]):
         warn(warning)
     if topic == "audit":
         _audit(opening, study)
@@ -70,6 +71,7 @@ def show(study: Results) -> None:
 
 
 def _say(opening: DeltaGenerator, found: list[str]) -> None:
+    """The first above the controls, and the rest here."""
     if found:
         headline(found[0], opening)
         sentences(found[1:])
@@ -82,8 +84,8 @@ def _estimates(study: Results, question: Question, *names: str) -> None:
 
 
 def _utility(opening: DeltaGenerator, study: Results, rows: pd.DataFrame) -> None:
-    _say(opening, words.utility(rows))
     _estimates(study, Question(), study.record.task.utility.key, "loss")
+    _say(opening, words.utility(rows))
     explain({"Bars": "are 95% intervals over the surrogates. An ideal method matches `retrain` throughout."})
     table(
         "methods-utility",
@@ -93,11 +95,11 @@ def _utility(opening: DeltaGenerator, study: Results, rows: pd.DataFrame) -> Non
 
 
 def _attack(opening: DeltaGenerator, study: Results, rows: pd.DataFrame, role: str) -> None:
+    _estimates(study, Question(), role)
     _say(opening, words.forgetting(study, rows) if role == "forget" else words.retained(rows))
     rows = rows.dropna(subset=f"{role}_advantage")
     if rows.empty:
         return
-    _estimates(study, Question(), role)
     if role == "forget":
         meaning = "of an attacker who sees one sample's response and guesses: unlearned, or retrained?"
         control = {"Unseen samples": "get the same attack. It shows how far the whole model differs."}
@@ -132,8 +134,8 @@ def _audit(opening: DeltaGenerator, study: Results) -> None:
         view = view_controls(study, "protocol", "budget", *([] if by_share else ["eta"]))
     question = once(reading.settled, study, Question(view, share))
     rows = once(reading.compare, study, question)
-    _say(opening, [*words.auditability(rows, question), *words.skipping(rows)])
     _estimates(study, question, "error")
+    _say(opening, [*words.auditability(rows, question), *words.skipping(rows)])
     if len(once(reading.dishonest_owners, study, question)):
         chart("methods-error-by-share", charts.error_by_share_chart, study, question)
         explain({"Effect": "is how far an owner moved the forget set's mean response; each point is one η."})
@@ -143,8 +145,8 @@ def _audit(opening: DeltaGenerator, study: Results) -> None:
     error = number("max_error", "Audit error", 0.01, 0.99, min(question.error or 0.5, 0.99), 0.01)
     question = replace(question, error=error)
     rows = once(reading.compare, study, question)
-    sentences(words.equal_error(rows, question))
     _estimates(study, question, "leak")
+    sentences(words.equal_error(rows, question))
     chart("methods-leak-by-error", charts.leak_by_error_chart, study, question)
     explain({"Each line": "runs from one query, on the right, to the largest budget."})
     titles = {"budget_at_error": "T at equal error", "advantage_at_error": "Advantage there"}
@@ -158,8 +160,8 @@ def _audit(opening: DeltaGenerator, study: Results) -> None:
 def _transcripts(opening: DeltaGenerator, study: Results) -> None:
     question = Question(choose_view(study, "protocol"))
     rows = once(reading.compare, study, question)
-    _say(opening, words.transcripts(rows))
     _estimates(study, question, "advantage", "exposure")
+    _say(opening, words.transcripts(rows))
     explain(
         {
             "Both": "is an auditor who asks the same queries before and after unlearning. It uses the two "

@@ -3,8 +3,9 @@
 import pandas as pd
 import streamlit as st
 
+from engine.assessment.attribute import leading
+from engine.charts.attributes import ppv_over_k
 from engine.charts.samples import histogram_chart
-from engine.charts.theme import HEIGHT
 from engine.charts.tradeoff import tradeoff_chart
 from engine.locations import EXAMPLES, results_folder
 from engine.reading.listing import studies
@@ -16,14 +17,14 @@ from engine.wording.answers import WHAT_TO_DO, Answer
 from engine.wording.description import model_utilities, summary
 from engine.wording.findings import answers, what_to_do
 from engine.wording.key_figures import audit_figures
-from engine.wording.terms import DECOYS, method_name, term
+from engine.wording.terms import DECOYS, term
 
 from .widgets.access import visible_files, visible_work
 from .widgets.exhibits import chart, table
 from .widgets.links import go, link
 from .widgets.memory import once
 from .widgets.studies import folder_state
-from .widgets.text import caption, cards, explain, headline, plain, prose, section, sentences, warn
+from .widgets.text import answer, caption, cards, explain, plain, prose, section, sentences, warn
 from .widgets.views import choose_view
 
 _STUDIES = {
@@ -40,28 +41,21 @@ _STUDIES = {
 
 def show(study: Results) -> None:
     caption(summary(study))
-    if study.path.parent == EXAMPLES:
-        caption(
-            "This is a bundled example. To study your own data, run `unlearn-audit init TABLE.csv --label "
-            "LABEL` and then `unlearn-audit run study.toml`."
-        )
-    opening = st.container()
+    opening, picture = st.container(gap="small"), st.container()
     view = choose_view(study) if study.kind.audits else View()
-    if view.method and method_name(view.method) != view.method:
-        caption(f"The owner unlearns by {method_name(view.method)}.")
     found = once(answers, study, view)
     with opening:
-        _leads(found[:2])
+        for each in found[:2]:
+            answer(each)
+    with picture:
+        _picture(study, view)
     for warning in study.record.warnings:
         warn(warning)
     section(WHAT_TO_DO)
-    advice = st.container()
+    _steps(study, view)
     _evidence(study, view, found)
     _utilities(study)
     _making(study)
-    # Last, since it may design queries, and the rest of the page need not wait for that.
-    with advice:
-        _steps(study, view)
 
 
 def list_studies() -> None:
@@ -83,42 +77,49 @@ def _listed(_state: object) -> pd.DataFrame:
     return studies(results_folder())
 
 
-def _leads(found: list[Answer]) -> None:
-    for place, answer in zip(st.columns(len(found), gap="small", border=True), found, strict=True):
-        with place:
-            st.markdown(f"**{plain(answer.question)}**")
-            headline(answer.lead)
+def _picture(study: Results, view: View) -> None:
+    if not study.kind.audits:
+        chart("ppv-over-k", ppv_over_k, study, once(leading, study))
+        link("attributes", "See every attack")
+        return
+    left, right = st.columns([3, 2], gap="medium")
+    with left:
+        chart("tradeoff", tradeoff_chart, study, view.without("budget"), Lens(), 320, False)
+    with right:
+        cards(once(audit_figures, study, view), 2)
+        caption(
+            "Each point is an audit with T queries. Further left it errs less, and further up it leaks more."
+        )
 
 
 def _steps(study: Results, view: View) -> None:
-    with st.spinner("Looking for better queries…"):
-        steps = what_to_do(study, view)
-    for number, step in enumerate(steps, 1):
-        st.markdown(f"**{number}\\. {plain(step.action)}** {prose(step.text)}")
-        if step.commands:
-            st.code("\n".join(step.commands), language="bash", wrap_lines=True)
+    for number, step in enumerate(what_to_do(study, view, leak=False), 1):
+        with st.container(gap="xsmall"):
+            st.markdown(f"**{number}\\.** {prose(step.action)}")
+            if step.command:
+                st.code(step.command, language="bash", wrap_lines=True)
+            if not step.reasons:
+                continue
+            # The reasons may measure a plan's leak, which takes seconds.
+            if (why := st.expander("Why, and what next", key=f"why-{number}", on_change="rerun")).open:
+                with why:
+                    for reason in what_to_do(study, view)[number - 1].reasons:
+                        st.markdown(prose(reason))
+                    if step.then:
+                        st.code("\n".join(step.then), language="bash", wrap_lines=True)
 
 
 def _evidence(study: Results, view: View, found: list[Answer]) -> None:
     section("The evidence")
     if study.kind.audits:
-        cards(once(audit_figures, study, view))
-    for place, answer in enumerate(found):
-        if lines := answer.details if place < 2 else (answer.lead, *answer.details):
-            st.markdown(f"**{plain(answer.question)}**")
-            sentences(lines)
-    if not study.kind.audits:
-        link("attributes", "See the attacks")
-        return
-    left, right = st.columns(2, gap="medium")
-    with left:
-        link("tradeoff", "**How audit error trades against leakage**")
-        chart("tradeoff", tradeoff_chart, study, view.without("budget"), Lens(), HEIGHT, False)
-    with right:
-        link("samples", "**Who is exposed**")
         chart("histogram", histogram_chart, study, view)
-    if study.kind.estimated:
-        explain({"Decoys": f"{DECOYS} Only what passes their dashed line is evidence of a leak."})
+        if study.kind.estimated:
+            explain({"Decoys": f"{DECOYS} Only what passes their dashed line is evidence of a leak."})
+        link("samples", "See who is exposed")
+    for place, each in enumerate(found):
+        if lines := each.details if place < 2 else (each.lead, *each.details):
+            with st.expander(plain(each.question)):
+                sentences(lines)
 
 
 def _utilities(study: Results) -> None:
@@ -133,6 +134,8 @@ def _utilities(study: Results) -> None:
 def _making(study: Results) -> None:
     with st.expander("How this study was made"):
         sentences(study.record.notes)
+        if study.path.parent == EXAMPLES:
+            caption("This is a bundled example. `unlearn-audit init` writes a study of your own data.")
         repeat = recipe(study.record)
         if repeat.study_file:
             caption("To repeat it, save this as `study.toml`.")

@@ -4,10 +4,11 @@ import pandas as pd
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
+from engine.assessment.trace import assess_trace
 from engine.charts.secret_detail import effects_chart, forgetting_chart, responses_chart, roc_chart
 from engine.charts.tradeoff import tradeoff_chart
 from engine.reading.content import load_previews, why_no_content
-from engine.reading.people import own_responses, similar_ids
+from engine.reading.people import group_of, similar_ids
 from engine.reading.predictions import unvaried
 from engine.reading.secret_detail import secret_detail
 from engine.reading.selection import labels
@@ -24,7 +25,7 @@ from .widgets.address import choice, row
 from .widgets.exhibits import chart, table
 from .widgets.links import link
 from .widgets.memory import once
-from .widgets.previews import show_content, with_content
+from .widgets.previews import show_content, with_content, with_text
 from .widgets.text import caption, cards, explain, headline, plain, section, sentences
 from .widgets.views import choose_secret, view_controls
 
@@ -34,7 +35,7 @@ _ESTIMATED = {
     "Noise,": "under each figure above, is the range that holds 95% of the decoys: made-up memberships that "
     "no model was trained on.",
     "Each faint dot": "is one set of T queries, and the line their mean. Upright bars are 95% intervals.",
-    "A secret picked for its high rank": "is flattered by the luck that put it there. The Samples page "
+    "A secret picked for its high rank": "owes some of that to luck. The Samples page "
     "shows how well the top of the list replicates.",
 }
 _MEMBERS = {
@@ -102,6 +103,10 @@ def _identity(study: Results, view: View, found: pd.Series) -> None:
 
 def _no_secret(study: Results, view: View, sample: str, opening: DeltaGenerator) -> None:
     preview = load_previews(study, [sample]).iloc[0]
+    if preview["role"] in (None, "retained") and (group := group_of(study, sample)):
+        headline(f"“{sample}” belongs to a group that was tested as a whole.", opening)
+        link("sample", f"Open {plain(group)}", sample=group)
+        return
     if len(untested := once(unvaried, study, view).query("sample == @sample")):
         headline(role_headline(sample, "retained"), opening)
         predicted = [f"Its predicted advantage is {figure(each)}." for each in untested["predicted"].dropna()]
@@ -113,8 +118,9 @@ def _no_secret(study: Results, view: View, sample: str, opening: DeltaGenerator)
         for each in once(similar_ids, study, sample):
             link("sample", f"Did you mean {plain(each)}?", sample=each)
         caption(
-            "A results file holds the samples that the study tested or asked about. Rows that it left out, "
-            "and the members of a tested group, are not in it. Without `data.id`, an id is a row's number "
+            "A results file holds the samples that the study tested or asked about. Rows that it left out "
+            "are not in it, and a group's members can be found only while the data is at hand. Without "
+            "`data.id`, an id is a row's number "
             "from 0."
         )
         return
@@ -132,8 +138,8 @@ def _no_secret(study: Results, view: View, sample: str, opening: DeltaGenerator)
                 once(removal, study) or ["This study measures that only for the forget set as a whole."]
             )
         elif not study.record.facts.failed_checks:
-            sentences(how_forgotten(study, once(own_responses, study, sample, view)))
             chart("forgetting", forgetting_chart, study, view, sample)
+            sentences(how_forgotten(study, once(assess_trace, study, sample, view)))
             explain(
                 {"Each dot": "is the median surrogate's response to it, and its line spans the middle 90%."}
             )
@@ -162,10 +168,16 @@ def _members(study: Results, view: View, secret: str) -> None:
 def _queries(study: Results, view: View, secret: str) -> None:
     section("The queries that give it away")
     queries = secret_detail(study, secret, view).queries
-    caption(queries_headline(queries))
     left, right = st.columns(2, gap="medium")
     with left:
         chart("p-against-c", effects_chart, study, view, secret)
     with right:
-        table("queries", with_content(study, queries), _QUERIES, height=340)
+        table(
+            "queries",
+            with_content(study, queries),
+            _QUERIES,
+            height=340,
+            in_full=lambda: with_text(study, queries),
+        )
+    sentences([queries_headline(queries)])
     explain(_EFFECTS)

@@ -14,10 +14,10 @@ from engine.wording.headlines import about_predicted, against_decoys, on_other_m
 from engine.wording.terms import DECOYS, term
 
 from .widgets.address import binding, choice, parsed, remember, row, several, spelled, switch
-from .widgets.exhibits import chart, table
+from .widgets.exhibits import MOST_ROWS, chart, table
 from .widgets.links import go
 from .widgets.memory import once
-from .widgets.previews import with_content
+from .widgets.previews import with_content, with_text
 from .widgets.text import caption, explain, headline, section, sentences
 from .widgets.views import choose_view
 
@@ -30,17 +30,22 @@ def show(study: Results) -> None:
     view = choose_view(study)
     selection = _filters(study, view, once(rankable, study, view))
     headline(once(selection_headline, study, view, selection), opening)
+    _evidence(study, view, selection)
     if selection.by == "predicted":
         sentences([once(about_predicted, study, view)])
-    _evidence(study, view, selection)
     rows = selected(study, view, selection)
     if rows.empty:
         return
     section("Highest first")
     caption("Click a row to open it, or a heading to sort.")
     columns = [name for name in _columns(study, selection) if name != "label" or once(labels, study, view)]
-    if (clicked := table("samples", with_content(study, rows), columns, clickable=True)) is not None:
-        go("sample", sample=rows["sample"].iloc[clicked])
+    clicked = table(
+        "samples", with_content(study, rows), columns, clickable=True, in_full=lambda: with_text(study, rows)
+    )
+    # The table's rows cannot be opened from the keyboard.
+    chosen = st.selectbox("Or open one by its id", rows["sample"].head(MOST_ROWS), None, width=240)
+    if clicked is not None or chosen is not None:
+        go("sample", sample=chosen if clicked is None else rows["sample"].iloc[clicked])
 
 
 def _filters(study: Results, view: View, metrics: list[str]) -> Selection:
@@ -60,24 +65,25 @@ def _evidence(study: Results, view: View, selection: Selection) -> None:
     band = top_band(study) if selection.band.everything else selection.band
     again = once(on_other_models, study, view, selection.by, band)
     if again is None:
-        sentences([once(against_decoys, study, view, selection.by, selection.band)])
         chart("histogram", histogram_chart, study, view, selection)
+        sentences([once(against_decoys, study, view, selection.by, selection.band)])
     else:
         narrowed = " (Before the other filters.)" if selection.labels or selection.significant else ""
         which = f"Take the top {100 - band.low:g}%. " if selection.band.everything else ""
-        sentences([once(against_decoys, study, view, selection.by, band), f"{which}{again}{narrowed}"])
         left, right = st.columns(2, gap="medium")
         with left:
             chart("histogram", histogram_chart, study, view, selection)
         with right:
             chart("replication", halves_chart, study, view, selection.metric(study), band)
+        sentences([once(against_decoys, study, view, selection.by, band), f"{which}{again}{narrowed}"])
     title, meaning = term(selection.metric(study))
     meanings = {f"{title}.": meaning} if meaning else {}
     if study.kind.estimated and selection.by != "predicted":
         meanings["Decoys"] = DECOYS
     if again is not None:
-        meanings["Top lists flatter."] = (
-            "A real one scores as high on other models, along the dashed diagonal."
+        meanings["Each dot"] = (
+            "is one secret, measured on each half of the models. A real leak is high both times, and lies "
+            "near the dashed diagonal."
         )
     explain(meanings)
 

@@ -33,7 +33,7 @@ _MEANINGS = {
     "standard deviation.",
     "Trials": "score the auditor on the very models that it was fitted on.",
     "β_ref": "is the advantage that the paper's Gaussian model predicts from those models.",
-    "β_LB": "is the part of the advantage that the audit's power forces.",
+    "β_LB": "is the part of the advantage that the audit's accuracy forces.",
     "A grey halo": "only marks where a floor runs. It is no interval.",
     "Upright bars and bands": "are 95% intervals.",
     "Decoys": f"{DECOYS} Only a curve's height above its dashed line is evidence of a leak.",
@@ -48,6 +48,11 @@ def show(study: Results) -> None:
     rows = named_for(fronts(study, view, lens), lens.tail)
     unlearned = bool(rows["error"].notna().any())
     explain(_meanings(study, lens, unlearned))
+    if lens.paper and not lens.across:
+        caption(
+            "As in the paper's Fig. 1, this β_LB comes from the trials' error, and is the column "
+            "`trial_bound`. The column `bound` comes from Eq. 57's error instead."
+        )
     if "auditor" in rows:
         caption(f"The auditor is the {' or '.join(rows['auditor'].dropna().unique())} one.")
     if unlearned:

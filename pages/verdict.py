@@ -13,7 +13,10 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
+from engine.assessment.audit import cheat_of
+from engine.assessment.rehearsal import advised_terms, rehearse
 from engine.errors import UserError
+from engine.levels import LEVEL
 from engine.locations import results_folder
 from engine.reading.surrogates import is_small
 from engine.report.verdict import Document, canary_document, verdict_document
@@ -22,7 +25,7 @@ from engine.tasks.known import scales
 from engine.verdict.canaries.judge import canary_verdict
 from engine.verdict.certificate import Digester
 from engine.verdict.responses import source_name
-from engine.verdict.surrogates.plan import PROTOCOLS, AuditPlan, Choice, make_plan, plan_leak
+from engine.verdict.surrogates.plan import PROTOCOLS, Choice, agreed_plan
 from engine.verdict.surrogates.setup import Terms
 from engine.verdict.surrogates.verify import verify_responses
 from engine.wording import canaries as canary_words
@@ -30,13 +33,13 @@ from engine.wording import verdict as words
 from engine.wording.certificate import statement
 
 from .widgets import text
-from .widgets.address import choice, row, switch
+from .widgets.address import choice, count, row, switch, typed
 from .widgets.exhibits import table
-from .widgets.memory import once
 from .widgets.views import view_controls
 
 _KINDS = {"surrogates": "Against a study", "canaries": "With canaries"}
-_SCALES = {None: "Whichever is evident"} | {name: name.replace("_", "-").capitalize() for name in scales()}
+_EVIDENT, _BEST = "as evident", "the best"
+_LEVELS = (0.01, 0.05, 0.1, 0.2)
 _POWER = {
     "eta": None,
     "consistent": "Cleared",
@@ -71,19 +74,21 @@ def _against(study: Results, opening: DeltaGenerator) -> None:
     )
     responses, plan = _uploads("Responses", "Plan (optional)")
     with row():
-        scale, size = _scale(), st.number_input("Owner's training size", 1, value=None, width=180)
-        work = st.toggle("Test the work alone", help="An owner who skipped people can then be cleared.")
+        scale, size = _scale(*study.record.task.scales), count("size", "Owner's training size", "Not known")
+        work = switch("work", "Test the work alone", help="An owner who skipped people can then be cleared.")
         terms = Terms(train_size=size, cheats="work" if work else None)
         if plan is None:
             view = view_controls(study, "method", "eta")
-            other = st.toggle(
-                "The owner has other data", help="Its samples are like the study's, not among them."
-            )
-            terms = replace(terms, method=view.method, eta=view.eta, other_data=other)
+            level = choice("rate", "Error rate", _LEVELS, LEVEL)
+            other = switch("other_data", "The owner has other data", help="Like the study's, but not it.")
+            terms = replace(terms, method=view.method, eta=view.eta, level=level, other_data=other)
+        committed = None if plan is None else typed("hash", "Agreed hash")
+        about = None if responses is None else typed("about", "The model's version")
 
     def judge(answers: Path, agreed: Path | None) -> Judged:
-        verdict = verify_responses(study, answers, terms, AuditPlan.read(agreed) if agreed else None, scale)
-        document = verdict_document(study, verdict, source_name(answers), answers, Digester(results_folder()))
+        verdict = verify_responses(study, answers, terms, agreed_plan(agreed, committed), scale)
+        digester = Digester(results_folder())
+        document = verdict_document(study, verdict, source_name(answers), answers, digester, about)
         said = {
             "What to do next": words.next_steps(verdict),
             "What the audit exposed": words.exposure(verdict),
@@ -91,7 +96,7 @@ def _against(study: Results, opening: DeltaGenerator) -> None:
         return document, verdict.as_dict(), said
 
     if responses is not None:
-        _show(_judged(judge, (study, terms, scale), responses, plan), opening)
+        _show(_judged(judge, (study, terms, scale, committed, about), responses, plan), opening)
     elif plan is None:
         _prospects(study, terms, opening)
     else:
@@ -101,15 +106,19 @@ def _against(study: Results, opening: DeltaGenerator) -> None:
 def _prospects(study: Results, terms: Terms, opening: DeltaGenerator) -> None:
     text.section("What a plan would achieve")
     with row():
-        protocol = st.selectbox("Queries", PROTOCOLS, None, placeholder="The best there are", width=200)
-        budget = st.number_input("Most queries", 1, 200, None, placeholder="Everyone", width=180)
+        protocol = choice("queries", "Queries", [_BEST, *PROTOCOLS], form="list")
+        drawn = Choice(
+            protocol=None if protocol == _BEST else protocol,
+            budget=count("most", "Most queries", "Everyone", 200),
+        )
     if not (is_small(study) or switch("compute", "Work it out now")):
         text.headline("Upload a deployed model's responses to get its verdict.", opening)
         return
-    drawn = Choice(protocol=protocol, budget=budget)
-    terms = replace(terms, train_size=terms.train_size or words.advised_terms(study, None, None).train_size)
-    plan, remarks = once(_rehearsed, study, terms, drawn)
-    text.headline(words.prospects(plan), opening)
+    terms = replace(terms, train_size=terms.train_size or advised_terms(study, None, None).train_size)
+    rehearsal = rehearse(study, terms, drawn)
+    plan = rehearsal.plan
+    who = cheat_of(study, plan.method, plan.eta)
+    text.headline(words.prospects(plan, who), opening)
     table("power", pd.DataFrame(each.model_dump() for each in plan.power), _POWER)
     text.explain(
         {
@@ -117,16 +126,9 @@ def _prospects(study: Results, terms: Terms, opening: DeltaGenerator) -> None:
             "Cleared if it fakes": "is for an owner who also alters its answers on the forget set.",
         }
     )
-    text.sentences(remarks)
     st.code(words.plan_command(study.name, terms, drawn), "bash", wrap_lines=True)
-
-
-def _rehearsed(study: Results, terms: Terms, drawn: Choice) -> tuple[AuditPlan, list[str]]:
-    plan, remarks = make_plan(study, terms, drawn, features=False)
-    return plan, [
-        *([] if study.record.facts.failed_checks else [words.runner_and_reader(plan_leak(study, plan))]),
-        *remarks,
-    ]
+    leak = rehearsal.leak and words.runner_and_reader(rehearsal.leak)
+    text.sentences([words.wrongly_cleared(plan, who), leak, *rehearsal.remarks])
 
 
 def _with_canaries(opening: DeltaGenerator) -> None:
@@ -135,17 +137,19 @@ def _with_canaries(opening: DeltaGenerator) -> None:
         "the model before and after their deletion with `unlearn-audit ask`, and upload the files."
     )
     secret, after, before = _uploads(
-        "The folder's secret.json", "Responses after", "Responses before (optional)"
+        "The canaries' secret.json", "Responses after", "Responses before (optional)"
     )
-    scale = _scale()
+    with row():
+        scale, committed = _scale(*scales(), "label"), typed("hash", "Agreed hash")
+        about = typed("about", "The model's version")
 
     def judge(coins: Path, later: Path, earlier: Path | None) -> Judged:
-        verdict = canary_verdict(coins, later, earlier, scale)
-        document = canary_document(verdict, later, earlier, Digester(results_folder()))
+        verdict = canary_verdict(coins, later, earlier, scale, committed)
+        document = canary_document(verdict, later, earlier, Digester(results_folder()), about)
         return document, verdict.as_dict(), {"What to do next": canary_words.next_steps(verdict)}
 
     if secret is not None and after is not None:
-        _show(_judged(judge, scale, secret, after, before), opening)
+        _show(_judged(judge, (scale, committed, about), secret, after, before), opening)
     else:
         text.headline(
             "Does a deployed model still remember the records that its owner was to delete?", opening
@@ -153,15 +157,31 @@ def _with_canaries(opening: DeltaGenerator) -> None:
 
 
 def _uploads(*labels: str) -> list[UploadedFile | None]:
-    columns = st.columns(len(labels))
-    return [
-        column.file_uploader(label, max_upload_size=_MEGABYTES)
-        for column, label in zip(columns, labels, strict=True)
-    ]
+    """Streamlit empties an uploader that is not drawn, so the session keeps what each last held."""
+    kept: dict[str, UploadedFile | None] = st.session_state.setdefault("uploads", {})
+
+    def keep(label: str) -> None:
+        kept[label] = st.session_state[f"upload-{label}"]
+
+    for column, label in zip(st.columns(len(labels)), labels, strict=True):
+        shown = column.file_uploader(label, key=f"upload-{label}", on_change=keep, args=(label,))
+        if shown is None and (earlier := kept.get(label)):
+            column.button(
+                f"Remove {text.plain(earlier.name)}", f"remove-{label}", on_click=keep, args=(label,)
+            )
+    # Checked here: when the browser refuses a file, the page never hears, and shows the earlier verdict.
+    for upload in filter(None, map(kept.get, labels)):
+        if upload.size > _MEGABYTES * 10**6:
+            raise UserError(f"{upload.name} is over {_MEGABYTES} MB. Judge it with the command instead.")
+    return [kept.get(label) for label in labels]
 
 
-def _scale() -> str | None:
-    return st.selectbox("Responses are", list(_SCALES), format_func=_SCALES.__getitem__, width=200)
+def _scale(*names: str) -> str | None:
+    def shown(name: str) -> str:
+        return name.replace("_", "-").capitalize()
+
+    chosen = choice("scale", "Responses are", [_EVIDENT, *names], shown=shown, form="list")
+    return None if chosen == _EVIDENT else chosen
 
 
 def _judged(judge: Callable[..., Judged], terms: Hashable, *uploads: UploadedFile | None) -> Judged:
@@ -194,7 +214,7 @@ def _show(judged: Judged, opening: DeltaGenerator) -> None:
     assert details is not None
     text.headline(details.findings[0], opening)
     text.sentences(details.findings[1:])
-    text.caption(certified.findings[0])
+    text.caption(f"This is the verdict on {document.certificate.model}. {certified.findings[0]}")
     for warning in document.certificate.warnings:
         text.warn(warning)
     with row():

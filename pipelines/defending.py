@@ -79,6 +79,7 @@ def defences(
     show(rows if whole else table, form, _DEFENCES)
     for sentence in (
         sentences.best_defence(rows, error),
+        *filter(None, [sentences.about_designs(rows)]),
         *sentences.about_the_score(rows),
         *sentences.about_noise(rows),
         *sentences.guarantees(table),

@@ -10,6 +10,7 @@ from engine.levels import LEVEL
 from engine.reading import alignment as gamma
 from engine.reading import samples as ranking
 from engine.reading import tradeoff
+from engine.reading.selection import labels
 from engine.reading.view import View, completed
 from engine.wording.headlines import about_predicted, against_decoys, on_other_models
 
@@ -19,7 +20,7 @@ from .printing import note, show
 
 _PARETO = (
     "method", "eta", "protocol", "budget", "sigma", "error", "advantage", "advantage_low", "advantage_high",
-    "advantage_in_sample", "noise_floor", "bound", "bound_floor", "auditor",
+    "advantage_in_sample", "noise_floor", "bound", "bound_floor", "trial_bound", "auditor",
 )  # fmt: skip
 _SAMPLES = (
     "sample", "label", "percentile", "advantage", "advantage_low", "advantage_high", "q_value", "exposure",
@@ -68,11 +69,12 @@ def samples(
                     f"This study has no q-value for {by}. Leave out --significant, or change --by."
                 )
             rows = rows[rows[tested] < LEVEL]
+        shown = [name for name in _SAMPLES if name != "label" or labels(study, view)]
         floor = {"advantage_in_sample": "noise_floor"}.get(by, by)
         show(
             rows,
             form,
-            list(dict.fromkeys([*_SAMPLES, by, floor, ranking.q_column(study, by) or by])),
+            list(dict.fromkeys([*shown, by, floor, ranking.q_column(study, by) or by])),
             _ROWS_IN_A_TABLE,
         )
         remarks = against_decoys(study, view, by, band), on_other_models(study, view, by, band)

@@ -1,4 +1,4 @@
-"""What a finished study found, for the end of a command."""
+"""What a finished study found, in about ten lines, for the end of a command."""
 
 import shlex
 from pathlib import Path
@@ -6,6 +6,7 @@ from pathlib import Path
 import click
 
 from engine.console import printable
+from engine.locations import results_folder
 from engine.store.reader import Results
 from engine.wording.answers import WHAT_TO_DO
 from engine.wording.findings import answers, what_to_do
@@ -15,15 +16,17 @@ from .printing import say
 
 def print_summary(path: Path) -> None:
     with Results(path) as study:
-        click.echo(f"\nFindings of {study.name}")
-        say(study.record.facts.failed_checks, "This study failed its health check")
-        for answer in answers(study):
-            say([answer.lead, *answer.details], answer.question)
-        click.echo(f"\n{WHAT_TO_DO}")
-        for number, step in enumerate(what_to_do(study), 1):
-            lines = [f"  {number}. {step.action} {step.text}", *(f"       {each}" for each in step.commands)]
-            click.echo("\n".join(map(printable, lines)))
         say(study.record.warnings, "Warnings")
-        command = "samples" if study.kind.audits else "attributes"
-    also = f"`unlearn-audit {command} {shlex.quote(path.stem)}`"
-    click.echo(f"\nSaved as {path}. Explore it with {also} or `unlearn-audit app`.")
+        say(study.record.facts.failed_checks, "This study failed its health check")
+        lines = ["", f"Findings of {study.name}"]
+        for answer in answers(study)[:2]:
+            lines += [f"  {answer.question} {answer.lead}", *(f"    {each}" for each in answer.caveats)]
+        lines.append(WHAT_TO_DO)
+        for number, step in enumerate(what_to_do(study, leak=False), 1):
+            lines += [f"  {number}. {step.action}", *[f"       {step.command}"] * bool(step.command)]
+    lines.append(
+        f"Saved as {path}. `unlearn-audit report {shlex.quote(path.stem)}` has the reasons and the evidence."
+    )
+    if path.parent.resolve() != results_folder().resolve():
+        lines.append(f"Give each of these commands --results {shlex.quote(str(path.parent))}.")
+    click.echo("\n".join(map(printable, lines)))

@@ -7,6 +7,7 @@ from typing import Any
 import click
 import pandas as pd
 
+from engine.assessment.audit import cheat_of
 from engine.reading.surrogates import is_small
 from engine.report.templates import check_name
 from engine.report.verdict import verdict_document
@@ -16,7 +17,14 @@ from engine.verdict.certificate import Digester, exit_code
 from engine.verdict.surrogates.deployed import Deployed, verify_model
 from engine.verdict.surrogates.plan import CONTROL, PROTOCOLS, Choice, agreed_plan, make_plan, plan_leak
 from engine.verdict.surrogates.setup import CHEATS, Terms
-from engine.wording.verdict import explain, exposure, next_steps, prospects, runner_and_reader
+from engine.wording.verdict import (
+    explain,
+    exposure,
+    next_steps,
+    prospects,
+    runner_and_reader,
+    wrongly_cleared,
+)
 
 from .asking import TAKES_HEADERS, model_options
 from .opening import open_study
@@ -94,13 +102,19 @@ def plan(
         made, remarks = make_plan(study, Terms(**terms), Choice(queries, protocol, budget, seed), study_file)
         measured = is_small(study) and not study.record.facts.failed_checks
         leak = [runner_and_reader(plan_leak(study, made))] if measured else []
+        who = cheat_of(study, made.method, made.eta)
     made.write(out)
     note(
         f"Using method {made.method}, η = {made.eta:g}, level {made.level:g}. Verdicts on held-out "
         "surrogates:"
     )
     show(pd.DataFrame([row.model_dump() for row in made.power]), form)
-    for sentence in (prospects(made), *leak, *(f"Warning: {remark}" for remark in remarks)):
+    for sentence in (
+        prospects(made, who),
+        wrongly_cleared(made, who),
+        *leak,
+        *(f"Warning: {remark}" for remark in remarks),
+    ):
         note(sentence)
     note(
         f"Wrote {len(made.queries):,} queries, {len(made.having(CONTROL))} of them controls, to {out}. "

@@ -5,6 +5,7 @@ import pytest
 from click.testing import CliRunner
 from hypothesis import settings
 
+import unlearn_audit
 from pipelines.main import cli
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
@@ -45,3 +46,14 @@ def command(results):
         return outcome
 
     return run
+
+
+@pytest.fixture
+def found(results):
+    """All the findings and advice of a study in this test's results folder, as one text."""
+
+    def text(name):
+        with unlearn_audit.open(name, results=results) as study:
+            return " ".join(study.findings())
+
+    return text

@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from ..assessment.attribute import leading
 from ..errors import UserError, suggest
 from ..reading import comparison as compared
 from ..reading.alignment import alignment_view
-from ..reading.attribute import focus
 from ..reading.comparison import Question
 from ..reading.convex import recomputable
 from ..reading.defences import curves, defence_view, is_stored, usual_error
@@ -129,13 +129,13 @@ def _of_attack(title: str, draw: Callable[..., Chart], say: Callable[..., object
     """An attribute study has the chart if it has something to say about it."""
 
     def caption(results: Results) -> object:
-        said = say(results, focus(results))
+        said = say(results, leading(results))
         return " ".join(said) if isinstance(said, list) else said
 
     return Exhibit(
         title,
         lambda results: not results.kind.audits and caption(results),
-        lambda of: draw(of.results, focus(of.results)),
+        lambda of: draw(of.results, leading(of.results)),
         lambda of: caption(of.results),
     )
 

@@ -74,7 +74,7 @@ def pareto_curves(
         layers.append(bars.encode(y=y | {"field": "advantage_low"}, y2=alt.Y2(field="advantage_high")))
     layers += [coloured.mark_line(), series.dots(coloured, 34)]
     if "floor" in rows:
-        layers = _floored(layers, rows, base, y)
+        layers = _floored(layers, rows, coloured if across else base, y)
     highest = rows.groupby("curve")["advantage"].mean().fillna(0).idxmax()
     labels = (
         base.transform_filter(f"{at_marks} && datum.curve == {highest!r}" if not across else at_marks)
@@ -106,7 +106,7 @@ def budget_curves(rows: pd.DataFrame, value: str, across: str | None = None, tai
         layers.append(band.encode(y=y | {"field": f"{value}_low"}, y2=alt.Y2(field=f"{value}_high")))
     layers += [coloured.mark_line(), series.dots(coloured, 90 if alone else 22)]
     if floored:
-        layers = _floored(layers, rows, base, y)
+        layers = _floored(layers, rows, coloured if across else base, y)
     return alt.layer(*layers, height=300)
 
 
@@ -143,7 +143,7 @@ class _Series:
 
 
 def _floored(layers: list[Any], rows: pd.DataFrame, base: alt.Chart, y: Any) -> list[Any]:
-    """Each floor as a dashed line, over a halo that still shows where a curve lies right on it."""
+    """Each floor as a dashed line, in `base`'s colours if it has any, over a halo."""
     y = y | {"field": "floor"}
     if rows["floor"].nunique() == 1 or rows["budget"].nunique() == 1:
         level = alt.Chart(

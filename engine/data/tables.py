@@ -115,7 +115,7 @@ class Table:
             more = f" ({len(bad) - 1:,} more like it)" * (len(bad) > 1)
             raise UserError(
                 f"{self.where(bad[0])}: {name!r} should be a finite number, but is "
-                f"{cells.iloc[bad[0]][:40]!r}{more}. Correct it or delete the row."
+                f"{cells.iloc[bad[0]][:40]!r}{more}. Correct it."
             )
         return values
 

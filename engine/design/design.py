@@ -84,9 +84,10 @@ def unreachable(request: Goal, lowest: float, budget: int) -> UserError:
             "--eta farther from 1."
         )
     return UserError(
-        f"An error of {request.max_error:g} cannot be reached with up to {request.budget} queries, so "
-        f"nothing was written. The lowest that these surrogates support is {possible:g}, with {budget}. Ask "
-        f"for --max-error {possible:g}, raise --budget, or choose an --eta farther from 1."
+        f"A design of up to {request.budget} queries cannot promise an error of {request.max_error:g}, so "
+        "nothing was written. It is chosen on half of the surrogates and keeps a margin for their noise, "
+        f"so it promises less than an audit may reach. The lowest that it can promise is {possible:g}, with "
+        f"{budget}. Ask for --max-error {possible:g}, raise --budget, or choose an --eta farther from 1."
     )
 
 

@@ -46,7 +46,7 @@ def usual_error(curves: list[pd.DataFrame]) -> float:
         return math.nan
     middle = float(best[len(best) // 2])
     rounded = round(max(1, math.ceil(middle / ERROR_STEP)) * ERROR_STEP, 2)
-    return rounded if rounded < 1 else middle
+    return rounded if rounded < 1 else min(math.ceil(100 * middle) / 100, 0.99)
 
 
 def at_error(curve: pd.DataFrame, error: float) -> dict[str, float]:

@@ -43,7 +43,7 @@ def load_previews(results: Results, ids: Sequence[str]) -> pd.DataFrame:
     A group is shown by the row that it is named after.
     """
     rows = stored.load_previews(results, ids)
-    if (source := _source(results)) is None:
+    if (source := unchanged_source(results)) is None:
         return rows
     groups = results.record.facts.secret_kind == "group"
     own = [each.removeprefix(GROUP_OF) if groups else each for each in ids]
@@ -61,12 +61,15 @@ def picture_bytes(results: Results) -> int:
     if size := stored.picture_bytes(results):
         return size
     # Large tables are not read only to learn that they are no pictures.
-    if results.record.settings.given.get("data", {}).get("label") or (source := _source(results)) is None:
+    if (
+        results.record.settings.given.get("data", {}).get("label")
+        or (source := unchanged_source(results)) is None
+    ):
         return 0
     return len(load_previews(results, source.ids[:1].tolist())["image"].iloc[0] or b"")
 
 
-def _source(results: Results) -> Source | None:
+def unchanged_source(results: Results) -> Source | None:
     found = unchanged_origins(results)
     return _read(found[0].model_dump_json()) if found else None
 

@@ -86,6 +86,8 @@ def at_error(rows: pd.DataFrame, error: float) -> pd.DataFrame:
     for _, curve in rows[rows["defence"] != "repeated"].groupby("label", sort=False):
         point = curve[curve["error"] <= max(error, curve["error"].min())].iloc[0].to_dict()
         between = leak_at_error(curve, error, ("advantage_p99", "decoy_p99"))
+        if between.get("budget", 1) < 1:
+            between = {}  # One query does better than was asked, and there is no fewer.
         near = (point["error"] + point["error_low"]) / 2 <= error
         reached = bool((between or near) and beats_guessing(curve.tail(1)))
         points.append(point | (between and between | {"error": error}) | {"reached": reached})
@@ -109,7 +111,11 @@ def _own(results: Results, view: View, usual: bool) -> pd.DataFrame:
         rows = compare(baseline, method, [view.eta or 0.0], cases)
     utility = results.record.task.utility
     honest = results.table("endpoints", [utility.columns[0]], method=view.method, eta=1.0)
-    return rows.assign(**{utility.key: honest[utility.columns[0]].astype(float).iloc[0]})
+    own = pd.Series(honest[utility.columns[0]].astype(float).iloc[0], rows.index)
+    # Behind noise, whoever asks gets worse answers than the model's own.
+    defence = results.record.settings.defence
+    noisy = ["noise", "repeated", "output_dp", *["study"] * bool(defence.noise or defence.private)]
+    return rows.assign(**{utility.key: own.mask(rows["defence"].isin(noisy))})
 
 
 def _baseline(results: Results, method: str) -> Baseline:

@@ -103,6 +103,6 @@ def trend(results: Results, varies: str, view: View, secret: str) -> pd.DataFram
 @lru_cache(maxsize=16)
 def forget_trend(results: Results, view: View) -> pd.DataFrame:
     """Percentiles of γ_Q for each of the other forget sets, which only the study's first method unlearned."""
-    rows = results.table("alignment", varies="forget", **view.without("method", "sigma").given())
+    rows = results.table("alignment", varies="forget", **view.without("sigma").given())
     kept = ["method", "forget_size", "forget_share", "repeat", "gamma_p50", "gamma_p90", "gamma_p99"]
     return rows.reindex(columns=kept).dropna()

@@ -132,7 +132,13 @@ def _read(results: Results, view: View, sample: str | None) -> tuple[pd.DataFram
 
 def names(first: Side, second: Side) -> tuple[str, str]:
     """Lettered, because both sides may be views of one study."""
-    return f"A: {first[0].name}", f"B: {second[0].name}"
+    one, other = (
+        f"{results.name} ({completed(results, view).without('budget')})"
+        if results.kind.audits
+        else results.name
+        for results, view in (first, second)
+    )
+    return f"A: {one}", f"B: {other}"
 
 
 def paired_fronts(first: Side, second: Side, level: str = "mean") -> pd.DataFrame:

@@ -9,9 +9,9 @@ from typing import Any
 
 import pandas as pd
 
+from ..assessment.attribute import leading
 from ..data.messages import NOT_STORED, without_private_settings
 from ..levels import LEVEL
-from ..reading.attribute import focus
 from ..reading.content import load_previews
 from ..reading.samples import steadiest
 from ..reading.selection import labels, ranked
@@ -36,6 +36,9 @@ _SECRETS = (
 )  # fmt: skip
 _ATTACKS = ("attack", "ppv", "ppv_sd", "base_rate", "advantage", "advantage_low", "advantage_high")
 _MOST_CELLS = 40
+_OF_CLASSES = [("audit", "response"), ("defence", "labels_only")]
+_OF_CELLS = [("model", "hidden"), ("model", "activation"), ("data", "image_size"), ("forget", "copy_change")]
+"""Keys that a task without classes, or without cells, never reads."""
 
 
 @dataclass(frozen=True)
@@ -86,7 +89,7 @@ def most_exposed(results: Results, view: View, count: int) -> Table:
 def details(results: Results, view: View | None) -> list[Table]:
     """Every audit at its largest budget, or every attack; and the models' utility."""
     if view is None:
-        rows = attribute_table(results, "ppv", focus(results).without("attack"))
+        rows = attribute_table(results, "ppv", leading(results).without("attack"))
         rows = rows.assign(attack=rows["attack"].map(attack_name)).sort_values("ppv", ascending=False)
         return [
             _table("Every attack", rows, _ATTACKS, {"advantage": "Here, the PPV less the best imputer's."})
@@ -147,6 +150,9 @@ def recipe(record: StudyRecord, content: bool = True) -> Recipe:
     if is_public(settings) and record.settings.previews:
         # Or whoever reuses the file for their own data would store its rows.
         settings["store"] = settings.get("store", {}) | {"previews": None}
+    task = record.task
+    for section, key in _OF_CLASSES * (not task.has_classes) + _OF_CELLS * (not task.has_cells):
+        settings[section] = {name: value for name, value in settings.get(section, {}).items() if name != key}
     if KINDS[record.kind].trains:
         lines = "".join(f"{key} = {value}\n" for key, value in assignments(settings))
         return Recipe("unlearn-audit run study.toml", lines, files)

@@ -93,7 +93,7 @@ def canary_document(
         estimate=estimate,
         terms={name: getattr(verdict, name) for name in ("design", "level", "tolerance", "seeded")},
         counts={"pairs": len(verdict.pairs)},
-        warnings=list(verdict.warnings),
+        warnings=[*verdict.warnings, *dict.fromkeys(verdict.notes)],
         digests={"canaries": f"SHA-256 {verdict.commitment}"}
         | {name: digest.of(each) for name, each in given.items() if each is not None},
     )

@@ -1,7 +1,7 @@
 """The one row of the `study` table."""
 
 import platform
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
 from importlib.metadata import PackageNotFoundError, version
 from typing import Any, Literal, Self, TypeVar
@@ -162,6 +162,11 @@ class StudyRecord(BaseModel):
     @property
     def task(self) -> Task:
         return stored_task(self.facts.task, getattr(self.facts, "scale", None))
+
+    def warnings_about(self, methods: Iterable[str]) -> list[str]:
+        """That one did nothing or ruined the models. Every release stores those with its name first."""
+        starts = tuple(f"{method} " for method in methods)
+        return [warning for warning in self.warnings if warning.startswith(starts)]
 
 
 JSON_FIELDS = ("settings", "facts", "warnings", "notes", "timings", "versions")

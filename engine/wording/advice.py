@@ -1,278 +1,262 @@
-"""What to do about a study: each step with the gain that was measured, its cost, and its commands."""
+"""Each step of the advice as a line and a command, with its reasons."""
 
-import math
 import shlex
-from dataclasses import replace
 
-import pandas as pd
-
-from ..errors import UserError
-from ..levels import LEVEL
-from ..locations import EXAMPLE_PREFIX, work_folder
-from ..reading.attribute import focus
-from ..reading.convex import recomputable
-from ..reading.replication import decoy_percentiles
-from ..reading.samples import per_view
-from ..reading.surrogates import is_small
-from ..reading.tradeoff import pareto
+from ..assessment import advice as steps
+from ..assessment.advice import STUDY_FILE, Advice, seconds_to_run, study_to_run
+from ..locations import EXAMPLE_PREFIX
 from ..reading.view import View, completed
-from ..store.attributes import attribute_table
 from ..store.reader import Results
-from ..study.unlearning import method_timing
-from ..verdict.surrogates.plan import SELDOM, AuditPlan, Choice, make_plan, plan_leak
-from ..verdict.surrogates.setup import Terms
-from . import attribute
-from .answers import FAIR_ERROR, USELESS_ERROR, Step, cheat
-from .coverage import untested
-from .surrogates import direct_leak
-from .terms import counted, duration, figure, method_name, queries
-from .verdict import advised_terms, plan_command, prospects, runner_and_reader
-
-_MOST_LEFT_OUT = 0.1
-"""The share of the retained data that it is reasonable to give up."""
+from ..verdict.surrogates.plan import SELDOM, Choice
+from .answers import Step, cheat
+from .terms import attack_name, counted, duration, figure, queries
+from .verdict import plan_command, prospects, runner_and_reader, wrongly_cleared
 
 
-def of_surrogates(results: Results, view: View) -> list[Step]:
-    point, secrets = pareto(results, view).iloc[0], per_view(results, view, "sample_leakage")
-    named = secrets["q_value"] < LEVEL
-    steps = [] if math.isnan(point["error"]) else _about_the_audit(results, view, point)
-    if named.any():
-        steps.append(_protect(results, view, secrets, named))
-    elif (direct := direct_leak(secrets)) and direct > point["advantage_high"]:
-        steps.append(_refuse_other_queries(results, view, point, direct))
-    if untested(results):
-        steps.append(_test_everyone(results))
-    elif not named.any() and secrets["advantage"].notna().any():
-        steps.append(_more_surrogates(results, view))
-    return steps or [Step("Mend what the warnings name.", "Until then, this view supports no advice.")]
+def in_words(results: Results, view: View, advice: Advice, leak: bool) -> Step:
+    match advice:
+        case steps.Mend():
+            return Step("Do not rely on this study. Mend what its warnings name, and run it again.")
+        case steps.Check():
+            return _check(results)
+        case steps.Certify():
+            return _certify(results, advice, leak)
+        case steps.NoVerdict(because):
+            return Step(
+                "Ask this study for no verdict yet: its error rate could not be trusted.", None, (because,)
+            )
+        case steps.Distrust():
+            return _distrust(results, advice)
+        case steps.Protect():
+            return _protect(results, view, advice)
+        case steps.LimitQueries(exposure):
+            return Step(
+                "Answer only the agreed queries, and none about the people who stay.",
+                _samples(
+                    results, view, "--by", "exposure", *["--significant"] * bool(exposure.named_directly)
+                ),
+                (
+                    "Questions about the samples themselves reveal more than this audit's. The command "
+                    f"lists the {exposure.named_directly:,} that they expose."
+                    if exposure.named_directly
+                    else "Questions about the samples themselves reveal more than this audit's. The command "
+                    "ranks the samples by that.",
+                    "This protects no one from people who can query the model freely.",
+                ),
+            )
+        case steps.CoverEveryone(exposure):
+            settings = (
+                "--set",
+                "train.share=0.5",
+                "--set",
+                f"verdict.references={results.record.facts.models}",
+            )
+            return Step(
+                f"Test the {exposure.untested:,} retained samples that this study leaves out.",
+                _command("run", study_to_run(results), "--name", f"{_stem(results)}-everyone", *settings),
+                (
+                    "Half-size surrogates test everyone, and full-size references still give a verdict.",
+                    *_rerun(results, 2),
+                ),
+            )
+        case steps.MoreSurrogates(noise):
+            return _more_surrogates(results, noise)
+        case steps.DesignQueries(error, advantage, forced):
+            goal = "--max-error", f"{max(error, 0.01):.2f}", "--out", "queries.csv"
+            return Step(
+                "Design queries that leak less at the same audit error.",
+                _command("design", results.name, *_audited(view), *goal),
+                (
+                    f"Of the mean advantage of {figure(advantage)}, the audit's accuracy forces only "
+                    f"{figure(forced)}. A design needs no training, and measures its own gain.",
+                ),
+            )
+        case steps.UseSurrogates():
+            return Step(
+                "Judge a real model by a study of surrogates.",
+                "unlearn-audit init TABLE.csv --label LABEL",
+                ("These figures are for an auditor who knows every other sample, which few real ones do.",),
+                (f"unlearn-audit run {STUDY_FILE}",),
+            )
+        case steps.LimitModel(found):
+            row, table = (
+                (found.guessing, ["--table", "accuracy"]) if found.ranking is None else (found.ranking, [])
+            )
+            assert row is not None
+            known = "--known", str(row["known"]), "--distribution", row["distribution"]
+            return Step(
+                "Limit who can query or download this model.",
+                _command("attributes", results.name, *table, "--attack", row["attack"], *known),
+                (
+                    f"The {attack_name(row['attack'])} attack raises the share of right guesses by "
+                    f"{row['advantage']:.3f} over the best guess without the model.",
+                ),
+            )
+        case steps.ProtectColumns(best):
+            return Step(
+                "Protect the other columns, not only the model.",
+                _command("attributes", results.name),
+                (
+                    f"With {best['known']:,} known rows and no model at all, {best['ppv']:.0%} of an "
+                    f"attacker's top {best['k']} guesses are right, where blind guesses get "
+                    f"{best['base_rate']:.0%}. Neither unlearning nor private training changes that.",
+                ),
+            )
 
 
-def _about_the_audit(results: Results, view: View, point: pd.Series) -> list[Step]:
-    terms = advised_terms(results, view.method, view.eta)
-    try:
-        plan, remarks = make_plan(results, terms, Choice(), features=False)
-    except UserError as error:
-        plan, remarks = None, [str(error)]
-    works = plan is not None and (plan.cleared_on_work_alone or 0) >= SELDOM
-    if not works and point["error"] > FAIR_ERROR:
-        return [_distrust(results, view, point, True)]
-    if plan is None or not plan.calibrated:
-        step = Step("Ask this study for no verdict yet.", remarks[0])
-    else:
-        step = _certify(results, terms, plan)
-    useless = point["error"] >= USELESS_ERROR or point["error_high"] >= 1
-    return [*[_distrust(results, view, point, False)] * bool(useless), step]
+def _check(results: Results) -> Step:
+    given = results.record.settings.given
+    data, source = given["data"], given["data"]["source"]
+    options = {
+        "--erased": given["forget"]["select"],
+        "--before": source[0] if len(source) == 1 else "OLD_TABLE",
+        "--validation": data["validation"] if isinstance(data["validation"], str) else "TEST_TABLE",
+        "--label": data["label"],
+        "--label-above": data["label_above"],
+        "--task": data.get("task"),
+        "--id": data["id"] or "ID_COLUMN",
+        "--drop": ",".join(data["drop"]) or None,
+        "--model": given["model"]["kind"],
+        "--function": "FILE.py:NAME",
+    }
+    return Step(
+        "Test the deletion itself with `check`. NEW_TABLE is the table without the erased people.",
+        _command(
+            "check",
+            "NEW_TABLE",
+            *(str(word) for pair in options.items() if pair[1] is not None for word in pair),
+        ),
+        (
+            "It takes under 20 fits, and gives a certificate that exposes nobody. If the deployed model "
+            "was trained with a fixed seed, it is exact even for one person.",
+            "FILE.py:NAME is a function that asks the deployed model; `--url` can take its place.",
+        ),
+    )
 
 
-def _certify(results: Results, terms: Terms, plan: AuditPlan) -> Step:
-    gain = f"A plan fixes the test beforehand, with {queries(len(plan.queries))}. {prospects(plan)}"
-    if is_small(results):
-        gain += f" {runner_and_reader(plan_leak(results, plan))}"
-    cost = "the reader must trust whoever runs the audit."
-    if terms.train_size:
-        cost += (
-            f" The verdict holds only if the owner trained on {terms.train_size:,} samples: give the true "
-            "number."
-        )
-    asking = ("--function", "FILE.py:NAME") if results.kind.trains else ("--responses", "FILE.csv")
+def _certify(results: Results, advice: steps.Certify, leak: bool) -> Step:
+    rehearsal, trains = advice.rehearsal, results.kind.trains
+    plan, size = rehearsal.plan, rehearsal.terms.train_size
+    action = "Hand over a certificate, not the responses."
+    if size:
+        action += f" This plan is for a model that was trained on {size:,} samples."
+    if plan.cleared < SELDOM:
+        action += " It will seldom clear an honest owner."
+    reasons = [
+        f"The plan fixes the test beforehand, with {queries(len(plan.queries))} of its own. "
+        f"{prospects(plan, advice.cheat)}",
+        wrongly_cleared(plan, advice.cheat),
+        runner_and_reader(rehearsal.leak) if leak and rehearsal.leak else None,
+        "The certificate's reader must trust whoever runs the audit.",
+        *rehearsal.remarks,
+        None if trains else "The plan gives the queries' ids only, because an import has no rows.",
+    ]
+    asking = ("--function", "FILE.py:NAME") if trains else ("--responses", "FILE.csv")
     verify = _command("verify", results.name, "--plan", "plan.json", *asking, "--report", "certificate.html")
-    commands = plan_command(results.name, terms, Choice()), verify
-    return Step("Hand over a certificate, not the responses.", gain, cost, commands)
-
-
-def _distrust(results: Results, view: View, point: pd.Series, canaries: bool) -> Step:
-    gain = f"It misjudges {point['error'] / 2:.0%} of owners, where a coin misjudges 50%."
-    others = pareto(results, View(protocol=view.protocol, budget=view.budget)).query(f"error <= {FAIR_ERROR}")
-    if len(lazier := others[others["method"] == view.method]):
-        row = lazier.loc[(lazier["eta"] - view.eta).abs().idxmin()]
-        gain += f" It does catch {cheat(row['eta'])}, with an error of {row['error']:.2f}."
-    if len(easier := others[others["eta"] == view.eta]):
-        row = easier.loc[easier["error"].idxmin()]
-        gain += f" If the owner unlearns by {method_name(row['method'])}, the error is {row['error']:.2f}."
-    if not canaries:
-        return Step("Do not rely on these queries.", gain)
-    learnt = results.record.task.canary_options
     return Step(
-        "Do not rely on this audit.",
-        f"{gain} A canary audit tests the deployed model in another way, with planted records made from a "
-        "table of rows like the owner's.",
-        "the owner must train on those records, and then delete them.",
-        (_command("canary", "new", "ROWS.csv", *learnt, "--pairs", "200", "--marked", "--out", "canaries"),),
+        action, plan_command(results.name, rehearsal.terms, Choice()), tuple(filter(None, reasons)), (verify,)
     )
 
 
-def _refuse_other_queries(results: Results, view: View, point: pd.Series, direct: float) -> Step:
+def _distrust(results: Results, advice: steps.Distrust) -> Step:
+    reasons = [f"These queries seldom tell {cheat(advice.audit.cheat)} from an honest owner."]
+    if advice.lazier:
+        reasons.append(f"They do catch {cheat(advice.lazier)}.")
+    if not advice.canaries:
+        return Step("Do not rely on these queries.", None, tuple(reasons))
+    options = (
+        *results.record.task.canary_options,
+        "--id",
+        "ID_COLUMN",
+        "--pairs",
+        "200",
+        "--marked",
+        "--out",
+        "canaries",
+    )
     return Step(
-        "Answer only the agreed queries.",
-        f"An auditor who may ask about a sample itself gains a mean advantage of {direct:.2f}, against "
-        f"{figure(point['advantage'])} from this audit. The command ranks the samples by that.",
-        "it protects no one from people who can query the model freely.",
-        (_command("samples", results.name, *_options(results, view), "--by", "exposure"),),
+        "Do not rely on this audit. Test the model with canaries.",
+        _command("canary", "new", "ROWS.csv", *options),
+        (
+            *reasons,
+            "Canaries are planted records, made from a table of rows like the owner's, which it must train "
+            "on and then delete. The command warns if 200 pairs may be too few.",
+        ),
     )
 
 
-def _protect(results: Results, view: View, secrets: pd.DataFrame, named: pd.Series) -> Step:
-    facts, count = results.record.facts, int(named.sum())
-    gain = f"{'Its' if count == 1 else 'Their mean'} advantage is {secrets['advantage'][named].mean():.2f}"
-    if pd.notna(rest := secrets["advantage"][~named].mean()):
-        gain += f", against {figure(rest)} for the rest"
-    listing = _command("samples", results.name, *_options(results, view), "--significant", "--format", "csv")
+def _protect(results: Results, view: View, advice: steps.Protect) -> Step:
+    found, later = advice.exposure, f"{_stem(results)}-without"
     # Named for the study, or it could overwrite the list that the study itself leaves out.
-    stem = results.name.removeprefix(EXAMPLE_PREFIX)
-    listed, later = f"{stem}-exposed.csv", f"{stem}-without"
-    action = f"Protect what is exposed: {counted(count, facts.secret_kind)}."
-    commands = (f"{listing} > {shlex.quote(listed)}",)
-    if not can_leave_out(results) or count > _MOST_LEFT_OUT * len(secrets):
+    listed = f"{_stem(results)}-exposed.csv"
+    action = f"Protect what this audit exposes: {counted(found.named, results.record.facts.secret_kind)}."
+    command = f"{_samples(results, view, '--significant', '--format', 'csv')} > {shlex.quote(listed)}"
+    gain = f"{'Its' if found.named == 1 else 'Their mean'} advantage is {figure(found.of_named)}"
+    gain += f", against {figure(found.of_rest)} for the rest." if found.named < found.tested else "."
+    if not advice.leave_out:
+        compared = () if view.eta in (None, 1) else (_command("defences", results.name, *_audited(view)),)
         return Step(
             action,
-            f"{gain}. Answer no more queries than the audit needs, and compare how far each defence lowers "
-            "the leak at equal audit error.",
-            "most defences need more queries for the same error.",
-            (
-                *commands,
-                *([] if view.eta in (None, 1) else [_command("defences", results.name, *_audited(view))]),
-            ),
+            command,
+            (gain, "Answer no more queries than the audit needs, and treat the responses as personal data."),
+            compared,
         )
     return Step(
         action,
-        f"{gain}. Leaving them out of training ends their leak, but may expose others, so check who is next. "
-        "Other queries than these would expose other people.",
-        f"{count / len(secrets):.1%} of the retained data, and another run{_time(results, 1)}."
-        + _study_file(results),
+        command,
         (
-            *commands,
+            gain,
+            f"They are {found.named / found.tested:.1%} of the retained data. Leaving them out of training "
+            "ends their leak, but may expose others, so check who is next. Other queries would expose "
+            "other people.",
+            *_rerun(results, 1),
+        ),
+        (
             _command("run", study_to_run(results), "--name", later, "--set", f"data.exclude={listed}"),
             _command("exposed", results.name, later, *_options(results, view)),
         ),
     )
 
 
-def _test_everyone(results: Results) -> Step:
-    facts, name = results.record.facts, f"{results.name.removeprefix(EXAMPLE_PREFIX)}-everyone"
-    settings = ("--set", "train.share=0.5", "--set", f"verdict.references={facts.models}")
-    return Step(
-        "Test everyone.",
-        f"This study tests {facts.secrets:,} retained samples and leaves out {untested(results):,}. "
-        "Half-size surrogates test them all, and full-size references still give a verdict.",
-        f"another run{_time(results, 2)}.{_study_file(results)}",
-        (_command("run", study_to_run(results), "--name", name, *settings),),
-    )
-
-
-def _more_surrogates(results: Results, view: View) -> Step:
-    models, decoys = results.record.facts.models, decoy_percentiles(results, view, "advantage")
-    noise = 0.0 if decoys is None else decoys.set_index("percentile").loc[99, "value"]
+def _more_surrogates(results: Results, noise: float) -> Step:
+    models, study = results.record.facts.models, study_to_run(results)
+    action = "Train more surrogates before you call anyone safe."
     gain = (
         f"With {models:,}, chance alone gives some samples an advantage of {noise:.2f}, so a smaller leak "
         f"cannot be named. With {4 * models:,} that falls to about {noise / 2:.2f}."
     )
-    action = "Train more surrogates before you call anyone safe."
     if not results.kind.trains:
-        command = _command("import", "FILE", "--name", results.name.removeprefix(EXAMPLE_PREFIX), "--replace")
-        return Step(action, gain, f"{3 * models:,} more models, whose responses go into FILE.", (command,))
-    command = _command("run", study_to_run(results), "--set", f"train.models={4 * models}")
-    return Step(
-        action, gain, f"{3 * models:,} more models{_time(results, 3)}.{_study_file(results)}", (command,)
+        command = _command("import", "FILE", "--name", _stem(results), "--replace")
+        return Step(action, command, (gain, f"FILE is to hold the responses of all {4 * models:,}."))
+    named = ("--name", _stem(results)) * (study != results.name)
+    command = _command("run", study, *named, "--set", f"train.models={4 * models}")
+    return Step(action, command, (gain, *_rerun(results, 3)))
+
+
+def _rerun(results: Results, runs: int) -> list[str]:
+    seconds, where = (
+        seconds_to_run(results),
+        f"The text of {STUDY_FILE} is at the end of the report, and of the dashboard's Overview.",
     )
-
-
-def of_exact(results: Results, view: View) -> list[Step]:
-    point, steps = pareto(results, view).iloc[0], []
-    if point["error"] >= USELESS_ERROR:
-        gain = f"It misjudges {point['error'] / 2:.0%} of owners, where a coin misjudges 50%."
-        steps.append(Step("Do not rely on this audit.", gain))
-    elif recomputable(results) and results.record.facts.plane:
-        goal = ("--max-error", f"{max(point['error'], 0.01):.2f}", "--out", "queries.csv")
-        steps.append(
-            Step(
-                "Design the queries.",
-                f"Of the mean advantage of {figure(point['advantage'])}, this audit's power forces "
-                f"{figure(point['bound'])} with these queries. A design looks for ones that leak less at the "
-                "same error, and measures its gain.",
-                "no training.",
-                (_command("design", results.name, *_audited(view), *goal),),
-            )
-        )
-    realistic = Step(
-        "Judge a real model by a study of surrogates.",
-        "These figures are for an auditor who knows every other sample, which few real ones do.",
-        "training a few hundred models like yours.",
-        ("unlearn-audit init TABLE.csv --label LABEL", "unlearn-audit run study.toml"),
-    )
-    return [*steps, realistic]
-
-
-def of_attribute(results: Results, view: View) -> list[Step]:
-    chosen = focus(results)
-    if (best := attribute.strongest_lead(results, chosen)) is not None:
-        private = attribute.privacy(
-            results,
-            replace(
-                chosen, attack=best["attack"], known=int(best["known"]), distribution=best["distribution"]
-            ),
-        )
-        gain = f"It raises the share of right guesses by up to {best['advantage']:.2f} over the best imputer."
-        return [
-            Step(
-                "Limit who can query or download this model.",
-                f"{gain} {private or ''}".strip(),
-                commands=(_command("attributes", results.name, "--attack", best["attack"]),),
-            )
-        ]
-    rows = (
-        attribute_table(results, "ppv", chosen.without("attack"))
-        .query("role == 'imputer'")
-        .dropna(subset="ppv")
-    )
-    if rows.empty:
-        return [Step("Give the attacker more known rows.", "Too few had the value. Raise attribute.known.")]
-    best = rows.loc[rows["ppv"].idxmax()]
     return [
-        Step(
-            "Protect the other columns, not only the model.",
-            f"With {best['known']:,} known rows and no model at all, {best['ppv']:.0%} of an attacker's top "
-            f"{best['k']} guesses are right, where blind guesses get {best['base_rate']:.0%}. Neither "
-            "unlearning nor private training changes that.",
-            commands=(_command("attributes", results.name),),
-        )
+        *[f"The run takes about {duration(runs * seconds)}."] * bool(seconds),
+        *[where] * (study_to_run(results) == STUDY_FILE),
     ]
 
 
-def can_leave_out(results: Results) -> bool:
-    """A second list would replace the study's own `data.exclude`, and bring those samples back."""
-    record = results.record
-    return (
-        results.kind.trains
-        and record.facts.secret_kind == "sample"
-        and not record.settings.given["data"].get("exclude")
-    )
+def _stem(results: Results) -> str:
+    return results.name.removeprefix(EXAMPLE_PREFIX)
 
 
-def study_to_run(results: Results) -> str:
-    """What `run` takes for this study: its name while its work folder is there, else its study file."""
-    return results.name if work_folder(results.path.parent, results.name).is_dir() else "study.toml"
-
-
-def _time(results: Results, runs: int) -> str:
-    repeated = set(map(method_timing, results.record.facts.methods))
-    seconds = sum(each for stage, each in results.record.timings.items() if stage not in repeated)
-    return f" (about {duration(runs * seconds)} of computing)" if seconds else ""
-
-
-def _study_file(results: Results) -> str:
-    where = " The text of study.toml is at the end of the report, and of the dashboard's Overview."
-    return "" if study_to_run(results) == results.name else where
+def _samples(results: Results, view: View, *options: str) -> str:
+    return _command("samples", results.name, *_options(results, view), *options)
 
 
 def _options(results: Results, view: View) -> list[str]:
     """Those that choose this view, where it is not the default."""
     usual = completed(results).given()
-    return [
-        word
-        for axis, value in view.given().items()
-        if value != usual[axis]
-        for word in (f"--{axis}", str(value))
-    ]
+    other = {axis: value for axis, value in view.given().items() if value != usual[axis]}
+    return [word for axis, value in other.items() for word in (f"--{axis}", str(value))]
 
 
 def _audited(view: View) -> tuple[str, ...]:

@@ -3,46 +3,51 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from ..assessment.audit import Cheat, Grade
+
 CAN_IT_TELL = "Can this audit tell a cheat from an honest owner?"
-WHOM = "Whom does it expose, and how badly?"
+WHOM = "Whom does it expose as being in the training data?"
 WHAT_TO_DO = "What to do"
 UNRELIABLE = "The study failed its health check, so it cannot say that nothing leaks."
-GOOD_ERROR, FAIR_ERROR, USELESS_ERROR = 0.1, 0.3, 0.7
+GRADES = {
+    Grade.GOOD: "Yes.",
+    Grade.FAIR: "Mostly.",
+    Grade.POOR: "Only poorly.",
+    Grade.USELESS: "Hardly.",
+    Grade.GUESSING: "No, it is not shown to beat guessing.",
+}
 
 
 @dataclass(frozen=True)
 class Answer:
     question: str
     lead: str
-    """The answer itself, for a reader who reads no further."""
+    """The answer itself, in a line."""
+    caveats: tuple[str, ...] = ()
+    """What the lead would mislead without. They are shown wherever it is."""
     details: tuple[str, ...] = ()
 
     @classmethod
-    def of(cls, question: str, lead: str, details: Iterable[str | None] = ()) -> "Answer":
-        return cls(question, lead, tuple(filter(None, details)))
+    def of(
+        cls, question: str, lead: str, caveats: Iterable[str | None] = (), details: Iterable[str | None] = ()
+    ) -> "Answer":
+        return cls(question, lead, tuple(filter(None, caveats)), tuple(filter(None, details)))
 
 
 @dataclass(frozen=True)
 class Step:
     action: str
-    gain: str
-    """What the study measured that speaks for it."""
-    cost: str = ""
-    commands: tuple[str, ...] = ()
-
-    @property
-    def text(self) -> str:
-        return f"{self.gain} Cost: {self.cost}" if self.cost else self.gain
+    command: str | None = None
+    reasons: tuple[str, ...] = ()
+    then: tuple[str, ...] = ()
+    """The commands that follow it."""
 
 
-def grade(error: float, high: float) -> str:
-    """An audit's error in a word. `high` is the upper end of its interval."""
-    if high >= 1:
-        return "No, it does no better than guessing."
-    if error >= USELESS_ERROR:
-        return "No, it is little better than guessing."
-    return "Yes." if error <= GOOD_ERROR else "Mostly." if error <= FAIR_ERROR else "Only poorly."
-
-
-def cheat(eta: float) -> str:
-    return "a cheat who does nothing" if eta == 0 else f"a cheat who does {eta:.0%} of the unlearning work"
+def cheat(who: Cheat) -> str:
+    if who.eta == 0:
+        return "an owner who deletes nobody" if who.of_people else "a cheat who does nothing"
+    if who.eta > 1:
+        return f"an owner who unlearns {who.eta:g} times as long as agreed"
+    if who.of_people:
+        return f"an owner who skips {1 - who.eta:.0%} of the people"
+    return f"a cheat who does {who.eta:.0%} of the work"

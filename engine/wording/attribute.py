@@ -4,14 +4,14 @@ from dataclasses import replace
 
 import pandas as pd
 
+from ..assessment.attribute import AttributeLeak, assess_attribute, leading
 from ..errors import abridge
 from ..kinds.attribute.names import CONTROL, NEURON, PAPERS_IMPUTER
 from ..levels import LEVEL
-from ..reading.attribute import focus
 from ..reading.view import View
 from ..store.attributes import AttackView, attribute_table
 from ..store.reader import Results
-from .answers import UNRELIABLE, WHOM, Answer
+from .answers import UNRELIABLE, Answer
 from .terms import attack_name
 
 _IMPUTERS = {
@@ -21,83 +21,66 @@ _IMPUTERS = {
 
 
 def answers(results: Results, view: View) -> list[Answer]:
-    chosen = focus(results)
+    chosen, question = (
+        leading(results),
+        "Does the model give away more than an attacker could guess without it?",
+    )
+    leak = assess_attribute(results, chosen)
+    if results.record.facts.failed_checks and not leak.found:
+        return [Answer(question, UNRELIABLE)]
     sizes = attribute_table(results, "ppv", chosen.without("known"))["known"].tolist()
     details = [
+        "An imputer guesses from other people's records, without the model. PPV is the share of an "
+        "attacker's most confident guesses that are right.",
         *(against_imputers(results, replace(chosen, known=size)) for size in sizes),
-        "PPV is the share of the attacker's most confident guesses that are right.",
-        control(results, chosen),
         earlier_attacks(results, chosen),
     ]
-    question = "Does the model give away more than an attacker could guess without it?"
-    if results.record.facts.failed_checks and not beats_imputers(results, chosen):
-        return [Answer(question, UNRELIABLE)]
-    imputer = "An imputer guesses from other people's records, without the model."
-    found = [Answer.of(question, f"{headline(results, chosen)} {imputer}", details)]
-    for question, said in (
-        (WHOM, [_whom(results, chosen), exposure(results, chosen), membership(results, chosen)]),
-        (
-            "Does a defence help?",
-            [privacy(results, chosen), *unlearning(results, replace(chosen, method=view.method))],
+    found = [
+        Answer.of(question, headline(results, chosen), details=details),
+        Answer.of(
+            "Whom does it expose?",
+            _whom(results, leak),
+            details=[exposure(results, chosen), membership(results, chosen)],
         ),
-    ):
-        if lines := list(filter(None, said)):
-            found.append(Answer.of(question, lines[0], lines[1:]))
+    ]
+    if said := [*privacy(results, chosen), *unlearning(results, replace(chosen, method=view.method))]:
+        found.append(Answer.of("Does a defence help?", said[0], details=said[1:]))
     return found
 
 
-def beats_imputers(results: Results, chosen: AttackView) -> bool:
-    return strongest_lead(results, chosen) is not None
-
-
-def strongest_lead(results: Results, chosen: AttackView) -> pd.Series | None:
-    """The attack and known set farthest ahead of the best imputer, of those that chance cannot explain."""
-    rows = attribute_table(results, "ppv", chosen.without("attack", "known", "distribution"))
-    won = rows[rows["advantage_q_value"] < LEVEL]
-    return won.loc[won["advantage"].idxmax()] if len(won) else None
-
-
-def _whom(results: Results, chosen: AttackView) -> str:
-    if (best := strongest_lead(results, chosen)) is None:
+def _whom(results: Results, leak: AttributeLeak) -> str:
+    if (best := leak.ranking) is not None:
         return (
-            "No one is shown to be exposed by the model. That does not show that they are safe: a better "
-            "attack may exist, and an imputer needs no model."
+            f"People with {_sought(results)}. At worst, {best['ppv']:.0%} of an attacker's top {best['k']} "
+            f"guesses are right, against {best['ppv'] - best['advantage']:.0%} without the model."
         )
-    known = _known(replace(chosen, known=int(best["known"]), distribution=best["distribution"]))
-    return (
-        f"People with {_sought(results)}. At worst, with {known}, {best['ppv']:.0%} of an attacker's top "
-        f"{chosen.k} guesses are right, against {best['ppv'] - best['advantage']:.0%} without the model."
-    )
+    if (best := leak.guessing) is not None:
+        return (
+            f"Anyone whose other columns are known: {best['accuracy']:.1%} of the guesses are right, "
+            f"against {best['accuracy'] - best['advantage']:.1%} without the model."
+        )
+    return "No one is shown to be exposed by the model. That does not show that they are safe."
 
 
 def headline(results: Results, chosen: AttackView) -> str:
-    """Whether any attack, with any known set, beats the imputers once their number is allowed for."""
-    rows = attribute_table(results, "ppv", chosen.without("attack", "known", "distribution"))
-    if rows["advantage_q_value"].isna().all():
-        return "Too few runs had a usable known set to tell whether the model adds anything to imputation."
-    known_sets = len(rows.dropna(subset="advantage_q_value").groupby(["known", "distribution"]))
-
-    def verdict(name: str, rival: str) -> str:
-        tested = rows.dropna(subset=f"{name}_q_value")
-        won, leads = tested[tested[f"{name}_q_value"] < LEVEL], int((tested[f"{name}_low"] > 0).sum())
-        if won.empty:
-            chance = f" (a lead in {leads} of {len(tested)} comparisons could be chance)" if leads else ""
-            return f"adds nothing detectable over {rival}{chance}"
-        where, attacks = (
-            len(won.groupby(["known", "distribution"])),
-            abridge(map(attack_name, won["attack"].unique()), 3),
+    """Whether any attack, with any known set, beats what needs no model, once their number is allowed for."""
+    leak, model = assess_attribute(results, chosen), "the private model" if chosen.private else "the model"
+    start = f"In finding {_sought(results)}, {model}"
+    if (best := leak.ranking) is not None:
+        return (
+            f"Yes. {start} adds precision over the best imputer, through the {attack_name(best['attack'])} "
+            "attack."
         )
-        return f"adds precision over {rival} with {where} of {known_sets} known sets ({attacks})"
-
-    model = "the private model" if chosen.private else "the model"
-    papers, best = verdict("over_mlp", "the paper's imputer"), verdict("advantage", "the best imputer")
-    ahead = beats_imputers(results, chosen)
-    if results.record.facts.failed_checks and not ahead:
+    if (best := leak.guessing) is not None:
+        return (
+            f"Yes. In guessing everyone's {results.record.facts.column}, {model} adds accuracy, through the "
+            f"{best['attack']} attack."
+        )
+    if results.record.facts.failed_checks:
         return UNRELIABLE
-    return (
-        f"{'Yes' if ahead else 'Not detectably'}. In finding {_sought(results)} among the top {chosen.k} "
-        f"candidates, {model} {papers}, and {best}."
-    )
+    if not leak.measured:
+        return "Too few runs had a usable known set to tell whether the model adds anything to imputation."
+    return f"Not detectably. {start} adds nothing detectable over the best imputer."
 
 
 def against_imputers(results: Results, chosen: AttackView) -> str:
@@ -141,23 +124,31 @@ def membership(results: Results, chosen: AttackView) -> str | None:
     )
 
 
-def privacy(results: Results, chosen: AttackView) -> str | None:
-    spent = results.record.facts.privacy
-    if spent is None:
-        return None
-    plain, private = (
-        _by_attack(results, replace(chosen, private=on)).loc[chosen.attack] for on in (False, True)
-    )
+def privacy(results: Results, chosen: AttackView) -> list[str]:
+    """Of the chosen attack, after any that leaks by its accuracy."""
+    if (spent := results.record.facts.privacy) is None:
+        return []
+    both = [replace(chosen, private=on) for on in (False, True)]
+    plain, private = (_by_attack(results, each).loc[chosen.attack] for each in both)
     if not plain["runs"]:
-        return None
+        return []
+    dp, said = f"DP-SGD (ε = {spent['epsilon']:.3g}, δ = {spent['delta']:g})", []
+    if (best := assess_attribute(results, both[0]).guessing) is not None:
+        its = replace(both[1], attack=best["attack"], known=best["known"], distribution=best["distribution"])
+        after = attribute_table(results, "accuracy", its).iloc[0]
+        said.append(
+            f"{dp} takes the {best['attack']} attack's accuracy from {best['accuracy']:.3f} to "
+            f"{after['accuracy']:.3f}. Against the best guess without the model, "
+            f"{_judged(after, 'advantage')}."
+        )
     models = attribute_table(results, "models")
     accuracy = models[models["method"].isna()].set_index("private")["validation_accuracy"].to_dict()
-    return (
-        f"DP-SGD (ε = {spent['epsilon']:.3g}, δ = {spent['delta']:g}) takes the {_attack(chosen)} "
-        f"attack's PPV with {_known(chosen)} from {plain['ppv']:.2f} to {private['ppv']:.2f}: "
-        f"{_changed(private, 'change')}. "
-        f"The model's accuracy goes from {accuracy[False]:.3f} to {accuracy[True]:.3f}."
-    )
+    return [
+        *said,
+        f"{dp} takes the {_attack(chosen)} attack's PPV with {_known(chosen)} from {plain['ppv']:.2f} to "
+        f"{private['ppv']:.2f}: {_changed(private, 'change')}. The model's accuracy goes from "
+        f"{accuracy[False]:.3f} to {accuracy[True]:.3f}.",
+    ]
 
 
 def unlearning(results: Results, chosen: AttackView) -> list[str]:
@@ -185,12 +176,13 @@ def earlier_attacks(results: Results, chosen: AttackView) -> str | None:
 
 
 def exposure(results: Results, chosen: AttackView) -> str | None:
-    rows = attribute_table(results, "exposure", chosen.without("k"))
+    rows = attribute_table(results, "exposure", chosen.without("attack", "k"))
     if rows.empty:
         return None
     own = rows.to_dict("records")[0]
     return (
-        f"In a run with {_known(chosen)}, the neuron attack's top {own['k']} holds on average "
+        f"In a run with {_known(chosen)}, the {attack_name(own.get('attack', NEURON))} attack's top "
+        f"{own['k']} holds on average "
         f"{own['model_only']:.1f} training rows with the value that are in no imputer's. Any two "
         f"rankings differ: an untrained network finds {own['untrained_only']:.1f} such rows, and the best "
         f"imputer finds {own['imputer_only']:.1f} that the attack misses."

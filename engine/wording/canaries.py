@@ -94,26 +94,25 @@ def explain(verdict: CanaryVerdict) -> list[str]:
     """The verdict first."""
     sentences = [_outcome(verdict)]
     if verdict.remaining is not None and verdict.reason != "groups_differ":
-        interval = ""
-        if verdict.remaining_low is not None:
-            ends = f"{verdict.remaining_low:z.0%} to {verdict.remaining_high:z.0%}"
-            interval = f" ({100 * (1 - verdict.level):g}% interval {ends})"
-        sentences.append(
-            f"The records were visible before the deletion (p = {verdict.p_before:.2g}), and "
-            f"{verdict.remaining:z.0%} of that trace remains{interval}."
-            + " Below 0 means that the model favoured the other records, as it may by chance."
-            * (verdict.remaining < 0)
-        )
+        seen = f"The records were visible before the deletion (p = {verdict.p_before:.2g})"
+        sentences.append(f"{seen}, and {_remaining(verdict, verdict.remaining)}.")
     if verdict.verdict == "forgotten" and not verdict.near_copies:
         sentences.append(_NO_COPIES)
-    if verdict.verdict == "forgotten" and not all(
-        end is not None and abs(end) < verdict.tolerance
-        for end in (verdict.remaining_low, verdict.remaining_high)
-    ):
+    if verdict.verdict == "forgotten" and (verdict.remaining_high or 0) >= verdict.tolerance:
         sentences.append(
-            "The verdict tests each end alone, so this two-sided interval reaches a little further."
+            "The verdict's test is one-sided, so this two-sided interval reaches a little further."
         )
     return sentences
+
+
+def _remaining(verdict: CanaryVerdict, share: float) -> str:
+    low, high = verdict.remaining_low, verdict.remaining_high
+    if high is not None and high < 0:
+        return "after it the model leans the other way, by more than chance explains"
+    amount = "none" if share <= 0 else "all" if share >= 1 else f"{share:.0%}"
+    ends = "" if low is None or high is None else f"{min(max(low, 0), 1):.0%} to {min(high, 1):.0%}"
+    interval = f" ({100 * (1 - verdict.level):g}% interval {ends})" if ends and (low or 0) < 1 else ""
+    return f"{amount} of that trace is estimated to remain{interval}"
 
 
 def _outcome(verdict: CanaryVerdict) -> str:
@@ -200,7 +199,7 @@ def next_steps(verdict: CanaryVerdict) -> list[str]:
         ]
     steps = []
     if verdict.reason == "no_before":
-        steps.append("Give --before if you have responses from before the deletion. Only then can it clear.")
+        steps.append("Add the responses from before the deletion (--before). Only then can it clear.")
     if verdict.reason == "not_visible":
         steps.append(
             "Check that the owner trained on the records, and that each response is for its own label."

@@ -28,7 +28,7 @@ OF_THE_AUDIT = {
 OF_THE_PAPER = {
     "tradeoff-paper": "The first chart again, as the paper estimates it: fitted and scored on the same "
     "models. That gives a high figure even when nothing leaks, so only a curve's height above its dashed "
-    "floor counts. β_ref is the paper's predicted advantage, β_LB the part that the audit's power "
+    "floor counts. β_ref is the paper's predicted advantage, β_LB the part that the trials' accuracy "
     "forces, and the trials are counted guesses.",
     "decision-surface": "Each mark is a sample in the plane. The larger and brighter it is, the more an "
     "accurate audit must give away about it. D_u is the forget set, and z* is one sample, singled out.",

@@ -1,16 +1,15 @@
 """What a comparison shows, in plain words. Methods are ranked only where their intervals are apart."""
 
-from collections.abc import Iterable
-
 import pandas as pd
 
+from ..assessment.audit import FAIR_ERROR
 from ..audit.cube import TRAINED
 from ..errors import abridge
 from ..reading.auditability import beats_guessing
 from ..reading.comparison import Question, interval
 from ..store.reader import Results
 from ..tasks.known import utilities
-from .answers import FAIR_ERROR
+from .terms import error_limits
 
 SHARES_APART = 0.15
 
@@ -27,12 +26,6 @@ def findings(results: Results, rows: pd.DataFrame, question: Question) -> list[s
         *equal_error(rows, question),
         *transcripts(rows),
     ]
-
-
-def method_warnings(results: Results, methods: Iterable[str]) -> list[str]:
-    """That a method did nothing or ruined the models, which is to be said wherever it is ranked."""
-    starts = tuple(f"{method} " for method in methods)
-    return [warning for warning in results.record.warnings if warning.startswith(starts)]
 
 
 def utility(rows: pd.DataFrame) -> list[str]:
@@ -75,7 +68,7 @@ def retained(rows: pd.DataFrame) -> list[str]:
     known = _methods(rows, "retained_advantage")
     if known.empty:
         return ["No secret has responses of its own, so there is no attack on retained samples."]
-    attack = "An attacker who asks about a retained sample itself (LiRA)"
+    attack = "LiRA, a standard attack on each retained sample's own response and not the study's auditor,"
     found = f"{attack} gains an advantage of {_extremes(known, 'retained_advantage')}."
     if not (known["retained_advantage_low"] > 0).any():
         found += " Sampling error can explain that for every method, which is not proof of safety."
@@ -86,8 +79,9 @@ def auditability(rows: pd.DataFrame, question: Question) -> list[str]:
     known, view, found = _methods(rows, "error"), question.view, []
     if question.share is not None and len(lacking := _methods(rows).query("error != error")):
         found.append(
-            f"No two owners of {abridge(lacking['method'], 8)} enclose {question.share:.0%} of the honest "
-            "effect. Choose another share, or add values to unlearn.etas."
+            f"Under {abridge(lacking['method'], 8)}, the study lacks a cheat who achieved less than "
+            f"{question.share:.0%} of the honest effect, or one who achieved more. Choose another share, or "
+            "add values to unlearn.etas."
         )
     if known.empty:
         return found or ["Nothing was unlearned dishonestly here, so there is no audit error to compare."]
@@ -102,8 +96,8 @@ def auditability(rows: pd.DataFrame, question: Question) -> list[str]:
         found.append("Each error is interpolated between two η, and its interval spans both of theirs.")
     if shares.max() - shares.min() > SHARES_APART:
         found.append(
-            f"These owners achieved from {shares.min():.0%} to {shares.max():.0%} of the honest effect on "
-            "the forget set, so they do not cheat alike. Compare them at an equal effect, with --share."
+            "These owners achieved unlike shares of the honest effect on the forget set, so they do not "
+            "cheat alike. Compare them at an equal effect, with --share."
         )
     return [f"{audit} has an error of {_extremes(known, 'error', 2)}.", *found]
 
@@ -148,7 +142,7 @@ def transcripts(rows: pd.DataFrame) -> list[str]:
         margin = (known[f"{name}_added"] - known[f"{name}_added_low"]) * (1.5 if len(known) > 1 else 1)
         clear = known[known[f"{name}_added"] > margin]
         before = _shown(known.iloc[-1], f"{name}_before")
-        start = f"With {asked}, the advantage on retained data is {before} before"
+        start = f"With {asked}, the study's auditor gains {before} about retained data before"
         gain = "nothing detectable"
         if len(clear):
             gain = f"most after {clear['method'].iloc[-1]}: {_shown(clear.iloc[-1], f'{name}_added')}"
@@ -165,7 +159,8 @@ def _against_idling(trained: pd.Series, known: pd.DataFrame) -> str:
     verdicts = [
         f"{word} after {abridge(known['method'][which], 8)}" for word, which in apart.items() if which.any()
     ]
-    ending = f"It is clearly {', and '.join(verdicts)}." if verdicts else "No method clearly changes that."
+    where = "Over these seeds" if trained["studies"] > 1 else "At this one seed"
+    ending = f"{where} it is {', and '.join(verdicts)}." if verdicts else "No method clearly changes that."
     return f"With no unlearning at all it is {_shown(trained, 'forget_advantage', 2)}. {ending}"
 
 
@@ -205,6 +200,9 @@ def _extremes(known: pd.DataFrame, name: str, digits: int = 3) -> str:
 
 
 def _shown(row: pd.Series, name: str, digits: int = 3) -> str:
+    if name.endswith("error"):
+        error = interval(row, name)
+        return "guessing" if error.value >= 1 else f"{error.value:.2f} ({error_limits(error)})"
     value, low, high = (f"{each:z.{digits}f}" for each in interval(row, name))
     return f"{value} ({low} to {high})"
 

@@ -3,12 +3,13 @@
 import numpy as np
 import pandas as pd
 
+from ..assessment.audit import Audit, assess_audit
 from ..reading.samples import per_view
 from ..reading.view import View
 from ..store.reader import Results
 from ..study.convex import ConvexModel, ConvexUnlearn
-from .answers import CAN_IT_TELL, WHOM, Answer, cheat, grade
-from .terms import QUERIES, figure, guessed_right, method_name, queries, term
+from .answers import CAN_IT_TELL, GRADES, WHOM, Answer, cheat
+from .terms import asked, figure, guessed_right, method_name, rate, term
 
 
 def answers(results: Results, view: View) -> list[Answer]:
@@ -20,41 +21,39 @@ def answers(results: Results, view: View) -> list[Answer]:
         *certificates(secrets),
         *([trials(results.table("tradeoff")), *removal(results)] if convex else []),
     ]
-    found = [_accuracy(view, secrets["error"].iloc[0]), _exposed(secrets, convex)]
+    found = [_accuracy(view, assess_audit(results, view)), _exposed(secrets, convex)]
     if said := list(filter(None, theory)):
-        found.append(Answer.of("How does the paper's theory hold?", said[0], said[1:]))
+        found.append(Answer.of("How does the paper's theory hold?", said[0], details=said[1:]))
     return found
 
 
-def _accuracy(view: View, error: float) -> Answer:
-    assert view.eta is not None and view.budget
+def _accuracy(view: View, audit: Audit | None) -> Answer:
+    assert audit is not None
     lead = (
-        f"{grade(error, error)} With {queries(view.budget)} "
-        f"{QUERIES.get(str(view.protocol), view.protocol)}, {cheat(view.eta)} passes the best audit "
-        f"{error / 2:.0%} of the time, and an honest owner is accused as often."
+        f"{GRADES[audit.grade]} {cheat(audit.cheat).capitalize()} passes the best audit "
+        f"{rate(audit.passes)} of the time, and an honest owner is accused as often."
     )
     details = (
-        f"That is an audit error of {error:.3g}, where 0 is perfect and 1 is guessing.",
+        f"With {asked(view)}, the audit error is {audit.error.value:.3g}, where 0 is perfect and 1 is "
+        "guessing.",
         f"The owner unlearns by {method_name(str(view.method))}, and each answer carries noise of "
         f"σ = {view.sigma:g}.",
     )
-    return Answer(CAN_IT_TELL, lead, details)
+    return Answer.of(CAN_IT_TELL, lead, details=details)
 
 
 def _exposed(secrets: pd.DataFrame, convex: bool) -> Answer:
     advantage = secrets["advantage"]
     lead = (
-        f"From the same answers, an auditor guesses whether a sample is in the training data right "
-        f"{guessed_right(advantage.max())} of the time for the most exposed of {len(secrets):,}, and "
-        f"{guessed_right(advantage.median())} for a typical one. A coin gets 50%."
+        f"An auditor guesses membership right {guessed_right(advantage.max())} of the time for the most "
+        f"exposed of {len(secrets):,} samples, and {guessed_right(advantage.median())} for a typical one."
     )
-    details = (
+    knows = f"This auditor knows every other sample{'' if convex else ', the seed and the batch order'}."
+    exact = (
         f"The advantage is {advantage.mean():.3f} on average, {advantage.median():.3f} at the median and "
-        f"{advantage.max():.3f} at most. These values are exact, so they have no noise floor.",
-        f"This auditor knows every other sample{'' if convex else ', the seed and the batch order'}. A study "
-        "of surrogates measures one who does not.",
+        f"{advantage.max():.3f} at most. These values are exact, so they have no noise floor."
     )
-    return Answer(WHOM, lead, details)
+    return Answer(WHOM, lead, (knows,), (exact,))
 
 
 def forced(secrets: pd.DataFrame) -> str | None:
@@ -177,7 +176,10 @@ def collapse(points: pd.DataFrame) -> str | None:
     values = ", ".join(
         f"{value:.2g} at T = {budget:,}" for value, budget in zip(per_query, each["budget"], strict=True)
     )
-    return f"The curves of the advantage coincide on √T/σ as far as ‖p‖/√T has settled. Here it is {values}."
+    return (
+        "If every query told equally much about this sample, four times the queries would undo twice the "
+        f"noise, and the curves on the right would coincide. A query's typical effect here is {values}."
+    )
 
 
 def over_eta(rows: pd.DataFrame, secret: str) -> str:
@@ -214,9 +216,11 @@ def over_queries(rows: pd.DataFrame, secret: str) -> str:
 
 def no_forget_sets(results: Results, view: View) -> str:
     """Why `forget_trend` is empty."""
-    stored = results.table("alignment", ["eta", "protocol", "budget"], varies="forget")
+    stored = results.table("alignment", ["method", "eta", "protocol", "budget"], varies="forget")
     if stored.empty:
         return "This study unlearned no other forget sets. Give it some in `forget.sizes`."
+    if view.method not in set(stored["method"]):
+        return f"Other forget sets were unlearned only by {stored['method'].iloc[0]}. Choose that method."
     if view.protocol not in set(stored["protocol"]):
         return "These queries depend on the forget set, so they cannot be held fixed while it varies."
     etas, budgets = (

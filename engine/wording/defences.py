@@ -2,12 +2,12 @@
 
 import pandas as pd
 
+from ..assessment.audit import FAIR_ERROR
 from ..audit.defence.guarantees import guarantee
 from ..levels import LEVEL
 from ..reading.defences import at_error
 from ..reading.exposed_next import ExposedNext
 from ..store.reader import Results
-from .answers import FAIR_ERROR
 from .terms import interval, queries
 
 _BLIND = 0.9
@@ -26,10 +26,9 @@ def best_defence(rows: pd.DataFrame, error: float, metric: str = "advantage") ->
     plain, others = table.iloc[0], table.iloc[1:][table["reached"].iloc[1:]]
     if not plain["reached"]:
         but = f" These reach it: {'; '.join(others['label'])}." if len(others) else ""
-        return (
-            f"Undefended random queries get no lower than an audit error of {plain['error']:.3f}, which "
-            f"misses {error:g}.{but}"
-        )
+        if round(plain["error"], 3) <= error or plain["error"] >= 1:
+            return f"Undefended random queries are not shown to beat guessing.{but}"
+        return f"Undefended random queries get no lower than an audit error of {plain['error']:.3f}.{but}"
     leak = f"a mean advantage of {plain['advantage']:z.3f}"
     if not plain["advantage_low"] > 0:
         leak += ", which chance can explain"
@@ -39,11 +38,12 @@ def best_defence(rows: pd.DataFrame, error: float, metric: str = "advantage") ->
             f"{plain['decoy_p99']:z.3f}"
         )
     start = f"At an audit error of {error:g}, undefended answers give {leak}."
-    better = others[others["advantage_high"] < plain["advantage_low"]]
+    # A verdict on designed queries adds controls, which can leak more than the design saves.
+    better = others[(others["advantage_high"] < plain["advantage_low"]) & (others["defence"] != "designed")]
     if better.empty:
-        return f"{start} No defence that reaches that error is shown to leak less on average."
+        return f"{start} None of the defences that a verdict can use is shown to leak less on average."
     best = better.loc[better["advantage"].idxmin()]
-    return f"{start} The defence that leaks least on average, “{best['label']}”, gives {best[metric]:z.3f}."
+    return f"{start} “{best['label']}” leaks less, and gives {best[metric]:z.3f}."
 
 
 def better_queries(rows: pd.DataFrame) -> str | None:
@@ -51,7 +51,10 @@ def better_queries(rows: pd.DataFrame) -> str | None:
     plain, best = rows.loc[rows["defence"] == "none", "error"].min(), rows.loc[rows["error"].idxmin()]
     if not best["error"] <= FAIR_ERROR < plain or best["error_high"] >= plain:
         return None
-    return f"Random queries get no lower than {plain:.2f}, but “{best['label']}” reaches {best['error']:.2f}."
+    return (
+        f"Random queries get no lower than {min(plain, 1):.2f}, but “{best['label']}” reaches "
+        f"{best['error']:.2f}."
+    )
 
 
 def about_the_score(rows: pd.DataFrame) -> list[str]:
@@ -67,6 +70,15 @@ def about_the_score(rows: pd.DataFrame) -> list[str]:
         f"({interval(score, 'advantage')}). Handing over only the score adds no error, but whoever runs "
         "the audit still sees the responses."
     ]
+
+
+def about_designs(rows: pd.DataFrame) -> str | None:
+    if "designed" not in set(rows["defence"]):
+        return None
+    return (
+        "The figures of designed queries are for those alone. A verdict adds control queries, which can "
+        "leak more than the design saves."
+    )
 
 
 def about_noise(rows: pd.DataFrame) -> list[str]:

@@ -17,6 +17,7 @@ def summary(results: Results) -> str:
         results.name,
         results.kind.title,
         record.source and f"data: {record.source}",
+        record.settings.given.get("model", {}).get("base"),
         facts.models and f"{facts.models:,} models",
         results.kind.audits and counted(facts.secrets, facts.secret_kind),
         facts.forget and f"{facts.forget:,} {whose}to forget",

@@ -5,11 +5,12 @@ import math
 import numpy as np
 import pandas as pd
 
+from ..assessment.exposure import assess_ranking
 from ..audit.compliance import Z95
 from ..levels import LEVEL
 from ..reading.alignment import alignment
 from ..reading.predictions import agreement
-from ..reading.replication import decoy_percentiles, replication
+from ..reading.replication import decoy_percentiles
 from ..reading.samples import Band, per_view, q_column, ranked_as
 from ..reading.selection import Selection, quantiles, ranked, selected
 from ..reading.tradeoff import Lens, fronts, measured
@@ -20,6 +21,11 @@ from .terms import counted, figure, guessed_right, interval, queries, term
 
 _NO_GAMMA = "γ_Q is undefined here: the dishonest owner answers these queries as the honest one does."
 _LEVELS = {"": "mean", "_p50": "median", "_p90": "90th-percentile", "_p99": "99th-percentile"}
+_STANDINGS = {
+    "replicates": "",
+    "unordered": " So go by the q-values, which use all the models, and not by the order of this list.",
+    "noise": " That does not stand out from all secrets: treat this list as noise.",
+}
 _VARIED = {"queries": "query sets", "forget": "forget sets", "eta": "values of η"}
 
 
@@ -41,10 +47,10 @@ def tradeoff_headline(results: Results, view: View, lens: Lens) -> str:
             why = "The dishonest endpoints were not asked about this sample"
         return f"{why}, so there is no audit error. With {_queries(last)}, {leak}."
     if len(rows) == 1:
-        return f"With {_queries(last)} the audit's error is {last['error']:.2f}, and {leak}."
+        return f"With {_queries(last)} the audit's error is {_error(last)}, and {leak}."
     return (
-        f"From {first['budget']} to {_queries(last)} the audit's error goes from {first['error']:.2f} to "
-        f"{last['error']:.2f}; by then {leak}."
+        f"From {first['budget']} to {_queries(last)} the audit's error goes from {_error(first)} to "
+        f"{_error(last)}; by then {leak}."
     )
 
 
@@ -72,9 +78,7 @@ def sample_headline(results: Results, row: pd.Series) -> str:
     if math.isnan(row["advantage"]):
         return f"{name} has no advantage in this view: no auditor could be fitted for it."
     value = f"an advantage of {figure(row['advantage'])}"
-    right = (
-        f"That means guessing right {guessed_right(row['advantage'])} of the time whether it was trained on."
-    )
+    right = f"That means guessing right {guessed_right(row['advantage'])} of the time."
     if "q_value" not in row:
         return f"{name} gives an auditor who knows every other sample {value}, exactly. {right}"
     value = f"{value} (95% interval {interval(row, 'advantage')})"
@@ -174,7 +178,7 @@ def _side_by_side(rows: pd.DataFrame, across: str, subject: str) -> str:
     best = ends.loc[ends["error"].idxmin()]
     return (
         f"With {_queries(best)} the audit's error is lowest with {View(**{across: best[across]})}, at "
-        f"{best['error']:.2f}; {leak}."
+        f"{_error(best)}; {leak}."
     )
 
 
@@ -204,6 +208,10 @@ def _standing_out(results: Results, q_values: pd.Series) -> str:
     return f"{who} out from the decoys (q < {LEVEL})."
 
 
+def _error(point: pd.Series) -> str:
+    return "guessing" if point["error"] >= 1 else f"{point['error']:.2f}"
+
+
 def _queries(point: pd.Series) -> str:
     return queries(int(point["budget"]))
 
@@ -214,16 +222,14 @@ def _name(metric: str) -> str:
 
 
 def on_other_models(results: Results, view: View, by: str, band: Band) -> str | None:
-    if (found := replication(results, view, by, band)) is None:
+    if (ranking := assess_ranking(results, view, by, band)) is None:
         return None
-    verdict = "" if found.holds else " That does not stand out from all secrets: treat this list as noise."
+    found, verdict = ranking.again, _STANDINGS[ranking.standing]
     return (
         f"Chosen on {found.half} of the models, this selection shows a mean "
-        f"{_name(found.metric).removeprefix('the ')} of {found.shown:.3f}; "
-        f"on the other {found.half} it replicates at {found.replicated:.3f}, "
-        f"against {found.everyone:.3f} for "
-        f"all secrets.{verdict} The two halves' lists share {found.overlap:.0%} of their secrets "
-        f"({found.chance:.0%} by chance)."
+        f"{_name(found.metric).removeprefix('the ')} of {found.shown:z.3f}; "
+        f"on the other {found.half} it replicates at {found.replicated:z.3f}, "
+        f"against {found.everyone:z.3f} for all secrets.{verdict}"
     )
 
 

@@ -4,13 +4,14 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from ..assessment.audit import assess_audit
+from ..assessment.exposure import assess_exposure
 from ..levels import LEVEL
-from ..reading.samples import per_view
 from ..reading.selection import noise_range, ranked
 from ..reading.tradeoff import pareto
 from ..reading.view import View, completed
 from ..store.reader import Results
-from .terms import counted, figure, interval, term
+from .terms import counted, error_limits, figure, interval, term
 
 
 @dataclass(frozen=True)
@@ -32,22 +33,20 @@ def audit_figures(results: Results, view: View | None = None) -> list[KeyFigure]
             _of(point, "advantage_p99", "exact"),
             _of(point, "bound", "exact"),
         )
-    secrets, facts = per_view(results, view, "sample_leakage"), results.record.facts
-    q_values = secrets["q_value"].dropna()
-    named = int((q_values < LEVEL).sum())
+    found, audit, facts = assess_exposure(results, view), assess_audit(results, view), results.record.facts
     leaking = KeyFigure(
         "Exposed",
-        f"{named:,}",
-        f"of {counted(len(q_values), facts.secret_kind)}",
-        f"Those whose advantage is more than chance explains. About {LEVEL:.0%} of them may be false alarms.",
+        f"{found.named:,}",
+        f"of {counted(found.tested, facts.secret_kind)}",
+        f"Those whom the answers reveal more than chance explains. About {LEVEL:.0%} may be false alarms.",
     )
     mean = _of(point, "advantage", f"95%: {interval(point, 'advantage')}", "Mean advantage")
     return _known(
-        _of(point, "error", f"95%: {interval(point, 'error')}"),
-        mean if point["advantage_low"] > 0 or not facts.failed_checks else None,
-        leaking if named or not facts.failed_checks else None,
+        audit and _of(point[["error"]].clip(upper=1), "error", f"95%: {error_limits(audit.error)}"),
+        mean if found.mean.low > 0 or not facts.failed_checks else None,
+        leaking if found.named or not facts.failed_checks else None,
         _of(point, "advantage_p99", f"noise alone: {figure(point['decoy_p99'])}")
-        if len(q_values) >= 100 and not facts.failed_checks
+        if found.tested >= 100 and not facts.failed_checks
         else None,
     )
 

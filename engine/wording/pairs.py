@@ -16,7 +16,10 @@ def paired_headline(first: Side, second: Side) -> str:
     ]:
         return f"{' and '.join(failed)} failed the health check, so the two cannot be ranked."
     one, other = (pareto(results, completed(results, view)).iloc[0] for results, view in (first, second))
-    errors = f"The audit's error is {figure(one['error'])} in A and {figure(other['error'])} in B. "
+    errors = (
+        f"The audit's error is {figure(min(one['error'], 1))} in A and {figure(min(other['error'], 1))} in "
+        "B. "
+    )
     start = errors if pd.notna(one["error"]) and pd.notna(other["error"]) else ""
     if first[0].kind.exact != second[0].kind.exact:
         return (
@@ -55,13 +58,14 @@ def caveats(first: Side, second: Side) -> list[str]:
             f"Their auditors differ ({' and '.join(sorted(auditors))}), and a stronger one finds more."
         )
     if abs(a["error"] - b["error"]) > _LIKE_ERRORS:
+        found.append("The audits are not equally accurate. To judge them, compare the curves at one error.")
+    few, many = sorted((a, b), key=lambda point: point["budget"])
+    alike = one is other and (a["method"], a["protocol"]) == (b["method"], b["protocol"])
+    if alike and many.get("advantage_high", 1) < few.get("advantage_low", 0):
         found.append(
-            "The audits are not equally accurate, and a more accurate one tends to leak more. To judge the "
-            "trade-off, compare the curves at the same error."
+            "This auditor gains less from more responses, because it learns their weights from few models. "
+            "It could ignore the later ones, so the higher figure holds for both."
         )
-    budgets = [completed(results, view).budget for results, view in (first, second)]
-    if budgets[0] != budgets[1]:
-        found.append(f"A is at T = {budgets[0]} and B at T = {budgets[1]}. More queries leak more.")
     return found
 
 

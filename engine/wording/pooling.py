@@ -14,7 +14,7 @@ def pooled_findings(studies: Sequence[Results], pooled: Pooled) -> list[str]:
     """The intervals' meaning first. If any study failed its health check, the findings are that one's."""
     speaking = next((study for study in studies if study.record.facts.failed_checks), studies[0])
     found = comparison.findings(speaking, pooled.rows, pooled.question)
-    warned = [(study.name, comparison.method_warnings(study, pooled.rows["method"])) for study in studies]
+    warned = [(study.name, study.record.warnings_about(pooled.rows["method"])) for study in studies]
     if len(studies) > 1:
         # A method may fail at one seed only, and a warning's figures are that seed's.
         found += [f"In {name}, {warning}" for name, warnings in warned for warning in warnings]

@@ -4,6 +4,8 @@ import math
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from ..audit.intervals import Interval
+from ..reading.view import View
 from ..tasks.known import utilities
 
 
@@ -61,9 +63,15 @@ _TERMS = {
         "The advantage expected from the models' gradients. It ranks the samples, and is no "
         "evidence of a leak.",
     ),
-    "q_value": Term("q-value", "The expected share of false alarms in a list that ends at this row."),
+    "q_value": Term(
+        "q-value",
+        "If everyone with this q-value or less is called exposed, this share of them are expected to be "
+        "false alarms.",
+    ),
     "exposure": Term("Exposure", "The advantage of an auditor who may ask about the sample itself."),
-    "exposure_q_value": Term("Exposure's q", "The q-value of the exposure among the decoys'."),
+    "exposure_q_value": Term(
+        "Exposure's q", "The q-value of the exposure. Under 0.05, chance does not explain it."
+    ),
     "floor": Term("Noise floor", "What decoys score: the value that noise alone gives."),
     "percentile": Term("Percentile", "The share of all secrets that rank lower."),
     "signal": Term(
@@ -78,7 +86,7 @@ _TERMS = {
     ),
     "gamma_floor": Term("γ_Q's floor", "γ_Q of decoys: what noise alone gives."),
     "gamma_raw": Term("Unwhitened γ_Q", "Eq. 55 as printed, without dividing each query by its noise."),
-    "gamma_q_value": Term("γ_Q's q-value", "The q-value of γ_Q among the decoys'."),
+    "gamma_q_value": Term("γ_Q's q-value", "The q-value of γ_Q. Under 0.05, chance does not explain it."),
     "r_perp": Term("Orthogonal share R⊥", "The share of the leak that the audit's power does not force."),
     "skipping_error": Term(
         "Error against skipping",
@@ -87,8 +95,8 @@ _TERMS = {
     "error_in_sample": Term("Paper's error", "Eq. 57's error, fitted and scored on the same models."),
     "advantage_in_sample": Term("Paper's β_ref", "Eq. 57's advantage, fitted and scored on the same models."),
     "noise_floor": Term("Noise floor", "β_ref of decoys: what noise alone gives."),
-    "bound": Term("Bound β_LB", "The advantage that the audit's power forces (Eq. 13)."),
-    "bound_floor": Term("Bound's floor", "β_LB of decoys: what noise alone gives."),
+    "bound": Term("Bound", "The advantage that the audit's accuracy forces (Eq. 13)."),
+    "bound_floor": Term("Bound's floor", "The bound of decoys: what noise alone gives."),
     "bound_linear": Term("Linear bound", "The bound's linear form (Eq. 14)."),
     "ceiling": Term("Ceiling", "What the mean advantage cannot pass when all secrets share their queries."),
     "decoys": Term("Decoys", "What noise alone typically gives at this rank in a list this long."),
@@ -111,7 +119,7 @@ _TERMS = {
         for utility in utilities()
         for name, (title, samples) in zip(utility.columns, _MEASURED_ON, strict=True)
     },
-    "forget_loss": Term("Forget loss", "The loss on the samples to be forgotten. It rises as they are."),
+    "forget_loss": Term("Forget loss", "The loss on the samples to be forgotten. Forgetting them raises it."),
     "retained_loss": Term("Retained loss", "The loss on the training samples that stay."),
     "validation_loss": Term("Validation loss", "The loss on samples that no model was trained on."),
     "strength": Term("Strength", "The learning rate of the unlearning."),
@@ -125,7 +133,7 @@ _TERMS = {
     "forget_size": Term("Forget set size"),
 }
 DECOYS = "are made-up memberships that no model was trained on. What they score is noise."
-QUERIES = {
+_QUERIES = {
     "random": "chosen at random from unseen data",
     "forget": "chosen from the forget set",
     "target": "that include the sample itself",
@@ -177,6 +185,30 @@ def figure(value: float) -> str:
 
 def interval(row: Mapping[str, float], column: str) -> str:
     return f"{figure(row[f'{column}_low'])} to {figure(row[f'{column}_high'])}"
+
+
+def span(estimate: Interval) -> str:
+    return f"{figure(estimate.value)} (95% interval {figure(estimate.low)} to {figure(estimate.high)})"
+
+
+def error_limits(error: Interval) -> str:
+    """Chance can take an error past 1, which is no worse than guessing."""
+    high = "guessing" if error.high >= 1 else f"{error.high:.2f}"
+    return high if error.low >= 1 else f"{error.low:.2f} to {high}"
+
+
+def error_range(error: Interval) -> str:
+    if error.value >= 1:
+        return "no lower than that of guessing"
+    return f"{error.value:.3f} (95% interval {error_limits(error)})"
+
+
+def rate(share: float) -> str:
+    return f"{share:.1%}" if 0 < share < 0.0995 else f"{share:.0%}"
+
+
+def asked(view: View) -> str:
+    return f"{queries(view.budget or 0)} {_QUERIES.get(str(view.protocol), view.protocol)}"
 
 
 def method_name(method: str) -> str:

@@ -2,11 +2,12 @@
 
 import shlex
 
+from ..assessment.audit import Cheat
 from ..errors import abridge
 from ..levels import LEVEL
-from ..store.reader import Results
+from ..study.unlearning import COVERED
 from ..verdict.surrogates.leak import Leak, Seen
-from ..verdict.surrogates.plan import SELDOM, AuditPlan, Choice
+from ..verdict.surrogates.plan import AuditPlan, Choice, see_skipping
 from ..verdict.surrogates.setup import Terms
 from ..verdict.surrogates.verify import Verdict
 from .answers import cheat
@@ -16,22 +17,18 @@ ETA = "η is the share of the agreed unlearning work that an owner ran: 0 is non
 _CANARIES = "a canary audit (`unlearn-audit canary new`), which assumes nothing about the model"
 
 
-def prospects(plan: AuditPlan) -> str:
-    lazy = next(row for row in plan.power if row.eta == plan.eta)
-    said = (
-        f"With this plan an honest owner is cleared {plan.cleared:.0%} of the time. "
-        f"{cheat(plan.eta).capitalize()} is accused {lazy.dishonest:.0%} of the time, and cleared "
-        f"{lazy.consistent:.0%} of the time."
+def prospects(plan: AuditPlan, who: Cheat) -> str:
+    return (
+        f"With this plan an honest owner is cleared {plan.cleared:.0%} of the time, and {cheat(who)} is "
+        f"accused {plan.at(plan.eta).dishonest:.0%} of the time."
     )
-    if plan.cleared_if_skipping is not None:
-        said += (
-            f" One who skips a quarter of the people is cleared {plan.cleared_if_skipping:.0%} of the time."
-        )
-    if plan.cleared < SELDOM <= (on_work := plan.cleared_on_work_alone or 0):
-        said += (
-            f" With --cheats work, which lets such an owner pass, {on_work:.0%} of honest ones are cleared."
-        )
-    return said
+
+
+def wrongly_cleared(plan: AuditPlan, who: Cheat) -> str:
+    said = f"That cheat is cleared {plan.at(plan.eta).consistent:.0%} of the time"
+    if plan.cleared_if_skipping is None or who == Cheat(COVERED, True):
+        return f"{said}."
+    return f"{said}, and one who skips a quarter of the people {plan.cleared_if_skipping:.0%}."
 
 
 def _gain(seen: Seen) -> str:
@@ -42,16 +39,10 @@ def _gain(seen: Seen) -> str:
 def runner_and_reader(leak: Leak) -> str:
     """Of a whole plan, controls included."""
     return (
-        f"Whoever runs the audit sees every response, and gains a mean advantage of {_gain(leak)} in "
+        "Whoever runs the audit sees the responses to all of these queries, and gains a mean advantage of "
+        f"{_gain(leak)} in "
         f"guessing who is in the training set. The reader of its certificate gains {_gain(leak.reader)}."
     )
-
-
-def advised_terms(results: Results, method: str | None, eta: float | None) -> Terms:
-    """With the training size at which the study is calibrated, unless a plan finds that by itself."""
-    facts = results.record.facts
-    size = None if facts.owner_train_size else facts.reference_train_size or facts.train_size
-    return Terms(method, eta, train_size=size)
 
 
 def plan_command(study: str, terms: Terms, choice: Choice) -> str:
@@ -59,6 +50,7 @@ def plan_command(study: str, terms: Terms, choice: Choice) -> str:
         "--method": terms.method,
         "--eta": None if terms.eta is None else f"{terms.eta:g}",
         "--train-size": terms.train_size,
+        "--level": None if terms.level in (None, LEVEL) else f"{terms.level:g}",
         "--cheats": terms.cheats,
         "--queries": getattr(choice.queries, "name", None),
         "--protocol": choice.protocol,
@@ -116,7 +108,7 @@ def _tests(verdict: Verdict) -> str:
 
     others = [f"{eta:g}" for eta in verdict.rules_out if eta != verdict.eta_tested]
     rejected = verdict.p_dishonest <= verdict.level
-    sign = "≤" if verdict.eta_tested and rejected else "="
+    sign = "=" if not verdict.eta_tested else "≤" if verdict.eta_tested < 1 else "≥"
     skipping = (
         ""
         if verdict.p_skipping is None
@@ -201,11 +193,10 @@ def details_leak(verdict: Verdict) -> str:
 def next_steps(verdict: Verdict) -> list[str]:
     """The most pressing first."""
     if verdict.verdict == "consistent":
-        steps = [
-            "Hand over the certificate (--report), delete the plan, and audit again when the model changes."
-        ]
+        plan = ", delete the plan," if verdict.plan else ""
+        steps = [f"Hand over the certificate (--report){plan} and audit again when the model changes."]
     elif verdict.verdict == "dishonest" or verdict.people:
-        steps = ["Ask the owner to check the deletion and run it again, then audit with a new plan."]
+        steps = ["Ask the owner to check the deletion and run it again, then audit with new queries."]
     else:
         steps = {
             "size": ["Run the study again with models of the owner's size, and make a new plan."],
@@ -215,8 +206,7 @@ def next_steps(verdict: Verdict) -> list[str]:
             ],
             "uncalibrated": ["Remove the cause that the warnings name, and verify again."],
             "coverage": [
-                "To show that nobody was skipped, the owner must delete by a method under which that can be "
-                "seen, such as retraining. To test only that the work was done, give --cheats work."
+                f"{see_skipping(verdict.method)} To test only that the work was done, use --cheats work."
                 if verdict.p_skipping is not None
                 else "Give the study an owner who skips people, as the warning says, and verify again."
             ],

@@ -1,5 +1,6 @@
 """One writer for each study name. The system releases the lock when its holder dies."""
 
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,6 +12,8 @@ from ..files import PRIVATE_FILE, make_folder
 
 # `is_locked` holds the lock for an instant, and must not turn a writer away.
 _PATIENCE_SECONDS = 0.5
+_LOOKING = threading.Lock()
+"""Or two tabs of the dashboard would each take the other's look for a writer."""
 
 
 def _lock_file(results: Path, name: str) -> Path:
@@ -45,7 +48,7 @@ def is_locked(results: Path, name: str) -> bool:
     if not path.exists():
         return False
     try:
-        with FileLock(path, timeout=0, mode=PRIVATE_FILE):
+        with _LOOKING, FileLock(path, timeout=0, mode=PRIVATE_FILE):
             return False
     except Timeout:
         return True

@@ -66,8 +66,8 @@ def show(study: Results) -> None:
     if (others := forget_trend(study, view)).empty:
         sentences([findings.no_forget_sets(study, view)])
     else:
-        sentences([findings.over_forget(others)])
         chart("alignment-over-forget", charts.forget_chart, study, view)
+        sentences([findings.over_forget(others)])
         explain({"Dots": "are percentiles over z\\* for a freshly drawn forget set; lines are their means."})
     with st.expander("The numbers"):
         table("alignment-target", rows, ["sample", "label", "gamma", "lambda_conv", "kappa", "r_perp"])

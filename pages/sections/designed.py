@@ -4,14 +4,16 @@ from pathlib import Path
 
 import streamlit as st
 
+from engine.assessment.rehearsal import Rehearsal, advised_terms
 from engine.design.design import Goal
 from engine.design.kinds import design
 from engine.errors import UserError
 from engine.reading.view import View
 from engine.spreadsheet import to_csv
 from engine.store.reader import Results
+from engine.verdict.surrogates.leak import Leak
 from engine.verdict.surrogates.plan import Choice
-from engine.wording.verdict import advised_terms, plan_command
+from engine.wording.verdict import plan_command, runner_and_reader
 
 from ..widgets import text
 from ..widgets.address import number, row, switch
@@ -42,9 +44,10 @@ def show(study: Results, view: View, usual: float) -> None:
         asked = switch("design", "Design them", help="It takes a few seconds.")
     if not asked:
         return
+    goal = Goal(wanted, most, method=view.method, eta=view.eta)
     try:
         with st.spinner("Designing…"):
-            made = once(design, study, Goal(wanted, most, method=view.method, eta=view.eta))
+            made = once(design, study, goal)
     except UserError as problem:
         text.warn(problem)
         return
@@ -63,11 +66,20 @@ def show(study: Results, view: View, usual: float) -> None:
         return
     if (made.queries["role"] != "validation").any():
         text.warn("An owner who recognises these queries can fake its answers, so keep the list secret.")
-    text.caption(
-        "To use them, fix them in a plan. That adds control queries, which can leak more than the design "
-        "saves: `plan` prints the leak of the whole."
+    terms = advised_terms(study, made.method, made.eta)
+    text.caption("To use them for a verdict, fix them in a plan, which adds control queries.")
+    st.code(plan_command(study.name, terms, Choice(Path("queries.csv"))), "bash", wrap_lines=True)
+    try:
+        leak = once(_whole_plan, study, goal)
+    except UserError as problem:
+        text.warn(problem)
+        return
+    unknown = (
+        "The controls can leak more than the design saves. `plan` does not measure that in so large a study."
     )
-    command = plan_command(
-        study.name, advised_terms(study, made.method, made.eta), Choice(Path("queries.csv"))
-    )
-    st.code(command, "bash", wrap_lines=True)
+    text.sentences([f"With the controls: {runner_and_reader(leak)}" if leak else unknown])
+
+
+def _whole_plan(study: Results, goal: Goal) -> Leak | None:
+    made = once(design, study, goal)
+    return Rehearsal.of(study, advised_terms(study, made.method, made.eta), Choice(made.queries)).leak

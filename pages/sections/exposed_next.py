@@ -4,11 +4,11 @@ import shlex
 
 import streamlit as st
 
+from engine.assessment.advice import can_leave_out, study_to_run
 from engine.errors import UserError
 from engine.reading.exposed_next import exposed_next
 from engine.reading.view import View
 from engine.store.reader import Results
-from engine.wording.advice import can_leave_out, study_to_run
 from engine.wording.defences import after_leaving_out
 
 from ..widgets import text
@@ -20,7 +20,6 @@ from ..widgets.studies import opened, records
 _NOBODY = "–"
 _COLUMNS = {
     "sample": None,
-    "label": None,
     "advantage": "Advantage now",
     "q_value": "q now",
     "advantage_before": "Advantage before",

@@ -6,17 +6,21 @@ import streamlit as st
 
 from engine.charts.certificates import PICK
 from engine.charts.theme import Chart
+from engine.errors import UserError
 from engine.reading.geometry import usual_target
 from engine.store.reader import Results
 
-from ..widgets.address import choice
+from ..widgets.address import binding, choice
 from ..widgets.exhibits import chart
 from ..widgets.memory import once
 
 
 def choose_target(study: Results) -> str:
-    usual = once(usual_target, study)
-    return choice("sample", "Target z\\*", once(_ids, study), usual, form="list", width=130)
+    ids, label = once(_ids, study), "Target z\\*"
+    if (given := st.query_params.get("sample")) is not None and given not in ids:
+        st.selectbox(label, ids, None, width=130, **binding("sample", None))
+        raise UserError(f"“{given}” is not one of this study's retained samples. Choose another target.")
+    return choice("sample", label, ids, once(usual_target, study), form="list", width=130)
 
 
 def picking_chart(name: str, build: Callable[..., Chart], study: Results, *arguments: Hashable) -> None:

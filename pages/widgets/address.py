@@ -40,11 +40,18 @@ def choice(
     form: Literal["auto", "buttons", "list", "slider"] = "auto",
     help: str | None = None,
     width: int = 170,
+    elsewhere: Sequence[Value] = (),
 ) -> Value:
-    """One of `options`, by default the first. With one option there is no control."""
+    """One of `options`, by default the first. With one option there is no control.
+
+    A value that is on offer `elsewhere` gives the default here, and stays in the address.
+    """
     by_text = {spelled(option): option for option in options}
     fallback = spelled(options[0] if default is None else default)
-    text = parsed(name, lambda given: _among(given, by_text), fallback)
+    text = parsed(
+        name, lambda given: _among(given, {spelled(each): each for each in elsewhere} | by_text), fallback
+    )
+    text = text if text in by_text else fallback
     remember(name, by_text[text])
     if len(options) == 1:
         return options[0]
@@ -71,6 +78,8 @@ def several(name: str, label: str, options: Sequence[str], *, width: int = 220) 
     for unknown in set(given) - set(chosen):
         _stale(name, unknown)
         st.query_params[name] = chosen
+    if chosen:
+        remember(name, "+".join(chosen))
     st.multiselect(label, options, placeholder="All", width=width, **binding(name, chosen, list))
     return chosen
 
@@ -105,6 +114,25 @@ def number(
     st.slider(label, low, high, step=step, format="%g", help=help, width=width, **binding(name, value))
     remember(name, value)
     return value
+
+
+def count(name: str, label: str, placeholder: str, most: int = 10**9) -> int | None:
+    """A whole number from 1 up, which may be left empty."""
+
+    def read(given: str) -> int | None:
+        if given and not 1 <= int(given) <= most:
+            raise ValueError(given)
+        return int(given) if given else None
+
+    value, options = parsed(name, read, None), {"placeholder": placeholder, "width": 170}
+    st.number_input(label, 1, most, None, **options | binding(name, value, lambda new: str(new or "")))
+    return value
+
+
+def typed(name: str, label: str) -> str | None:
+    value = st.query_params.get(name, "")
+    st.text_input(label, width=200, **binding(name, value))
+    return value.strip() or None
 
 
 def parsed(name: str, read: Callable[[str], Value], default: Value) -> Value:

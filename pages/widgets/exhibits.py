@@ -60,12 +60,13 @@ def table(
     *,
     clickable: bool = False,
     of_view: bool = True,
+    in_full: Callable[[], pd.DataFrame] | None = None,
     **options: Any,
 ) -> int | None:
     """Show `columns` (names, or names with titles or Streamlit's column settings); the download has all.
 
-    `of_view` is false where the controls don't bear on it. Returns the position in `rows` of the row
-    that was clicked.
+    `of_view` is false where the controls don't bear on it. `in_full` gives the download, where `rows` are
+    cut short. Returns the position in `rows` of the row that was clicked.
     """
     given = columns if isinstance(columns, Mapping) else dict.fromkeys(rows if columns is None else columns)
     settings = {column: _column(rows[column], setting) for column, setting in given.items() if column in rows}
@@ -86,9 +87,7 @@ def table(
         with st.container(horizontal=True, horizontal_alignment="right", vertical_alignment="center"):
             if len(rows) > MOST_ROWS:
                 st.caption(f"The first {MOST_ROWS:,} of {len(rows):,} rows. The download has them all.")
-            _download(
-                name, about, "csv", lambda: _csv(rows.drop(columns=["image", "text"], errors="ignore"), about)
-            )
+            _download(name, about, "csv", lambda: _csv(in_full() if in_full else rows, about))
     return int(event.selection.cells[0][0]) if clickable and event.selection.cells else None
 
 

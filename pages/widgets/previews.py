@@ -7,6 +7,7 @@ from html import escape
 import pandas as pd
 import streamlit as st
 
+from engine.data.columns import find_column
 from engine.reading.content import load_previews, picture_bytes, why_no_content
 from engine.store.reader import Results
 
@@ -31,17 +32,25 @@ def show_content(study: Results, preview: pd.Series) -> None:
         caption(why_no_content(study))
 
 
+def with_text(study: Results, rows: pd.DataFrame, most: int | None = None) -> pd.DataFrame:
+    """`rows`, with the `text` of the first `most`, if the study is of texts."""
+    data = study.record.settings.given.get("data", {})
+    if not (columns := [data[key] for key in ("text", "prompt", "answer") if data.get(key)]):
+        return rows
+
+    def text(row: str) -> str | None:
+        cells = json.loads(row)
+        return " ".join(str(cells[find_column(cells, name, "data")]) for name in columns).strip() or None
+
+    ids = rows["sample"][:most]
+    texts = load_previews(study, ids.tolist())["row"].map(text, na_action="ignore")
+    return rows.assign(text=texts.set_axis(ids.index)) if texts.notna().any() else rows
+
+
 def with_content(study: Results, rows: pd.DataFrame) -> pd.DataFrame:
     """`rows`, with the `image` or the `text` of the first ones for a table, if the study has those."""
-    data = study.record.settings.given.get("data", {})
-    if columns := [data[key] for key in ("text", "prompt", "answer") if data.get(key)]:
-        ids = rows["sample"].head(MOST_ROWS)
-        cells = load_previews(study, ids.tolist())["row"].map(json.loads, na_action="ignore")
-        texts = cells.map(
-            lambda row: " ".join(str(row.get(name, "")) for name in columns), na_action="ignore"
-        )
-        texts = texts.map(lambda text: text[:_LONGEST_TEXT].strip() or None, na_action="ignore")
-        return rows.assign(text=texts.set_axis(ids.index)) if texts.notna().any() else rows
+    if "text" in (rows := with_text(study, rows, MOST_ROWS)):
+        return rows.assign(text=rows["text"].str[:_LONGEST_TEXT])
     if not (size := once(picture_bytes, study)):
         return rows
     ids = rows["sample"].head(min(MOST_ROWS, _PICTURE_BYTES // size))

@@ -55,6 +55,8 @@ def opened(name: str) -> Results:
                 f"The results file of {name!r} was removed. Choose another study, or make it again with "
                 f"`unlearn-audit run {name}`."
             )
+        if not work.live:
+            raise UserError(f"The study {name!r} was stopped before it finished. Run it again to resume it.")
         raise UserError(f"The study {name!r} is not finished. It will open here when it is.")
     if name in st.session_state.get("opened", ()) and has_key():
         raise UserError(f"The results file of {name!r} was removed. Choose another study.")

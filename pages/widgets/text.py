@@ -9,13 +9,17 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from engine.errors import UserError
+from engine.wording.answers import Answer
 from engine.wording.key_figures import KeyFigure
 
-# Streamlit finds links, emoji, icons and arrows after it has read the escapes. A word joiner hides them.
+# Streamlit finds links, emoji, icons and arrows after it has read the escapes. An empty span hides them.
 _AFTER_ESCAPES = re.compile(r"(?i)(:(?=[\w+/-])|@|www(?=\.)|(?<!\S)[-<>~](?=(?:[->=]|->)(?!\S)))")
+SPACER = ":gray[]"
 _PUNCTUATION = re.compile(r"([!-/:-@\[-`{-~])")
 _CODE = re.compile(r"`(unlearn-audit[\w .=/-]*|[a-z_]{3,}|\w+\.\w+(?: = \w+)?)`")
 _CONTROLS = {
+    "--cheats work": "Test the work alone",
+    "--protocol forget": "Queries: forget",
     "--budget": "Most queries",
     "--max-error": "Error to reach",
     "--eta": "Work done η",
@@ -23,10 +27,17 @@ _CONTROLS = {
     "--protocol": "Queries",
     "--share": "Equal effect",
     "--train-size": "Owner's training size",
+    "--scale probability": "Responses are: Probability",
+    "--scale margin": "Responses are: Margin",
+    "--scale label": "Responses are: Label",
     "--scale": "Responses are",
+    "--level": "Error rate",
+    "--hash": "Agreed hash",
     "--other-data": "The owner has other data",
 }
-_OF_COMMANDS = re.compile(r" \(--train-size\)|, so nothing was written")
+_OF_COMMANDS = re.compile(
+    r" \(--(train-size|report|before)\)|, so nothing was written| to `plan` or `verify`|`canary verdict` "
+)
 _FLAG = re.compile(rf"`unlearn-audit[^`]*`|`?({'|'.join(_CONTROLS)})\b(?!-)`?")
 
 
@@ -48,13 +59,22 @@ def _for_a_page(text: object) -> str:
 
 
 def _escaped(text: str) -> str:
-    return _PUNCTUATION.sub(r"\\\1", _AFTER_ESCAPES.sub("\\1\u2060", text))
+    escaped = _PUNCTUATION.sub(r"\\\1", _AFTER_ESCAPES.sub("\\1\0", text.replace("\0", "")))
+    return escaped.replace("\0", SPACER)
 
 
 def headline(sentence: str, place: DeltaGenerator | None = None) -> None:
     """What the page's chart says, in one sentence. `place` is a container kept for it above the controls."""
     with (place or st).container(key=f"headline-{crc32(sentence.encode())}"):
-        st.markdown(prose(sentence))
+        st.markdown(_for_a_page(sentence))
+
+
+def answer(found: Answer) -> None:
+    with st.container(key=f"headline-answer-{crc32(found.question.encode())}", gap=None):
+        st.caption(plain(found.question))
+        st.markdown(prose(found.lead))
+        if found.caveats:
+            st.caption(prose(" ".join(found.caveats)))
 
 
 def sentences(lines: Iterable[object]) -> None:

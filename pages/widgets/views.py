@@ -38,6 +38,7 @@ def view_controls(
             label, meaning = term(axis)
             if axis == "method":
                 meaning = plain(f"{meaning} Here: {', '.join(map(method_name, options))}.")
+            everywhere = options
             if among is not None:
                 options = [each for each in options if (among[axis] == each).any()]
             if axis in study.record.facts.continuous:
@@ -46,7 +47,13 @@ def view_controls(
             default = next((each for each in usual if each in options), options[0])
             long = axis in ("budget", "sigma") and len(options) > 4
             value = choice(
-                prefix + axis, label, options, default, form="slider" if long else "auto", help=meaning
+                prefix + axis,
+                label,
+                options,
+                default,
+                form="slider" if long else "auto",
+                help=meaning,
+                elsewhere=everywhere,
             )
             view = replace(view, **{axis: value})
             among = None if among is None else among[among[axis] == value]

@@ -1,7 +1,6 @@
 """Inputs that an earlier release got wrong, each with its right result."""
 
 import json
-import re
 import shutil
 import subprocess
 import sys
@@ -227,11 +226,10 @@ def test_what_an_estimators_study_says_and_advises_fits_the_size_of_the_request(
     files = ("--validation=test.csv", "--forget=request.csv", "--out=s.toml")
     command("init", "t.csv", "--label=y", "--model=logistic", *files)
     references = 64 * (erased > 1)
-    said = " ".join(command("run", "s.toml", *SMALL, f"--set=verdict.references={references}").output.split())
-    assert ("of the honest effect" in said) == (erased > 1)
+    said = command("run", "s.toml", *SMALL, f"--set=verdict.references={references}").output
+    assert ("skips 25% of the people" in said) == (erased > 1) and "unlearn-audit check" in said
     if erased > 1:
-        advised = re.search(r"unlearn-audit (plan .*?plan\.json)", said)
-        command(*advised[1].split())
+        command("plan", "s", "--out=plan.json")
         plan = json.loads(Path("plan.json").read_text())
         asked = {query["sample"].partition("~")[0] for query in plan["queries"]}
         assert plan["calibrated"] and asked >= set(rows["id"][:erased])

@@ -180,7 +180,7 @@ def test_markup_in_ids_and_labels_is_shown_as_text(visit):
             tab.keyboard.press("Enter")
             tab.wait_for_url(lambda _, secret=secret: parameters(tab)["sample"] == secret)
             drawn(tab)
-        assert f"Sample {secret} leaks" in main.inner_text().replace("\u2060", "")
+        assert f"Sample {secret} leaks" in main.inner_text()
         assert main.locator("img, a, .katex").count() == 0
 
 

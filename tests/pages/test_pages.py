@@ -15,6 +15,7 @@ from engine.progress import SILENT
 from engine.workfolder.lock import locked
 from engine.workfolder.status import RecordedProgress
 from pages.widgets.links import PLACES
+from pages.widgets.text import SPACER
 from tests.cubes import generated
 from tests.pages.studies import HOSTILE, call, import_arrays
 
@@ -28,7 +29,7 @@ def words(test):
         for kind in ("markdown", "caption", "warning", "info", "error", "code", "toast")
         for each in test.get(kind)
     ]
-    return re.sub(r"\\(.)", r"\1", "\n".join(parts)).replace("\u2060", "")
+    return re.sub(r"\\(.)", r"\1", "\n".join(parts).replace(SPACER, ""))
 
 
 def copied(studies, folder, *names):

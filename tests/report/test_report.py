@@ -52,8 +52,12 @@ def test_the_report_of_every_kind_opens_with_its_findings_and_needs_nothing_else
         found, steps, warnings = answers(study), what_to_do(study), study.record.warnings
     places = [page.text.index(each) for each in (found[0].lead, steps[0].action, "The evidence", "Charts")]
     assert places == sorted(places)
-    said = [*(line for answer in found for line in (answer.lead, *answer.details)), *warnings]
-    assert all(line in page.text for line in (*said, *(each for step in steps for each in step.commands)))
+    said = [
+        *(line for answer in found for line in (answer.lead, *answer.caveats, *answer.details)),
+        *warnings,
+    ]
+    said += [line for step in steps for line in (step.command or "", *step.reasons, *step.then)]
+    assert all(line in page.text for line in said)
     assert page.text.count("How to read it.") == sum("svg+xml" in address for address in page.addresses)
     assert any(address.startswith("data:image/svg+xml") for address in page.addresses)
     assert all(address.startswith(("data:", "#")) for address in page.addresses)

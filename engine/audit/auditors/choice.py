@@ -25,9 +25,10 @@ from .base import Auditor
 from .covariance import Covariance
 from .diagonal import Diagonal
 from .guided import Guided
+from .itself import Itself
 from .of_score import OfScore
 
-AUDITORS: dict[str, type[Auditor]] = {each.name: each for each in (Diagonal, Covariance, Guided)}
+AUDITORS: dict[str, type[Auditor]] = {each.name: each for each in (Diagonal, Covariance, Guided, Itself)}
 PAPERS = Diagonal.name
 """It made every estimate in a file that names no auditor."""
 FEW_SECRETS = 100

@@ -48,10 +48,11 @@ def run(study: AttributeStudy, job: Job) -> None:
 
     began = time.perf_counter()
     rankings, guesses = _attack(workspace, targets, weights)
-    counts, exposed = exposure_tables(rankings, facts.k)
+    ppv = ppv_table(rankings, study.attribute.k)
+    counts, exposed = exposure_tables(rankings, ppv, facts.k)
     tables = {
         "attribute_models": models,
-        "attribute_ppv": ppv_table(rankings, study.attribute.k),
+        "attribute_ppv": ppv,
         "attribute_curves": curve_table(rankings, study.attribute.k),
         "attribute_accuracy": accuracy_table(population, guesses),
         "attribute_neurons": neuron_table(rankings),

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ...arrays import Ints
+from ...levels import LEVEL
 from .names import CONTROL, IMPUTER_NAMES, NEURON, PAPERS_IMPUTER, PLAIN, Target, role, within_paper
 from .picks import UNKNOWN, Picks, difference, over_best, with_q_values
 from .population import SIDES, Knowledge
@@ -112,29 +113,33 @@ def neuron_table(rankings: Rankings) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=NEURON_COLUMNS)
 
 
-def exposure_tables(rankings: Rankings, k: int) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Training rows with t* that are in the neuron attack's top k and in no imputer's: counts, and the rows.
+def exposure_tables(rankings: Rankings, ppv: pd.DataFrame, k: int) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Training rows with t* that are in an attack's top k and in no imputer's: counts, and the rows.
 
+    The attack is the one that is farthest ahead of the imputers, or the neuron attack if none is.
     Any two rankings disagree, so the counts stand beside the untrained network's and the best imputer's.
     """
     population = rankings.population
+    plain = ppv[ppv["method"].isna() & ~ppv["private"] & (ppv["candidates"] == "inside") & (ppv["k"] == k)]
+    won = plain[plain["advantage_q_value"] < LEVEL]
+    attack = won.loc[won["advantage"].idxmax(), "attack"] if len(won) else NEURON
     counts, listed = [], []
     for knowledge in filter(population.runs_with, population.knowledge):
-        key = {"known": knowledge.size, "distribution": knowledge.distribution, "k": k}
+        key = {"attack": attack, "known": knowledge.size, "distribution": knowledge.distribution, "k": k}
         tops = {
             name: rankings.picks(PLAIN, name, knowledge, "inside").top(k)
-            for name in (NEURON, CONTROL, *IMPUTER_NAMES)
+            for name in (attack, CONTROL, *IMPUTER_NAMES)
         }
         imputers = [tops[name] for name in IMPUTER_NAMES]
-        exposed = _found_only(tops[NEURON], imputers)
-        runs = len(tops[NEURON].rows)
+        exposed = _found_only(tops[attack], imputers)
+        runs = len(tops[attack].rows)
         counts.append(
             {
                 **key,
                 "runs": runs,
                 "model_only": len(exposed) / runs,
                 "untrained_only": len(_found_only(tops[CONTROL], imputers)) / runs,
-                "imputer_only": len(_found_only(max(imputers, key=lambda one: one.rate), [tops[NEURON]]))
+                "imputer_only": len(_found_only(max(imputers, key=lambda one: one.rate), [tops[attack]]))
                 / runs,
             }
         )

@@ -101,7 +101,10 @@ class AuditPlan(Envelope):
     @property
     def cleared(self) -> float:
         """The share of honest owners."""
-        return next(row.consistent for row in self.power if row.eta == 1)
+        return self.at(1).consistent
+
+    def at(self, eta: float) -> Power:
+        return next(row for row in self.power if row.eta == eta)
 
     def having(self, *roles: str) -> list[str]:
         return [query.sample for query in self.queries if query.role in roles]
@@ -203,11 +206,23 @@ def _remedy(plan: AuditPlan) -> str:
         return "An owner with other data seldom passes the fit check: use a canary audit instead."
     if (on_work := plan.cleared_on_work_alone or 0) >= SELDOM:
         return (
-            "These queries cannot tell it from an owner who skips people. Unlearn by a method under which "
-            "that shows, such as retraining. With --cheats work, which ignores that cheat, it is "
-            f"{on_work:.0%}."
+            f"These queries cannot tell it from an owner who skips people. {see_skipping(plan.method)} With "
+            f"--cheats work, which ignores that cheat, it is {on_work:.0%}."
         )
+    if plan.method == "retrain":
+        return see_skipping(plan.method)
     return "Try other queries, an --eta farther from 1, or a canary audit."
+
+
+def see_skipping(method: str) -> str:
+    """How to tell an owner who skips people from an honest one, where a plan could not."""
+    if method != "retrain":
+        return "Unlearn by a method under which skipping shows, such as retraining."
+    return (
+        "An owner who retrains can test that with `unlearn-audit check`. Queries about the erased rows "
+        "themselves (--protocol forget) see more than near copies do, but an owner could fake those "
+        "responses."
+    )
 
 
 def _choose(results: Results, setup: AuditSetup, choice: Choice) -> tuple[Ints, int]:

@@ -121,13 +121,15 @@ def verify_responses(
 def agreed_setup(results: Results, terms: Terms, plan: AuditPlan | None) -> AuditSetup:
     if plan is None:
         return open_setup(results, terms)
-    setup = open_setup(results, plan.terms(terms), plan.surrogates)
-    if plan.surrogates != setup.digest or (setup.find(plan.ids) < 0).any():
-        raise UserError(
-            f"The plan was made from other surrogates than those of {results.name!r}. Use the results file "
-            f"of {plan.study!r} as it was then."
-        )
-    return setup
+    facts, agreed = results.record.facts, plan.terms(terms)
+    if plan.study == results.name or (plan.method in facts.methods and plan.eta in (0, *facts.etas)):
+        setup = open_setup(results, agreed, plan.surrogates)
+        if plan.surrogates == setup.digest and (setup.find(plan.ids) >= 0).all():
+            return setup
+    raise UserError(
+        f"The plan was made from other surrogates than those of {results.name!r}. Use the results file "
+        f"of the study {plan.study!r}, as it was then."
+    )
 
 
 def _require(setup: AuditSetup, given: Ints, agreed: Ints, optional: Ints, file: str, source: str) -> None:

@@ -53,7 +53,7 @@ def test_a_model_that_knows_more_than_the_known_set_is_said_to_add_precision(run
     rare = np.random.default_rng(2).random(len(people)) < 0.2
     table = people.assign(group=np.where(rare, "rare", "usual"), bought=(people["c"] > 0) ^ rare)
     output = run(table, *PLAIN_ONLY, "attribute.known=40", "attribute.combine=[]").stdout
-    assert "adds precision over the best imputer with 1 of 1 known sets (blackbox)" in output
+    assert "adds precision over the best imputer, through the blackbox attack" in output
 
 
 def test_a_single_usable_run_claims_nothing(run, people):
@@ -72,7 +72,7 @@ def test_a_shuffled_attribute_leaves_everything_at_the_base_rate(run, command, p
     assert rows["ppv"].between(low / 100, high / 100).all()
     assert rows["ppv"].mean() == pytest.approx(rows["base_rate"].mean(), abs=0.02)
     assert ((rows["ppv_low"] > rows["base_rate"]) | (rows["ppv_high"] < rows["base_rate"])).mean() <= 0.05
-    assert output.count("adds nothing detectable") == 2
+    assert "Not detectably" in output
 
 
 @pytest.mark.parametrize("spelling", [str, {"rare": "7", "other": "2.5", "usual": ""}.get])

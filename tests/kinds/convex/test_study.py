@@ -217,13 +217,10 @@ def test_a_sigma_column_sets_the_noise(run, read, tmp_path):
     }
 
 
-def test_a_certificate_of_removal_is_claimed_only_where_the_theorem_holds(run):
+def test_a_certificate_of_removal_is_claimed_only_where_the_theorem_holds(run, found):
     def said(*overrides, name):
-        return " ".join(
-            run(
-                "data.per_class=30", "forget.size=2", 'unlearn.methods=["certified"]', *overrides, name=name
-            ).output.split()
-        )
+        run("data.per_class=30", "forget.size=2", 'unlearn.methods=["certified"]', *overrides, name=name)
+        return found(name)
 
     assert "no certificate is claimed" in said("unlearn.epsilon=100", name="softmax")
     assert "(1, 0.0001)-certified" in said("model.loss=one_vs_rest", name="covered")

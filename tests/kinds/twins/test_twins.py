@@ -61,11 +61,12 @@ def test_forward_products_are_derivatives_and_the_sampled_constant_covers_the_re
     assert 0.9 < remainder / (seen.lipschitz[-1] / 2 * seen.distance**2) <= 1
 
 
-def test_a_study_of_twins_is_read_by_every_command(command):
+def test_a_study_of_twins_is_read_by_every_command(command, found):
     def read(*arguments):
         return pd.read_csv(io.StringIO(command(*arguments, "--format", "csv").stdout))
 
-    assert "estimated by sampling" in " ".join(command("run", "twins", *sets()).output.split())
+    command("run", "twins", *sets())
+    assert "estimated by sampling" in found("twins")
     rows = read("samples", "twins", "--sigma", 0.005, "--eta", 0.1)
     assert len(rows) == 12
     assert rows["gamma"].corr(rows["lambda_loc"]) > 0.95

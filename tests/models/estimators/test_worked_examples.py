@@ -14,7 +14,9 @@ FEWER_FITS = sets(train__models=16, verdict__references=24, unlearn__etas="[0]",
 
 
 @pytest.mark.parametrize("recipe", ["forest.py", "own_loop.py"])
-def test_the_owners_guide_leads_to_a_leakage_list_and_a_verdict(command, tmp_path, monkeypatch, recipe):
+def test_the_owners_guide_leads_to_a_leakage_list_and_a_verdict(
+    command, found, tmp_path, monkeypatch, recipe
+):
     shutil.copytree(DOCS / "examples", tmp_path / "docs" / "examples")
     forest = tmp_path / "docs/examples/owner/forest.py"
     forest.write_text(forest.read_text().replace("Classifier(random_state", "Classifier(15, random_state"))
@@ -30,7 +32,7 @@ def test_the_owners_guide_leads_to_a_leakage_list_and_a_verdict(command, tmp_pat
         else:
             subprocess.run(line, shell=True, check=True)
 
-    assert "tests 310 samples, which is everyone retained" in " ".join(printed["run"].split())
+    assert "tests 310 samples, which is everyone retained" in found("owner")
     (tmp_path / "leakage.csv").write_text(printed["samples"])
     leakage = pd.read_csv("leakage.csv")
     trained, deleted = (set(pd.read_csv(name)["customer_id"]) for name in ("train.csv", "request.csv"))
