@@ -47,7 +47,6 @@ _POWER = {
     "inconclusive": "No verdict",
     "consistent_if_altered": "Cleared if it fakes",
 }
-_MEGABYTES = 20
 Judged = tuple[Document, dict[str, Any], dict[str, list[str]]]
 """With the JSON object, and the sentences that only the audit's runner reads, by heading."""
 
@@ -169,10 +168,6 @@ def _uploads(*labels: str) -> list[UploadedFile | None]:
             column.button(
                 f"Remove {text.plain(earlier.name)}", f"remove-{label}", on_click=keep, args=(label,)
             )
-    # Checked here: when the browser refuses a file, the page never hears, and shows the earlier verdict.
-    for upload in filter(None, map(kept.get, labels)):
-        if upload.size > _MEGABYTES * 10**6:
-            raise UserError(f"{upload.name} is over {_MEGABYTES} MB. Judge it with the command instead.")
     return [kept.get(label) for label in labels]
 
 

@@ -37,7 +37,7 @@ def assess_trace(results: Results, sample: str, view: View) -> Trace:
     if own[HONEST].equals(own[NEVER]):
         return Trace("retrained", means)
     unseen = unseen_responses(results, view)
-    alike = np.argsort(np.abs(unseen[NEVER].mean(0) - means[NEVER]))[:_CONTROLS] if unseen else []
+    alike = np.argsort(np.abs(unseen[NEVER].mean(0) - means[NEVER]))[:_CONTROLS] if unseen else np.arange(0)
     if len(alike) < _FEWEST_CONTROLS:
         return Trace("no_controls", means)
     left, before = (

@@ -42,7 +42,12 @@ def audit_figures(results: Results, view: View | None = None) -> list[KeyFigure]
     )
     mean = _of(point, "advantage", f"95%: {interval(point, 'advantage')}", "Mean advantage")
     return _known(
-        audit and _of(point[["error"]].clip(upper=1), "error", f"95%: {error_limits(audit.error)}"),
+        audit
+        and _of(
+            point[["error"]].astype(float).clip(upper=1).round(3),
+            "error",
+            f"95%: {error_limits(audit.error)}",
+        ),
         mean if found.mean.low > 0 or not facts.failed_checks else None,
         leaking if found.named or not facts.failed_checks else None,
         _of(point, "advantage_p99", f"noise alone: {figure(point['decoy_p99'])}")

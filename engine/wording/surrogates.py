@@ -37,8 +37,8 @@ def _accuracy(results: Results, view: View, audit: Audit | None) -> Answer:
     )
     if plan := audit.verdict:
         lead = (
-            f"A verdict accuses {who} {plan.at(plan.eta).dishonest:.0%} of the time, and clears an honest "
-            f"one {plan.cleared:.0%} of the time."
+            f"{who.capitalize()} is accused {plan.at(plan.eta).dishonest:.0%} of the time, and an honest "
+            f"one is cleared {plan.cleared:.0%} of the time."
         )
         error = (
             "A verdict uses the full-size reference models. The curve and the audit error are of the "
@@ -46,7 +46,8 @@ def _accuracy(results: Results, view: View, audit: Audit | None) -> Answer:
         )
         if audit.cheat.eta and (idle := next((row for row in plan.power if row.eta == 0), None)):
             caveats = [
-                f"It accuses {cheat(Cheat(0, audit.cheat.of_people))} {idle.dishonest:.0%} of the time.",
+                f"{cheat(Cheat(0, audit.cheat.of_people)).capitalize()} is accused {idle.dishonest:.0%} of "
+                "the time.",
                 *caveats,
             ]
     details = [

@@ -124,8 +124,9 @@ def count(name: str, label: str, placeholder: str, most: int = 10**9) -> int | N
             raise ValueError(given)
         return int(given) if given else None
 
-    value, options = parsed(name, read, None), {"placeholder": placeholder, "width": 170}
-    st.number_input(label, 1, most, None, **options | binding(name, value, lambda new: str(new or "")))
+    value = parsed(name, read, None)
+    bound = binding(name, value, lambda new: str(new or ""))
+    st.number_input(label, 1, most, None, placeholder=placeholder, width=170, **bound)
     return value
 
 

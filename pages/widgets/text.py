@@ -66,7 +66,7 @@ def _escaped(text: str) -> str:
 def headline(sentence: str, place: DeltaGenerator | None = None) -> None:
     """What the page's chart says, in one sentence. `place` is a container kept for it above the controls."""
     with (place or st).container(key=f"headline-{crc32(sentence.encode())}"):
-        st.markdown(_for_a_page(sentence))
+        st.markdown(prose(sentence))
 
 
 def answer(found: Answer) -> None:

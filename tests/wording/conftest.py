@@ -14,16 +14,22 @@ from tests.pages.studies import call, import_arrays
 __all__ = ["studies"]
 OWNER = """
 import pandas as pd
-from sklearn.ensemble import RandomForestClassifier
+from sklearn.ensemble import ExtraTreesClassifier
 
 def build(seed=0):
-    return RandomForestClassifier(3, random_state=seed)
+    return ExtraTreesClassifier(3, random_state=seed)
 
 def predict(rows):
     kept = pd.read_csv("kept.csv")
     return build().fit(kept[list("abc")], kept["y"]).predict_proba(rows)
 """
-_QUICK = "audit.repeats=2", "audit.decoys=1000", "audit.max_budget=10", "audit.protocols=[forget,target]"
+_QUICK = (
+    "forget.copies=0",
+    "audit.repeats=2",
+    "audit.decoys=1000",
+    "audit.max_budget=10",
+    "audit.protocols=[forget,target]",
+)
 
 
 @pytest.fixture(scope="session")

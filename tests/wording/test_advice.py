@@ -95,7 +95,7 @@ def test_an_owner_who_retrains_is_sent_to_check_and_judged_by_the_references(adv
         answers(open_study(results, "forest"))[0],
         json.loads(Path("plan.json").read_text())["power"][1],
     )
-    assert f"accuses an owner who skips 25% of the people {cheat['dishonest']:.0%}" in told.lead
+    assert f"who skips 25% of the people is accused {cheat['dishonest']:.0%}" in told.lead
     assert "quarter" not in " ".join([*told.caveats, *told.details])
 
 
