@@ -1,4 +1,16 @@
-"""Where each checkpoint lies in a work folder. A name ends in a hash of all that its content depends on."""
+"""Where each checkpoint lies in a work folder. A name ends in a hash of all that its content depends on.
+
+- `study.json`, `status.json`, `inputs/`: the settings and hashes; the stage; copies of the user's queries.
+- `roster-`, `previews-`, `neighbours…-KEY.npz`: ids, roles and secrets; the samples' content; their nearest
+  validation samples.
+- `trained-KEY/`: `weights/NAME`, and the packed secret bits in `member`.
+- `guide-`, `pilots-KEY.npz`, `strength-KEY.json`: the guide; the calibration's models; one method's rate.
+- `answered-`, `unlearned-`, `subset-KEY/`: `ETA/margins`, utilities and losses; before unlearning, for one
+  method, and for one subset of the forget set.
+
+A file such as `00128-00256.safetensors` has a row for each of models 128 to 255. The columns of `margins` are
+the validation samples, the forget set, its near copies, the tracked and listed ones, and at η = 1 the rest.
+"""
 
 import hashlib
 import json

@@ -13,7 +13,7 @@ SMALL += ["--set", "audit.sigmas=[0.02]", "--set", "audit.repeats=2", "--set", "
 
 
 def test_the_manuals_design_cuts_the_mean_advantage_to_a_third(tmp_path):
-    *_, compared, audited = follow("how-to/design.md", "Worked example", tmp_path)
+    *_, compared, audited = follow("how-to/defences.md", "An example design", tmp_path)
     rows = pd.read_csv(io.StringIO(compared), index_col="protocol")
     designed, random = rows.loc["designed"], rows.loc["random"]
     assert designed["budget"] <= random["budget"] == 30

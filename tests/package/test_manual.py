@@ -32,7 +32,7 @@ def test_the_readmes_check_clears_the_retrained_model_and_the_guides_catches_the
 
 
 def test_reports_and_figures(tmp_path):
-    follow("how-to/report.md", "Reports and figures", tmp_path)
+    follow("how-to/dashboard.md", "Reports and figures", tmp_path)
     assert "What to do" in (tmp_path / "report.html").read_text(encoding="utf-8")
     assert (tmp_path / "figures" / "fig2a.pdf").is_file()
 
