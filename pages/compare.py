@@ -63,7 +63,7 @@ def show(study: Results) -> None:
             if results.kind.audits:
                 cards(once(audit_figures, results, view), 2)
             for found in once(answers, results, view)[:2]:
-                answer(found)
+                answer(found, name)
             for warning in results.record.warnings:
                 warn(warning)
     if len(rows := differences(first[0], second[0])):

@@ -76,8 +76,9 @@ def unlike_pandas(table: Table, frame: pd.DataFrame) -> list[str]:
         text, ours = distinct.to_frame().assign(_end=0).to_csv(index=False), frame[name].iloc[distinct.index]
         theirs = pd.read_csv(io.StringIO(text), low_memory=False).iloc[:, 0]
         if len(places := np.flatnonzero(differs(ours, theirs))):
-            here, there = (each.iloc[places[:1]].tolist()[0] for each in (ours, theirs))
-            examples[name] = f"({here!r:.40} here, {there!r:.40} there)"
+            cells = (each.iloc[places[:1]].tolist()[0] for each in (ours, theirs))
+            here, there = ("missing" if pd.isna(cell) else f"{cell!r:.40}" for cell in cells)
+            examples[name] = f"({here} here, {there} there)"
     if not examples:
         return []
     named = abridge([f"{name!r} {example}" for name, example in examples.items()], 30)

@@ -69,8 +69,8 @@ def headline(sentence: str, place: DeltaGenerator | None = None) -> None:
         st.markdown(prose(sentence))
 
 
-def answer(found: Answer) -> None:
-    with st.container(key=f"headline-answer-{crc32(found.question.encode())}", gap=None):
+def answer(found: Answer, side: str = "") -> None:
+    with st.container(key=f"headline-answer-{side}{crc32(found.question.encode())}", gap=None):
         st.caption(plain(found.question))
         st.markdown(prose(found.lead))
         if found.caveats:

@@ -95,4 +95,4 @@ def test_with_no_leak_the_histogram_follows_the_decoys(reference):
 def test_a_convex_curve_in_a_comparison_runs_up_to_any_budget(studies, reference, budget):
     with open_study(studies, "convex") as convex:
         rows = paired_fronts((reference, View()), (convex, View(budget=budget)))
-    assert rows.loc[rows["study"] == "B: convex", "budget"].max() == budget
+    assert rows.loc[rows["study"].str.startswith("B: convex (method influence"), "budget"].max() == budget

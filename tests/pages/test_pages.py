@@ -1,8 +1,6 @@
 """What the pages say, without a browser."""
 
-import html
 import io
-import json
 import re
 import shutil
 
@@ -12,12 +10,13 @@ import pytest
 
 from engine.locations import work_folder
 from engine.progress import SILENT
+from engine.store.reader import Results
 from engine.workfolder.lock import locked
 from engine.workfolder.status import RecordedProgress
 from pages.widgets.links import PLACES
 from pages.widgets.text import SPACER
 from tests.cubes import generated
-from tests.pages.studies import HOSTILE, call, import_arrays
+from tests.pages.studies import HOSTILE, LOANS, call, import_arrays
 
 OF_CLASSIFIERS = r'accuracy|\bclass(es)?\b|(?<!response = ")margin'
 
@@ -66,7 +65,7 @@ def test_every_page_draws_on_the_rarer_studies(page, study):
         ("samples", {"study": "digits", "by": "gamma", "percentile": "90:99"}, "among decoys"),
         ("samples", {"study": "reference", "significant": 1}, "None of the 1,000 samples passes"),
         ("samples", {"study": "reference", "percentile": 99}, "treat this list as noise"),
-        ("overview", {"study": "reference"}, "Do not rely on this audit"),
+        ("overview", {"study": "reference"}, "Do not rely on these queries"),
         ("samples", {"study": "digits", "by": "q_value"}, "Over 350 samples"),
         ("samples", {"study": "digits", "by": "signal"}, "names no one as exposed"),
         ("methods", {"study": "digits", "topic": "retained"}, "salun did nothing"),
@@ -177,19 +176,31 @@ def test_running_new_and_replaced_studies_show_without_a_restart(page, studies, 
         assert "is not finished" in words(test.run())
         assert test.dataframe[-1].value.iloc[0][["status", "done"]].tolist() == ["running: Training", 0.4]
         assert "Training" in test.get("progress")[0].proto.text
+    assert "was stopped" in words(test.run())
     for secrets in (20, 30):
         import_arrays(results, "fresh", generated(secrets=secrets))
         assert f"of {secrets} samples" in words(test.run())
 
 
-def test_a_row_of_a_table_is_shown_beside_its_leak(page, studies):
-    with duckdb.connect(studies / "groups.duckdb", read_only=True) as connection:
-        secret, row = connection.sql(
-            "SELECT sample, row FROM samples JOIN secrets USING (sample)"
-        ).fetchall()[0]
-    shown = page("sample", study="groups", sample=secret).main.get("html")[-1].proto.body
-    cells = json.loads(row).items()
-    assert all(f"<dt>{name}</dt><dd>{html.escape(str(value))}</dd>" in shown for name, value in cells)
+def test_a_group_is_found_by_its_value_or_any_member_and_shown_with_its_row(page, studies):
+    loans = pd.read_csv(LOANS, dtype=str, keep_default_na=False).set_index("customer_id", drop=False)
+    with Results(studies / "groups.duckdb") as study:
+        groups = study.table("secrets")["sample"]
+    homes = loans["household"][groups.str.removeprefix("group of ")]
+    named, home = next((row, home) for row, home in homes.items() if (loans["household"] == home).sum() > 1)
+    for typed in (home.lower(), *loans.index[loans["household"] == home]):
+        assert (
+            page("sample", study="groups", sample=typed).main.get("page_link")[0].proto.label.endswith(named)
+        )
+    shown = page("sample", study="groups", sample=f"group of {named}").main.get("html")[-1].proto.body
+    assert f"<dt>household</dt><dd>{home}</dd>" in shown
+
+
+def test_an_address_keeps_what_a_page_cannot_show(page):
+    test = page("alignment", study="digits", over="forget", method="salun", eta=0.5)
+    assert test.query_params["method"] in ("salun", ["salun"]) and "only with method ga" in words(test)
+    assert "is not one of this study's" in words(page("geometry", study="convex", sample="nobody"))
+    assert "unlearned only by influence" in words(page("alignment", study="convex", method="newton"))
 
 
 def test_the_navigation_marks_the_pages_that_do_not_apply(page):
@@ -219,7 +230,7 @@ def test_a_canary_verdict_carries_no_warning_of_the_open_study(page, studies, re
 def test_a_table_of_texts_shows_each_beside_its_leak(page, studies, results):
     with duckdb.connect(copied(studies, results, "hostile") / "hostile.duckdb") as connection:
         connection.execute(
-            """UPDATE study SET settings = json_merge_patch(settings, '{"data": {"text": "t"}}')"""
+            """UPDATE study SET settings = json_merge_patch(settings, '{"data": {"text": "T"}}')"""
         )
         connection.execute("ALTER TABLE samples ADD COLUMN IF NOT EXISTS row VARCHAR")
         connection.execute("UPDATE samples SET row = json_object('id', 0, 't', 'About ' || sample)")
@@ -229,4 +240,4 @@ def test_a_table_of_texts_shows_each_beside_its_leak(page, studies, results):
 
 def test_only_studies_that_fit_are_offered_beside_the_defences(page):
     offered = page("defences", study="digits").selectbox(key="address-against").options
-    assert set(offered) == {"–", "groups", "property"}
+    assert set(offered) == {"–", "groups", "property", "regression"}

@@ -21,11 +21,15 @@ def test_uploaded_responses_get_a_verdict_and_a_wrong_file_is_named(page, tmp_pa
     )
     import_arrays(folder, "study", arrays | {"train_size": np.array(100)})
     test = page("verdict", folder, study="study")
-    assert "an honest owner is cleared" in words(test) and "--train-size" not in words(test)
+    assert "an honest owner is cleared" in words(test) and "--cheats" not in words(test)
     test.file_uploader[0].upload("mine.csv", f"sample,margin\n{rows}".encode()).run()
     assert "Dishonest (uncalibrated)" in words(test) and "--train-size" not in words(test)
     test.number_input[0].set_value(100).run()
     assert "Dishonest: the model was not" in words(test) and len(test.dataframe[0].value) == 10
+    for kind in ("canaries", "surrogates"):
+        test.query_params["test"] = kind
+        test.run()
+    assert "Dishonest: the model was not" in words(test) and test.query_params["size"] in ("100", ["100"])
     test.file_uploader[0].set_value(("other.csv", b"sample,margin\nnobody,1", "text/csv")).run()
     assert "other.csv, line 2: 'nobody' is not a sample" in words(test)
 

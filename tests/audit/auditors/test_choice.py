@@ -1,3 +1,5 @@
+import io
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -11,7 +13,7 @@ from engine.audit.compliance import lowest_errors, mistakes
 from engine.audit.queries import Queries
 from engine.reading.defences import at_error
 from engine.theory import transfer
-from tests.cubes import cube_of, generated
+from tests.cubes import LIGHT, cube_of, generated
 
 
 def setting(arrays, budget):
@@ -97,6 +99,14 @@ def test_defences_are_compared_at_exactly_the_error_asked_for():
         np.array([[7.75, 0.3, 0.3], [10, 0.5, 0.4]])
     )
     assert table["reached"].tolist() == [True, False]
-    # One query already beats this error, so the comparison is with asking it only some of the time.
+    # One query already beats this error, and nobody asks half of one.
     easy = at_error(rows.assign(advantage=0.4), 0.8).iloc[0]
-    assert (easy["error"], easy["advantage"]) == pytest.approx((0.8, 0.2))
+    assert (easy["error"], easy["advantage"]) == pytest.approx((0.6, 0.4))
+
+
+def test_more_responses_beside_the_samples_own_never_leak_less(command, tmp_path):
+    np.savez(tmp_path / "few.npz", **generated(models=32, own=1.5))
+    command("import", tmp_path / "few.npz", *LIGHT, "--set=audit.protocols=[target]")
+    rows = pd.read_csv(io.StringIO(command("pareto", "few", "--format=csv").stdout))
+    assert rows["advantage_diagonal"].iloc[-1] < 0.7 * rows["advantage_diagonal"].iloc[0]
+    assert rows["advantage"].tolist() == pytest.approx([rows["advantage_diagonal"].iloc[0]] * 30)

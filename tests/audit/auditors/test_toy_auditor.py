@@ -25,7 +25,7 @@ class Spread(Auditor):
                 yield known.T @ asked[fit] @ asked[test].T
 
 
-def test_a_study_uses_a_new_auditor_where_it_is_the_strongest(command, tmp_path, monkeypatch):
+def test_a_study_uses_a_new_auditor_where_it_is_the_strongest(command, found, tmp_path, monkeypatch):
     monkeypatch.setitem(AUDITORS, Spread.name, Spread)
     arrays = generated(models=128, secrets=100, validation=100, forget=0)
     arrays["honest"][:, :100] *= 1 + 9 * arrays["member"]
@@ -35,7 +35,6 @@ def test_a_study_uses_a_new_auditor_where_it_is_the_strongest(command, tmp_path,
     widest = rows[rows["budget"] == 100]
     assert set(widest["advantage_auditor"]) == {"spread"} and (widest["advantage_low"] > 0.2).all()
     named = ["import", tmp_path / "spread.npz", *LIGHT, "--name=named", "--set"]
-    assert "It looks at how far answers stray." in " ".join(
-        command(*named, "audit.auditor=spread").stdout.split()
-    )
+    command(*named, "audit.auditor=spread")
+    assert "It looks at how far answers stray." in found("named")
     assert "Did you mean 'spread'?" in command(*named, "audit.auditor=spred", "--replace", code=2).stderr

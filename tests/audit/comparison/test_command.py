@@ -8,6 +8,7 @@ import pytest
 from click.testing import CliRunner
 from streamlit.testing.v1 import AppTest
 
+from engine.dashboard_key import dashboard_key
 from engine.store.reader import Results
 from pipelines.main import cli
 from tests.cubes import generated
@@ -94,7 +95,7 @@ def test_what_is_missing_is_named_with_its_remedy(command, compare, name, remedy
 
 def test_one_method_at_a_share_and_an_error_of_the_users(compare):
     assert compare("both", "--method", "retrain")[0].index.tolist() == ["trained", "retrain"]
-    assert "No two owners of ga, retrain enclose 900%" in compare("both", "--share", 9)[1]
+    assert "Under ga, retrain, the study lacks a cheat" in compare("both", "--share", 9)[1]
     assert 1 < compare("plain", "--max-error", 0.45)[0].loc["imported", "budget_at_error"] < 4
 
 
@@ -116,7 +117,7 @@ def test_every_topic_of_the_page_opens_with_a_sentence(results, monkeypatch, nam
     monkeypatch.setenv("UNLEARN_AUDIT_RESULTS", str(results))
     for parameters in [*({"topic": topic} for topic in TOPICS), {"topic": "audit", "equal": "1"}]:
         page = AppTest.from_string('from pages.frame import draw\ndraw("methods")', default_timeout=60)
-        page.query_params.update(parameters, study=name)
+        page.query_params.update(parameters, study=name, key=dashboard_key(results))
         page.run()
         assert not page.exception, parameters
         assert any(len(text.value) > 40 and text.value.endswith(".") for text in page.markdown), parameters

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from streamlit.testing.v1 import AppTest
 
+from engine.dashboard_key import dashboard_key
 from tests.cubes import LIGHT, generated
 from tests.manual import follow
 
@@ -43,7 +44,7 @@ def test_every_surface_says_that_its_numbers_are_defended(command, source, resul
     assert "defended responses only" in command("defend", "labels", "--set", "defence.noise=1", code=2).stderr
     monkeypatch.setenv("UNLEARN_AUDIT_RESULTS", str(results))
     page = AppTest.from_string("from pages.frame import draw\ndraw('defences')", default_timeout=120)
-    page.query_params["study"] = "labels"
+    page.query_params.update(study="labels", key=dashboard_key(results))
     assert not page.run().exception and "defended responses" in page.info[0].value
     assert page.dataframe[0].value["label"].tolist() == ["No defence", "This study: labels only"]
 
