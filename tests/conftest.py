@@ -5,7 +5,8 @@ import pytest
 from click.testing import CliRunner
 from hypothesis import settings
 
-import unlearn_audit
+from engine.store.catalog import open_study
+from engine.wording.findings import findings
 from pipelines.main import cli
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
@@ -53,7 +54,7 @@ def found(results):
     """All the findings and advice of a study in this test's results folder, as one text."""
 
     def text(name):
-        with unlearn_audit.open(name, results=results) as study:
-            return " ".join(study.findings())
+        with open_study(results, name) as study:
+            return " ".join(findings(study))
 
     return text

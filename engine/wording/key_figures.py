@@ -42,7 +42,9 @@ def audit_figures(results: Results, view: View | None = None) -> list[KeyFigure]
     )
     mean = _of(point, "advantage", f"95%: {interval(point, 'advantage')}", "Mean advantage")
     return _known(
-        None if audit is None else _of(
+        None
+        if audit is None
+        else _of(
             point[["error"]].astype(float).clip(upper=1).round(3),
             "error",
             f"95%: {error_limits(audit.error)}",
