@@ -134,7 +134,10 @@ class Leaks:
 
     def q_values(self) -> Floats:
         return np.array(
-            [[chosen_q_values(*one, self.among) for one in zip(*pair, strict=True)] for pair in self.evidence]
+            [
+                [chosen_q_values(real, null, self.among) for real, null in zip(*pair, strict=True)]
+                for pair in self.evidence
+            ]
         )
 
     def summary(self) -> pd.DataFrame:
