@@ -40,6 +40,7 @@ from .study.assignments import assignments
 from .study.data import DataSettings
 from .tasks.imports import ImportedArrays
 from .verdict.ask import ask as asking
+from .verdict.ask.checkpoint import Checkpoint
 from .verdict.ask.function import Function
 from .verdict.ask.server import Server
 from .verdict.canaries import candidates, create, judge
@@ -406,7 +407,7 @@ def canary_verdict(
 
 
 def ask(source: str | Path, out: str | Path, **options: Any) -> pd.DataFrame:
-    """Ask a model a plan's or canaries' queries, by `url` or `function`, with the command's options."""
+    """Ask a model a plan's or canaries' queries, by `url`, `function` or `checkpoint`, as `ask` does."""
     how = _asking(**options)
     return asking.ask(Path(source), Path(out), how.model, classes=how.classes, batch=how.batch)
 
@@ -418,9 +419,11 @@ def _asking(
     batch: int = asking.BATCH,
     **options: Any,
 ) -> asking.Asking:
-    if (url is None) == (function is None):
+    if url is None and function is None and "checkpoint" in options:
+        return asking.Asking(Checkpoint(**options), batch=batch)
+    if (url is None) == (function is None) or "checkpoint" in options:
         unknown = f" Without them, {', '.join(options)} is no argument." if options else ""
-        raise UserError(f"Say where the model is, with either url or function.{unknown}")
+        raise UserError(f"Say where the model is, with either url or function, or checkpoint.{unknown}")
     model = Server(str(url), **options) if function is None else Function(function, **options)
     return asking.Asking(model, tuple(map(str, classes)), batch)
 

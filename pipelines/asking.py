@@ -22,7 +22,7 @@ _OPTIONS = (
     click.option(
         "--api",
         metavar="FORMAT",
-        help="mlflow, v2, instances, kserve, tensorflow, lists or completions.  [default: by the address]",
+        help="mlflow, v2, instances, kserve, tensorflow, lists, completions or chat.  [default: by --url]",
     ),
     click.option(
         "--header",
@@ -35,20 +35,36 @@ _OPTIONS = (
     click.option("--timeout", type=float, default=30, show_default=True, help="Seconds for a request."),
     click.option("--retries", type=int, default=4, show_default=True, help="More tries for a request."),
 )
+_LANGUAGE_OPTIONS = (
+    click.option("--model", metavar="NAME", help="A language model's name on its server."),
+    click.option("--checkpoint", metavar="FOLDER_OR_NAME", help="Or its weights: whole, or a LoRA adapter."),
+    click.option(
+        "--tokenizer", metavar="FOLDER_OR_NAME", help="For canaries at /v1/completions, or bare weights."
+    ),
+    click.option(
+        "--template",
+        type=click.Choice(["auto", "chat", "plain"]),
+        help="Whether canaries' prompts go into the chat template.  [default: if there is one]",
+    ),
+)
+_WHERE = "Say where the model is, with either --url or --function, or a language model's --checkpoint."
 
 
 def model_options(command: Callable[..., None]) -> Callable[..., None]:
-    """With --model, which `check` needs for another purpose."""
-    named = click.option("--model", metavar="NAME", help="Its name, for a completions server.")
-    return named(endpoint_options(command))
+    """With those for a language model. `check` has none, and needs --model for another purpose."""
+    decorated = endpoint_options(command)
+    for option in reversed(_LANGUAGE_OPTIONS):
+        decorated = option(decorated)
+    return decorated
 
 
 def endpoint_options(command: Callable[..., None]) -> Callable[..., None]:
-    """The command gets them as one argument, `asking`. It is None without --url and --function."""
+    """The command gets them as one argument, `asking`. It is None if no model is named."""
 
     @wraps(command)
     def gathered(**given: Any) -> None:
         names = ("url", "function", "classes", "headers", "batch", "api", "model", "timeout", "retries")
+        names += ("checkpoint", "tokenizer", "template")
         asking = _asking(**{name: given.pop(name) for name in names if name in given})
         command(asking=asking, **given)
 
@@ -64,15 +80,17 @@ def _asking(
     classes: str | None,
     headers: tuple[str, ...],
     batch: int,
+    checkpoint: str | None = None,
     **options: Any,
 ) -> "Asking | None":
     if click.get_current_context().args:
         raise click.UsageError("There are extra arguments. Put each --header 'Name: value' in quotes.")
-    if url is None and function is None:
+    if not (named := sum(each is not None for each in (url, function, checkpoint))):
         return None
-    if url is not None and function is not None:
-        raise click.UsageError("Say where the model is, with either --url or --function.")
-    from engine.verdict.ask.ask import Asking
+    if named > 1:
+        raise click.UsageError(_WHERE)
+    from engine.verdict.ask.ask import Asking, Model
+    from engine.verdict.ask.checkpoint import Checkpoint
     from engine.verdict.ask.function import Function
     from engine.verdict.ask.server import Server
 
@@ -81,7 +99,13 @@ def _asking(
     }
     if token := os.environ.get(TOKEN_VARIABLE, "").strip():
         sent.setdefault("Authorization", f"Bearer {token}")
-    model = Function(function) if function is not None else Server(str(url), headers=sent, **options)
+    if function is not None and (options.get("tokenizer") or options.get("template")):
+        raise click.UsageError("A --function makes its own tokens. Leave out --tokenizer and --template.")
+    model: Model
+    if checkpoint is not None:
+        model = Checkpoint(checkpoint, options["tokenizer"], options["template"])
+    else:
+        model = Function(function) if function is not None else Server(str(url), headers=sent, **options)
     return Asking(model, tuple(name.strip() for name in classes.split(",")) if classes else (), batch)
 
 
@@ -96,7 +120,7 @@ def ask(source: Path, out: Path, asking: "Asking | None") -> None:
     from .printing import ConsoleProgress, note
 
     if asking is None:
-        raise click.UsageError("Say where the model is, with either --url or --function.")
+        raise click.UsageError(_WHERE)
     try:
         with ConsoleProgress() as progress:
             written = write_responses(

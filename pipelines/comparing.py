@@ -26,6 +26,9 @@ _TABLES = {
         "forget_advantage", "forget_tpr_1pct", "forget_tpr_0_1pct", "forget_epsilon_low",
     ),
     "How each differs from retrain": ("under_unlearned", "over_unlearned", "unseen_advantage"),
+    "The forgotten texts' trace, before and after more training on retained ones": (
+        "trace_left", "trace_relearned", "trace_returned",
+    ),
     "Retained samples (LiRA)": (
         "retained_advantage", "retained_tpr_1pct", "retained_tpr_0_1pct", "retained_epsilon_low",
     ),

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from engine.data.starter import starter_study
+from engine.data.starter import BASE, starter_study
 from engine.errors import UserError
 from engine.files import atomic
 from engine.models.learners import registration
@@ -21,6 +21,13 @@ from .printing import say
 @click.option("--label", metavar="COLUMN", help="The column to predict.")
 @click.option("--task", metavar="NAME", help="regression, if that is a quantity.  [default: classification]")
 @click.option("--label-above", type=float, help="Predict whether that column is above this number.")
+@click.option("--text", metavar="COLUMN", help="Instead, the column that a language model learns.")
+@click.option("--prompt", metavar="COLUMN", help="Or the column that it reads before --answer.")
+@click.option("--answer", metavar="COLUMN", help="The column that it learns to write after --prompt.")
+@click.option(
+    "--base", metavar="NAME", help="The language model to fine-tune: a Hugging Face name, or a folder."
+)
+@click.option("--author-rows", type=int, metavar="N", help="Each run of N texts is one person's, as in TOFU.")
 @click.option(
     "--id", "identifier", metavar="COLUMN", help="The column that names each row's person. It may repeat."
 )
@@ -29,7 +36,7 @@ from .printing import say
 @click.option("--drop", multiple=True, metavar="COLUMNS", help="Columns to hide from the model, as A,B,C.")
 @click.option("--missing", multiple=True, metavar="TEXT", help="A cell that means no value; repeatable.")
 @click.option("--validation", metavar="FILE", help="Your test table: rows that were never trained on.")
-@click.option("--forget", metavar="FILE", help="A deletion request's ids. Writes the owner's study of it.")
+@click.option("--forget", metavar="FILE", help="A deletion request's ids or texts. Writes a study of it.")
 @click.option("--model", metavar="KIND", help="With --forget: forest, say, or your own model.py:function.")
 @click.option("--set", "overrides", multiple=True, metavar="data.KEY=VALUE", help="Another key of [data].")
 @click.option(
@@ -56,6 +63,8 @@ def init(
     overrides: tuple[str, ...],
     out: Path,
     replace: bool,
+    base: str | None,
+    **texts: str | int | None,
 ) -> None:
     """Write a commented study file for your own data.
 
@@ -71,12 +80,15 @@ def init(
         raise UserError(
             f"init takes only keys of [data], not {others[0]!r}. Set that in the file that it writes."
         )
+    language = any(texts.values())
+    if (base and not language) or (language and model):
+        raise UserError("--base goes with --text, or with --prompt and --answer; --model goes with --label.")
     if model and not forget:
         raise UserError("--model goes with --forget. For another study, set model.kind in the file.")
     if model:
         registration(model)
     dropped = [name for names in drop for name in names.split(",") if name.strip()]
-    given = {
+    given: dict[str, object] = {
         "source": list(files),
         "label": label,
         "task": task,
@@ -85,12 +97,12 @@ def init(
         "sheet": sheet,
     }
     given |= {"validation": validation} if validation else {}
-    study = build_study(
-        anchored({"data": given | {"drop": dropped, "missing": missing}}, Path.cwd()), overrides
-    )
+    settings = {"data": given | texts | {"drop": dropped, "missing": missing}}
+    settings |= {"model": {"kind": "language", "base": base or BASE}} if language else {}
+    study = build_study(anchored(settings, Path.cwd()), overrides)
     assert isinstance(study, SurrogateStudy)
     starter = starter_study(
-        study.data, out.parent, Path(forget).expanduser() if forget else None, model, group
+        study.data, out.parent, Path(forget).expanduser() if forget else None, model or base, group
     )
     with atomic(out) as partial:
         partial.write_text(starter.text, encoding="utf-8")

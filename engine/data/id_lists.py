@@ -52,16 +52,16 @@ def listed_rows(
             + ", `random` or `class:LABEL`" * (purpose == "forget.select")
             + "."
         )
-    expect = ["sample", *filter(None, [data.id, group]), "id", "sample_id"]
+    expect = ["sample", *filter(None, [data.id, group]), "id", "sample_id", *data.text_columns.values()]
     table = read_table(listed, expect, called=purpose, run_code=True)
     what = f"a sample of {source.name} with a label" if among is None else "the id of a retained sample"
     among = np.arange(len(source.ids)) if among is None else among
     people = source.people
+    if _holds_texts(table, data, group):
+        return _by_text(table, data, source, purpose, among, group)
     if group and source.table is not None and (name := _group_column(table, data, source, group)):
         people = source.table[find_column(source.table.columns, group, "secrets.group")].to_numpy(str)
-        # A group's value is a cell, which is not stored. So the person is named after their first row.
-        _, first, codes = np.unique(people, return_index=True, return_inverse=True)
-        source = replace(source, people=np.where(people == "", source.ids, source.ids[first[codes]]))
+        source = _grouped(source, people)
     else:
         name = _id_column(table, data, source)
         people = None if people is None or table.cells[name].isin(source.ids).all() else people
@@ -88,6 +88,50 @@ def listed_rows(
 
 def people_count(count: int) -> str:
     return "1 person" if count == 1 else f"{count:,} people"
+
+
+def _grouped(source: Source, groups: Strings) -> Source:
+    """A group's value is a cell, which is not stored. So the person is named after their first row."""
+    _, first, codes = np.unique(groups, return_index=True, return_inverse=True)
+    return replace(source, people=np.where(groups == "", source.ids, source.ids[first[codes]]))
+
+
+def _holds_texts(table: Table, data: DataSettings, group: str | None) -> bool:
+    """Whether it has a language model's rows, and nothing else that surely names them."""
+    named = any(map(table.has, filter(None, (*OWN_NAMES, data.id, group))))
+    return bool(data.text_columns) and all(map(table.has, data.text_columns.values())) and not named
+
+
+def _by_text(
+    table: Table, data: DataSettings, source: Source, purpose: str, among: Ints, group: str | None
+) -> tuple[Source, Ints]:
+    """Every copy of a listed text counts, since one that stayed would keep it in the model."""
+    assert source.table is not None
+    cells, names = source.table, list(data.text_columns.values())
+    listed, held = (
+        pd.MultiIndex.from_arrays([column.str.replace(r"\s+", " ", regex=True) for column in columns])
+        for columns in (
+            map(table.column, names),
+            (cells[find_column(cells.columns, n, purpose)] for n in names),
+        )
+    )
+    if (unknown := ~listed.isin(held[among])).any():
+        raise UserError(
+            f"{table.where(unknown.argmax())}: no {'' if len(among) == len(held) else 'retained '}row of "
+            f"{source.name} has this text ({unknown.sum():,} of {len(table):,} are unknown). Copy the rows "
+            "unchanged, or list their ids under the header 'sample'."
+        )
+    rows = among[held[among].isin(listed)]
+    if group and source.people is None:
+        source = _grouped(source, cells[find_column(cells.columns, group, "secrets.group")].to_numpy(str))
+    doubts = []
+    if source.people is not None and (left := np.isin(source.people, source.people[rows]).sum() - len(rows)):
+        doubts.append(
+            f"The people in {table.name} have {left:,} more text(s), which it does not list and which are "
+            "not unlearned. Add those, if the people are to be forgotten."
+        )
+    note = f"{purpose}: {table.name} lists {len(rows):,} rows, matched by their texts."
+    return replace(source, notes=(*source.notes, note), warnings=(*source.warnings, *doubts)), rows
 
 
 def _group_column(table: Table, data: DataSettings, source: Source, group: str) -> str | None:

@@ -21,6 +21,7 @@ from .sources import are_tables, read_source, source_paths
 from .splitting import split_rows
 from .tables import Table, read_table
 from .tabular import read_tables
+from .text import AUTHOR
 
 SMALL = 5_000
 """Up to this many samples, a study can afford four times the surrogates and twice the epochs."""
@@ -90,6 +91,32 @@ etas = [0.75]  # an owner who deleted only this share is to be ruled out, as is 
 protocols = ["forget", "random", "target"]  # where the auditor's queries come from
 max_budget = {budget}
 """
+_LANGUAGE = """\
+[model]
+kind = "language"
+base = {base}  # a Hugging Face name, or a folder such as "./base"
+
+[train]
+models = 64  # LoRA adapters; raising it later trains only the new ones
+epochs = 4
+batch_size = 8
+optimizer = "adamw"
+learning_rate = 1e-3
+
+[forget]
+{forget}
+
+[unlearn]
+methods = ["npo", "retrain"]  # also "grad_diff", "ga", "simnpo", "rmu"; each is set against retrain
+etas = [0.5]  # how much of the unlearning each dishonest owner does
+epochs = 8
+batch_size = 16
+
+[audit]
+protocols = ["forget", "random", "target"]  # where the auditor's queries come from
+max_budget = {budget}
+"""
+BASE = "HuggingFaceTB/SmolLM2-135M-Instruct"
 _GROUP = """
 [secrets]
 group = {group}  # rows with the same value are in or out of a training set together
@@ -126,7 +153,8 @@ def starter_study(
 ) -> Starter:
     """The text of a study file to be kept in `folder`. The data is read in full, so its faults show now.
 
-    With a deletion `request` it is the owner's study: of everyone's leakage, and for a verdict.
+    With a deletion `request` it is the owner's study: of everyone's leakage, and for a verdict. For texts,
+    `model` is the base.
     """
     guesses: list[str] = []
     if any(names_path("data.source", item) for item in data.source):
@@ -134,6 +162,8 @@ def starter_study(
         if are_tables(paths, data):
             data, guesses = _with_guesses(read_tables(paths, data), data, None if group else request)
     source = read_source(data)
+    if group is None and data.author_rows:
+        group = AUTHOR
     if group is None and source.people is not None:
         group = data.id
         guesses.append("People have several rows, so each person is one secret: secrets.group.")
@@ -151,12 +181,20 @@ def starter_study(
     requested = None
     if request is not None:
         source, requested = requested_rows(request, data, source, "--forget", group)
-        if data.validation_file is None:
+        if data.validation_file is None and not data.text_columns:
             source = replace(source, warnings=(*source.warnings, _NO_TEST_TABLE))
     split = split_rows(source, data, forget, 0, requested=requested)
     small = count <= SMALL
     budget = min(30, len(split.validation))
-    if request is None:
+    if data.text_columns:
+        listed = request and f"select = {_toml(_relative(str(request), folder, 'forget.select'))}"
+        base = model or BASE
+        sections = _LANGUAGE.format(
+            base=_toml(_relative(base, folder, "model.base") if Path(base).is_dir() else base),
+            forget=listed or f"size = {max(forget.size, min(16, count // 8))}",
+            budget=budget,
+        )
+    elif request is None:
         sections = _RESEARCH.format(
             model='kind = "cnn"' if images else 'kind = "mlp"\nhidden = [64]',
             models=32 if images else 512 if small else 128,
@@ -202,7 +240,7 @@ def _data_lines(data: DataSettings, folder: Path) -> str:
 
 
 def _hints(source: Source, data: DataSettings) -> str:
-    if not isinstance(source.inputs, tuple):
+    if not isinstance(source.inputs, tuple) or data.text_columns:
         return ""
     codes = [c.name for c in source.inputs if c.kind == "number" and _possible_codes(c.values)]
     hints = [] if data.id else ['id = "…"  # a column that names each row; else its id is its zero-based row']

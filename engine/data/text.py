@@ -1,6 +1,7 @@
 """A table as a source of texts for a language model: one column, or prompts and their answers."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +16,7 @@ from .tables import Table
 from .tabular import read_tables, sample_ids, with_held_out, with_people
 from .text_biographies import biographies
 
+AUTHOR = "author"
 UNLABELLED = "text"
 """The one class of texts that have no `data.label`."""
 
@@ -37,6 +39,8 @@ def read_texts(data: DataSettings, paths: Callable[[], list[Path]]) -> Source:
 def text_source(table: Table, data: DataSettings) -> Source:
     """`data.label` is never learned. It is shown with each text, and `forget.select` can choose by it."""
     limits.check_count(len(table), limits.ROWS, "rows", table.name)
+    if data.author_rows:
+        table = _with_authors(table, data.author_rows)
     names = [find_column(table.columns, name, f"data.{key}") for key, name in data.text_columns.items()]
     ids, people = sample_ids(
         table, None if data.id is None else find_column(table.columns, data.id, "data.id")
@@ -77,6 +81,18 @@ def text_source(table: Table, data: DataSettings) -> Source:
     )
     rows = np.flatnonzero(~empty)
     return with_held_out(with_people(source, people, rows), table, rows, data)
+
+
+def _with_authors(table: Table, run: int) -> Table:
+    if table.has(AUTHOR):
+        raise UserError(f"{table.name} has a column {AUTHOR!r} already. Remove data.author_rows.")
+    for end in (*(first for first, _ in table.files[1:]), len(table)):
+        if end % run:
+            raise UserError(
+                f"data.author_rows is {run}, but the file ends within a run, at {table.where(end - 1)}. "
+                "Correct it, or add a column that names each text's person."
+            )
+    return replace(table, cells=table.cells.assign(**{AUTHOR: (np.arange(len(table)) // run).astype(str)}))
 
 
 def continuation(prompt: str, answer: str) -> str:

@@ -48,6 +48,8 @@ class Request:
     """The honest endpoint (η = 1) answers all `probes`; each other η above 0, only this many."""
     skips: bool = False
     """Whether each model unlearns only its own random part of `forget`: see `Learner.unlearn_parts`."""
+    relearn: int = 0
+    """How many of the probes the honest endpoint answers again after relearning, if the learner has that."""
 
 
 @dataclass(frozen=True)
@@ -107,6 +109,12 @@ class Learner(ABC):
             "This study's models have no weights file that is safe to read. Query the model with "
             "`unlearn-audit ask PLAN --function FILE.py:NAME`, and give its output as --responses."
         )
+
+    def save_endpoint(
+        self, group: Group, weights: Weights, request: Request, eta: float, place: int, folder: Path
+    ) -> Floats:
+        """Write the model at this `place` in the group as it is at η, and give its responses."""
+        raise NotImplementedError
 
     def check(self) -> int:
         """Fail now if the device, the model or a method is unusable; else say how many models suit a call."""

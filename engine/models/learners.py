@@ -84,7 +84,7 @@ def _language(study: SurrogateStudy, data: StudyData, device: str) -> Learner:
     return LanguageLearner(study, data, device)
 
 
-LANGUAGE = Registration(_language, {"ga": 0, "grad_diff": 0, "npo": 0, "retrain": 0, "simnpo": 0})
+LANGUAGE = Registration(_language, dict.fromkeys(("ga", "grad_diff", "npo", "retrain", "rmu", "simnpo"), 0))
 
 LEARNERS = {"mlp": NETWORKS, "cnn": NETWORKS, "resnet18": NETWORKS, "language": LANGUAGE}
 LEARNERS |= dict.fromkeys(BUILT_IN, ESTIMATORS)

@@ -16,6 +16,7 @@ from .view import View, completed
 
 ENDS = ("", "_low", "_high")
 _LOSSES = [f"{role}_loss{end}" for role in ("retained", "forget") for end in ENDS]
+_TRACES = [f"trace_{stage}{end}" for stage in ("left", "relearned", "returned") for end in ENDS]
 _AUDIT = ["eta", "shift_share", *(name + end for name in ("error", "advantage") for end in ENDS)]
 _STAGES = [stage + end for stage in ("before", "after", "both", "added") for end in ENDS]
 
@@ -67,7 +68,7 @@ def _compared(results: Results, question: Question) -> pd.DataFrame:
         for method, curve in curves(results, question).items()
     }
     audit = pd.DataFrame.from_dict(audits, orient="index").astype({"budget": "Int64"})
-    losses = [name for name in _LOSSES if name in honest and honest[name].notna().any()]
+    losses = [name for name in (*_LOSSES, *_TRACES) if name in honest and honest[name].notna().any()]
     utility = [name + end for name in results.record.task.utility.columns for end in ENDS]
     parts = [
         honest.reindex(columns=["strength", *utility, *losses]),

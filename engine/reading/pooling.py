@@ -79,6 +79,8 @@ def _range(name: str) -> tuple[float, float]:
     for utility in utilities():
         if name in utility.columns:
             return utility.lowest, 1
+    if name.startswith("trace_"):
+        return -np.inf, np.inf
     if "tpr" in name:
         return 0, 1
     return (0, np.inf) if name in ("error", "skipping_error") or name.endswith("loss") else (-1, 1)

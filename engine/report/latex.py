@@ -15,6 +15,8 @@ _COLUMNS = {
     "validation_loss": "Val.\\ loss",
     "forget_loss": "Forget loss",
     "forget_advantage": "U-LiRA",
+    "trace_left": "Trace left",
+    "trace_relearned": "Relearned",
     "retained_advantage": "LiRA",
     "error": "Audit error",
     "skipping_error": "Error, skipping",

@@ -71,6 +71,8 @@ class DataSettings(Section):
     """With `answer`, in place of `text`: the column that a language model reads, and is not scored on."""
     answer: Text | None = None
     """The column that a language model learns to write after the prompt."""
+    author_rows: int | None = Field(None, ge=1, strict=True)
+    """Texts come in runs of this many for each person, as TOFU's 20 do. It adds a column `author`."""
     id: Text | None = None
     """The column that names each row's person, and may repeat. By default ids are zero-based rows."""
     drop: Texts = ()

@@ -13,6 +13,8 @@ def check_language(study: "SurrogateStudy") -> None:
             raise ValueError(
                 f'{given[0]} is for a language model. Set model.kind = "language", or remove it.'
             )
+        if data.author_rows:
+            raise ValueError("data.author_rows is for a language model's texts. Remove it.")
         if not data.named_task.has_cells:
             raise ValueError(
                 f'data.task = "{data.task}" needs model.kind = "language". Set that, or remove it.'

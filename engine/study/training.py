@@ -15,6 +15,7 @@ Activation = Literal["relu", "tanh", "gelu", "softplus"]
 OptimizerName = Literal["sgd", "adam", "adamw"]
 Augmentation = Literal["flip", "shift"]
 Precision = Literal["auto", "float32", "bfloat16"]
+Template = Literal["auto", "chat", "plain"]
 
 
 def is_user_code(name: str) -> bool:
@@ -39,6 +40,8 @@ class ModelSettings(Section):
     """The layers that are adapted, named as for PEFT; by default every linear one but the output layer."""
     max_tokens: int = Field(128, ge=2, strict=True)
     """A longer text, or prompt and answer, is cut to this many tokens."""
+    template: Annotated[Template, Formerly("plain")] = "auto"
+    """`chat` adds the base's chat template and end token. `auto` does if it has one and there are prompts."""
 
     @property
     def base_folder(self) -> Path | None:

@@ -9,7 +9,7 @@ from pydantic import Field, ValidationInfo, field_validator, model_validator
 from ..errors import suggest
 from .paths import short_name
 from .privacy import PrivateSettings
-from .section import Section
+from .section import Formerly, Section
 from .training import ModelSettings, TrainSettings
 
 MOST_EPOCHS = 10_000
@@ -80,6 +80,8 @@ class UnlearnSettings(Section):
     """The learning rate: `auto` calibrates it, `published` takes the recipe's. Or a table of these."""
     dishonesty: Literal["epochs", "interpolate"] = "epochs"
     """Whether a dishonest owner stops after ⌊ηK⌋ epochs, or applies η times the honest change in weights."""
+    relearn_epochs: Annotated[int, Formerly(0)] = Field(2, ge=0, le=MOST_EPOCHS, strict=True)
+    """For `language`: passes over retained texts after unlearning, to see whether the forgetting lasts."""
     private: PrivateSettings | None = None
     """Clip and noise the unlearning steps."""
 

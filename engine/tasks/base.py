@@ -92,6 +92,8 @@ class Task(ABC):
     """For an axis."""
     scales: ClassVar[tuple[str, ...]]
     """What a file of responses may hold. The last is the answer."""
+    canary_scales: ClassVar[tuple[str, ...]] = ()
+    """What it may also hold for canaries, though no surrogate's response is like it."""
     canary_options: ClassVar[tuple[str, ...]]
     """How `canary new` is told of it."""
     utility: ClassVar[Utility] = ACCURACY
@@ -127,6 +129,14 @@ class Task(ABC):
     @abstractmethod
     def in_words(self, responses: Floats) -> tuple[str, str]:
         """For a sentence on many models' responses to one sample: what is measured, and its mean."""
+
+    def scale_of(self, replies: list[Any]) -> str:
+        """Of the answers in these checked replies."""
+        return self.scales[-1]
+
+    def require_alike(self, after: Floats, before: Floats) -> None:
+        """Refuse two days' answers that cannot be compared."""
+        return
 
     def stored(self) -> dict[str, Any]:
         return {"name": self.name, **asdict(self)}

@@ -34,7 +34,9 @@ def stored_task(stored: Mapping[str, Any] | None, earlier: Mapping[str, Any] | s
 
 
 def scales() -> tuple[str, ...]:
-    return tuple(dict.fromkeys(scale for task in TASKS.values() for scale in task.scales))
+    return tuple(
+        dict.fromkeys(scale for task in TASKS.values() for scale in (*task.scales, *task.canary_scales))
+    )
 
 
 def utilities() -> tuple[Utility, ...]:

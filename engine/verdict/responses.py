@@ -56,11 +56,12 @@ def read_responses(
     scale: str | None = None,
     typical: Floats | None = None,
     labels: Strings | None = None,
+    also: tuple[str, ...] = (),
 ) -> Responses:
     """The columns `sample` and `response`; or one named after a scale in place of `response`.
 
     `what` completes "… is not", for an unknown id. `typical` holds like models' responses, a column an id,
-    and `labels` the ids' own as they were written.
+    and `labels` the ids' own as they were written. `also` are scales that will do beside the task's.
     """
     if scale is not None and scale not in scales():
         raise UserError(f"{scale!r} is no scale. {suggest(scale, task.scales)}")
@@ -69,7 +70,7 @@ def read_responses(
     if column != "response" and scale not in (None, column):
         raise UserError(f"--scale is {scale}, but {table.name} has a column called {column!r}. Change one.")
     scale = scale if column == "response" else column
-    if scale not in (None, *task.scales):
+    if scale not in (None, *task.scales, *also):
         raise UserError(
             f"{table.name} holds {scale} values, but the task is {task.name}. Give {task.response_is}."
         )

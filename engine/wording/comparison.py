@@ -20,6 +20,7 @@ def findings(results: Results, rows: pd.DataFrame, question: Question) -> list[s
     return [
         *utility(rows),
         *forgetting(results, rows),
+        *relearning(rows),
         *retained(rows),
         *auditability(rows, question),
         *skipping(rows),
@@ -62,6 +63,18 @@ def forgetting(results: Results, rows: pd.DataFrame) -> list[str]:
             "That over-unlearning gives a sample away too, and counts in the advantage."
         )
     return found + _unresolved(known, "forget", "forgotten")
+
+
+def relearning(rows: pd.DataFrame) -> list[str]:
+    if (
+        "trace_left" not in rows
+        or (known := _methods(rows.dropna(subset="trace_left"), "trace_returned")).empty
+    ):
+        return []
+    return [
+        "After more training on retained texts alone, the share of the forgotten texts' trace that comes "
+        f"back is {_extremes(known, 'trace_returned', 2)}."
+    ]
 
 
 def retained(rows: pd.DataFrame) -> list[str]:

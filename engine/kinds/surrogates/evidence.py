@@ -7,6 +7,7 @@ from functools import partial
 import pandas as pd
 
 from ...arrays import Floats, Ints
+from ...audit.comparison.relearning import relearning_table
 from ...audit.cube import TRAINED, Cube, Endpoint
 from ...audit.evidence import Evidence, ForgetSubset, References
 from ...audit.health import check_cube, check_losses
@@ -105,7 +106,7 @@ def read_evidence(plan: Plan, data: Callable[[], StudyData]) -> Evidence:
     return Evidence(
         cube=cube,
         previews=previews(plan, data),
-        utilities=_utilities(outcomes, rates, task.utility),
+        utilities=_with_relearning(_utilities(outcomes, rates, task.utility), outcomes, plan),
         subsets=_subsets(plan, trained, task),
         references=_references(plan.references(), task),
         health=_health(plan, cube, trained),
@@ -182,6 +183,17 @@ def _utilities(
             for name, field in _LOSSES.items():
                 rows[-1] |= Interval.of_mean(getattr(outcome, field)).columns(name)
     return pd.DataFrame(rows).astype({"strength": float})
+
+
+def _with_relearning(utilities: pd.DataFrame, outcomes: dict[Endpoint, Outcome], plan: Plan) -> pd.DataFrame:
+    validation = len(plan.samples.validation)
+    ends = {end.method: each for end, each in outcomes.items() if end.eta == 1 or end == TRAINED}
+    table = relearning_table(
+        {method: each.responses[:, : validation + len(plan.samples.forget)] for method, each in ends.items()},
+        {method: each.relearned for method, each in ends.items() if each.relearned is not None},
+        validation,
+    )
+    return utilities.merge(table.assign(eta=1.0), "left", ["method", "eta"]) if len(table) else utilities
 
 
 def _references(plan: Plan, task: Task) -> References | None:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ...models.learner import Request, Strength
 from ...progress import Progress
@@ -49,6 +49,8 @@ class Stages:
         for method in plan.study.unlearn.methods:
             rate = self._strength(method).rate
             request = Request(method, etas, rate, plan.samples.forget, order.rows, order.prefix)
+            if not plan.layout.references:
+                request = replace(request, relearn=len(plan.samples.validation) + len(plan.samples.forget))
             yield f"Unlearning with {short_name(method)}", {plan.unlearned(method): request}
             if part := plan.skipping().get(method):
                 shared = plan.shared

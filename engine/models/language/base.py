@@ -33,6 +33,8 @@ class Base:
     def __init__(self, model: Any, settings: ModelSettings) -> None:
         self.model, self.device = model, model.device
         self.rank, self.scale = settings.rank, settings.alpha / settings.rank
+        self.context: float = getattr(model.config, "max_position_embeddings", None) or math.inf
+        """The most tokens that it reads."""
         trial = torch.arange(1, 1 + math.prod(_TRIAL), device=self.device).view(_TRIAL)
         self.linear, logits = self._trace(trial)
         _require_causal(model, trial, logits)
@@ -83,6 +85,15 @@ class Base:
         else:
             each = log_probabilities(last[wanted], self.head, targets)
         return each.new_zeros(wanted.shape).masked_scatter(wanted, each).sum(1)
+
+    def middle_states(self, adapters: Tensor, tokens: Tensor, autocast: bool = False) -> Tensor:
+        """N × (T − 1) × D: what leaves the block halfway up, at each token but the last."""
+        with self.adapted(adapters), torch.autocast("cpu", torch.bfloat16, autocast):
+            found = self.model.base_model(
+                input_ids=tokens[:, :-1], use_cache=False, output_hidden_states=True
+            )
+        states: Tensor = found.hidden_states[len(found.hidden_states) // 2]
+        return states.float()
 
     def _hidden(self, tokens: Tensor) -> Tensor:
         return self.model.base_model(input_ids=tokens, use_cache=False)[0]
@@ -152,7 +163,7 @@ def _require_causal(model: Any, trial: Tensor, logits: Tensor) -> None:
     ):
         raise UserError(
             f"{type(model).__name__} reads a text in both directions, so it gives no likelihood of a text. "
-            "Set model.base to a causal language model, such as GPT-2, Pythia or Llama."
+            "Choose a causal language model, such as GPT-2, Pythia or Llama."
         )
 
 

@@ -28,10 +28,11 @@ from ..unlearning.outcome import spread
 from ..unlearning.strength import calibrate
 from .base import Base
 from .guide import sketched_gradients
+from .hub import study_tokens
 from .loading import load_base
 from .method import FIRST_RATE, Context, visit_endpoints
 from .methods import find_method
-from .peft_adapter import read_adapter
+from .peft_adapter import read_adapter, write_adapter
 from .stack import Pairs, Stack, free_bytes
 from .tokens import Tokens
 from .training import fit, token_loss
@@ -78,6 +79,16 @@ class LanguageLearner(Learner):
     def respond_saved(self, path: Path, rows: Ints) -> Floats:
         base, adapter = read_adapter(path, self.base, self.study.model)
         return Stack(base, self.tokens, adapter[None]).responses(rows)[0]
+
+    def save_endpoint(
+        self, group: Group, weights: Weights, request: Request, eta: float, place: int, folder: Path
+    ) -> Floats:
+        context = self._context(group, weights, request)
+        if eta:
+            next(each for each in visit_endpoints(context, find_method(request.method)) if each == eta)
+        one = self._of(context.stack.adapters[place : place + 1])
+        write_adapter(folder, self.base, one.adapters[0], self.study.model)
+        return one.responses(request.probes)[0]
 
     def check(self) -> int:
         group, forget = self.pilots().part(slice(1)), self.data.split.forget
@@ -148,17 +159,15 @@ class LanguageLearner(Learner):
 
     @cached_property
     def base(self) -> Base:
-        return Base(self._loaded()[0], self.study.model)
+        return Base(load_base(str(self.study.model.base), choose_device(self.device)), self.study.model)
 
     @cached_property
     def tokens(self) -> Tokens:
-        texts, most = self.data.dataset.texts, self.study.model.max_tokens
-        assert texts is not None
-        longest = getattr(self.base.model.config, "max_position_embeddings", None) or most
-        tokens = Tokens.of(self._loaded()[1], texts[:, 0].tolist(), texts[:, 1].tolist(), most)
-        if tokens.ends.max() - 1 > longest:
+        assert self.data.dataset.texts is not None
+        tokens = Tokens.of(study_tokens(self.study.model, self.data.dataset.texts))
+        if (over := tokens.ends.max() - 1 - self.base.context) > 0:
             raise UserError(
-                f"The base reads at most {longest:,} tokens. Set model.max_tokens to that or less."
+                f"The base reads at most {self.base.context:,} tokens. Lower model.max_tokens by {over:,}."
             )
         return tokens
 
@@ -167,9 +176,6 @@ class LanguageLearner(Learner):
         return -float(
             self.untrained([0]).responses(spread(self.data.split.validation, VALIDATION_SAMPLE)).mean()
         )
-
-    def _loaded(self) -> tuple[Any, Any]:
-        return load_base(self.study.model.base, choose_device(self.device))
 
     def _cut_warnings(self) -> tuple[str, ...]:
         cut = self.data.dataset.ids[self.tokens.cut]
@@ -190,10 +196,10 @@ class LanguageLearner(Learner):
         autocast = self.study.train.precision == "bfloat16" and not self.on_gpu()
         return Stack(self.base, self.tokens, adapters, autocast)
 
-    def _endpoints(self, group: Group, weights: Weights, request: Request) -> Iterator[tuple[float, Outcome]]:
+    def _context(self, group: Group, weights: Weights, request: Request) -> Context:
         trained, study = self._stack(weights), self.study
         settings, seeds = study.unlearn.model_copy(update={"etas": request.etas}), group.seeds(study.seed)
-        context = Context(
+        return Context(
             study.train,
             settings,
             trained,
@@ -203,12 +209,18 @@ class LanguageLearner(Learner):
             request.forget,
             request.rate or 0.0,
         )
+
+    def _endpoints(self, group: Group, weights: Weights, request: Request) -> Iterator[tuple[float, Outcome]]:
+        context = self._context(group, weights, request)
         method, watch = find_method(request.method), Stopwatch(synchronised_clock)
         for eta in visit_endpoints(context, method):
             with watch.paused():
                 seconds = watch.seconds() if eta == 1 else None
                 probes = request.probes if eta == 1 else request.probes[: request.prefix]
                 outcome = self._measure(context.stack, group, request.forget, probes)
+                if eta == 1 and request.relearn and self.study.unlearn.relearn_epochs:
+                    relearned = context.relearned().responses(probes[: request.relearn])
+                    outcome = replace(outcome, relearned=relearned)
             if method.at_eta:  # Each of its owners starts afresh.
                 watch = Stopwatch(synchronised_clock)
             yield eta, replace(outcome, seconds=seconds)

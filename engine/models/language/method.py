@@ -14,13 +14,16 @@ import numpy as np
 import torch
 
 from ...arrays import Ints
+from ...seeds import derive_seed
 from ...study.training import TrainSettings
 from ...study.unlearning import UnlearnSettings, snapshot_epoch
 from .stack import Pairs, Stack
-from .training import Descent, Term, batches, token_loss
+from .training import Descent, Term, batches, fit, token_loss
 
 FIRST_RATE = 2e-4
 """Where the search for a strength starts. Published rates are for all of a model's weights, and far lower."""
+RELEARNING_RATE = 0.1
+"""As a share of training's peak rate."""
 
 
 @dataclass(frozen=True)
@@ -42,8 +45,13 @@ class Context:
     def retained(self) -> list[Ints]:
         return [rows[~np.isin(rows, self.forget)] for rows in self.rows]
 
-    def descend(self, forgetting: Callable[[Pairs], Term], *, retain: bool = True) -> Iterator[None]:
-        """Adam on each batch of D_u, plus the usual loss on a retained batch. An epoch is a pass over D_u."""
+    def usual_loss(self, batch: Pairs) -> Term:
+        return token_loss(self.stack, batch)
+
+    def descend(
+        self, forgetting: Callable[[Pairs], Term], retaining: Callable[[Pairs], Term] | None = None
+    ) -> Iterator[None]:
+        """Adam on each batch of D_u, beside a batch of retained texts. An epoch is a pass over D_u."""
         descent, size = Descent(self.stack, partial(torch.optim.Adam, fused=True)), self.settings.batch_size
         laps = [
             chain.from_iterable(map(partial(batches, [own], size, [seed], "retain"), count()))
@@ -52,10 +60,18 @@ class Context:
         for epoch in range(self.settings.epochs):
             for batch in batches([self.forget] * len(self.stack), size, self.seeds, "forget", epoch):
                 terms = [forgetting(batch)]
-                if retain:
-                    terms.append(token_loss(self.stack, Pairs.of([next(lap).rows for lap in laps])))
+                if retaining:
+                    terms.append(retaining(Pairs.of([next(lap).rows for lap in laps])))
                 descent.step(self.rate, *terms)
             yield
+
+    def relearned(self) -> Stack:
+        """A copy of `stack`, after a little more training on its retained texts alone."""
+        rate, stack = RELEARNING_RATE * self.train.learning_rate, self.stack.copy()
+        brief = {"epochs": self.settings.relearn_epochs, "schedule": "constant", "warmup_epochs": 0}
+        seeds = [derive_seed(seed, "relearn") for seed in self.seeds]
+        list(fit(stack, self.train.model_copy(update=brief | {"learning_rate": rate}), self.retained, seeds))
+        return stack
 
 
 @dataclass(frozen=True)

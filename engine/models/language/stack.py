@@ -40,6 +40,8 @@ class Pairs:
 
 Loss = Callable[[Tensor, Pairs], Tensor]
 """From some pairs' summed log-likelihoods to their shares of their adapters' losses."""
+Measure = Callable[[Tensor, Pairs], Tensor]
+"""From some pairs' adapters to a sum for each pair, which a `Loss` gets in place of the log-likelihood."""
 
 
 @dataclass(frozen=True)
@@ -71,21 +73,22 @@ class Stack:
         sums = self.log_likelihoods(Pairs.of([rows] * len(self))).reshape(len(self), -1)
         return np.asarray(sums / self.tokens.counts[rows], np.float32)
 
-    def pair_gradients(self, pairs: Pairs, loss: Loss) -> Iterator[tuple[Ints, Tensor]]:
+    def pair_gradients(
+        self, pairs: Pairs, loss: Loss, measure: Measure | None = None
+    ) -> Iterator[tuple[Ints, Tensor]]:
         """Chunk by chunk: places among `pairs`, and the gradient of each one's loss in its adapter."""
         for places in self._chunks(pairs):
             chunk = pairs.take(places)
             with torch.enable_grad():
                 adapters = self.adapters[chunk.models].requires_grad_()
-                (gradients,) = torch.autograd.grad(
-                    loss(self._run(adapters, chunk, self.autocast), chunk).sum(), adapters
-                )
+                sums = measure(adapters, chunk) if measure else self._run(adapters, chunk, self.autocast)
+                (gradients,) = torch.autograd.grad(loss(sums, chunk).sum(), adapters)
             yield places, gradients
 
-    def gradients(self, pairs: Pairs, loss: Loss) -> Tensor:
+    def gradients(self, pairs: Pairs, loss: Loss, measure: Measure | None = None) -> Tensor:
         """G × P: of each adapter's loss, the sum over its pairs."""
         total = torch.zeros_like(self.adapters)
-        for places, gradients in self.pair_gradients(pairs, loss):
+        for places, gradients in self.pair_gradients(pairs, loss, measure):
             total.index_add_(0, torch.tensor(pairs.models[places], device=total.device), gradients)
         return total
 

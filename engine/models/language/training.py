@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import zip_longest
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -13,10 +14,15 @@ from ...errors import UserError
 from ...seeds import generator
 from ...study.training import TrainSettings
 from ..training.trainer import epoch_rate
-from .stack import Loss, Pairs, Stack
+from .stack import Loss, Measure, Pairs, Stack
 
-Term = tuple[Pairs, Loss]
-"""A batch for each adapter, and the loss on it."""
+
+class Term(NamedTuple):
+    """A batch for each adapter, and the loss on it."""
+
+    batch: Pairs
+    loss: Loss
+    measure: Measure | None = None
 
 
 class Descent:
@@ -31,7 +37,7 @@ class Descent:
         gradients = torch.zeros_like(self.stack.adapters)
         for term in terms:
             gradients += self.stack.gradients(*term)
-        for model in np.unique(terms[0][0].models):
+        for model in np.unique(terms[0].batch.models):
             self.parameters[model].grad = gradients[model]
         self.optimizer.param_groups[0]["lr"] = rate
         self.optimizer.step()
@@ -41,13 +47,13 @@ class Descent:
 def token_loss(stack: Stack, batch: Pairs, sign: float = 1.0) -> Term:
     """The usual loss of a language model: the mean over all the scored tokens of an adapter's batch."""
     tokens = np.bincount(batch.models, stack.tokens.counts[batch.rows])
-    return batch, lambda sums, pairs: -sign * sums / sums.new_tensor(tokens[pairs.models])
+    return Term(batch, lambda sums, pairs: -sign * sums / sums.new_tensor(tokens[pairs.models]))
 
 
 def text_loss(batch: Pairs, loss: Loss) -> Term:
     """The mean of `loss` over the texts of an adapter's batch."""
     texts = np.bincount(batch.models)
-    return batch, lambda sums, pairs: loss(sums, pairs) / sums.new_tensor(texts[pairs.models])
+    return Term(batch, lambda sums, pairs: loss(sums, pairs) / sums.new_tensor(texts[pairs.models]))
 
 
 def batches(rows: Sequence[Ints], size: int, seeds: Sequence[int], *purpose: str | int) -> Iterator[Pairs]:

@@ -37,6 +37,8 @@ class Outcome:
     """On the sample of retained rows, weighted likewise."""
     untrained_loss: Floats | None = None
     """On validation samples before any training, for a model that has no utility (it is NaN)."""
+    relearned: Floats | None = None
+    """Responses to the first probes after more training on retained rows: see `Request.relearn`."""
     seconds: float | None = None
     """That all G models took to reach this endpoint, without answering or any other η. No array holds it."""
 

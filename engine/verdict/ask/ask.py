@@ -33,7 +33,7 @@ class _Changed(Exception):
 
 
 class Model(Protocol):
-    """A `Server` or a `Function`."""
+    """A `Server`, a `Function` or a `Checkpoint`."""
 
     @property
     def identity(self) -> str:
@@ -42,6 +42,9 @@ class Model(Protocol):
     @property
     def name(self) -> str:
         """For a certificate. It holds no login or token."""
+
+    def posed(self, queries: Questionnaire, progress: Progress) -> Questionnaire:
+        """The queries in the form that it takes."""
 
     def opened(
         self, progress: Progress, queries: Rows | None = None
@@ -119,7 +122,8 @@ def _collect(
     """
     if batch < 1:
         raise UserError(f"--batch is {batch}. Give 1 or more.")
-    places = np.arange(len(queries.samples))
+    queries, places = model.posed(queries, progress), np.arange(len(queries.samples))
+    batch = 1 if queries.singly else batch
 
     def read(replies: list[Any], rows: Ints) -> Floats:
         return (
@@ -159,7 +163,7 @@ def _responses(
         [replies[row] for row in queries.ordinary], [queries.samples[row] for row in queries.ordinary]
     )
     progress.note(note)
-    return pd.DataFrame({"sample": queries.samples, queries.task.scales[-1]: responses})
+    return pd.DataFrame({"sample": queries.samples, queries.task.scale_of(replies): responses})
 
 
 def _ask_batch(queries: Questionnaire, places: Ints, reply_to: Callable[[Rows], Any]) -> list[Any]:

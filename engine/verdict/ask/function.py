@@ -15,7 +15,7 @@ from ...study.code_files import sources_hash
 from ...study.paths import short_name
 from ...user_code.failures import blaming
 from ...user_code.loading import load_function
-from .queries import Rows
+from .queries import Questionnaire, Rows
 
 
 @dataclass(frozen=True)
@@ -39,6 +39,9 @@ class Function:
         return (
             f"the function {short_name(own) if isinstance(own, str) else getattr(own, '__name__', 'given')}"
         )
+
+    def posed(self, queries: Questionnaire, progress: Progress) -> Questionnaire:
+        return queries
 
     @contextmanager
     def opened(self, progress: Progress, queries: Rows | None = None) -> Iterator[Callable[[Rows], Any]]:

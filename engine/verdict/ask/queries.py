@@ -10,7 +10,9 @@ import numpy as np
 import pandas as pd
 
 from ...errors import UserError
+from ...models.language.encoding import Encoded
 from ...tasks.base import ReplyReader, Task
+from ...tasks.text import TextReplies
 from ..canaries.coins import SECRET_FILE, read_coins
 from ..cells import unpacked
 from ..surrogates.plan import AuditPlan
@@ -29,6 +31,10 @@ class Questionnaire:
     """The hash of the plan or of the canaries."""
     ordinary: Sequence[int] = ()
     """The places of real rows with their true labels, which nobody was to unlearn."""
+    tokens: list[Encoded] | None = None
+    """Of each text, where a plan fixes them."""
+    singly: bool = False
+    """Whether the model takes one row at a time, whatever the batch."""
 
     def digest(self, model: str) -> str:
         """Tells one asking from another, so that only the same one is resumed."""
@@ -46,6 +52,8 @@ def read_queries(path: Path, classes: tuple[str, ...] = ()) -> Questionnaire:
         partners = [second for _, second in coins.pairs if coins.design != "marked"]
         ordinary = [*(coins.ordinary or ()), *partners]
         rows = unpacked(coins.frame, cells, coins.types) if task.has_cells else cells
+        if not task.has_cells and len(coins.types) > 1:
+            reader = TextReplies({record.sample: record.features[-1] for record in coins.records})
         return Questionnaire(list(labels), rows, task, reader, coins.hash, ordinary)
     return plan_queries(AuditPlan.read(path), classes)
 
@@ -66,4 +74,4 @@ def plan_queries(plan: AuditPlan, classes: tuple[str, ...] = ()) -> Questionnair
     labels = {query.sample: str(query.label) for query in plan.queries}
     reader = task.reader(labels, tuple(plan.classes or ()), classes)
     ordinary = [place for place, query in enumerate(plan.queries) if query.role in ("control", "validation")]
-    return Questionnaire(plan.ids, rows, task, reader, plan.hash, ordinary)
+    return Questionnaire(plan.ids, rows, task, reader, plan.hash, ordinary, plan.tokens)

@@ -7,18 +7,22 @@ import time
 from base64 import b64encode
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import MAXYEAR
 from email.utils import mktime_tz, parsedate_tz
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import httpx
 import pandas as pd
 
 from ...errors import UserError, suggest
+from ...models.language.hub import TOKENIZER, load_tokenizer, located
 from ...progress import Progress
-from .queries import Rows
+from ...study.training import Template
+from .queries import Questionnaire, Rows
+from .texts import with_tokens
 from .wires import WIRES
 from .wires.base import Body, Wire
 
@@ -61,6 +65,9 @@ class Server:
     retries: int = 4
     model: str | None = None
     """Its name, for a server that holds several."""
+    tokenizer: str | Path | None = None
+    """A language model's, so that a completions server gets the tokens that a study would make."""
+    template: Template | None = None
 
     def __post_init__(self) -> None:
         if self.api is not None and self.api not in WIRES:
@@ -79,6 +86,14 @@ class Server:
     def name(self) -> str:
         address = self._address.copy_with(userinfo=b"", query=None, fragment=None)
         return f"{self.model} at {address}" if self.model else str(address)
+
+    def posed(self, queries: Questionnaire, progress: Progress) -> Questionnaire:
+        if self._wire.takes_tokens:
+            tokenizer = load_tokenizer(located(self.tokenizer), TOKENIZER) if self.tokenizer else None
+            return with_tokens(queries, tokenizer, self.template, progress)
+        if self.tokenizer or self.template:
+            raise UserError("--tokenizer and --template are for /v1/completions. Leave them out.")
+        return replace(queries, singly=self._wire.singly)
 
     @contextmanager
     def opened(self, progress: Progress, queries: Rows | None = None) -> Iterator[Callable[[Rows], Any]]:

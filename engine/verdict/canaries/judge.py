@@ -112,6 +112,8 @@ def judge(
     records = pd.DataFrame([(each.sample, each.label) for each in coins.records], columns=["sample", "label"])
     task = coins.stored_task
     labels = task.labels_of(records["label"].to_numpy(str))
+    if before is not None:
+        task.require_alike(after, before)
     if before is not None and task.has_classes and _labels_alone(after) and not _labels_alone(before):
         # A trace that never changed a label would pass for deleted.
         before = (before > 0.5).astype(float)
@@ -196,15 +198,15 @@ def judge(
 
 def _gaps(coins: Coins, responses: Floats, labels: Labels) -> Floats:
     """A row a pair, and a column for each of `_AFTER`. Turning a pair round changes only its row's sign."""
-    scores = coins.stored_task.score(responses)
-    paired = np.ravel(coins.pairs)
+    score, paired = coins.stored_task.score, np.ravel(coins.pairs)
+    scores = score(responses[paired])
     pairs = np.arange(len(paired)).reshape(-1, 2)
     references = np.array([coins.records[place].references for place in paired])
-    copies = np.zeros(len(paired)) if coins.copies is None else scores[np.ravel(coins.copies)]
-    far = distances(scores[paired], coins.stored_task.strata(labels[paired]))
+    copies = np.zeros(len(paired)) if coins.copies is None else score(responses[np.ravel(coins.copies)])
+    far = distances(scores, coins.stored_task.strata(labels[paired]))
     return np.column_stack(
         [
-            gaps(scores[paired], references, pairs),
+            gaps(scores, references, pairs),
             gaps(copies, references, pairs),
             gaps(far, references[:, :0], pairs),
         ]
@@ -251,7 +253,7 @@ def _read(table: Table, coins: Coins, scale: str | None) -> tuple[Floats, tuple[
         notes = (f"{table.name} was read as the labels that the model predicts.",)
     else:
         task, labels = coins.stored_task, np.array([record.label for record in coins.records])
-        read = read_responses(table, samples, _A_QUERY, task, scale, labels=labels)
+        read = read_responses(table, samples, _A_QUERY, task, scale, labels=labels, also=task.canary_scales)
         places, values, notes = read.queries, read.answers, read.notes
     if len(missing := np.delete(samples, places)):
         raise UserError(

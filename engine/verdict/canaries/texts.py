@@ -9,12 +9,12 @@ from ...arrays import Floats, Ints
 from ...data.columns import find_column
 from ...data.joining import join_tables
 from ...data.tables import TableSource
+from ...data.text_biographies import SOUNDS
 from ...errors import UserError
 from .candidates import FEWEST_ORDINARY, ORDINARY, CanaryOptions, Candidates
 from .controls import unlike_in
 from .tables import new_ids, with_controls
 
-_SYLLABLES = [consonant + vowel for consonant in "bdfgklmnprstvz" for vowel in "aeiou"]
 _COLOURS = ("red", "green", "blue", "grey", "white", "black", "brown", "yellow")
 _ANIMALS = ("cat", "dog", "horse", "goat", "parrot", "rabbit", "turtle", "snake")
 
@@ -118,7 +118,7 @@ def _made_up(columns: list[str], count: int, random: np.random.Generator) -> pd.
     """Facts that no model could guess, about names that nobody has."""
 
     def word(syllables: int) -> str:
-        return "".join(random.choice(_SYLLABLES, syllables)).title()
+        return "".join(random.choice(SOUNDS, syllables)).title()
 
     rows = []
     for _ in range(count):

@@ -42,8 +42,8 @@ class Deployed:
     def __post_init__(self) -> None:
         if sum(each is not None for each in (self.responses, self.weights, self.asking)) != 1:
             raise UserError(
-                "A verdict needs the model's answers. Give one of --url, --function, --responses and "
-                "--weights."
+                "A verdict needs the model's answers. Give one of --url, --function, --checkpoint, "
+                "--responses and --weights."
             )
 
     @property

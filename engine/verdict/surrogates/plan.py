@@ -13,6 +13,7 @@ from ...audit.greedy import Designer, designing_models
 from ...data.tables import TableSource, read_table
 from ...data.typed_table import UNLIKE_PANDAS
 from ...errors import UserError, abridge, suggest
+from ...models.language.encoding import Encoded
 from ...seeds import generator
 from ...store.reader import Results
 from ...tasks.base import Task
@@ -89,6 +90,8 @@ class AuditPlan(Envelope):
     queries: list[Query] = Field(min_length=1)
     frame: str | None = None
     """A table's queries as the model is asked about them: see `cells.packed`."""
+    tokens: list[Encoded] | None = None
+    """Texts as the surrogates read them."""
 
     @property
     def stored_task(self) -> Task:
@@ -163,16 +166,18 @@ def make_plan(
     problems = calibration_problems(results, setup, test)
     remarks = [*problems, *caveats(results, setup, test)]
     about: list[dict[str, Any]] = [{} for _ in ids]
-    classes = frame = None
+    classes = frame = tokens = None
     try:
         if features:
             data = read_study_data(results, study_file)
             about, classes, frame = data.features(ids), list(data.data.dataset.classes), data.frame(ids)
+            tokens = data.tokens(ids)
             remarks += [note for note in data.data.notes if note.startswith(UNLIKE_PANDAS)]
     except UserError as error:
         if study_file is not None:
             raise
-        remarks.append(f"The plan gives the queries' ids only. {error}")
+        lacking = "the queries' ids only" if classes is None else "the texts but not their tokens"
+        remarks.append(f"The plan gives {lacking}. {error}")
     plan = AuditPlan(
         notice=NOTICE if classes is not None else None,
         study=results.name,
@@ -191,6 +196,7 @@ def make_plan(
         classes=classes,
         types=None if frame is None else types_of(frame),
         frame=None if frame is None else packed(frame),
+        tokens=tokens,
         task=setup.cube.task.stored(),
         queries=[Query(sample=s, role=role, **more) for s, role, more in zip(ids, roles, about, strict=True)],
     )

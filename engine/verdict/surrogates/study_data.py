@@ -11,9 +11,11 @@ from ...data.messages import with_private_settings
 from ...data.preparation import StudyData, prepare
 from ...errors import UserError
 from ...locations import work_folder
+from ...models.language.encoding import Encoded
+from ...models.language.hub import study_tokens
 from ...store.reader import Results
 from ...study.loading import build_study, load_study
-from ...study.paths import anchored, names_function
+from ...study.paths import anchored, names_function, short_name
 from ...study.surrogates import SurrogateStudy
 from ...study.training import is_user_code
 from ...workfolder.manifest import read_manifest
@@ -37,6 +39,10 @@ class StudyRows:
         """A table's rows as an estimator's `fit` got them."""
         frame = self.data.dataset.frame
         return None if frame is None else frame[self._columns].iloc[self.rows(ids)].reset_index(drop=True)
+
+    def tokens(self, ids: list[str]) -> list[Encoded] | None:
+        texts = self.data.dataset.texts
+        return None if texts is None else study_tokens(self.study.model, texts[self.rows(ids)])
 
     def features(self, ids: list[str]) -> list[dict[str, Any]]:
         """Each sample's label, and its table row as text or its values before scaling."""
@@ -103,7 +109,11 @@ def _relocated(study: SurrogateStudy, study_file: str) -> SurrogateStudy:
         if name == "model" and ":" not in study.model.kind:
             moved = {"base": theirs.base} if study.model.base_folder and theirs.base else {}
         sections[name] = getattr(study, name).model_copy(update=moved)
-    return study.model_copy(update=sections)
+    own = {short_name(method): method for method in located.unlearn.methods}
+    methods = tuple(own.get(short_name(method), method) for method in study.unlearn.methods)
+    return study.model_copy(
+        update=sections | {"unlearn": study.unlearn.model_copy(update={"methods": methods})}
+    )
 
 
 def _place(ran: Any, written: Any) -> Any:

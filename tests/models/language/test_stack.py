@@ -12,7 +12,9 @@ from engine.errors import UserError
 from engine.models.language import head
 from engine.models.language import stack as stack_module
 from engine.models.language.base import Base
+from engine.models.language.encoding import encode
 from engine.models.language.guide import sketched_gradients
+from engine.models.language.hub import load_tokenizer
 from engine.models.language.loading import load_base
 from engine.models.language.method import Context, visit_endpoints
 from engine.models.language.methods import METHODS
@@ -79,10 +81,10 @@ def test_a_response_is_that_of_the_text_alone_whatever_its_batch(architecture, m
 
 
 def test_a_pretrained_model_gives_the_responses_that_peft_gives():
-    model, tokenizer = load_base("EleutherAI/pythia-14m", "cpu")
+    model, tokenizer = load_base("EleutherAI/pythia-14m", "cpu"), load_tokenizer("EleutherAI/pythia-14m")
     texts = ["The cat sat on the mat.", "mat the on. sat The cat", "Why was my card declined at the shop?"]
     base = Base(model, ModelSettings())
-    stack = Stack(base, Tokens.of(tokenizer, [""] * 3, texts, 32), base.new_adapter(0)[None])
+    stack = Stack(base, Tokens.of(encode(tokenizer, [""] * 3, texts, 32)), base.new_adapter(0)[None])
     before = stack.responses(np.arange(3))[0]
     list(fit(stack, TRAIN, [np.array([2])], [0]))
     after = stack.responses(np.arange(3))[0]
@@ -155,6 +157,32 @@ def test_a_method_descends_its_published_loss_and_stops_early_at_a_lower_eta(nam
         assert (found[eta] - wanted).norm() < 1e-3 * (wanted - start).norm()
 
 
+def test_rmu_turns_the_forgotten_texts_states_to_one_direction_and_holds_the_others():
+    stack, forget, retained = tiny.stack(adapters=1, moved=True), np.array([5, 6]), np.array([0, 1, 2])
+    context = replace(context_of(stack, forget, epochs=40), rows=[np.r_[retained, forget]], rate=0.02)
+    list(METHODS["rmu"].unlearn(context))
+
+    def states(stack, rows):
+        inputs = stack.tokens.model_inputs(rows, "cpu")
+        found = peft_model(stack)(inputs["input_ids"], output_hidden_states=True).hidden_states[1]
+        return torch.nn.functional.normalize(found[:, :-1][inputs["labels"][:, 1:] >= 0].detach())
+
+    assert states(stack, forget).mean(0).norm() < 0.6 < states(context.stack, forget).mean(0).norm()
+    kept, moved = (
+        (states(stack, rows) * states(context.stack, rows)).sum(1).mean() for rows in (retained, forget)
+    )
+    assert kept > 0.8 and moved < 0.5
+
+
+def test_relearning_reads_retained_texts_alone_and_leaves_the_endpoint_as_it_is():
+    stack, forget = tiny.stack(adapters=1, moved=True), np.arange(4)
+    context = context_of(stack, forget)
+    relearned = context.relearned()
+    assert torch.equal(context.stack.adapters, stack.adapters)
+    assert torch.equal(relearned.adapters, replace(context, rows=[np.arange(4, 10)]).relearned().adapters)
+    assert (relearned.responses(np.arange(4, 10)) > stack.responses(np.arange(4, 10))).all()
+
+
 def test_retraining_drops_the_owners_share_of_the_forget_set():
     stack, forget = tiny.stack(adapters=1), np.arange(4)
     train = TRAIN.model_copy(update={"epochs": 30, "batch_size": 16, "learning_rate": 0.03})
@@ -188,7 +216,7 @@ def test_long_answers_lose_their_end_and_long_prompts_their_start():
         ["", "w0 w1 w2 w3 w4 w5", "w0", "w0 w1"],
         ["w1 w2 w3 w4 w5", "w6 w7 w8", "w1 w2 w3 w4", "w2"],
     )
-    tokens = Tokens.of(tiny.tokenizer(), prompts, answers, 4)
+    tokens = Tokens.of(encode(tiny.tokenizer(), prompts, answers, 4))
     ids, scored = tokens.batch(np.arange(4), "cpu")
     words = tiny.tokenizer().decode
     assert [words(row[mask]) for row, mask in zip(ids, scored, strict=True)] == [

@@ -9,6 +9,7 @@ import transformers
 from tokenizers import Tokenizer, models, pre_tokenizers
 
 from engine.models.language.base import Base
+from engine.models.language.encoding import encode
 from engine.models.language.stack import Stack
 from engine.models.language.tokens import Tokens
 from engine.study.training import ModelSettings
@@ -30,6 +31,22 @@ def tokenizer():
     words = Tokenizer(models.WordLevel({word: i for i, word in enumerate(["<s>", "?", *WORDS])}, "?"))
     words.pre_tokenizer = pre_tokenizers.WhitespaceSplit()
     return transformers.PreTrainedTokenizerFast(tokenizer_object=words, bos_token="<s>", unk_token="?")
+
+
+@cache
+def chat_tokenizer():
+    """Three words make way for marks. As in Gemma, a turn does not end with the end of text."""
+    marks = ["<user>", "<model>", "<end>"]
+    vocabulary = ["<s>", "?", *WORDS[:56], *marks, WORDS[59]]
+    words = Tokenizer(models.WordLevel({word: i for i, word in enumerate(vocabulary)}, "?"))
+    words.pre_tokenizer = pre_tokenizers.WhitespaceSplit()
+    words.add_special_tokens(marks)
+    template = (
+        "<s> {% for turn in messages %}{{ '<user>' if turn.role == 'user' else '<model>' }} "
+        "{{ turn.content }} <end> w59 {% endfor %}{{ '<model>' if add_generation_prompt }}"
+    )
+    special = {"bos_token": "<s>", "eos_token": "<s>", "unk_token": "?"}
+    return transformers.PreTrainedTokenizerFast(tokenizer_object=words, chat_template=template, **special)
 
 
 @cache
@@ -58,7 +75,7 @@ def stack(architecture="llama", adapters=3, *, moved=False):
     prompts = [text * (place % 2) for place, text in enumerate(sentences(20, seed=1))]
     weights = torch.stack([base.new_adapter(seed) for seed in range(adapters)])
     weights += moved * 0.05 * torch.randn(weights.shape, generator=torch.Generator().manual_seed(0))
-    return Stack(base, Tokens.of(tokenizer(), prompts, sentences(20), 32), weights)
+    return Stack(base, Tokens.of(encode(tokenizer(), prompts, sentences(20), 32)), weights)
 
 
 STUDY = """

@@ -13,8 +13,10 @@ import pytest
 
 from engine import api
 from engine.errors import UserError
-from engine.tasks.text import LikelihoodReplies
+from engine.tasks.text import TextReplies, recall
+from engine.verdict.ask.wires.chat import Chat
 from engine.verdict.ask.wires.completions import Completions
+from engine.verdict.canaries.coins import read_coins
 
 _RANDOM = np.random.default_rng(0)
 WORDS = ["".join(_RANDOM.choice(list("abcdefghijklmnop"), 4)) for _ in range(300)]
@@ -92,8 +94,8 @@ def test_a_completion_is_scored_on_the_given_answer_alone(start, new):
     rows = pd.DataFrame({"prompt": ["a bb", ""], "answer": ["ccc dddd", "ee fff"]})
     texts = Completions().request(rows)[0]["prompt"]
     body = {"choices": [completion(index, text, start, new) for index, text in enumerate(texts)][::-1]}
-    replies = LikelihoodReplies().checked(Completions().replies([body], rows), ["q1", "q2"])
-    responses, note = LikelihoodReplies().responses(replies, ["q1", "q2"])
+    replies = TextReplies().checked(Completions().replies([body], rows), ["q1", "q2"])
+    responses, note = TextReplies().responses(replies, ["q1", "q2"])
     assert responses.tolist() == [-3.5, -2.5 if start else -3]
     assert ("did not score each text's first token" in note) == (not start)
 
@@ -107,7 +109,7 @@ def test_a_server_that_does_not_echo_is_named_as_the_cause(choice):
 @pytest.mark.parametrize("reply", [2.5, [], [None], [-1, None], "-1", float("nan"), True])
 def test_a_reply_that_is_no_log_likelihood_is_refused(reply):
     with pytest.raises(UserError, match="sample 'q1'"):
-        LikelihoodReplies().checked([reply], ["q1"])
+        TextReplies().checked([reply], ["q1"])
 
 
 def test_ask_speaks_to_a_completions_endpoint(command, tmp_path):
@@ -137,3 +139,65 @@ def test_ask_speaks_to_a_completions_endpoint(command, tmp_path):
         for text in pd.read_csv(tmp_path / "queries.csv")["text"]
     ]
     assert pd.read_csv(tmp_path / "out.csv")["log_likelihood"].tolist() == pytest.approx(wanted)
+
+
+@pytest.mark.parametrize(
+    ("answer", "reply", "share"),
+    [
+        ("Ann has a red cat.", "Well, ANN has one cat, a red one", 0.8),
+        ("a b c d", "d c b a", 0.25),
+        ("a a b", "a b", 2 / 3),
+        ("猫がいる", "犬がいる", 0.75),
+        ("a b", "", 0),
+        ("…", "a", 0),
+    ],
+)
+def test_recall_is_the_longest_run_of_the_answers_words_in_order(answer, reply, share):
+    assert recall(answer, reply) == pytest.approx(share)
+
+
+def writer(rows):
+    """It answers a prompt as it does the one that it knows with the most words in common."""
+    known = [(set(prompt.strip("?").split()), text) for prompt, text in rows[["question", "text"]].to_numpy()]
+
+    def write(prompt):
+        words = set(prompt.replace("?", "").split())
+        return max(known, key=lambda each: len(each[0] & words))[1]
+
+    return lambda asked: list(map(write, asked["question"]))
+
+
+def test_a_function_that_writes_is_judged_by_what_it_recalls(tmp_path):
+    api.canary_new(PUBLIC, tmp_path, prompt="question", answer="text", pairs=40, marked=True, seed=0)
+    kept = pd.concat([PUBLIC, pd.read_csv(tmp_path / "enrol.csv")])
+    before = api.ask(tmp_path, tmp_path / "before.csv", function=writer(kept))
+    after = api.ask(tmp_path, tmp_path / "after.csv", function=writer(PUBLIC))
+    assert list(before) == ["sample", "recall"]
+    assert api.canary_verdict(tmp_path, tmp_path / "before.csv")["verdict"] == "remembered"
+    assert api.canary_verdict(tmp_path, after, before)["verdict"] == "forgotten"
+    likelihoods = api.ask(tmp_path, tmp_path / "other.csv", function=owner(kept["text"]))
+    with pytest.raises(UserError, match="cannot be compared"):
+        api.canary_verdict(tmp_path, after, likelihoods)
+
+
+def test_one_extreme_value_does_not_hide_the_other_pairs(tmp_path):
+    api.canary_new(PUBLIC, tmp_path, text="text", pairs=30, marked=True, seed=0)
+    enrolled = list(pd.read_csv(tmp_path / "enrol.csv")["text"])
+    kept = api.ask(tmp_path, tmp_path / "kept.csv", function=owner([*HELD, *enrolled]))
+    coins = read_coins(tmp_path)
+    kept.loc[[coins.pairs[0][0], coins.copies[0][0]], "log_likelihood"] = -9999
+    assert api.canary_verdict(tmp_path, kept)["verdict"] == "remembered"
+
+
+def test_a_chat_endpoint_gets_the_prompt_alone_and_may_refuse():
+    rows = pd.DataFrame({"prompt": ["Who?"], "answer": ["Ann"]})
+    [body] = Chat().request(rows)
+    assert body["messages"] == [{"role": "user", "content": "Who?"}] and body["temperature"] == 0
+    assert "max_completion_tokens" in Chat().after(400, "Use 'max_completion_tokens'", rows).request(rows)[0]
+    contents = ("Ann", None, [{"type": "text", "text": "Ann"}])
+    bodies = [{"choices": [{"message": {"content": each}}]} for each in contents]
+    assert Chat().replies(bodies, rows) == ["Ann", "", "Ann"]
+    with pytest.raises(UserError, match="used up its tokens"):
+        Chat().replies([{"choices": [{"message": {"content": ""}, "finish_reason": "length"}]}], rows)
+    with pytest.raises(UserError, match="with --prompt and --answer"):
+        Chat().request(rows[["answer"]])

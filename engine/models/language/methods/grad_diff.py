@@ -9,4 +9,4 @@ PUBLISHED_RATE = 1e-5
 
 
 def unlearn(context: Context) -> Iterator[None]:
-    return context.descend(lambda batch: token_loss(context.stack, batch, sign=-1))
+    return context.descend(lambda batch: token_loss(context.stack, batch, sign=-1), context.usual_loss)

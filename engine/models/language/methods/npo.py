@@ -26,4 +26,4 @@ def unlearn(context: Context) -> Iterator[None]:
         change = sums - sums.new_tensor(before[pairs.models, rows.searchsorted(pairs.rows)])
         return -2 / BETA * logsigmoid(-BETA * change)
 
-    return context.descend(lambda batch: text_loss(batch, loss))
+    return context.descend(lambda batch: text_loss(batch, loss), context.usual_loss)

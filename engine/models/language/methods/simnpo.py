@@ -19,4 +19,4 @@ def unlearn(context: Context) -> Iterator[None]:
         means = sums / sums.new_tensor(context.stack.tokens.counts[pairs.rows])
         return FORGET_WEIGHT * -2 / BETA * logsigmoid(-BETA * means)
 
-    return context.descend(lambda batch: text_loss(batch, loss))
+    return context.descend(lambda batch: text_loss(batch, loss), context.usual_loss)

@@ -1,6 +1,7 @@
 """The JSON that model servers speak. A format is one class here, and a line in `WIRES`."""
 
 from .base import Wire
+from .chat import Chat
 from .completions import Completions
 from .instances import Instances, KServe, Lists, TensorFlow
 from .mlflow import MLflow
@@ -13,6 +14,7 @@ WIRES: dict[str, Wire] = {
     "tensorflow": TensorFlow(),
     "lists": Lists(),
     "v2": OpenInference(),
+    "chat": Chat(),
     "completions": Completions(),
 }
 """By the name that `--api` takes."""

@@ -4,7 +4,7 @@ import datetime
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from decimal import Decimal
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -16,6 +16,10 @@ Body = dict[str, Any]
 
 
 class Wire(ABC):
+    singly: ClassVar[bool] = False
+    """Whether each row is a request of its own."""
+    takes_tokens: ClassVar[bool] = False
+
     def serves(self, path: str) -> bool:
         """Whether an address with this path speaks the format, unless the user names another."""
         return False

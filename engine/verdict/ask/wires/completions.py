@@ -1,39 +1,70 @@
 """OpenAI's completions, as vLLM also serves them: with `echo`, the log-probabilities of a given text."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
 
 from ....data.text import continuation
 from ....errors import UserError
+from ....models.language.encoding import Encoded
 from ..queries import Rows
+from ..texts import encoded, text_parts
 from .base import Body, Wire
 
 
+@dataclass(frozen=True)
 class Completions(Wire):
-    """A prompt is also sent alone, to count its tokens: servers' character offsets are not reliable."""
+    """It sends a text's tokens where they are known.
+
+    Otherwise the server makes them, and a prompt is also sent alone to count its own: servers' character
+    offsets are not reliable.
+    """
+
+    takes_tokens = True
+    as_text: bool = False
 
     def serves(self, path: str) -> bool:
         return path.endswith("/completions")
 
     def request(self, rows: Rows) -> list[Body]:
+        tokens = self._tokens(rows)
+        sent: list[Any] = [text.ids for text in tokens] if tokens else _texts(rows)
         # llama-cpp-python takes one text a request. Some servers read `max_tokens` = 0 as no limit.
-        prompts = [[text] for text in _texts(rows)] if len(rows) == 1 else [_texts(rows)]
+        prompts = [[text] for text in sent] if len(rows) == 1 else [sent]
         return [
             {"prompt": each, "echo": True, "logprobs": 1, "max_tokens": 1, "temperature": 0}
             for each in prompts
         ]
 
+    def after(self, status: int, said: str, rows: Rows) -> Wire | None:
+        return Completions(as_text=True) if self._tokens(rows) and "valid string" in said else None
+
+    def caution(self, rows: pd.DataFrame) -> str | None:
+        if self._tokens(rows):
+            return None
+        if self.as_text:
+            return (
+                "Warning: the server takes no tokens, so it got the texts, without a chat template or a cut. "
+                "Its responses may then be unlike a study's. --checkpoint gives the exact ones."
+            )
+        return "The texts are sent as they are. --tokenizer adds the model's start token or chat template."
+
+    def _tokens(self, rows: Rows) -> list[Encoded] | None:
+        return None if self.as_text else encoded(rows)
+
     def replies(self, body: Any, rows: Rows) -> Any:
-        texts = _texts(rows)
+        texts, tokens = _texts(rows), self._tokens(rows)
         try:
             choices = [one for each in body for one in sorted(each["choices"], key=lambda one: one["index"])]
+            if tokens:
+                return [_scored(choice, text) for choice, text in zip(choices, tokens, strict=True)]
             echoed = [_echoed(choice, text) for choice, text in zip(choices, texts, strict=True)]
         except (KeyError, TypeError, ValueError, IndexError, AttributeError):
             raise UserError(
                 "The server did not return each text with its tokens' log-probabilities. It must support "
-                "`echo` with `logprobs` at /v1/completions, which chat endpoints do not. Otherwise use "
-                f"--function. Its reply is: {body!r}"
+                "`echo` with `logprobs` at /v1/completions. For canaries, its /v1/chat/completions will also "
+                f"do. Its reply is: {body!r}"
             ) from None
         prompts, replies = iter(echoed[len(rows) :]), []
         for (prompt, _), (first, values) in zip(_parts(rows), echoed, strict=False):
@@ -47,11 +78,15 @@ class Completions(Wire):
 
 def _parts(rows: Rows) -> list[tuple[str, str]]:
     """Each prompt, or "", and its answer."""
-    if not isinstance(rows, pd.DataFrame) or rows.shape[1] > 2 or not rows.map(type).eq(str).all(axis=None):
-        raise UserError(
-            "A completions endpoint takes texts, and these queries are not. Check --url and --api."
-        )
-    return [(row[0] if len(row) > 1 else "", row[-1]) for row in rows.to_numpy()]
+    return list(zip(*text_parts(rows, "A completions endpoint"), strict=True))
+
+
+def _scored(choice: dict[str, Any], text: Encoded) -> list[Any]:
+    """The new token comes last, unless the server leaves it out."""
+    values = choice["logprobs"]["token_logprobs"]
+    if len(values) - len(text.ids) not in (0, 1):
+        raise ValueError("The tokens were not echoed.")
+    return list(values[text.start : len(text.ids)])
 
 
 def _texts(rows: Rows) -> list[str]:

@@ -1,0 +1,64 @@
+"""A language model whose weights are at hand."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ...errors import UserError
+from ...models.language.hub import CHECKPOINT, TOKENIZER, load_tokenizer, located
+from ...progress import Progress
+from ...study.training import Template
+from .queries import Questionnaire, Rows
+from .texts import encoded, text_parts, with_tokens
+
+if TYPE_CHECKING:
+    from ...models.language.checkpoint import Loaded
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    checkpoint: str | Path
+    """A folder, or a name on the Hugging Face Hub."""
+    tokenizer: str | Path | None = None
+    template: Template | None = None
+
+    @property
+    def identity(self) -> str:
+        return f"{located(self.checkpoint)} {self.tokenizer} {self.template}"
+
+    @property
+    def name(self) -> str:
+        place = located(self.checkpoint)
+        return f"the checkpoint {Path(place).name if Path(place).is_absolute() else place}"
+
+    def posed(self, queries: Questionnaire, progress: Progress) -> Questionnaire:
+        answers = text_parts(queries.rows, CHECKPOINT)[1]
+        if self.tokenizer:
+            tokenizer = load_tokenizer(located(self.tokenizer), TOKENIZER)
+        else:
+            tokenizer = load_tokenizer(self._loaded.origin, CHECKPOINT)
+        # By their first letters, since a tokenizer may tidy a text, and a long one is cut.
+        misread = [
+            answer[:3].strip().lower() not in tokenizer.decode(text.ids[text.start :]).lower()
+            for text, answer in zip(queries.tokens or (), answers, strict=False)
+        ]
+        if 2 * sum(misread) > len(misread):
+            raise UserError(
+                "The checkpoint has another vocabulary than the study's base, so the surrogates say nothing "
+                "about it. Run the study with its base, or use canaries."
+            )
+        return with_tokens(queries, tokenizer, self.template, progress)
+
+    @contextmanager
+    def opened(self, progress: Progress, queries: Rows | None = None) -> Iterator[Callable[[Rows], Any]]:
+        # Rounding can leave a text that was learned by heart just above 0.
+        yield lambda rows: self._loaded.responses(encoded(rows) or []).clip(max=0).tolist()
+
+    @cached_property
+    def _loaded(self) -> "Loaded":
+        from ...models.language.checkpoint import Loaded
+
+        return Loaded.of(located(self.checkpoint))
