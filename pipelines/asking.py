@@ -64,8 +64,8 @@ def endpoint_options(command: Callable[..., None]) -> Callable[..., None]:
     @wraps(command)
     def gathered(**given: Any) -> None:
         names = ("url", "function", "classes", "headers", "batch", "api", "model", "timeout", "retries")
-        names += ("checkpoint", "tokenizer", "template")
-        asking = _asking(**{name: given.pop(name) for name in names if name in given})
+        language = ("checkpoint", "tokenizer", "template")
+        asking = _asking(**{name: given.pop(name) for name in (*names, *language) if name in given})
         command(asking=asking, **given)
 
     decorated: Callable[..., None] = gathered

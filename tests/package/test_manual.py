@@ -13,10 +13,9 @@ PAGES = [DOCS.parent / "README.md", *sorted(DOCS.rglob("*.md"))]
 
 
 def test_the_researchers_guide(tmp_path):
-    printed = follow(
-        "guides/researcher.md", "For an unlearning researcher", tmp_path, "unlearn.strength=0.02"
-    )
-    assert "example-quick" in printed[0]
+    printed = follow("guides/researcher.md", "Read a study", tmp_path)
+    follow("guides/researcher.md", "Compare your method on a classifier", tmp_path, "unlearn.strength=0.02")
+    assert "advantage" in printed[0]
     assert "noise_floor" in printed[2]
     assert (tmp_path / "queries.csv").read_text().startswith("sample")
     assert (tmp_path / "report.html").is_file()
