@@ -107,7 +107,7 @@ def _relocated(study: SurrogateStudy, study_file: str) -> SurrogateStudy:
         given = {key: getattr(theirs, key) for key in keys if key in theirs.model_fields_set}
         moved = {key: _place(getattr(getattr(study, name), key), given[key]) for key in given}
         if name == "model" and ":" not in study.model.kind:
-            moved = {"base": theirs.base} if study.model.base_folder and theirs.base else {}
+            moved = {"base": theirs.base} if study.model.base_folder and theirs.base_folder else {}
         sections[name] = getattr(study, name).model_copy(update=moved)
     own = {short_name(method): method for method in located.unlearn.methods}
     methods = tuple(own.get(short_name(method), method) for method in study.unlearn.methods)
