@@ -55,7 +55,10 @@ def accused_by_chance(folder: Path, responses: pd.DataFrame, seed: int) -> int:
     coins, random, count = read_coins(folder), np.random.default_rng(seed), 0
     for turned in random.random((TOSSES, len(coins.pairs), 1)) < 0.5:
         both = {name: np.array(getattr(coins, name)) for name in ("pairs", "copies")}
-        tossed = {name: np.where(turned, each[:, ::-1], each).tolist() for name, each in both.items()}
+        tossed = {
+            name: list(map(tuple, np.where(turned, each[:, ::-1], each).tolist()))
+            for name, each in both.items()
+        }
         count += (
             judge(coins.model_copy(update=tossed), responses["recall"].to_numpy()).verdict == "remembered"
         )
@@ -65,7 +68,7 @@ def accused_by_chance(folder: Path, responses: pd.DataFrame, seed: int) -> int:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--base", default="EleutherAI/pythia-14m")
-    for name, default in (("audits", 10), ("pairs", 16), ("epochs", 20)):
+    for name, default in (("audits", 10), ("pairs", 12), ("epochs", 16)):
         parser.add_argument(f"--{name}", type=int, default=default)
     options = parser.parse_args()
     tokenizer: Any = AutoTokenizer.from_pretrained(options.base)
