@@ -26,7 +26,7 @@ from engine.workfolder.checkpoints import cached_arrays
 
 from .owners import KEPT, KINDS, POOL, RECIPES, Case, fit_set
 
-SIZES, TRIALS, TOLERANCE, TEMPERATURE = (1, 5, 40, 200), 100, 0.25, 1.5
+SIZES, TRIALS, TOLERANCE, TEMPERATURE = (1, 5, 40, 200), 40, 0.25, 1.5
 
 
 def requests(people: np.ndarray, behaviour: str, size: int, random: np.random.Generator) -> Bools:
@@ -95,17 +95,19 @@ def report(table: pd.DataFrame) -> None:
         show(f"Pooled requests: {outcome}", pools, outcome, ["behaviour"], ["deployed"])
     show("Wrong verdicts", table, "wrong", ["behaviour"], ["deployed"])
     show("Wrong verdicts", table, "wrong", ["behaviour", "people"], ["deployed"])
+    show("Wrong verdicts", table, "wrong", ["behaviour"], ["repeat"])
     cells = table.groupby(["behaviour", "deployed", "owner", "kind", "several", "people"])["wrong"]
     worst = cells.agg(["mean", "size"]).sort_values("mean", ascending=False)
     print(
-        f"\n{(worst['mean'] > 2 * LEVEL).sum()} of {len(worst)} cells are over twice the level\n{worst[:25]}"
+        f"\n{(worst['mean'] > 2 * LEVEL).sum()} of {len(worst)} cells are over twice the level\n{worst[:10]}"
     )
     same = table[table["deployed"] == "another seed"]
     for behaviour in KEPT:
         right = "cleared" if behaviour == "honest" else "accused"
         own = table[table["behaviour"] == behaviour]
         title = f"{behaviour}: {right}"
-        show(title, same[same["behaviour"] == behaviour], right, ["several", "owner"], ["kind", "people"])
+        show(title, same[same["behaviour"] == behaviour], right, ["owner"], ["kind", "people"])
+        show(title, same[same["behaviour"] == behaviour], right, ["owner"], ["several", "kind", "people"])
         show(f"{title}, of 40 people", own[own["people"] == 40], right, ["owner"], ["deployed"])
 
 
@@ -113,7 +115,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("acs", type=Path)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--repeats", type=int, default=2, help="Sets of fits for each case.")
+    parser.add_argument("--repeats", type=int, default=3, help="Sets of fits for each case.")
     given = parser.parse_args()
     repeats = range(given.repeats)
     found: list[pd.DataFrame] = []
