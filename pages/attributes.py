@@ -32,13 +32,14 @@ def show(study: Results) -> None:
         warn(f"With this known set, {own['gap']}.")
     if not own["runs"]:
         return
-    _precision(study, chosen)
+    # What leaks comes first.
+    first, second = _precision, _accuracy
+    if assess_attribute(study, chosen).by_guessing_alone:
+        first, second = second, first
+    first(study, chosen)
     for warning in study.record.warnings:
         warn(warning)
-    _attacks(study, chosen)
-    first = assess_attribute(study, chosen).guessing is not None
-    if first:
-        _accuracy(study, chosen)
+    second(study, chosen)
     _defences(study, chosen)
     _neurons(study, chosen)
     if chosen.private:
@@ -48,8 +49,6 @@ def show(study: Results) -> None:
         )
     else:
         _exposed(study, chosen)
-    if not first:
-        _accuracy(study, chosen)
 
 
 def _choose(study: Results) -> AttackView:
@@ -88,9 +87,6 @@ def _precision(study: Results, chosen: AttackView) -> None:
             "The untrained network": "is the neuron attack on a network that saw no data.",
         }
     )
-
-
-def _attacks(study: Results, chosen: AttackView) -> None:
     section("Every attack")
     rows = attribute_table(study, "ppv", chosen.without("attack")).sort_values("ppv", ascending=False)
     table(
@@ -161,11 +157,17 @@ def _exposed(study: Results, chosen: AttackView) -> None:
 
 def _accuracy(study: Results, chosen: AttackView) -> None:
     section("Earlier attacks, by accuracy")
+    chart("accuracy-leads", charts.accuracy_leads, study, chosen)
     sentences([once(words.earlier_attacks, study, chosen)])
     rows = attribute_table(study, "accuracy", chosen.without("attack"))
     titles = {"name": "Attack", "accuracy": "Accuracy", "accuracy_sd": "SD", **_ADVANTAGE}
     table("accuracy", _named(rows), titles, height="content")
-    explain({"Accuracy": "is the share of all candidates whose value is guessed right, whichever it is."})
+    explain(
+        {
+            "Accuracy": "is the share of all candidates whose value is guessed right, whichever it is. Bars "
+            "are 95% intervals, and an attack that is far behind lies at the left edge."
+        }
+    )
 
 
 def _named(rows: pd.DataFrame) -> pd.DataFrame:

@@ -51,6 +51,7 @@ def show() -> None:
     )
     listed = rows.drop(columns="file").assign(made=rows["made"].str[:16].str.replace("T", " "))[::-1]
     clicked = table("checks", listed, _COLUMNS, clickable=True, of_view=False)
+    text.caption("Click a row for that check's findings and certificate.")
     file = Path(rows["file"][listed.index[clicked or 0]])
     said = statement(found[file])
     text.section(f"The check of {found[file].made[:10]}")
@@ -59,7 +60,6 @@ def show() -> None:
     st.download_button(
         "Certificate", page, f"{file.stem}.html", on_click="ignore", icon=":material/download:"
     )
-    text.caption("Click a row of the table for another check.")
 
 
 def _chart(folder: Path, name: str, _files: tuple[str, ...], tolerance: float) -> Chart:

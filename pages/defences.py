@@ -43,7 +43,6 @@ _COLUMNS = {
     "exposure": None,
     **{utility.key: utility.heading for utility in utilities()},
     "answers_kept": "Answers kept",
-    "advantage_auditor": "Auditor",
     "bound": st.column_config.NumberColumn("Bound", format="%.3f", alignment="left"),
 }
 

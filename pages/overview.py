@@ -3,8 +3,8 @@
 import pandas as pd
 import streamlit as st
 
-from engine.assessment.attribute import leading
-from engine.charts.attributes import ppv_over_k
+from engine.assessment.attribute import assess_attribute, leading
+from engine.charts.attributes import accuracy_leads, ppv_over_k
 from engine.charts.samples import histogram_chart
 from engine.charts.tradeoff import tradeoff_chart
 from engine.locations import EXAMPLES, results_folder
@@ -79,7 +79,13 @@ def _listed(_state: object) -> pd.DataFrame:
 
 def _picture(study: Results, view: View) -> None:
     if not study.kind.audits:
-        chart("ppv-over-k", ppv_over_k, study, once(leading, study))
+        chosen = once(leading, study)
+        chart(
+            "attacks",
+            accuracy_leads if assess_attribute(study, chosen).by_guessing_alone else ppv_over_k,
+            study,
+            chosen,
+        )
         link("attributes", "See every attack")
         return
     left, right = st.columns([3, 2], gap="medium")

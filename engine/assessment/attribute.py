@@ -27,6 +27,10 @@ class AttributeLeak:
     def found(self) -> bool:
         return self.ranking is not None or self.guessing is not None
 
+    @property
+    def by_guessing_alone(self) -> bool:
+        return self.ranking is None and self.guessing is not None
+
 
 @lru_cache(maxsize=16)
 def assess_attribute(results: Results, chosen: AttackView) -> AttributeLeak:

@@ -62,6 +62,32 @@ def ppv_over_eta(results: Results, chosen: AttackView) -> Chart:
     return _lines(rows.assign(series=rows["method"]), "eta", x, named, chosen.k)
 
 
+def accuracy_leads(results: Results, chosen: AttackView) -> Chart:
+    """How far each attack that guesses everyone's value is ahead, on the plain and any private model."""
+    rows = attribute_table(results, "accuracy", chosen.without("attack", "private")).query("role == 'attack'")
+    named = {"plain": theme.ADVANTAGE} | ({"DP-SGD": theme.SKY} if rows["private"].any() else {})
+    rows = rows.assign(series=rows["private"].map({False: "plain", True: "DP-SGD"}))
+    # A far worse attack would squeeze the leads that matter into a dot.
+    reach = 3 * max(rows["advantage_high"].max(), 0.01)
+    scale = alt.Scale(domain=[-reach, reach / 2], clamp=True, nice=False)
+    title = "Accuracy less the best guess's without the model"
+    base = alt.Chart(rows[["attack", "series", "advantage", "advantage_low", "advantage_high"]]).encode(
+        y=alt.Y("attack:N", title=None), yOffset=alt.YOffset("series:N"), color=key("series", named)
+    )
+    layers = [
+        base.mark_rule(strokeWidth=2).encode(
+            x=alt.X("advantage_low:Q", title=title, scale=scale), x2="advantage_high:Q"
+        ),
+        base.mark_circle(size=70, opacity=1).encode(
+            x="advantage:Q", tooltip=["attack:N", "series:N", alt.Tooltip("advantage:Q", format=".3f")]
+        ),
+        alt.Chart(pd.DataFrame({"none": [0]}))
+        .mark_rule(color=theme.FLOOR, strokeDash=theme.FLOOR_DASH)
+        .encode(x="none:Q"),
+    ]
+    return alt.LayerChart(layer=layers).properties(height=theme.HEIGHT)
+
+
 def neuron_correlations(results: Results, chosen: AttackView) -> Chart:
     """The mean over runs at each rank, where the neurons were chosen and where they were not."""
     named = {"on the known set": theme.ESTIMATE, "on the candidates": theme.ADVANTAGE}

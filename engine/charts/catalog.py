@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from ..assessment.attribute import leading
+from ..assessment.attribute import assess_attribute, leading
 from ..errors import UserError, suggest
 from ..reading import comparison as compared
 from ..reading.alignment import alignment_view
@@ -15,6 +15,7 @@ from ..reading.replication import top_band
 from ..reading.selection import ranked
 from ..reading.tradeoff import Lens
 from ..reading.view import View, completed
+from ..store.attributes import AttackView
 from ..store.reader import Results
 from ..wording import attribute as attacks
 from ..wording.defences import about_noise, best_defence
@@ -140,6 +141,14 @@ def _of_attack(title: str, draw: Callable[..., Chart], say: Callable[..., object
     )
 
 
+def _if_ahead(results: Results, chosen: AttackView) -> str | None:
+    return (
+        None
+        if assess_attribute(results, chosen).guessing is None
+        else attacks.earlier_attacks(results, chosen)
+    )
+
+
 def _of_methods(name: str) -> Exhibit:
     return Exhibit(
         f"Methods compared: {name}",
@@ -260,6 +269,7 @@ CHARTS = {
         lambda results: is_stored(results) and about_noise(curves(results, defence_view(results, View()))),
         lambda of: noise_and_repeats(of.results, defence_view(of.results, of.asked)),
     ),
+    "accuracy-leads": _of_attack("Guessing everyone's value", attributes.accuracy_leads, _if_ahead),
     "ppv-over-k": _of_attack("Precision among the top k", attributes.ppv_over_k, attacks.against_imputers),
     "ppv-over-known": _of_attack(
         "Precision by size of the known set", attributes.ppv_over_known, attacks.headline

@@ -23,7 +23,7 @@ class AuditSettings(Section):
     response: Literal["margin", "posterior"] = "margin"
     """What the auditor scores: the response as it is, or a classifier's true-class posterior."""
     auditor: str = "auto"
-    """Who infers membership: the paper's `diagonal`, `covariance`, `guided`, `itself`, or the best (`auto`)."""
+    """Who infers membership: `diagonal`, `covariance`, `guided`, `itself`, or the best (`auto`)."""
     decoys: int = Field(10_000, ge=1_000, strict=True)
     """Membership columns that no model was trained on; they give every noise floor."""
     tracked: int = Field(1_000, ge=1_000, strict=True)

@@ -120,7 +120,8 @@ def _check(results: Results) -> Step:
         "--function": "FILE.py:NAME",
     }
     return Step(
-        "Test the deletion itself with `check`. NEW_TABLE is the table without the erased people.",
+        "Test the deletion itself with `check`, and hand over its certificate. "
+        "NEW_TABLE is the table after the deletion.",
         _command(
             "check",
             "NEW_TABLE",

@@ -17,6 +17,9 @@ OF_THE_AUDIT = {
     "defences": "Each line is one way of limiting what the model answers, with more queries towards the "
     "left. Lower left is better: an accurate audit that gives little away. D_u is the forget set, and "
     "output DP is noise that is sized for differential privacy.",
+    "accuracy-leads": "Each attack guesses every candidate's value. One whose bar, a 95% interval, lies "
+    "right of the dashed line is right more often than any guess without the model. One that is far behind "
+    "lies at the left edge.",
     "ppv-over-k": f"The attacker ranks the candidates and guesses the value for the top k. {_PPV} The model "
     "gives something away only where the attack is above every imputer.",
     "ppv-over-known": f"The same guesses, as the attacker knows more complete rows to learn from. {_PPV}",
