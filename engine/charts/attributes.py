@@ -70,7 +70,7 @@ def accuracy_leads(results: Results, chosen: AttackView) -> Chart:
     # A far worse attack would squeeze the leads that matter into a dot.
     reach = 3 * max(rows["advantage_high"].max(), 0.01)
     scale = alt.Scale(domain=[-reach, reach / 2], clamp=True, nice=False)
-    title = "Accuracy less the best guess's without the model"
+    title = "Gain in accuracy from the model"
     base = alt.Chart(rows[["attack", "series", "advantage", "advantage_low", "advantage_high"]]).encode(
         y=alt.Y("attack:N", title=None), yOffset=alt.YOffset("series:N"), color=key("series", named)
     )

@@ -73,7 +73,8 @@ def headline(results: Results, chosen: AttackView) -> str:
         )
     if (best := leak.guessing) is not None:
         return (
-            f"Yes. In guessing everyone's {results.record.facts.column}, {model} adds accuracy, through the "
+            f"Yes. In guessing everyone's {results.record.facts.column}, {model} adds "
+            f"{best['advantage']:.3f} to the accuracy, through the "
             f"{best['attack']} attack."
         )
     if results.record.facts.failed_checks:
@@ -204,7 +205,9 @@ def _known(chosen: AttackView) -> str:
 
 
 def _interval(row: pd.Series, name: str) -> str:
-    return f"({row[name]:+z.2f}, 95% interval {row[f'{name}_low']:+z.2f} to {row[f'{name}_high']:+z.2f})"
+    digits = 3 if "accuracy" in row else 2
+    value, low, high = (f"{row[name + end]:+z.{digits}f}" for end in ("", "_low", "_high"))
+    return f"({value}, 95% interval {low} to {high})"
 
 
 def _judged(row: pd.Series, name: str) -> str:
