@@ -79,7 +79,11 @@ def test_every_number_of_a_certificate_tells_the_strongest_auditor_of_nobody(mon
         make_auditor(name, *given, lambda rows, columns: np.take_along_axis(guide[rows], columns, 1))
         for name in AUDITORS
     ]
-    found = leaks(auditors, Memberships.secrets(cube), Memberships.decoys(cube, 20_000, 0), [queries.budget])
+    predicted = (
+        cube.predicted(plan.method).at(scored).mapped(lambda each: (each @ scores @ slopes).astype("f4"))
+    )
+    columns = Memberships.secrets(cube), Memberships.decoys(cube, 20_000, 0)
+    found = leaks(auditors, *columns, [queries.budget], predicted)
     (summary,) = found.summary().itertuples()
     assert summary.significant == 0 and summary.advantage <= 0.01
     assert leak.details.significant > 100 and leak.details.advantage > 0.04, "each person's result does tell"

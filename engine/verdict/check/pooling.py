@@ -53,7 +53,7 @@ def list_checks(results: Path, name: str | None = None) -> pd.DataFrame:
 def pool(values: Floats, errors: Floats) -> tuple[float, float]:
     """The inverse-variance mean, and its error. Checks share their controls and often their model."""
     weights = errors**-2 / np.sum(errors**-2)
-    apart, together = np.sum((weights * errors) ** 2), (weights @ errors) ** 2
+    apart, together = float(np.sum((weights * errors) ** 2)), float(weights @ errors) ** 2
     return float(weights @ values), float(np.sqrt(max(apart + _SHARED * (together - apart), BIAS**2)))
 
 
