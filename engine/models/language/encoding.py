@@ -52,13 +52,17 @@ def encode(
         answer = whole[: max(most - len(prompt), most // 2)]
         kept = prompt[max(0, len(prompt) + len(answer) - most) :]
         if chat:
-            [head] = ids([_rendered(tokenizer, text if kept == prompt else tokenizer.decode(kept))])
+            [head] = ids([_rendered(tokenizer, text if kept == prompt else decode(tokenizer, kept))])
         else:
             head = [start, *kept]
         # An answer that was cut does not end there.
         tokens = [*head, *answer, *end * (answer == whole)]
         found.append(Encoded(tokens, len(head), len(prompt) + len(whole) > most))
     return found
+
+
+def decode(tokenizer: Any, ids: list[int]) -> str:
+    return str(tokenizer.decode(ids, clean_up_tokenization_spaces=False))
 
 
 def _rendered(tokenizer: Any, *turns: str) -> str:
@@ -82,6 +86,6 @@ def _end_of_turn(tokenizer: Any) -> list[int]:
     added = [
         token
         for token in tokenizer(after, add_special_tokens=False)["input_ids"]
-        if token in tokenizer.added_tokens_decoder and tokenizer.decode([token]).strip()
+        if token in tokenizer.added_tokens_decoder and decode(tokenizer, [token]).strip()
     ]
     return [token for token in (*added, tokenizer.eos_token_id) if token is not None][:1]

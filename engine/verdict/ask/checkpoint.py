@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ...errors import UserError
+from ...models.language.encoding import decode
 from ...models.language.hub import CHECKPOINT, TOKENIZER, load_tokenizer, located
 from ...progress import Progress
 from ...study.training import Template
@@ -42,7 +43,7 @@ class Checkpoint:
             tokenizer = load_tokenizer(self._loaded.origin, CHECKPOINT)
         # By their first letters, since a tokenizer may tidy a text, and a long one is cut.
         misread = [
-            answer[:3].strip().lower() not in tokenizer.decode(text.ids[text.start :]).lower()
+            answer[:3].strip().lower() not in decode(tokenizer, text.ids[text.start :]).lower()
             for text, answer in zip(queries.tokens or (), answers, strict=False)
         ]
         if 2 * sum(misread) > len(misread):
