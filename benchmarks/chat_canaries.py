@@ -68,7 +68,7 @@ def accused_by_chance(folder: Path, responses: pd.DataFrame, seed: int) -> int:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--base", default="EleutherAI/pythia-14m")
-    for name, default in (("audits", 10), ("pairs", 12), ("epochs", 16)):
+    for name, default in (("audits", 10), ("pairs", 16), ("epochs", 20)):
         parser.add_argument(f"--{name}", type=int, default=default)
     options = parser.parse_args()
     tokenizer: Any = AutoTokenizer.from_pretrained(options.base)

@@ -24,6 +24,7 @@ def canary() -> None:
 @click.option("--text", metavar="COL", help="Instead, the column that a language model learns.")
 @click.option("--prompt", metavar="COL", help="Or the column that it reads before --answer.")
 @click.option("--answer", metavar="COL", help="The column that it learns to write after --prompt.")
+@click.option("--author-rows", type=int, metavar="N", help="Each run of N texts is one person's, as in TOFU.")
 @click.option("--id", metavar="COL", help="The column that identifies the rows.")
 @click.option("--sheet", metavar="NAME", help="The sheet of a workbook.  [default: the one with the label]")
 @click.option("--pairs", type=int, metavar="N", help="The owner gets one record of each pair.")

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from ..arrays import Ints
 from ..errors import UserError, abridge
 from ..study.data import BUILT_IN, DataSettings
 from . import limits
@@ -86,13 +87,20 @@ def text_source(table: Table, data: DataSettings) -> Source:
 def _with_authors(table: Table, run: int) -> Table:
     if table.has(AUTHOR):
         raise UserError(f"{table.name} has a column {AUTHOR!r} already. Remove data.author_rows.")
+    return replace(
+        table, cells=table.cells.assign(**{AUTHOR: runs(table, run, "data.author_rows").astype(str)})
+    )
+
+
+def runs(table: Table, run: int, key: str) -> Ints:
+    """Each row's person, where every person has so many rows in turn."""
     for end in (*(first for first, _ in table.files[1:]), len(table)):
-        if end % run:
+        if run < 1 or end % run:
             raise UserError(
-                f"data.author_rows is {run}, but the file ends within a run, at {table.where(end - 1)}. "
-                "Correct it, or add a column that names each text's person."
+                f"{key} is {run}, but the file ends within a run, at {table.where(end - 1)}. Correct it, or "
+                "add a column that names each text's person."
             )
-    return replace(table, cells=table.cells.assign(**{AUTHOR: (np.arange(len(table)) // run).astype(str)}))
+    return np.arange(len(table)) // run
 
 
 def continuation(prompt: str, answer: str) -> str:

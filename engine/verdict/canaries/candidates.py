@@ -37,6 +37,7 @@ class CanaryOptions:
     answer: str | None = None
     task: str | None = None
     sheet: str | None = None
+    author_rows: int | None = None
 
     def __post_init__(self) -> None:
         if ["--label"] * bool(self.label) + list(self.text_columns) not in _COLUMNS:
@@ -46,6 +47,8 @@ class CanaryOptions:
             )
         if self.label and not self.named_task.has_cells:
             raise UserError(f"The task {self.task} learns no label. Give --text, or leave out --task.")
+        if self.label and self.author_rows is not None:
+            raise UserError("--author-rows is for texts. Name each row's person with --id.")
         if not LOWEST_LEVEL <= self.level < 0.5:
             raise UserError(
                 f"--level is {self.level:g}. Give one from {LOWEST_LEVEL} to under 0.5, such as 0.05."

@@ -5,12 +5,14 @@ from collections import Counter
 import numpy as np
 import pandas as pd
 
-from ...arrays import Floats, Ints
+from ...arrays import Floats, Ints, Strings
 from ...data.columns import find_column
 from ...data.joining import join_tables
 from ...data.tables import TableSource
+from ...data.tabular import sample_ids
+from ...data.text import runs
 from ...data.text_biographies import SOUNDS
-from ...errors import UserError
+from ...errors import UserError, abridge
 from .candidates import FEWEST_ORDINARY, ORDINARY, CanaryOptions, Candidates
 from .controls import unlike_in
 from .tables import new_ids, with_controls
@@ -33,8 +35,19 @@ def text_candidates(file: TableSource, options: CanaryOptions, random: np.random
         )
     cells, warnings = table.cells, []
     if identifier is not None:
-        table.refuse_repeats(table.distinct(identifier)[0], identifier)
         cells = cells.assign(**{identifier: table.text(identifier)})
+    people = sample_ids(table, identifier)[1]
+    if options.author_rows is not None:
+        people = runs(table, options.author_rows, "--author-rows").astype(str)
+    notes = table.notes
+    if people is not None:
+        cells = cells.iloc[_one_each(people, len(tables[0]), random)]
+        notes += (f"Each of the {len(cells):,} people counts once, by one of their texts.",)
+    elif options.controls is not None and identifier is None:
+        warnings.append(
+            "Each text is taken for another person's. If people have several, an honest owner is accused "
+            "more often than the level: name them with --id, or give --author-rows."
+        )
     real = cells[cells[names[-1]] != ""]
     if options.marked:
         if len(real) < FEWEST_ORDINARY:
@@ -79,9 +92,17 @@ def text_candidates(file: TableSource, options: CanaryOptions, random: np.random
         references[chosen],
         options.named_task,
         unlike_in=unlike,
-        notes=table.notes,
+        notes=notes,
         warnings=tuple(warnings),
     )
+
+
+def _one_each(people: Strings, first_control: int, random: np.random.Generator) -> Ints:
+    """One person's texts are alike, so they are not several pieces of evidence."""
+    if len(both := np.intersect1d(people[:first_control], people[first_control:])):
+        raise UserError(f"The person {abridge(both)} is also among the controls. Take them out of those.")
+    order = random.permutation(len(people))
+    return np.sort(order[np.unique(people[order], return_index=True)[1]])
 
 
 def _near_copy(text: str, random: np.random.Generator) -> str:

@@ -70,6 +70,14 @@ def test_deleted_texts_are_tested_against_controls_only_if_they_are_alike(tmp_pa
     assert verdict("longer", PUBLIC[:60].assign(text=PUBLIC["text"][:60] * 2))["reason"] == "groups_differ"
 
 
+@pytest.mark.parametrize("whose", [{"author_rows": 10}, {"id": "author"}])
+def test_an_author_with_many_texts_counts_once(tmp_path, whose):
+    rows = PUBLIC.assign(author=np.arange(300) // 10)
+    api.canary_new(rows[:100], tmp_path, controls=rows[100:], text="text", seed=0, **whose)
+    paired = pd.read_csv(tmp_path / "queries.csv")["author"].to_numpy()[read_coins(tmp_path).pairs]
+    assert sorted(paired[:, 0]) == list(range(10)) and len(set(paired[:, 1])) == 10
+
+
 @pytest.mark.parametrize("flags", [[], ["--prompt", "question"], ["--text", "text", "--label", "id"]])
 def test_the_columns_must_be_those_of_one_kind_of_model(command, tmp_path, flags):
     PUBLIC.to_csv(tmp_path / "texts.csv", index=False)
