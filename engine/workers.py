@@ -61,6 +61,8 @@ def _begin(shared: bytes, parent: int) -> None:
     # Ctrl-C is for the parent, which then closes the pool. If it is killed it can't, so each worker watches.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_end_with, args=(parent,), daemon=True).start()
+    # The user's code may print, and standard output is for the command's result.
+    os.dup2(2, 1)
     _shared = cloudpickle.loads(shared)
 
 

@@ -2,17 +2,21 @@
 
 import json
 import sys
-from contextlib import redirect_stdout
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 from typing import Any
 
 import click
 
+from engine.errors import UserError
 from engine.report.templates import check_name
 from engine.report.verdict import keep_check
 from engine.verdict.ask.ask import Asking
 from engine.verdict.certificate import exit_code
 from engine.verdict.check.check import REFERENCES, TOLERANCE, Check, run_check
+from engine.verdict.check.history import require_writable
 from engine.verdict.check.pooling import COLUMNS, list_checks
 from engine.verdict.check.tables import check_settings
 from engine.wording.check import NO_CHECKS, explain, pooled
@@ -20,6 +24,19 @@ from engine.wording.check import NO_CHECKS, explain, pooled
 from .asking import INTERRUPTED, TAKES_HEADERS, endpoint_options
 from .options import format_option, results_option
 from .printing import ConsoleProgress, note, show
+
+
+@contextmanager
+def _failing_with_no_verdict() -> Iterator[None]:
+    """Python and click would exit with 1, which here means `remembered`."""
+    try:
+        yield
+    except KeyboardInterrupt:
+        raise click.exceptions.Exit(INTERRUPTED) from None
+    except (UserError, click.ClickException, click.exceptions.Exit):
+        raise
+    except Exception as error:
+        raise UserError(f"The check failed, and gives no verdict.\n\n{traceback.format_exc()}") from error
 
 
 @click.command(context_settings=TAKES_HEADERS)
@@ -53,6 +70,7 @@ from .printing import ConsoleProgress, note, show
     help="Also write the certificate here.",
 )
 @results_option
+@_failing_with_no_verdict()
 def check(
     asking: Asking | None,
     recipe: str,
@@ -73,6 +91,7 @@ def check(
         raise click.UsageError("Say where the deployed model is, with either --url or --function.")
     if report:
         check_name(report)
+        require_writable(report.parent)
     columns = {key: given.pop(key) for key in ("label", "id", "task", "label_above", "missing", "sheet")}
     dropped = [name for names in drop for name in names.split(",") if name.strip()]
     asked = Check(
@@ -84,7 +103,7 @@ def check(
             found, certificate, history = run_check(asked, results, progress)
     except KeyboardInterrupt:
         note("\nInterrupted. No certificate was written.")
-        raise click.exceptions.Exit(INTERRUPTED) from None
+        raise
     page = keep_check(history, certificate, report)
     click.echo(json.dumps(found.as_dict(), indent=1))
     for sentence in (*explain(found, certificate, asked), f"The certificate is {page}."):

@@ -4,6 +4,7 @@ import shlex
 
 import pandas as pd
 
+from ..models.estimators.recipes import BUILT_IN
 from ..verdict.certificate import Certificate
 from ..verdict.check.check import FEWEST_CONTROLS, REFERENCES, Check, Finding
 from ..verdict.check.pooling import requests_to_narrow
@@ -23,7 +24,8 @@ _REMEDIES = {
 def explain(found: Finding, certificate: Certificate, check: Check) -> list[str]:
     said = statement(certificate)
     faint = "Good news: your recipe barely remembers anyone, so there is little trace to remove."
-    return [said.opening, *said.findings, *[faint] * found.faint, f"Next: {_next(found, certificate, check)}"]
+    news = [faint] * (found.faint and found.verdict != "remembered")
+    return [said.opening, *said.findings, *news, f"Next: {_next(found, certificate, check)}"]
 
 
 def _next(found: Finding, certificate: Certificate, check: Check) -> str:
@@ -38,9 +40,17 @@ def _next(found: Finding, certificate: Certificate, check: Check) -> str:
             f"look at {found.places}. If a backup brought them back, erase them again and retrain. If they "
             "came back of their own will, list their ids in --readmit FILE. Then check again."
         )
-    exact = f"{_SEED}, so that a replay can decide exactly"
+    if "respelt" in found.counts:
+        return (
+            f"look at {found.places}, where the id is an erased one but for letter case or leading zeros. If "
+            "it is that person's, delete the row and retrain. If not, use ids that differ by more than that."
+        )
+    if found.method == "table":
+        return f"look at {found.places}: {_REMEDIES['twins']}."
+    own = "give --model your own recipe, " * (isinstance(check.model, str) and check.model in BUILT_IN)
+    exact = f"{own}{_SEED}, so that a replay can decide exactly"
     if remedy := _REMEDIES.get(str(found.reason)):
-        return f"{remedy}." + f" Or {exact}." * (found.method != "table")
+        return f"{remedy}. Or {exact}."
     ways = [exact]
     if found.remaining is not None and found.remaining_high is not None:
         reach = found.remaining_high - found.remaining

@@ -1,14 +1,16 @@
 """The check's three steps, from the cheapest. The first that decides ends it."""
 
+import re
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtri
+from scipy.special import bdtrc, ndtri
 
 from ...arrays import Bools, Floats, Ints, Strings
+from ...data.grid import plain_name
 from ...data.tables import Table, TableSource
 from ...errors import UserError, abridge
 from ...levels import LEVEL
@@ -22,11 +24,11 @@ from ..ask.queries import Questionnaire
 from ..certificate import Certificate, Digester, Estimate
 from .design import Design
 from .fits import Builder, Fit, can_replay, fitting, recipe_of
-from .history import History
+from .history import History, require_writable
 from .remaining import calibrate
 from .replay import replayed
 from .rows import Rows
-from .tables import Tables
+from .tables import Tables, among
 
 REFERENCES, TOLERANCE = 16, 0.25
 FEWEST_CONTROLS = 60
@@ -68,6 +70,8 @@ class Check:
             raise UserError(f"--tolerance is {self.tolerance:g}. Give a share above 0 and below 1.")
         if self.data.id is None or self.data.label is None:
             raise UserError("Name the column of people's ids with --id, and the predicted one with --label.")
+        if plain_name(self.data.id) == plain_name(self.data.label):
+            raise UserError("--id and --label name the same column. Give --id the one that names people.")
 
 
 @dataclass(frozen=True)
@@ -99,6 +103,7 @@ def run_check(
     """Nothing is written. `History.add` keeps the certificate, and puts the erased people on the register."""
     unload()
     history = History(results, check.name or _default_name(check.table))
+    require_writable(history.folder)
     tables = Tables.read(check.data, check.table, check.validation, check.before)
     people, erased, doubts = tables.request(check.erased)
     readmitted, more = (
@@ -109,6 +114,8 @@ def run_check(
     history = history.erasing(people, readmitted)
     if (held := tables.holding(people)).any() or erased is None:
         found = _in_table("remembered", tables.table, held, tables.ids(tables.table), "still")
+    elif (alike := tables.resembling(people)).any():
+        found = _respelt(tables, Rows.of(tables, erased), alike)
     elif (back := history.registered(tables.ids(tables.table))).any():
         found = _in_table("inconclusive", tables.table, back, tables.ids(tables.table), "returned")
         found = replace(found, reason="returned")
@@ -142,29 +149,41 @@ def run_check(
 def _default_name(table: TableSource) -> str:
     if not isinstance(table, str | Path):
         return "table"
-    return (
-        short_name(str(table)).replace(".py:", "-")
-        if ".py:" in str(table)
-        else Path(table).name.split(".")[0]
-    )
+    name = short_name(str(table)) if ".py:" in str(table) else Path(table).name.split(".")[0]
+    return re.sub(r"[^\w .+=-]", "_", name.replace(".py:", "-")).strip()
 
 
 def _in_table(verdict: str, table: Table, rows: Bools, people: Strings, count: str) -> Finding:
-    places = abridge([table.where(row) for row in np.flatnonzero(rows)[:100]], 3)
+    places = _places(table, np.flatnonzero(rows))
     return Finding(verdict, "table", places=places, counts={count: len(np.unique(people[rows]))})
+
+
+def _places(table: Table, rows: Ints) -> str:
+    return abridge([*map(table.where, rows[:3]), *rows[3:]], 3)
+
+
+def _respelt(tables: Tables, rows: Rows, alike: Bools) -> Finding:
+    """Such an id may be someone else's, so only an erased row under it proves anything."""
+    if (same := rows.rekeyed()).any():
+        return _in_table("remembered", rows.cited, same, rows.ids, "still")
+    found = _in_table("inconclusive", tables.table, alike, tables.ids(tables.table), "respelt")
+    return replace(found, reason="person")
 
 
 def _by_model(check: Check, rows: Rows, progress: Progress) -> Finding:
     for note in rows.notes:
         progress.note(note)
     recipe = recipe_of(check.model, rows.dataset, check.data.label_above is None)
-    if (same := rows.rekeyed()).any():
-        return _in_table("remembered", rows.cited, same, rows.ids, "still")
+    replay = can_replay(recipe, check.seed)
     twin, people = rows.twins(rows.erased), pd.factorize(rows.ids)[0]
     twins = {"twins": int(twin.sum())}
     # In a coarse table, equal rows are innocent. Elsewhere they are the erased people under new ids.
-    if twin.all() and rows.twins(rows.validation).mean() ** len(twin) < check.level:
-        return Finding("inconclusive", "table", "twins", counts=twins)
+    usual = rows.twins(rows.validation).mean()
+    many = twin.all() or twin.mean() > usual + check.tolerance
+    if many and bdtrc(twin.sum() - 1, len(twin), usual) < check.level:
+        copies = rows.table[among(rows.content[rows.table], rows.content[rows.erased])]
+        reason = "twins" if twin.all() else "person"
+        return Finding("inconclusive", "table", reason, places=_places(rows.cited, copies), counts=twins)
 
     # The same controls for the same tables, so that running it again cannot change the verdict.
     draw = derive_seed(0, "check", len(rows.table), len(rows.erased))
@@ -172,7 +191,7 @@ def _by_model(check: Check, rows: Rows, progress: Progress) -> Finding:
     deployed = _ask(check.asking, rows, design, progress)
     found = Finding("inconclusive", "references", queries=len(deployed), counts=twins)
     with fitting(recipe, design.rows, check.references, progress) as fit:
-        if can_replay(recipe, check.seed):
+        if replay:
             fits = [Fit(each, check.seed, in_order=True) for each in (rows.table, rows.stale)]
             found = replace(found, fits=len(fits))
             # A regressor's answer is its label less its prediction, and only the prediction is rounded.

@@ -42,7 +42,10 @@ def recipe_of(model: Builder, dataset: Dataset, labels_as_written: bool) -> Reci
     if hasattr(built, "state_dict") and not hasattr(built, "fit"):
         raise UserError(f"{name} returned a torch module. Wrap it, with its training loop, in an estimator.")
     require_estimator(recipe.kind, built, dataset.supervised)
-    parts = built.get_params().values() if hasattr(built, "get_params") else ()
+    try:
+        parts = list(built.get_params().values())
+    except AttributeError:  # A user's own class may lack the method, or not keep its arguments.
+        parts = []
     if fitted := [each for each in (built, *parts) if hasattr(each, "fit") and _is_fitted(each)]:
         raise UserError(
             f"{name} returned a model with {kind_of(fitted[-1])} that is fitted already. The check fits your "
@@ -61,6 +64,8 @@ def _is_fitted(estimator: Any) -> bool:
 
 def can_replay(recipe: Recipe, seed: int | None) -> bool:
     if recipe.kind in BUILT_IN:
+        if seed is not None:
+            raise UserError("--seed is for a replay of your own recipe. Give that as --model FILE.py:NAME.")
         return False
     taken = recipe.function.parameters.get("seed")
     if taken is None and seed is not None:

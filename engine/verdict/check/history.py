@@ -11,6 +11,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import count
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import Self
 
 import numpy as np
@@ -23,6 +24,7 @@ from ...errors import UserError
 from ...files import PRIVATE_FILE, atomic, make_folder
 from ..certificate import KEY_FILE, Certificate, Digester
 from ..envelope import Part
+from .tables import plain_id
 
 FOLDER, REGISTER = "checks", "register.json"
 _NAME = re.compile(r"\w([\w .+=-]{0,98}[\w+=-])?")
@@ -106,8 +108,7 @@ class History:
         return Digester(self.results)
 
     def _keyed(self, person: str) -> str:
-        """Another month's export may spell an id in another letter case, or without its leading zeros."""
-        return self._digest(f"person {person.casefold().lstrip('0')}".encode())[:32]
+        return self._digest(f"person {plain_id(person)}".encode())[:32]
 
     def _register(self) -> Register:
         file, key = self.folder / REGISTER, self._digest(b"")
@@ -123,6 +124,16 @@ class History:
         if register.key != key:
             raise UserError(f"{self.results / KEY_FILE} is not the key that {file} was made with. {remedy}")
         return register
+
+
+def require_writable(folder: Path) -> None:
+    """Before the fits, and without making it."""
+    try:
+        TemporaryFile(dir=next(each for each in (folder, *folder.parents) if each.exists())).close()
+    except OSError as error:
+        raise UserError(
+            f"Cannot write in {folder}: {error.strerror}. Choose a folder that you can write to."
+        ) from error
 
 
 def certificates(results: Path, name: str | None = None) -> dict[Path, Certificate]:

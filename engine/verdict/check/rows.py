@@ -15,7 +15,7 @@ from ...data.tables import Table
 from ...data.tabular import table_source
 from ...data.typed_table import UNLIKE_PANDAS
 from ...errors import UserError
-from .tables import Tables, among
+from .tables import Tables, among, plain_id
 
 _MORE_TWINS = 0.2
 """The share of validation rows that may have a twin in the table, beyond the table's own share."""
@@ -86,7 +86,7 @@ class Rows:
         """The table's rows that equal an erased one, under its id but for letter case or leading zeros."""
 
         def key(row: int) -> tuple[str, int]:
-            return self.ids[row].casefold().lstrip("0"), self.content[row]
+            return plain_id(self.ids[row]), self.content[row]
 
         erased, found = set(map(key, self.erased)), np.zeros(len(self.ids), bool)
         suspects = self.table[among(self.content[self.table], self.content[self.erased])]

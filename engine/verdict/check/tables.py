@@ -103,6 +103,16 @@ class Tables:
         """The table's rows that are theirs."""
         return among(self.ids(self.table), people)
 
+    def resembling(self, people: Strings) -> Bools:
+        """The table's rows that may be theirs."""
+        theirs = set(map(plain_id, people))
+        return np.array([plain_id(each) in theirs for each in self.ids(self.table).tolist()], bool)
+
+
+def plain_id(person: str) -> str:
+    """Another export may spell an id in another letter case, or without its leading zeros."""
+    return person.casefold().lstrip("0")
+
 
 def among(values: np.ndarray, known: np.ndarray) -> Bools:
     """By hashing, where NumPy would sort."""

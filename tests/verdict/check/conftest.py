@@ -7,6 +7,7 @@ import pytest
 MODELS = """
 from functools import cache
 import pandas as pd
+from sklearn.base import BaseEstimator
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import ExtraTreesClassifier, ExtraTreesRegressor
@@ -41,6 +42,13 @@ def stale_amounts(rows): return on("before.csv", regressor, "amount").predict(ro
 def constant(rows): return [[0.5, 0.5]] * len(rows)
 def failing(rows): raise SystemExit(0)
 def fitted(): return on("before.csv", trees)
+def loud(seed): print("fitting", flush=True); return trees(seed)
+
+class Wrapper(BaseEstimator):
+    def __init__(self, seed): self.inner = trees(seed)
+    def fit(self, rows, labels): self.classes_ = self.inner.fit(rows, labels).classes_
+    def predict_proba(self, rows): return self.inner.predict_proba(rows)
+
 def calibrated(): return CalibratedClassifierCV(fitted())
 """
 

@@ -90,16 +90,26 @@ def test_someone_who_is_still_in_the_table_is_found_without_a_fit(check):
     assert check(1, function="failing")["method"] == "table"
 
 
+@pytest.mark.parametrize("spelling", ["marker0", "00MARKER0"])
+def test_another_row_under_a_respelt_id_is_never_cleared(check, spelling):
+    edit("table.csv", lambda rows: rows.assign(who=[spelling, *rows["who"][1:]]))
+    for _ in range(2):
+        found = check(3, seed=99)
+        assert found["reason"] == "person" and "table.csv, line 2, where the id" in found["said"]
+
+
 def test_a_class_whose_last_rows_were_erased_is_no_obstacle(check):
     edit("before.csv", lambda rows: rows.assign(y=rows["y"].mask(rows["who"] == "MARKER0", "rare")))
     by_ids = {"before": "before.csv", "seed": 99}
     assert check(0, **by_ids)["method"] == check(1, function="stale", **by_ids)["method"] == "replay"
 
 
-def test_twins_are_left_out_unless_they_are_everyone(check):
+def test_twins_are_left_out_unless_they_are_many(check):
     twins = pd.read_csv("erased.csv").assign(who=[f"new{each}" for each in range(40)])
     edit("table.csv", lambda rows: pd.concat([rows, twins]), "all.csv")
     assert check(3, table="all.csv")["reason"] == "twins"
+    edit("table.csv", lambda rows: pd.concat([rows, twins[:39]]), "most.csv")
+    assert "line 604 and 36 more" in check(3, table="most.csv", function="failing")["said"]
     edit("table.csv", lambda rows: pd.concat([rows, twins[:6]]))
     assert "6 of the erased rows equal" in check(0)["said"]
 
@@ -130,12 +140,14 @@ def test_people_who_come_back_are_noticed_until_they_are_readmitted(check, resul
     assert "is not the key" in check(2)
 
 
-def test_nothing_of_the_erased_people_is_written_or_said(check, results, tmp_path, monkeypatch):
+def test_nothing_of_the_erased_people_is_written_or_said(check, results, tmp_path, monkeypatch, capfd):
     (scratch := tmp_path / "scratch").mkdir()
     monkeypatch.setenv("TMPDIR", str(scratch))
     monkeypatch.setattr(fits, "cpu_count", lambda: 2)
     inputs = set(tmp_path.iterdir())
-    said = check(0, report="page.html", about="<b>v7</b>")["said"]
+    said = check(0, report="page.html", about="<b>v7</b>", model="loud")["said"]
+    printed = capfd.readouterr()
+    assert "fitting" in printed.err and not printed.out
     written = [file for file in tmp_path.rglob("*") if file.is_file() and file not in inputs]
     assert {file.suffix for file in written} >= {".json", ".html", ".key"} and "MARKER" not in said
     assert not any(b"MARKER" in file.read_bytes() or file.stat().st_mode & 0o077 for file in written)
@@ -151,6 +163,20 @@ def test_an_interruption_leaves_no_certificate(check, command, results, monkeypa
     with pytest.raises(json.JSONDecodeError):
         check(130)
     assert not (results / "checks").exists()
+
+
+def test_an_unforeseen_failure_does_not_exit_as_remembered(check, monkeypatch):
+    def fail(*_):
+        raise MemoryError
+
+    monkeypatch.setattr(fits, "_answers", fail)
+    assert "MemoryError" in check(2)
+
+
+def test_a_users_own_class_and_a_downloaded_files_name_will_do(check, results):
+    shutil.copy("table.csv", "table (1).csv")
+    assert check(0, table="table (1).csv", model="Wrapper", seed=99)["method"] == "replay"
+    assert (results / "checks" / "table _1_").is_dir()
 
 
 @pytest.mark.parametrize(
@@ -171,6 +197,8 @@ def test_an_interruption_leaves_no_certificate(check, command, results, monkeypa
         ({"model": "linear", "seed": 1}, "takes no `seed`"),
         ({"function": "failing"}, "failed when called"),
         ({"function": None}, "--url or --function"),
+        ({"id": "y"}, "the same column"),
+        ({"report": "table.csv/page.html"}, "Cannot write in table.csv"),
         ({"references": 9}, "even number"),
         ({"name": "../up"}, "cannot name"),
         ({"set": "data.subsample=10"}, "does not apply"),
@@ -197,6 +225,8 @@ def test_python_takes_frames_and_callables(results):
     )
     assert (found["verdict"], found["method"]) == ("forgotten", "replay")
     assert ua.checks(results=results)[["name", "people"]].to_numpy().tolist() == [["table", 40]]
+    with pytest.raises(ua.UserError, match="your own recipe"):
+        ua.check(table, erased, model="forest", seed=1, function=deployed.predict_proba, **how)
     with pytest.raises(ua.UserError, match="function that returns"):
         ua.check(table, erased, model=deployed, function=deployed.predict_proba, **how)
 
