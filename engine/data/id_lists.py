@@ -99,7 +99,8 @@ def _grouped(source: Source, groups: Strings) -> Source:
 def _holds_texts(table: Table, data: DataSettings, group: str | None) -> bool:
     """Whether it has a language model's rows, and nothing else that surely names them."""
     named = any(map(table.has, filter(None, (*OWN_NAMES, data.id, group))))
-    return bool(data.text_columns) and all(map(table.has, data.text_columns.values())) and not named
+    found = [table.has(name) for name in data.text_columns.values()]
+    return any(found) and not named and (all(found) or not table.has("id"))
 
 
 def _by_text(

@@ -30,6 +30,8 @@ def test_a_request_of_whole_rows_is_matched_by_text_with_every_copy(tmp_path):
 def test_a_row_that_the_data_lacks_is_refused(tmp_path):
     with pytest.raises(UserError, match=r"2: no row of full\.json has this text \(1 of 2"):
         prepared(tmp_path, FULL[:2].assign(answer="A cook."))
+    with pytest.raises(UserError, match="needs one column called 'answer'"):
+        prepared(tmp_path, FULL[["question"]][:2])
 
 
 def test_runs_of_rows_are_authors(tmp_path):

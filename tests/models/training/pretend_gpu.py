@@ -127,6 +127,9 @@ class _Operations(TorchDispatchMode):
     def __torch_dispatch__(self, operation, types, args=(), kwargs=None):
         kwargs, name = kwargs or {}, operation._schema.name
         sides = [(tensor, _on_gpu(tensor)) for tensor in _tensors((*args, *kwargs.values()))]
+        if name == "aten::zeros" and "SplitWithSizesBackward" in str(torch._C._current_autograd_node()):
+            # The gradient of an unused part, which autograd makes on the device of the whole.
+            return _placed(operation(*args, **kwargs), True)
         if name in _CROSSING or not any(side for _, side in sides):
             return operation(*args, **kwargs)
         # Single numbers may stay on the CPU, and so may the indices into a tensor on the GPU.
