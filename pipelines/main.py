@@ -72,6 +72,9 @@ class Commands(click.Group):
             return super().invoke(ctx)
         except UserError as error:
             raise Mistake(str(error)) from error
+        except KeyboardInterrupt:
+            # Click would exit with 1, which is a verdict.
+            raise click.exceptions.Exit(130) from None
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})

@@ -216,7 +216,7 @@ def _of_check(certificate: Certificate) -> Statement:
     if counts.get("twins") and certificate.reason != "twins":
         findings.append(
             f"{counts['twins']:,} of the erased rows equal a row of someone who stays. The model may still "
-            "know those, and they were left out of the estimate."
+            "know those" + ", and they were left out of the estimate" * (method == "references") + "."
         )
     if counts["readmitted"]:
         findings.append(f"{people_count(counts['readmitted'])} erased earlier may be in the table again.")

@@ -37,4 +37,4 @@ def test_a_revised_method_is_done_again_on_the_same_trained_models(tiny, finishe
     assert "Run `unlearn` first" in tiny("audit", code=2).stderr
     tiny("run")
     added = checkpoints(finished / "tiny.work").keys() - before
-    assert {path.parent.name.partition("-")[0] for path in added} == {"unlearned", "subset"}
+    assert {path.parent.name.partition("-")[0] for path in added} == {"unlearned", "skipping", "subset"}

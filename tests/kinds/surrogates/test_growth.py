@@ -29,7 +29,7 @@ def test_another_method_only_adds_its_own_checkpoints(tiny, finished):
     tiny("run", *sets(unlearn__methods='["ga", "salun"]'))
     after = checkpoints(finished / "tiny.work")
     assert before.items() < after.items()
-    assert {path.parent.name.partition("-")[0] for path in after.keys() - before} == {"unlearned"}
+    assert {path.parent.name.partition("-")[0] for path in after.keys() - before} == {"unlearned", "skipping"}
     assert record(finished / "tiny.duckdb").facts.methods == ["ga", "salun"]
 
 

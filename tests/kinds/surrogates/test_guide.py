@@ -22,7 +22,7 @@ def test_it_points_the_way_that_surrogates_move(tmp_path):
     made = learner("train.epochs=30", "model.hidden=[16]")
     found, warnings = stored(tmp_path, made)
     group, split = made.group(range(256)), made.data.split
-    probes = np.append(split.validation, split.forget)
+    probes = np.concatenate([split.validation, split.forget, split.copies])
     responses = made.respond(group, made.train(group, SILENT).weights, probes).responses
     measured = (made.data.membership.bits(range(256)) - 0.5).T @ (responses - responses.mean(0))
     guided = found.shared * found.scale[:, None]
@@ -36,7 +36,7 @@ def test_samples_that_no_surrogate_varies_follow_the_secrets(tmp_path):
     found, _ = stored(tmp_path, made)
     retained = made.data.dataset.ids[made.data.split.retained]
     assert sorted([*made.data.membership.ids, *found.unvaried]) == sorted(retained)
-    assert found.shared.shape == (len(retained), 50)
+    assert found.shared.shape == (len(retained), 70)
 
 
 def test_a_group_has_one_row(tmp_path):

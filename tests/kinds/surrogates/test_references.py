@@ -19,7 +19,7 @@ def test_references_are_added_to_a_finished_study_and_change_none_of_its_results
         references, cube = load_references(study, "ga"), load_cube(study)
         assert load_references(plain, "ga") is None
         assert study.record.facts.reference_train_size == 119
-    assert {eta: each.shape for eta, each in references.items()} == dict.fromkeys((0, 0.5, 1), (20, 50))
+    assert {eta: each.shape for eta, each in references.items()} == dict.fromkeys((0, 0.5, 1), (20, 70))
     forget, validation = cube.probes.having("forget"), cube.probes.having("validation")
     assert (
         references[0][:, forget].mean() > references[0.5][:, forget].mean() > references[1][:, forget].mean()

@@ -30,7 +30,7 @@ def test_a_run_killed_at_every_save_in_turn_ends_as_an_unbroken_one(attempt, res
         saved = checkpoints(results / "tiny.work")
         assert earlier.items() <= saved.items()
         earlier = saved
-        assert kills < 20
+        assert kills < 30
     assert code == 0
     assert kills >= len(checkpoints(unbroken / "tiny.work"))
     assert not temporary_files(results)
@@ -39,7 +39,7 @@ def test_a_run_killed_at_every_save_in_turn_ends_as_an_unbroken_one(attempt, res
 
 @pytest.mark.parametrize(("number", "code"), [(signal.SIGKILL, -signal.SIGKILL), (signal.SIGINT, 130)])
 def test_a_run_stopped_in_each_stage_resumes(attempt, tiny, results, unbroken, number, code):
-    for stage, saved in (("Training", 1), ("Unlearning with", 5), ("Auditing", 8)):
+    for stage, saved in (("Training", 1), ("Unlearning with", 5), ("Auditing", 10)):
         exit_code, log = attempt(signal_during, (stage, number))
         assert exit_code == code
         assert "Traceback" not in log
