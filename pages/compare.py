@@ -3,10 +3,11 @@
 import streamlit as st
 
 from engine.charts.tradeoff import paired_chart
+from engine.reading.description import differences
 from engine.reading.tradeoff import LEVELS, Side
 from engine.reading.view import View
 from engine.store.reader import Results
-from engine.wording.description import differences, summary
+from engine.wording.description import summary
 from engine.wording.findings import answers
 from engine.wording.key_figures import audit_figures
 from engine.wording.pairs import caveats, paired_headline

@@ -8,13 +8,14 @@ from engine.charts.attributes import accuracy_leads, ppv_over_k
 from engine.charts.samples import histogram_chart
 from engine.charts.tradeoff import tradeoff_chart
 from engine.locations import EXAMPLES, results_folder
+from engine.reading.description import model_utilities
 from engine.reading.listing import studies
 from engine.reading.tradeoff import Lens
 from engine.reading.view import View
 from engine.report.tables import recipe
 from engine.store.reader import Results
 from engine.wording.answers import WHAT_TO_DO, Answer
-from engine.wording.description import model_utilities, summary
+from engine.wording.description import summary
 from engine.wording.findings import answers, what_to_do
 from engine.wording.key_figures import audit_figures
 from engine.wording.terms import DECOYS, term

@@ -11,13 +11,13 @@ from engine.reading.content import load_previews, why_no_content
 from engine.reading.people import group_of, similar_ids
 from engine.reading.predictions import unvaried
 from engine.reading.secret_detail import secret_detail
-from engine.reading.selection import labels
+from engine.reading.selection import labels, secret_row
 from engine.reading.tradeoff import Lens
 from engine.reading.view import View
 from engine.store.reader import Results
 from engine.wording.convex import removal
 from engine.wording.headlines import about_predicted, queries_headline, sample_headline
-from engine.wording.key_figures import secret_figures, secret_row
+from engine.wording.key_figures import secret_figures
 from engine.wording.people import how_forgotten, role_headline
 from engine.wording.terms import figure
 

@@ -7,6 +7,7 @@ import pandas as pd
 
 from ..errors import UserError
 from ..locations import work_folder
+from ..models.estimators.recipes import BUILT_IN
 from ..reading.convex import recomputable
 from ..reading.replication import decoy_percentiles
 from ..reading.tradeoff import pareto
@@ -15,6 +16,7 @@ from ..store.attributes import attribute_table
 from ..store.reader import Results
 from ..store.record import StoredSettings
 from ..study.loading import load_study, presets
+from ..study.training import is_user_code
 from ..study.unlearning import method_timing
 from ..verdict.surrogates.plan import SELDOM
 from .attribute import AttributeLeak, assess_attribute, leading
@@ -122,7 +124,6 @@ def advise(results: Results, view: View) -> tuple[Advice, ...]:
 
 
 def _about_the_audit(results: Results, view: View, audit: Audit) -> list[Advice]:
-    retrains = view.method == "retrain" and results.record.facts.owner_train_size is not None
     step: Advice
     try:
         rehearsal = rehearse(results, advised_terms(results, view.method, view.eta))
@@ -133,10 +134,20 @@ def _about_the_audit(results: Results, view: View, audit: Audit) -> list[Advice]
         works = max(plan.cleared_on_work_alone or 0, plan.at(plan.eta).dishonest) >= SELDOM
         step = Certify(rehearsal, audit.cheat) if plan.calibrated else NoVerdict(rehearsal.remarks[0])
     works |= audit.grade <= Grade.FAIR
-    if retrains:
+    if view.method == "retrain" and _can_check(results):
         return [Check(), step] if works and isinstance(step, Certify) else [Check()]
     distrust = Distrust(audit, not works, _lazier(results, view))
     return [distrust] if not works else [distrust, step] if audit.grade >= Grade.USELESS else [step]
+
+
+def _can_check(results: Results) -> bool:
+    """Whether the study is an owner's: of a real deletion request, with a recipe that `check` can fit."""
+    settings = results.record.settings
+    if not (results.kind.trains and settings.given["data"]["label"]):
+        return False
+    kind, request = settings.given["model"]["kind"], settings.given["forget"]["select"]
+    owners = results.record.facts.owner_train_size is not None or request in settings.files
+    return owners and (kind in BUILT_IN or is_user_code(kind))
 
 
 def _lazier(results: Results, view: View) -> Cheat | None:

@@ -123,3 +123,10 @@ def quantiles(results: Results, view: View, metric: str) -> pd.DataFrame:
     if (decoys := decoy_percentiles(results, view, metric)) is None:
         return rows
     return rows.assign(decoys=np.interp(levels, decoys["percentile"], decoys["value"]))
+
+
+def secret_row(results: Results, view: View, secret: str) -> pd.Series | None:
+    """The secret's row of `samples`, with its `rank` by advantage; None if there is no such secret."""
+    rows = ranked(results, view, "advantage")
+    found = rows[rows["sample"] == secret]
+    return found.assign(rank=found.index + 1).iloc[0] if len(found) else None

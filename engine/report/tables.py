@@ -13,6 +13,7 @@ from ..assessment.attribute import leading
 from ..data.messages import NOT_STORED, without_private_settings
 from ..levels import LEVEL
 from ..reading.content import load_previews
+from ..reading.description import model_utilities
 from ..reading.samples import steadiest
 from ..reading.selection import labels, ranked
 from ..reading.tradeoff import pareto
@@ -23,7 +24,6 @@ from ..store.reader import Results
 from ..store.record import StudyRecord
 from ..study.assignments import assignments
 from ..study.own_data import is_public
-from ..wording.description import model_utilities
 from ..wording.terms import attack_name, figure, term
 
 _AUDITS = (

@@ -7,7 +7,7 @@ import pandas as pd
 from ..assessment.audit import assess_audit
 from ..assessment.exposure import assess_exposure
 from ..levels import LEVEL
-from ..reading.selection import noise_range, ranked
+from ..reading.selection import noise_range, secret_row
 from ..reading.tradeoff import pareto
 from ..reading.view import View, completed
 from ..store.reader import Results
@@ -68,13 +68,6 @@ def secret_figures(results: Results, view: View, secret: str) -> list[KeyFigure]
         if limits := noise_range(results, view, name):
             figures.append(_of(row, name, f"noise: {figure(limits[0])} to {figure(limits[1])}"))
     return _known(*figures, _of(row, "predicted", "a ranking, not evidence"))
-
-
-def secret_row(results: Results, view: View, secret: str) -> pd.Series | None:
-    """The secret's row of `samples`, with its `rank` by advantage; None if there is no such secret."""
-    rows = ranked(results, view, "advantage")
-    found = rows[rows["sample"] == secret]
-    return found.assign(rank=found.index + 1).iloc[0] if len(found) else None
 
 
 def _of(row: pd.Series, column: str, beside: str, title: str | None = None) -> KeyFigure | None:

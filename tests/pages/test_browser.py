@@ -20,6 +20,7 @@ from tests.pages.browser import CHROMIUM, OUTWARD, PATIENCE, drawn, launch, serv
 from tests.pages.studies import HOSTILE, LOANS, call, import_arrays
 
 expect.set_options(timeout=60_000)
+STEADY = "--method=salun", "--by=advantage_steady", "--format=csv"
 COLD = {
     "reference": ["overview"],
     "convex": ["geometry"],
@@ -38,7 +39,7 @@ def folder(studies, tmp_path_factory):
         (folder / name).parent.mkdir(exist_ok=True)
         (folder / name).write_text('raise SystemExit("the user\'s own file was run")')
     (folder / "results").mkdir()
-    for file in studies.glob("*.duckdb"):
+    for file in [*studies.glob("*.duckdb"), *studies.glob(".*.origin")]:
         (folder / "results" / file.name).hardlink_to(file)
     return folder
 
@@ -125,9 +126,9 @@ def test_the_slider_selects_the_commands_rows_and_the_address_reopens_them(visit
     tab = visit("samples", study="digits", method="salun")
     for stop in ("10", "25", "50", "75", "90"):
         tab.locator(".st-key-address-percentile").get_by_role("slider").first.press("ArrowRight")
-        expect(tab.get_by_text(f"Percentile {stop} of advantage")).to_be_visible()
+        expect(tab.get_by_text(f"Percentile {stop} of steady advantage")).to_be_visible()
         drawn(tab)
-    expected = call(studies, "samples", "digits", "--method=salun", "--percentile=90", "--format=csv")
+    expected = call(studies, "samples", "digits", *STEADY, "--percentile=90")
     expected = pd.read_csv(io.StringIO(expected))
     tab.reload()
     expect(tab.get_by_text(f"the selected {len(expected)} of 350 samples")).to_be_visible()
@@ -138,7 +139,7 @@ def test_the_slider_selects_the_commands_rows_and_the_address_reopens_them(visit
 
 
 def test_a_click_opens_the_sample_with_its_picture_and_back_returns(visit, studies):
-    listed = pd.read_csv(io.StringIO(call(studies, "samples", "digits", "--method=salun", "--format=csv")))
+    listed = pd.read_csv(io.StringIO(call(studies, "samples", "digits", *STEADY)))
     tab = visit("samples", study="digits", method="salun", percentile=95)
     click_row(tab, 2)
     expect(tab.get_by_text(f"Sample {listed['sample'][2]} ")).to_be_visible()

@@ -45,6 +45,6 @@ def small(tmp_path_factory):
 def planted(people, small, tmp_path_factory):
     """The results file of a whole study of `people`."""
     folder = tmp_path_factory.mktemp("planted")
-    study, _ = load_study("attribute", small(people))
+    study, _ = load_study("attribute", small(people, "store.previews=true"))
     launch(study, Job("planted", folder / "planted.duckdb", folder / "planted.work", "cpu"))
     return folder / "planted.duckdb"

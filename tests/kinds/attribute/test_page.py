@@ -3,6 +3,7 @@ from streamlit.testing.v1 import AppTest
 
 from engine.charts import attributes as charts
 from engine.charts.export import chart_data
+from engine.dashboard_key import dashboard_key
 from engine.reading.attribute import focus
 from engine.store.attributes import attribute_table
 from engine.store.reader import Results
@@ -14,11 +15,10 @@ from engine.store.reader import Results
 def test_the_page_opens_with_what_the_model_adds(planted, address, monkeypatch):
     monkeypatch.setenv("UNLEARN_AUDIT_RESULTS", str(planted.parent))
     page = AppTest.from_string("from pages.frame import draw\ndraw('attributes')", default_timeout=120)
-    page.query_params.update({"study": "planted", **address})
+    page.query_params.update({"study": "planted", "key": dashboard_key(planted.parent), **address})
     page.run()
     assert not page.exception
-    opening = next(text.value for text in page.markdown if "In finding" in text.value)
-    assert "over the best imputer" in opening
+    opening = next(text.value for text in page.markdown if text.value.startswith(("Yes", "Not detectably")))
     assert ("the private model" in opening) == bool(address)
     assert len(page.subheader) == (4 if address else 6)
 

@@ -164,7 +164,7 @@ def test_what_the_table_cannot_supply_is_a_counted_gap(run, command, people):
     assert f"{lost} of 6 runs are left out: no known row has the sensitive value" in output
     assert "too few spare rows" in rows.loc[(5000, 10), "gap"]
     assert rows.loc[(40, 2000), "gap"] == "there are only 1,000 candidates"
-    assert "store.previews = false" in command("attributes", "attribute", "--table=exposed", code=2).stderr
+    assert "store.previews = true" in command("attributes", "attribute", "--table=exposed", code=2).stderr
 
 
 def test_a_second_run_reuses_the_checkpoints_and_can_leave_out_every_row(
