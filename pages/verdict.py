@@ -159,15 +159,20 @@ def _uploads(*labels: str) -> list[UploadedFile | None]:
     """Streamlit empties an uploader that is not drawn, so the session keeps what each last held."""
     kept: dict[str, UploadedFile | None] = st.session_state.setdefault("uploads", {})
 
-    def keep(label: str) -> None:
-        kept[label] = st.session_state[f"upload-{label}"]
+    def keep(label: str, key: str) -> None:
+        kept[label] = st.session_state[key]
+
+    def remove(label: str) -> None:
+        kept[label] = None
+        # Only a new key empties an uploader.
+        st.session_state[label] = st.session_state.get(label, 0) + 1
 
     for column, label in zip(st.columns(len(labels)), labels, strict=True):
-        shown = column.file_uploader(label, key=f"upload-{label}", on_change=keep, args=(label,))
-        if shown is None and (earlier := kept.get(label)):
-            column.button(
-                f"Remove {text.plain(earlier.name)}", f"remove-{label}", on_click=keep, args=(label,)
-            )
+        key = f"upload-{label}-{st.session_state.get(label, 0)}"
+        column.file_uploader(label, key=key, on_change=keep, args=(label, key))
+        if held := kept.get(label):
+            name = f"Remove {text.plain(held.name)}"
+            column.button(name, f"remove-{label}", on_click=remove, args=(label,), type="tertiary")
     return [kept.get(label) for label in labels]
 
 

@@ -4,7 +4,7 @@ import shlex
 
 import streamlit as st
 
-from engine.assessment.advice import can_leave_out, study_to_run
+from engine.assessment.advice import STUDY_FILE, can_leave_out, study_to_run
 from engine.errors import UserError
 from engine.reading.exposed_next import exposed_next
 from engine.reading.view import View
@@ -47,6 +47,8 @@ def show(study: Results, view: View) -> None:
     if after == _NOBODY:
         text.caption(
             "Run the study again without its top 1%, and choose that run here to see who is exposed next."
+            + f" The text of {STUDY_FILE} is at the end of the Overview."
+            * (study_to_run(study) == STUDY_FILE)
         )
         name = shlex.quote(study.name)
         st.code(

@@ -32,6 +32,7 @@ def test_uploaded_responses_get_a_verdict_and_a_wrong_file_is_named(page, tmp_pa
     assert "Dishonest: the model was not" in words(test) and test.query_params["size"] in ("100", ["100"])
     test.file_uploader[0].set_value(("other.csv", b"sample,margin\nnobody,1", "text/csv")).run()
     assert "other.csv, line 2: 'nobody' is not a sample" in words(test)
+    assert "With this plan" in words(test.button(key="remove-Responses").click().run())
 
 
 def test_canaries_need_no_study(page, tmp_path):
