@@ -29,7 +29,7 @@ from .trials import Trials
 def run(study: ConvexStudy, job: Job) -> None:
     started, prepared = time.perf_counter(), prepare(study)
     problem, sigmas = prepared.problem, prepared.sigmas
-    for note in prepared.notes:
+    for note in (*prepared.notes, *prepared.warnings):
         job.progress.note(note)
     fits = fit_methods(problem, study, job.progress)
     fitted = time.perf_counter()
