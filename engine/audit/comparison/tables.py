@@ -46,13 +46,16 @@ def transcript_table(cube: Cube, plans: Sequence[Plan], seed: int) -> pd.DataFra
             if key not in before:
                 before[key] = scores(plan, trained, plan.queries, effects)
             joint = scores(plan, *_together(cube, trained, honest, plan.queries, effects))
-            ways = zip(joint, found["after"], before[key], strict=True)
-            both = joint if len(groups) > 1 else [_best(np.stack(each)) for each in ways]
+            ways = [np.stack(each) for each in zip(joint, found["after"], before[key], strict=True)]
+            # Among few secrets one way serves them all, and the interval pays for that choice.
+            best = np.nan_to_num(summaries.mean(ways[0]), nan=-1).argmax()
+            both = [each[best] if len(groups) > 1 else _best(each) for each in ways]
             added = [np.subtract(two, one) for two, one in zip(both, before[key], strict=True)]
             found |= {"before": before[key], "both": both, "added": added}
         row = {"method": plan.method, "protocol": plan.protocol, "budget": plan.queries.budget}
         for stage in STAGES:
-            row |= (_mean(plan.auditor.among, *found[stage]) if stage in found else Interval()).columns(stage)
+            among = plan.auditor.among * (3 if len(groups) > 1 and stage in STAGES[2:] else 1)
+            row |= (_mean(among, *found[stage]) if stage in found else Interval()).columns(stage)
         rows += [row | {"eta": eta, "auditor": plan.auditor.name} for eta in plan.etas]
     return pd.DataFrame(rows)
 
