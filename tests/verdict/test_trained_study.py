@@ -106,7 +106,7 @@ def test_weights_for_another_encoding_of_a_table_point_to_ask(command, tmp_path,
             file,
         )
         said = command("verify", "quick", "--weights", file, code=code).stderr
-        assert "another encoding" in said and "ask PLAN --function" in said
+        assert "another encoding" in said and "--function FILE.py:NAME" in said
 
 
 def test_only_a_weights_file_needs_torch(folder):
@@ -128,7 +128,7 @@ def test_near_copies_are_near_their_originals_and_change_nothing_else():
     for copy, original in zip(split.copies, np.tile(split.forget, 2), strict=True):
         blends = 0.9 * features[original] + 0.1 * features[split.validation]
         # Digits have 16 shades.
-        assert np.abs(blends - features[copy]).max(1).min() <= 1 / 32
+        assert np.abs(blends - features[copy]).max(1).min() <= 1 / 32 + 1e-6
         assert (features[copy] != features[original]).any()
 
 

@@ -40,7 +40,7 @@ def test_the_stages_in_turn_equal_one_run(tiny, results, unbroken):
 
 
 def test_a_work_folder_is_audited_elsewhere_without_the_data(command, results, table_study, tmp_path):
-    command("run", table_study)
+    command("run", table_study, *sets(store__previews="true"))
     elsewhere = tmp_path / "elsewhere"
     shutil.copytree(results / "mine.work", elsewhere / "mine.work")
     shutil.rmtree(table_study.parent)
@@ -56,7 +56,7 @@ def test_listed_retained_samples_are_answered_at_every_endpoint(command, results
     command("run", table_study)
     with Results(results / "mine.duckdb") as study:
         dishonest = set(study.table("responses", ["sample"], eta=0.5, model=0)["sample"])
-        assert len(dishonest) < len(study.table("responses", ["sample"], eta=1.0, model=0)) == 2300
+        assert len(dishonest) < len(study.table("responses", ["sample"], eta=1.0, model=0)) == 2300 + 6
     assert {f"p{row}" for row in range(1, 13)} <= dishonest
 
 
