@@ -14,7 +14,6 @@ class Itself(Auditor):
 
     name = "itself"
     about = "reads only the answer about the sample itself, since the others add more noise than they tell"
-    among_few = False
 
     def applies(self) -> bool:
         return self.queries.own.shape[1] == 1 < self.queries.budget

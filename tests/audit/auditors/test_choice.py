@@ -105,7 +105,7 @@ def test_defences_are_compared_at_exactly_the_error_asked_for():
 
 
 def test_more_responses_beside_the_samples_own_never_leak_less(command, tmp_path):
-    np.savez(tmp_path / "few.npz", **generated(models=32, own=1.5))
+    np.savez(tmp_path / "few.npz", **generated(models=32, secrets=80, own=1.5))
     command("import", tmp_path / "few.npz", *LIGHT, "--set=audit.protocols=[target]")
     rows = pd.read_csv(io.StringIO(command("pareto", "few", "--format=csv").stdout))
     assert rows["advantage_diagonal"].iloc[-1] < 0.7 * rows["advantage_diagonal"].iloc[0]
