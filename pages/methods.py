@@ -96,7 +96,12 @@ def _utility(opening: DeltaGenerator, study: Results, rows: pd.DataFrame) -> Non
 
 def _attack(opening: DeltaGenerator, study: Results, rows: pd.DataFrame, role: str) -> None:
     _estimates(study, Question(), role)
-    _say(opening, words.forgetting(study, rows) if role == "forget" else words.retained(rows))
+    _say(
+        opening,
+        [*words.forgetting(study, rows), *words.relearning(rows)]
+        if role == "forget"
+        else words.retained(rows),
+    )
     rows = rows.dropna(subset=f"{role}_advantage")
     if rows.empty:
         return

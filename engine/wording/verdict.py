@@ -25,7 +25,7 @@ def prospects(plan: AuditPlan, who: Cheat) -> str:
 
 
 def wrongly_cleared(plan: AuditPlan, who: Cheat) -> str:
-    said = f"That cheat is cleared {plan.at(plan.eta).consistent:.0%} of the time"
+    said = f"{cheat(who).capitalize()} is cleared {plan.at(plan.eta).consistent:.0%} of the time"
     if plan.cleared_if_skipping is None or who == Cheat(COVERED, True):
         return f"{said}."
     return f"{said}, and one who skips a quarter of the people {plan.cleared_if_skipping:.0%}."

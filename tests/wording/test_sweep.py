@@ -11,6 +11,7 @@ from engine.reading.people import BEFORE, NEVER, own_responses
 from engine.reading.replication import top_band
 from engine.reading.samples import samples, steadiest
 from engine.reading.selection import Selection
+from engine.reading.surrogates import is_small
 from engine.reading.tradeoff import Lens
 from engine.reading.view import View, choices, completed
 from engine.report.tables import recipe
@@ -45,11 +46,15 @@ def study(request):
 
 
 def views(study):
-    """Each stored audit. A convex study has hundreds, of which it takes the corners."""
+    """Each stored audit. Of an exact or a large study, whose plans are slow, only the outermost η."""
     if not study.kind.audits:
         return [View()]
     offered = choices(study)
-    etas = offered["eta"] if study.kind.estimated else dict.fromkeys([offered["eta"][0], offered["eta"][-1]])
+    etas = (
+        offered["eta"]
+        if study.kind.estimated and is_small(study)
+        else dict.fromkeys([offered["eta"][0], offered["eta"][-1]])
+    )
     return [completed(study, View(*each)) for each in product(offered["method"], etas, offered["protocol"])]
 
 
