@@ -25,7 +25,9 @@ def leakage(command, tmp_path):
 
     def run(secrets):
         (tmp_path / "s.toml").write_text(f"{STUDY}secrets = {secrets}\n")
-        command("run", tmp_path / "s.toml", "--set", "data.drop=clinic", "--device", "cpu")
+        command(
+            "run", tmp_path / "s.toml", "--set=data.drop=clinic", "--set=store.previews=true", "--device=cpu"
+        )
         return pd.read_csv(io.StringIO(command("samples", "s", "--format", "csv").stdout), index_col="sample")
 
     return run

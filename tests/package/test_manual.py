@@ -38,7 +38,11 @@ def test_reports_and_figures(tmp_path):
 
 @pytest.mark.parametrize(
     ("heading", "expected"),
-    [("Read a study", "queries"), ("Run a study", r"0\.5 +random"), ("Audit arrays", r"\n0 +7 +0\.[6-9]")],
+    [
+        ("Read a study", "honest owner"),
+        ("Run a study", r"0\.5 +random"),
+        ("Audit arrays", r"\n0 +7 +0\.[6-9]"),
+    ],
 )
 def test_the_python_examples(tmp_path, heading, expected):
     (script,) = blocks("reference/python.md", heading, "python")
