@@ -66,8 +66,8 @@ def differs(one: pd.Series, other: pd.Series) -> NDArray[np.bool_]:
     return np.asarray(np.where(absent[0] | absent[1], absent[0] != absent[1], ~same))
 
 
-def unlike_pandas(table: Table, frame: pd.DataFrame) -> list[str]:
-    """A note on the columns of a CSV that most users' own code reads in another way than `frame` has them."""
+def read_otherwise(table: Table, frame: pd.DataFrame) -> dict[str, str]:
+    """The columns of a CSV that most users' own code reads in another way than `frame` has them, and how."""
     examples = {}
     for name, written in table.written[list(frame)].items() if table.separator else ():
         distinct = written.drop_duplicates().head(_MOST_COMPARED)
@@ -79,12 +79,16 @@ def unlike_pandas(table: Table, frame: pd.DataFrame) -> list[str]:
             cells = (each.iloc[places[:1]].tolist()[0] for each in (ours, theirs))
             here, there = ("missing" if pd.isna(cell) else f"{cell!r:.40}" for cell in cells)
             examples[name] = f"({here} here, {there} there)"
-    if not examples:
+    return examples
+
+
+def unlike_pandas(table: Table, frame: pd.DataFrame) -> list[str]:
+    if not (examples := read_otherwise(table, frame)):
         return []
     named = abridge([f"{name!r} {example}" for name, example in examples.items()], 30)
     text = (
-        f"{UNLIKE_PANDAS}: {named}. Your own model is fitted and asked as they "
-        "are read here. If it was trained on another reading, give the table as file.py:function, which "
+        f"{UNLIKE_PANDAS}: {named}. Models are fitted and asked as they "
+        "are read here. If yours was trained on another reading, give the table as file.py:function, which "
         "returns your DataFrame. In a study, data.numeric, data.categorical and data.missing also choose."
     )
     return [Message(text, examples.values())]

@@ -47,7 +47,7 @@ def _opening(certificate: Certificate, whom: str, gone: str, why_not: str) -> st
     if certificate.verdict in CLEARED:
         return f"The test shows that {whom} gone from the model, {gone}."
     if certificate.verdict in FAILED:
-        return f"The test shows that {whom} not gone from the model as agreed."
+        return f"The test shows that {whom} not wholly gone from the model."
     return f"The test could not show whether {whom} gone from the model: {why_not}."
 
 
@@ -206,6 +206,14 @@ def _of_check(certificate: Certificate) -> Statement:
             f"Of their trace, {certificate.estimate.value:.0%} remains{_interval(certificate)}. That is 0% "
             "for a model that never saw them and 100% for one that kept them all, but for chance.",
         ]
+        low, high = certificate.estimate.low or 0, certificate.estimate.high or 0
+        if low > 1 or high < 0:
+            findings.append("With so few people the share is rough. Read it as all of the trace, or as none.")
+        if certificate.reason == "imprecise" and high < float(str(tolerance)):
+            findings.append(
+                "That is under the tolerance, but a few people carry most of the trace. An owner who kept a "
+                "third of the people could have looked the same."
+            )
         assumptions += [
             "The model was trained on the table and not on the validation rows, and remembers roughly the "
             "same rows as its recipe does. The interval is widened where it visibly differs.",

@@ -4,6 +4,7 @@ import shlex
 
 import pandas as pd
 
+from ..errors import abridge
 from ..models.estimators.recipes import BUILT_IN
 from ..verdict.certificate import Certificate
 from ..verdict.check.check import FEWEST_CONTROLS, REFERENCES, Check, Finding
@@ -25,7 +26,22 @@ def explain(found: Finding, certificate: Certificate, check: Check) -> list[str]
     said = statement(certificate)
     faint = "Good news: your recipe barely remembers anyone, so there is little trace to remove."
     news = [faint] * (found.faint and found.verdict != "remembered")
+    if found.method == "references":
+        news += _why_no_replay(found, check)
     return [said.opening, *said.findings, *news, f"Next: {_next(found, certificate, check)}"]
+
+
+def _why_no_replay(found: Finding, check: Check) -> list[str]:
+    seed = "the function's own seed" if check.seed is None else f"the seed {check.seed}"
+    said = [f"A replay with {seed} did not give the deployed model."] * found.replayed
+    if found.unlike_pandas:
+        said.append(
+            f"The cells of {abridge(map(repr, found.unlike_pandas))} were read in another way than "
+            "pandas.read_csv reads them: here `?` is a missing value, and codes keep their leading zeros. If "
+            "your model was trained on pandas' reading, give each table as a file.py:function that loads it "
+            "as your training does."
+        )
+    return said
 
 
 def _next(found: Finding, certificate: Certificate, check: Check) -> str:
@@ -49,6 +65,8 @@ def _next(found: Finding, certificate: Certificate, check: Check) -> str:
         return f"look at {found.places}: {_REMEDIES['twins']}."
     own = "give --model your own recipe, " * (isinstance(check.model, str) and check.model in BUILT_IN)
     exact = f"{own}{_SEED}, so that a replay can decide exactly"
+    if found.replayed:
+        exact = "give the replay the deployed model's seed, order of rows and reading of cells"
     if remedy := _REMEDIES.get(str(found.reason)):
         return f"{remedy}. Or {exact}."
     ways = [exact]

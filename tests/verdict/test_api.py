@@ -44,7 +44,7 @@ def test_a_canary_audit_runs_from_python_to_its_report(tmp_path):
     options = {"hash": made["hash"], "report": tmp_path / "verdict.html", "results": tmp_path}
     found = ua.canary_verdict(folder, responses, **options)
     page = (tmp_path / "verdict.html").read_text()
-    assert "are not gone from the model" in page and "<tr>" not in page and "p = " not in page
+    assert "are not wholly gone from the model" in page and "<tr>" not in page and "p = " not in page
     ua.canary_verdict(folder, responses, details=True, **options)
     page = (tmp_path / "verdict.html").read_text()
     assert found["verdict"] == "remembered" and "Remembered:" in page and made["hash"] in page

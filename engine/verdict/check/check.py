@@ -90,6 +90,9 @@ class Finding:
     places: str = ""
     """Where the rows that decided stand in the table. They are told to the runner, and never stored."""
     counts: dict[str, int] = field(default_factory=dict)
+    replayed: bool = False
+    """Whether a replay was tried."""
+    unlike_pandas: tuple[str, ...] = ()
     faint: bool = False
     """The recipe barely remembers anyone."""
 
@@ -189,11 +192,13 @@ def _by_model(check: Check, rows: Rows, progress: Progress) -> Finding:
     draw = derive_seed(0, "check", len(rows.table), len(rows.erased))
     design = Design.of(people, rows.table, rows.erased, rows.validation, check.references, generator(draw))
     deployed = _ask(check.asking, rows, design, progress)
-    found = Finding("inconclusive", "references", queries=len(deployed), counts=twins)
+    found = Finding(
+        "inconclusive", "references", queries=len(deployed), counts=twins, unlike_pandas=rows.unlike_pandas
+    )
     with fitting(recipe, design.rows, check.references, progress) as fit:
         if replay:
             fits = [Fit(each, check.seed, in_order=True) for each in (rows.table, rows.stale)]
-            found = replace(found, fits=len(fits))
+            found = replace(found, fits=len(fits), replayed=True)
             # A regressor's answer is its label less its prediction, and only the prediction is rounded.
             offset = 0 if rows.dataset.classes else rows.dataset.labels[design.rows]
             without, with_them = fit("Replaying", fits) - offset

@@ -10,10 +10,9 @@ from ...arrays import Bools, Ints, Strings
 from ...data.dataset import Dataset
 from ...data.encoding import encode
 from ...data.joining import join_tables
-from ...data.messages import without_private
 from ...data.tables import Table
 from ...data.tabular import table_source
-from ...data.typed_table import UNLIKE_PANDAS
+from ...data.typed_table import read_otherwise
 from ...errors import UserError
 from .tables import Tables, among, plain_id
 
@@ -37,6 +36,8 @@ class Rows:
     cited: Table
     """Says where each row stands in its file."""
     notes: tuple[str, ...]
+    unlike_pandas: tuple[str, ...]
+    """The columns that `pandas.read_csv` reads in another way."""
 
     @classmethod
     def of(cls, tables: Tables, erased: Table) -> Self:
@@ -68,7 +69,8 @@ class Rows:
             validation=unseen,
             stale=np.insert(table, places, gone),
             cited=joined.take(labelled),
-            notes=(*notes, *without_private(note for note in source.notes if note.startswith(UNLIKE_PANDAS))),
+            notes=tuple(notes),
+            unlike_pandas=tuple(read_otherwise(joined, source.frame)),
         )
         twins, usual = found.twins(unseen), pd.Index(found.content[table]).duplicated(keep=False).mean()
         if twins.mean() > usual + _MORE_TWINS:

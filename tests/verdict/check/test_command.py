@@ -50,7 +50,10 @@ def test_a_replay_decides_for_one_person_and_another_seed_accuses_nobody(check):
     assert check(0, model="linear", function="linear_retrained")["method"] == "replay"
     assert check(1, model="linear", function="linear_stale")["method"] == "replay"
     write_tables(40)
-    assert [check(0, seed=5)[name] for name in ("method", "fits")] == ["references", 18]
+    edit("table.csv", lambda rows: rows.assign(note="?"))
+    other = check(0, seed=5)
+    assert (other["method"], other["fits"]) == ("references", 18)
+    assert "the seed 5 did not give" in other["said"] and "The cells of 'note' were read" in other["said"]
 
 
 def test_a_replay_works_over_http_in_single_precision(check):
