@@ -41,7 +41,7 @@ def export(
     study_file: str | None,
     results: Path,
 ) -> None:
-    """Write a study as an import file, one of its tables, or one of its adapters."""
+    """Write a study as an import file, a table or an adapter."""
 
     suffix = out.suffix.lower()
     with open_study(results, name) as study:

@@ -20,7 +20,7 @@ COMMANDS = {
     "unlearn": ("stages:unlearn", "Unlearn on trained surrogates, and record their responses."),
     "audit": ("stages:audit", "Audit recorded responses, and write the results file."),
     "import": ("importing:import_", "Audit responses that were made elsewhere."),
-    "export": ("export:export", "Write a study as an import file, or one of its tables."),
+    "export": ("export:export", "Write a study as an import file, a table or an adapter."),
     "list": ("listing:list_", "List the studies, finished or not, and the bundled examples."),
     "pareto": ("reading:pareto", "Show audit error against leakage, for each budget."),
     "samples": ("reading:samples", "List the secrets, most leaked first."),

@@ -44,7 +44,8 @@ def kill_while_saving(number):
     rename, count = Path.replace, itertools.count(1)
 
     def replace(partial, target):
-        if target.name not in ("status.json", "study.json") and next(count) == number:
+        again = target.name.startswith("roster-") and target.exists()
+        if target.name not in ("status.json", "study.json") and not again and next(count) == number:
             os.truncate(partial, partial.stat().st_size // 2)
             os.kill(os.getpid(), signal.SIGKILL)
         return rename(partial, target)

@@ -30,7 +30,7 @@ def test_a_run_killed_at_every_save_in_turn_ends_as_an_unbroken_one(attempt, res
         saved = checkpoints(results / "tiny.work")
         assert earlier.items() <= saved.items()
         earlier = saved
-        assert kills < 30
+        assert kills < 20
     assert code == 0
     assert kills >= len(checkpoints(unbroken / "tiny.work"))
     assert not temporary_files(results)
