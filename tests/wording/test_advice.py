@@ -5,14 +5,13 @@ import json
 import re
 import shlex
 import shutil
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from engine.assessment.advice import CoverEveryone, Protect
+from engine.assessment.advice import CoverEveryone, MoreSurrogates, Protect
 from engine.assessment.exposure import assess_exposure
 from engine.reading.view import View, completed
 from engine.store.catalog import open_study
@@ -129,9 +128,22 @@ def test_the_exposed_are_left_out_and_everyone_is_tested_as_printed(advised, res
     assert open_study(results, "one-everyone").record.facts.reference_train_size
 
 
+def test_a_trained_study_grows_as_printed_and_its_noise_halves(advised, results):
+    def noise():
+        with open_study(results, "one") as study:
+            decoys = study.table("decoy_leakage", protocol="forget", percentile=99)
+        return decoys["advantage"].mean()
+
+    before = noise()
+    with open_study(results, "one") as study:
+        step = in_words(study, completed(study, View()), MoreSurrogates(before), False)
+    promised = float(re.search(r"falls to about ([\d.]+\d)", advised("one", steps=[step])["run"][1])[1])
+    assert noise() == pytest.approx(promised, rel=0.25)
+
+
 def test_an_exact_study_gets_a_design_at_its_own_error(advised, results):
     study = open_study(results, "convex")
     design, surrogates = what_to_do(study, View(eta=0.1, sigma=0.005))
-    done = advised("convex", {"TABLE.csv": "train.csv", "LABEL": "y"}, [design, replace(surrogates, then=())])
+    done = advised("convex", {"TABLE.csv": "train.csv", "LABEL": "y"}, [design, surrogates])
     assert f"error {float(design.command.split()[-3]):.3f}" in done["design"][0].stderr
-    assert surrogates.then[0] in done["init"][0].stdout
+    assert surrogates.then[0] in done["init"][0].stdout and "Findings of study" in done["run"][0].stdout
