@@ -17,9 +17,14 @@ def results_folder(given: str | Path | None = None) -> Path:
     return Path(given or os.environ.get(RESULTS_VARIABLE) or "results").expanduser()
 
 
+def is_file_name(name: str) -> bool:
+    """On every system."""
+    return bool(re.fullmatch(r"\w[\w .+=-]{0,99}", name)) and not name.endswith((".", " "))
+
+
 def check_new_name(name: str) -> str:
     """Refuse a name that could not be a file's on every system, or that is kept for examples."""
-    if not re.fullmatch(r"\w[\w .+=-]{0,99}", name) or name.endswith((".", " ")):
+    if not is_file_name(name):
         raise UserError(
             f"{name!r} cannot name a study. Give --name with up to 100 letters, digits, spaces "
             "and . _ - + =, starting with a letter or a digit."

@@ -14,7 +14,6 @@ if TYPE_CHECKING:
 TOKEN_VARIABLE = "UNLEARN_AUDIT_TOKEN"
 TAKES_HEADERS = {"allow_extra_args": True}
 """The `context_settings` of a command with `model_options`. Click would quote a stray token."""
-INTERRUPTED = 130
 _OPTIONS = (
     click.option("--url", help="The model's address. No other is contacted."),
     click.option("--function", metavar="FILE.py:NAME", help="Or your code: rows in, predictions out."),
@@ -128,5 +127,5 @@ def ask(source: Path, out: Path, asking: "Asking | None") -> None:
             )
     except KeyboardInterrupt:
         note("\nInterrupted. The replies so far are kept, and the same command resumes from them.")
-        raise click.exceptions.Exit(INTERRUPTED) from None
+        raise
     note(f"Wrote {len(written):,} responses to {out}.")

@@ -11,6 +11,7 @@ from typing import Any
 import click
 
 from engine.errors import UserError
+from engine.levels import LEVEL
 from engine.report.templates import check_name
 from engine.report.verdict import keep_check
 from engine.verdict.ask.ask import Asking
@@ -21,8 +22,8 @@ from engine.verdict.check.pooling import COLUMNS, list_checks
 from engine.verdict.check.tables import check_settings
 from engine.wording.check import NO_CHECKS, explain, pooled
 
-from .asking import INTERRUPTED, TAKES_HEADERS, endpoint_options
-from .options import format_option, results_option
+from .asking import TAKES_HEADERS, endpoint_options
+from .options import drop_option, format_option, results_option
 from .printing import ConsoleProgress, note, show
 
 
@@ -31,8 +32,6 @@ def _failing_with_no_verdict() -> Iterator[None]:
     """Python and click would exit with 1, which here means `remembered`."""
     try:
         yield
-    except KeyboardInterrupt:
-        raise click.exceptions.Exit(INTERRUPTED) from None
     except (UserError, click.ClickException, click.exceptions.Exit):
         raise
     except Exception as error:
@@ -52,13 +51,13 @@ def _failing_with_no_verdict() -> Iterator[None]:
 @endpoint_options
 @click.option("--task", metavar="NAME", help="regression, for a quantity.  [default: classification]")
 @click.option("--label-above", type=float, help="The model predicts whether the label is above this.")
-@click.option("--drop", multiple=True, metavar="COLUMNS", help="Columns that it does not see, as A,B,C.")
+@drop_option
 @click.option("--missing", multiple=True, metavar="TEXT", help="A cell that means no value; repeatable.")
 @click.option("--sheet", metavar="NAME", help="The sheet of a workbook.")
 @click.option("--set", "overrides", multiple=True, metavar="data.KEY=VALUE", help="Another key of [data].")
 @click.option("--seed", type=int, help="The deployed model's, for a replay.  [default: the function's own]")
 @click.option("--references", default=REFERENCES, show_default=True, help="Fits, if a replay cannot decide.")
-@click.option("--level", default=0.05, show_default=True, help="The error rate to accept.")
+@click.option("--level", default=LEVEL, show_default=True, help="The error rate to accept.")
 @click.option("--tolerance", default=TOLERANCE, show_default=True, help="The share of a trace to rule out.")
 @click.option("--name", help="Files the check with this model's earlier ones.  [default: TABLE's]")
 @click.option("--about", metavar="TEXT", help="Names the model's version in the certificate.")
@@ -74,7 +73,7 @@ def _failing_with_no_verdict() -> Iterator[None]:
 def check(
     asking: Asking | None,
     recipe: str,
-    drop: tuple[str, ...],
+    drop: list[str],
     overrides: tuple[str, ...],
     report: Path | None,
     results: Path,
@@ -93,9 +92,8 @@ def check(
         check_name(report)
         require_writable(report.parent)
     columns = {key: given.pop(key) for key in ("label", "id", "task", "label_above", "missing", "sheet")}
-    dropped = [name for names in drop for name in names.split(",") if name.strip()]
     asked = Check(
-        data=check_settings(columns | {"drop": dropped}, overrides), model=recipe, asking=asking, **given
+        data=check_settings(columns | {"drop": drop}, overrides), model=recipe, asking=asking, **given
     )
     try:
         # The user's code may print, and standard output is for the one object.

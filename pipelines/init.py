@@ -13,6 +13,7 @@ from engine.study.loading import build_study
 from engine.study.paths import anchored
 from engine.study.surrogates import SurrogateStudy
 
+from .options import drop_option
 from .printing import say
 
 
@@ -33,7 +34,7 @@ from .printing import say
 )
 @click.option("--group", metavar="COLUMN", help="A column, such as a household, whose rows are one secret.")
 @click.option("--sheet", metavar="NAME", help="The sheet of a workbook.  [default: the one with the label]")
-@click.option("--drop", multiple=True, metavar="COLUMNS", help="Columns to hide from the model, as A,B,C.")
+@drop_option
 @click.option("--missing", multiple=True, metavar="TEXT", help="A cell that means no value; repeatable.")
 @click.option("--validation", metavar="FILE", help="Your test table: rows that were never trained on.")
 @click.option("--forget", metavar="FILE", help="A deletion request's ids or texts. Writes a study of it.")
@@ -55,7 +56,7 @@ def init(
     identifier: str | None,
     group: str | None,
     sheet: str | None,
-    drop: tuple[str, ...],
+    drop: list[str],
     missing: tuple[str, ...],
     validation: str | None,
     forget: str | None,
@@ -87,7 +88,6 @@ def init(
         raise UserError("--model goes with --forget. For another study, set model.kind in the file.")
     if model:
         registration(model)
-    dropped = [name for names in drop for name in names.split(",") if name.strip()]
     given: dict[str, object] = {
         "source": list(files),
         "label": label,
@@ -97,7 +97,7 @@ def init(
         "sheet": sheet,
     }
     given |= {"validation": validation} if validation else {}
-    settings = {"data": given | texts | {"drop": dropped, "missing": missing}}
+    settings = {"data": given | texts | {"drop": drop, "missing": missing}}
     settings |= {"model": {"kind": "language", "base": base or BASE}} if language else {}
     study = build_study(anchored(settings, Path.cwd()), overrides)
     assert isinstance(study, SurrogateStudy)

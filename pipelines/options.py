@@ -43,6 +43,15 @@ format_option = click.option(
 set_option = click.option(
     "--set", "overrides", multiple=True, metavar="KEY=VALUE", help="Override a key of the study; repeatable."
 )
+drop_option = click.option(
+    "--drop",
+    multiple=True,
+    metavar="COLUMNS",
+    callback=lambda _context, _option, given: [
+        name for each in given for name in each.split(",") if name.strip()
+    ],
+    help="Columns to hide from the model, as A,B,C.",
+)
 replace_option = click.option("--replace", is_flag=True, help="Replace a different study of the same name.")
 
 

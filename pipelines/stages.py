@@ -21,7 +21,6 @@ from .options import replace_option, results_option, set_option
 from .printing import ConsoleProgress, note, say
 
 _STUDY_HELP = "STUDY is a TOML file, a preset's name, or the name or work folder of a study that was begun."
-_INTERRUPTED = 130
 
 
 def _complete_study(_context: click.Context, _parameter: click.Parameter, typed: str) -> list[CompletionItem]:
@@ -145,7 +144,7 @@ def _perform_one(
                 launch(study, job)
     except KeyboardInterrupt:
         note("\nInterrupted. Finished work is kept, and the same command resumes from it.")
-        raise click.exceptions.Exit(_INTERRUPTED) from None
+        raise
     if dry_run:
         print_forecast(name, ahead)
     elif "audit" in stages:

@@ -27,8 +27,7 @@ class OfScore(Auditor):
         super().__init__(responses, queries, folds, effects)
         self.name, self._kind, self._folds = kind.name, kind, folds
         self.explains = kind.explains
-        self._weights = cache(self._weigh)
-        self._made: dict[tuple[int, ...], Auditor] = {}
+        self._weights, self._inner = cache(self._weigh), cache(self._make)
         self.folds = self._inner((queries.budget,)).folds
 
     def applies(self) -> bool:
@@ -44,11 +43,6 @@ class OfScore(Auditor):
             probes, weights = self._weights(tuple(budgets))
             predicted = predicted.at(probes).mapped(lambda each: each @ weights)
         return self._inner(tuple(budgets)).explained(fold, secrets, [1], predicted)
-
-    def _inner(self, budgets: tuple[int, ...]) -> Auditor:
-        if budgets not in self._made:
-            self._made[budgets] = self._make(budgets)
-        return self._made[budgets]
 
     def _weigh(self, budgets: tuple[int, ...]) -> tuple[Ints, Floats]:
         """The probes that are asked, and their weights in each score."""

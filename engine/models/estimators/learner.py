@@ -90,8 +90,7 @@ class EstimatorLearner(Learner):
                 f"An estimator's owner deletes a share η of the forget set, so η = {max(unlearn.etas):g} is "
                 "impossible. Keep unlearn.etas from 0 to 1."
             )
-        if self.recipe.build(0) is self.recipe.build(1):
-            raise UserError(f"{short_name(kind)} returns the same object at each call. Build it inside.")
+        self.recipe.require_another(self.recipe.build(0))
         if any(map(is_user_code, (kind, *unlearn.methods))) and not self._works_on_few_rows():
             self._try(self.data.train_size)
         return _GROUP_SIZE

@@ -90,6 +90,10 @@ class Recipe:
         with blaming(self.kind, lambda: function.called_with(arguments)):
             return function(arguments)
 
+    def require_another(self, built: object) -> None:
+        if built is self.build(1):
+            raise UserError(f"{short_name(self.kind)} returns the same object at each call. Build it inside.")
+
     def inputs(self, rows: Ints) -> pd.DataFrame | Floats:
         """A user's estimator gets a table's own columns; else each sample is a row of encoded numbers."""
         if self.table is None:

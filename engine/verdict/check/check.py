@@ -28,7 +28,7 @@ from .history import History, require_writable
 from .remaining import calibrate
 from .replay import replayed
 from .rows import Rows
-from .tables import Tables, among
+from .tables import Tables
 
 REFERENCES, TOLERANCE = 16, 0.25
 FEWEST_CONTROLS = 60
@@ -116,11 +116,11 @@ def run_check(
         progress.note(f"Warning: {doubt}")
     history = history.erasing(people, readmitted)
     if (held := tables.holding(people)).any() or erased is None:
-        found = _in_table("remembered", tables.table, held, tables.ids(tables.table), "still")
+        found = _in_table("remembered", tables.table, held, tables.table_ids, "still")
     elif (alike := tables.resembling(people)).any():
         found = _respelt(tables, Rows.of(tables, erased), alike)
-    elif (back := history.registered(tables.ids(tables.table))).any():
-        found = _in_table("inconclusive", tables.table, back, tables.ids(tables.table), "returned")
+    elif (back := history.registered(tables.table_ids)).any():
+        found = _in_table("inconclusive", tables.table, back, tables.table_ids, "returned")
         found = replace(found, reason="returned")
     else:
         found = _by_model(check, Rows.of(tables, erased), progress)
@@ -169,7 +169,7 @@ def _respelt(tables: Tables, rows: Rows, alike: Bools) -> Finding:
     """Such an id may be someone else's, so only an erased row under it proves anything."""
     if (same := rows.rekeyed()).any():
         return _in_table("remembered", rows.cited, same, rows.ids, "still")
-    found = _in_table("inconclusive", tables.table, alike, tables.ids(tables.table), "respelt")
+    found = _in_table("inconclusive", tables.table, alike, tables.table_ids, "respelt")
     return replace(found, reason="person")
 
 
@@ -184,9 +184,10 @@ def _by_model(check: Check, rows: Rows, progress: Progress) -> Finding:
     usual = rows.twins(rows.validation).mean()
     many = twin.all() or twin.mean() > usual + check.tolerance
     if many and bdtrc(twin.sum() - 1, len(twin), usual) < check.level:
-        copies = rows.table[among(rows.content[rows.table], rows.content[rows.erased])]
         reason = "twins" if twin.all() else "person"
-        return Finding("inconclusive", "table", reason, places=_places(rows.cited, copies), counts=twins)
+        return Finding(
+            "inconclusive", "table", reason, places=_places(rows.cited, rows.copies()), counts=twins
+        )
 
     # The same controls for the same tables, so that running it again cannot change the verdict.
     draw = derive_seed(0, "check", len(rows.table), len(rows.erased))

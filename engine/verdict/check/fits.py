@@ -51,8 +51,7 @@ def recipe_of(model: Builder, dataset: Dataset, labels_as_written: bool) -> Reci
             f"{name} returned a model with {kind_of(fitted[-1])} that is fitted already. The check fits your "
             "recipe itself, so return a new, unfitted estimator. Give the deployed one as --function."
         )
-    if built is recipe.build(1):
-        raise UserError(f"{name} returns the same object at each call. Build it inside.")
+    recipe.require_another(built)
     return recipe
 
 

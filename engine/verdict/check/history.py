@@ -5,7 +5,6 @@ files are private.
 """
 
 import json
-import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -22,12 +21,12 @@ from pydantic import ValidationError
 from ...arrays import Bools, Strings
 from ...errors import UserError
 from ...files import PRIVATE_FILE, atomic, make_folder
+from ...locations import is_file_name
 from ..certificate import KEY_FILE, Certificate, Digester
 from ..envelope import Part
 from .tables import plain_id
 
 FOLDER, REGISTER = "checks", "register.json"
-_NAME = re.compile(r"\w([\w .+=-]{0,98}[\w+=-])?")
 
 
 class Register(Part):
@@ -46,7 +45,7 @@ class History:
     """Both are digests, from a check that has not been added yet."""
 
     def __post_init__(self) -> None:
-        if not _NAME.fullmatch(self.name):
+        if not is_file_name(self.name):
             raise UserError(
                 f"{self.name!r} cannot name a model's checks. Give --name with up to 100 letters, digits, "
                 "spaces and . _ - + =, starting with a letter or a digit."
@@ -76,13 +75,10 @@ class History:
 
     def registered(self, ids: Strings) -> Bools:
         """Which of these people an earlier check erased."""
-        known = self._register().people.keys() - self.readmitted
-        codes, people = pd.factorize(ids if known else ids[:0])
-        return (
-            np.array([self._keyed(each) in known for each in people])[codes]
-            if known
-            else np.zeros(len(ids), bool)
-        )
+        if not (known := self._register().people.keys() - self.readmitted):
+            return np.zeros(len(ids), bool)
+        codes, people = pd.factorize(ids)
+        return np.asarray(np.array([self._keyed(each) in known for each in people])[codes])
 
     def add(self, certificate: Certificate) -> Path:
         """Returns the certificate's file."""

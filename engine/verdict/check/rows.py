@@ -62,7 +62,7 @@ class Rows:
             dataset=encode(
                 replace(source, task=source.task.fitted(source.labels[unseen]), table=None), table
             ),
-            ids=np.concatenate([tables.ids(each) for each in parts])[labelled],
+            ids=np.concatenate([tables.table_ids, people, tables.ids(validation)])[labelled],
             content=pd.util.hash_pandas_object(cells, index=False).to_numpy(),
             table=table,
             erased=gone,
@@ -84,6 +84,10 @@ class Rows:
         """Which of these equal a row of the table."""
         return among(self.content[rows], self.content[self.table])
 
+    def copies(self) -> Ints:
+        """The table's rows that equal an erased one."""
+        return self.table[among(self.content[self.table], self.content[self.erased])]
+
     def rekeyed(self) -> Bools:
         """The table's rows that equal an erased one, under its id but for letter case or leading zeros."""
 
@@ -91,7 +95,7 @@ class Rows:
             return plain_id(self.ids[row]), self.content[row]
 
         erased, found = set(map(key, self.erased)), np.zeros(len(self.ids), bool)
-        suspects = self.table[among(self.content[self.table], self.content[self.erased])]
+        suspects = self.copies()
         found[suspects] = [key(row) in erased for row in suspects]
         return found
 
@@ -104,7 +108,7 @@ class Rows:
 
 def _unseen(tables: Tables, erased: Strings) -> tuple[Table, list[str]]:
     validation, ids = tables.validation, tables.ids(tables.validation)
-    if (shared := among(ids, tables.ids(tables.table))).any():
+    if (shared := among(ids, tables.table_ids)).any():
         raise UserError(
             f"{shared.sum():,} rows of {validation.name} have an id that is also in {tables.table.name}, the "
             f"first in {validation.where(shared.argmax())}. Give --validation only people whom the model was "

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -65,6 +66,10 @@ class Tables:
         ids = pd.Series(table.text(str(self.data.id)), dtype="str")
         return ids.str.replace(r"^(\d+)\.0$", r"\1", regex=True).to_numpy(str)
 
+    @cached_property
+    def table_ids(self) -> Strings:
+        return self.ids(self.table)
+
     def request(self, erased: TableSource) -> tuple[Strings, Table | None, list[str]]:
         """The erased people, their rows where those are known, and doubts about the reading."""
         if self.before is not None:
@@ -101,12 +106,12 @@ class Tables:
 
     def holding(self, people: Strings) -> Bools:
         """The table's rows that are theirs."""
-        return among(self.ids(self.table), people)
+        return among(self.table_ids, people)
 
     def resembling(self, people: Strings) -> Bools:
         """The table's rows that may be theirs."""
         theirs = set(map(plain_id, people))
-        return np.array([plain_id(each) in theirs for each in self.ids(self.table).tolist()], bool)
+        return np.array([plain_id(each) in theirs for each in self.table_ids.tolist()], bool)
 
 
 def plain_id(person: str) -> str:
