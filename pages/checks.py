@@ -5,11 +5,10 @@ from pathlib import Path
 import streamlit as st
 
 from engine.charts.checks import history_chart
-from engine.charts.theme import Chart
 from engine.locations import results_folder
 from engine.report.verdict import Document
 from engine.verdict.check.history import certificates
-from engine.verdict.check.pooling import list_checks
+from engine.verdict.check.pooling import rows_of
 from engine.wording.certificate import statement
 from engine.wording.check import NO_CHECKS, pooled
 
@@ -31,23 +30,23 @@ _COLUMNS = {
 
 
 def show() -> None:
-    folder = results_folder()
     if not has_key():
         text.headline("This page needs the key in the address. `unlearn-audit app` prints that address.")
         return
-    if not (found := certificates(folder)):
+    if not (found := certificates(results_folder())):
         text.headline(NO_CHECKS)
         return
     opening = st.container()
     names = list(dict.fromkeys(file.parent.name for file in reversed(found)))
     name = choice("name", "Model", names, form="list", width=260)
-    rows = list_checks(folder, name)
+    rows = rows_of({file: each for file, each in found.items() if file.parent.name == name})
     text.headline(f"{name}: {pooled(rows)}", opening)
-    latest = found[Path(rows["file"].iloc[-1])]
-    chart("history", _chart, folder, name, tuple(rows["file"]), latest.terms["tolerance"])
+    tolerance = float(str(found[Path(rows["file"].iloc[-1])].terms["tolerance"]))
+    chart("history", lambda: history_chart(rows, tolerance))
     text.caption(
-        "0% is a model that never saw the erased people, and 100% one that kept them all. A check clears the "
-        "model if its whole interval lies under the dashed line. A cross is a check with no estimate."
+        "0% is a model that never saw the erased people, and 100% one that kept them all. The dashed line is "
+        "the latest check's tolerance. Clearing takes an interval wholly under it, but that alone is not "
+        "enough: the colour gives the verdict, and the table the reason. A cross is a check with no estimate."
     )
     listed = rows.drop(columns="file").assign(made=rows["made"].str[:16].str.replace("T", " "))[::-1]
     clicked = table("checks", listed, _COLUMNS, clickable=True, of_view=False)
@@ -60,7 +59,3 @@ def show() -> None:
     st.download_button(
         "Certificate", page, f"{file.stem}.html", on_click="ignore", icon=":material/download:"
     )
-
-
-def _chart(folder: Path, name: str, _files: tuple[str, ...], tolerance: float) -> Chart:
-    return history_chart(list_checks(folder, name), tolerance)

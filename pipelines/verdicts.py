@@ -8,14 +8,14 @@ import click
 import pandas as pd
 
 from engine.assessment.audit import cheat_of
-from engine.reading.surrogates import is_small
+from engine.assessment.rehearsal import Rehearsal
 from engine.report.templates import check_name
 from engine.report.verdict import verdict_document
 from engine.tasks.known import scales
 from engine.verdict.ask.ask import Asking
 from engine.verdict.certificate import Digester, exit_code
 from engine.verdict.surrogates.deployed import Deployed, verify_model
-from engine.verdict.surrogates.plan import CONTROL, PROTOCOLS, Choice, agreed_plan, make_plan, plan_leak
+from engine.verdict.surrogates.plan import CONTROL, PROTOCOLS, Choice, agreed_plan, make_plan
 from engine.verdict.surrogates.setup import CHEATS, Terms
 from engine.wording.verdict import (
     explain,
@@ -98,10 +98,10 @@ def plan(
     **terms: Any,
 ) -> None:
     """Fix an audit's queries and test beforehand."""
+    asked = Terms(**terms)
     with open_study(results, name) as study:
-        made, remarks = make_plan(study, Terms(**terms), Choice(queries, protocol, budget, seed), study_file)
-        measured = is_small(study) and not study.record.facts.failed_checks
-        leak = [runner_and_reader(plan_leak(study, made))] if measured else []
+        made, remarks = make_plan(study, asked, Choice(queries, protocol, budget, seed), study_file)
+        leak = Rehearsal(study, asked, made, remarks).leak
         who = cheat_of(study, made.method, made.eta)
     made.write(out)
     note(
@@ -112,7 +112,7 @@ def plan(
     for sentence in (
         prospects(made, who),
         wrongly_cleared(made, who),
-        *leak,
+        *([runner_and_reader(leak)] if leak else []),
         *(f"Warning: {remark}" for remark in remarks),
     ):
         note(sentence)

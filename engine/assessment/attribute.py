@@ -5,9 +5,8 @@ from functools import lru_cache
 
 import pandas as pd
 
-from ..levels import LEVEL
 from ..reading.attribute import focus
-from ..store.attributes import AttackView, attribute_table
+from ..store.attributes import AttackView, attribute_table, farthest_ahead
 from ..store.reader import Results
 
 _SEARCHED = ("attack", "known", "distribution")
@@ -38,7 +37,8 @@ def assess_attribute(results: Results, chosen: AttackView) -> AttributeLeak:
     ranked, guessed = (
         attribute_table(results, name, chosen.without(*_SEARCHED)) for name in ("ppv", "accuracy")
     )
-    return AttributeLeak(bool(ranked["advantage_q_value"].notna().any()), _lead(ranked), _lead(guessed))
+    measured = bool(ranked["advantage_q_value"].notna().any())
+    return AttributeLeak(measured, farthest_ahead(ranked), farthest_ahead(guessed))
 
 
 def leading(results: Results) -> AttackView:
@@ -49,8 +49,3 @@ def leading(results: Results) -> AttackView:
         return usual
     attack = usual.attack if leak.ranking is None else row["attack"]
     return replace(usual, attack=attack, known=int(row["known"]), distribution=row["distribution"])
-
-
-def _lead(rows: pd.DataFrame) -> pd.Series | None:
-    won = rows[rows["advantage_q_value"] < LEVEL]
-    return won.loc[won["advantage"].idxmax()] if len(won) else None

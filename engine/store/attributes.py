@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from ..errors import UserError, abridge
+from ..levels import LEVEL
 from .reader import Results
 
 TABLES = ("ppv", "unlearning", "accuracy", "curves", "neurons", "exposure", "exposed", "models")
@@ -86,6 +87,12 @@ def check_selection(results: Results, table: str, selection: AttackView) -> None
         present = rows[axis].dropna().unique().tolist()
         if present and value not in present:
             raise UserError(f"The {table} table has no {axis} = {value!r}. It has: {abridge(present, 20)}.")
+
+
+def farthest_ahead(rows: pd.DataFrame) -> pd.Series | None:
+    """The attack that leads what needs no model by most, of those whose lead chance cannot explain."""
+    won = rows[rows["advantage_q_value"] < LEVEL]
+    return won.loc[won["advantage"].idxmax()] if len(won) else None
 
 
 def lists_people(results: Results) -> bool:

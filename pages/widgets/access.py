@@ -27,21 +27,23 @@ def has_key() -> bool:
 def visible_files() -> dict[str, Path]:
     """As `results_files`."""
     files = results_files(results_folder())
-    return files if has_key() else {name: path for name, path in files.items() if _open(path, stamp(path))}
+    return files if has_key() else {name: path for name, path in files.items() if _is_open(path)}
 
 
 def visible_work() -> list[WorkStatus]:
     found = work_statuses(results_folder())
-    return found if has_key() else [work for work in found if _open_work(work.name)]
+    if has_key() or not found:
+        return found
+    files = results_files(results_folder())
+    return [work for work in found if _open_work(work.name, files)]
 
 
 def offer_unlocking() -> None:
     """Says only that something is locked, not what."""
-    folder = results_folder()
-    if (len(visible_files()), len(visible_work())) == (
-        len(results_files(folder)),
-        len(work_statuses(folder)),
-    ):
+    if has_key():
+        return
+    files, work = results_files(results_folder()), work_statuses(results_folder())
+    if all(map(_is_open, files.values())) and all(_open_work(each.name, files) for each in work):
         return
 
     def entered() -> None:
@@ -60,6 +62,10 @@ def stamp(path: Path) -> Stamp:
     return found.st_ino, found.st_mtime_ns, found.st_size
 
 
+def _is_open(path: Path) -> bool:
+    return _open(path, stamp(path))
+
+
 @lru_cache(maxsize=1024)
 def _open(path: Path, _stamp: Stamp) -> bool:
     if path.parent == EXAMPLES:
@@ -68,10 +74,10 @@ def _open(path: Path, _stamp: Stamp) -> bool:
     return record is not None and is_public(record.settings.root)
 
 
-def _open_work(name: str) -> bool:
+def _open_work(name: str, files: dict[str, Path]) -> bool:
     try:
         manifest = read_manifest(work_folder(results_folder(), name))
     except UserError:
         return False
-    locked_file = name in results_files(results_folder()) and name not in visible_files()
+    locked_file = name in files and not _is_open(files[name])
     return manifest is not None and is_public(manifest.settings) and not locked_file

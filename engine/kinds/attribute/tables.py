@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ...arrays import Ints
-from ...levels import LEVEL
+from ...store.attributes import farthest_ahead
 from .names import CONTROL, IMPUTER_NAMES, NEURON, PAPERS_IMPUTER, PLAIN, Target, role, within_paper
 from .picks import UNKNOWN, Picks, difference, over_best, with_q_values
 from .population import SIDES, Knowledge
@@ -121,8 +121,7 @@ def exposure_tables(rankings: Rankings, ppv: pd.DataFrame, k: int) -> tuple[pd.D
     """
     population = rankings.population
     plain = ppv[ppv["method"].isna() & ~ppv["private"] & (ppv["candidates"] == "inside") & (ppv["k"] == k)]
-    won = plain[plain["advantage_q_value"] < LEVEL]
-    attack = won.loc[won["advantage"].idxmax(), "attack"] if len(won) else NEURON
+    attack = NEURON if (lead := farthest_ahead(plain)) is None else lead["attack"]
     counts, listed = [], []
     for knowledge in filter(population.runs_with, population.knowledge):
         key = {"attack": attack, "known": knowledge.size, "distribution": knowledge.distribution, "k": k}

@@ -29,11 +29,15 @@ MOST_UNLIKE = 0.1
 
 
 def list_checks(results: Path, name: str | None = None) -> pd.DataFrame:
-    """Oldest first. A row's pool is of the requests up to it, each by its latest check."""
     found = certificates(results, name)
     if name is not None and not found:
         known = sorted({file.parent.name for file in certificates(results)})
         raise UserError(f"{results} has no checks under the name {name!r}. {suggest(name, known)}")
+    return rows_of(found)
+
+
+def rows_of(found: dict[Path, Certificate]) -> pd.DataFrame:
+    """Oldest first. A row's pool is of the requests up to it, each by its latest check."""
     pools: dict[str, dict[str, Certificate]] = {}
     rows = []
     for file, each in found.items():
