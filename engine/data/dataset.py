@@ -59,6 +59,8 @@ class Source:
     """The columns of `frame` whose own type says more than `inputs` do."""
     people: Strings | None = None
     """Each row's person, where a person can have several rows."""
+    unlike_pandas: tuple[str, ...] = ()
+    """The columns of `frame` that `pandas.read_csv` reads in another way."""
 
     def take(self, rows: Ints) -> "Source":
         return replace(

@@ -33,7 +33,7 @@ from .messages import Message
 from .numerals import units
 from .tables import Table, TableSource, read_table, rows_of
 from .target_leakage import target_leakage_warnings
-from .typed_table import differs, from_text, own_values, unlike_pandas
+from .typed_table import differs, from_text, own_values, read_otherwise, unlike_pandas
 
 PROBLEMS_SHOWN = 5
 ROW_MARK = "#"
@@ -105,7 +105,8 @@ def table_source(table: Table, data: DataSettings) -> Source:
         )
     warnings += [each.warning for each in typed if each.warning]
     warnings += [*target_leakage_warnings(columns, labels), *_duplicate_warnings(columns, labels)]
-    notes = (*table.notes, *(each.note for each in typed), *unlike_pandas(table, frame))
+    otherwise = read_otherwise(table, frame)
+    notes = (*table.notes, *(each.note for each in typed), *unlike_pandas(otherwise))
     kept, frame = (rows_of(each, rows) if len(rows) < len(table) else each for each in (table.cells, frame))
     left_out = tuple(
         name for name, each in zip(table.columns, typed, strict=True) if not (each.column or name in unused)
@@ -122,6 +123,7 @@ def table_source(table: Table, data: DataSettings) -> Source:
         tuple(warnings),
         left_out,
         task=data.named_task,
+        unlike_pandas=tuple(otherwise),
     )
     source = replace(source, frame=frame, retyped=tuple(name for name in retyped if name not in left_out))
     return with_held_out(with_people(source, people, rows), table, rows, data)

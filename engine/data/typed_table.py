@@ -82,8 +82,9 @@ def read_otherwise(table: Table, frame: pd.DataFrame) -> dict[str, str]:
     return examples
 
 
-def unlike_pandas(table: Table, frame: pd.DataFrame) -> list[str]:
-    if not (examples := read_otherwise(table, frame)):
+def unlike_pandas(examples: dict[str, str]) -> list[str]:
+    """A note on the columns that `read_otherwise` found."""
+    if not examples:
         return []
     named = abridge([f"{name!r} {example}" for name, example in examples.items()], 30)
     text = (

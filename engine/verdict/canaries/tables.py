@@ -13,7 +13,7 @@ from ...data.dataset import number_text
 from ...data.joining import join_tables
 from ...data.labels import read_labels
 from ...data.tables import TableSource
-from ...data.typed_table import feature_frame, unlike_pandas
+from ...data.typed_table import feature_frame, read_otherwise, unlike_pandas
 from ...errors import UserError, abridge
 from ...tasks.base import Labels, Supervised, Task
 from ..cells import types_of
@@ -133,7 +133,7 @@ def read_rows(file: TableSource, options: CanaryOptions) -> Rows:
             "--id if it identifies the rows, or rename it."
         )
     frame = feature_frame(table, [name for name in table.columns if name not in (label, identifier)])
-    cells, notes = table.written, [*table.notes, *unlike_pandas(table, frame)]
+    cells, notes = table.written, [*table.notes, *unlike_pandas(read_otherwise(table, frame))]
     first_file, labels = np.arange(len(table)) < len(tables[0]), label_cells(table, label, ())
     plain = labels.values
     if not options.named_task.has_classes:

@@ -12,7 +12,6 @@ from ...data.encoding import encode
 from ...data.joining import join_tables
 from ...data.tables import Table
 from ...data.tabular import table_source
-from ...data.typed_table import read_otherwise
 from ...errors import UserError
 from .tables import Tables, among, plain_id
 
@@ -70,7 +69,7 @@ class Rows:
             stale=np.insert(table, places, gone),
             cited=joined.take(labelled),
             notes=tuple(notes),
-            unlike_pandas=tuple(read_otherwise(joined, source.frame)),
+            unlike_pandas=source.unlike_pandas,
         )
         twins, usual = found.twins(unseen), pd.Index(found.content[table]).duplicated(keep=False).mean()
         if twins.mean() > usual + _MORE_TWINS:

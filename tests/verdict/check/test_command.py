@@ -107,6 +107,12 @@ def test_a_class_whose_last_rows_were_erased_is_no_obstacle(check):
     assert check(0, **by_ids)["method"] == check(1, function="stale", **by_ids)["method"] == "replay"
 
 
+def test_rows_without_a_label_are_no_obstacle_and_no_misreading(check):
+    edit("test.csv", lambda rows: rows.assign(y=rows["y"].mask(rows.index < 5), note=rows["who"]))
+    found = check(0, references=8)
+    assert found["queries"] == 40 + 300 + 295 and "read in another way" not in found["said"]
+
+
 def test_twins_are_left_out_unless_they_are_many(check):
     twins = pd.read_csv("erased.csv").assign(who=[f"new{each}" for each in range(40)])
     edit("table.csv", lambda rows: pd.concat([rows, twins]), "all.csv")
