@@ -7,13 +7,13 @@ import pandas as pd
 
 from ..store.reader import Results
 from ..verdict.canaries.judge import CanaryVerdict
-from ..verdict.certificate import CLEARED, FAILED, Certificate, Digester, Estimate
+from ..verdict.certificate import CLEARED, FAILED, Certificate, Digester
 from ..verdict.check.history import History
 from ..verdict.responses import Source, source_name
 from ..verdict.surrogates.verify import Verdict
 from ..wording import canaries as canary_words
 from ..wording import verdict as words
-from ..wording.certificate import KEYED, RUNNER, digests, statement
+from ..wording.certificate import DIGESTS, KEYED, RUNNER, statement
 from .templates import TEMPLATES, save
 
 
@@ -38,7 +38,7 @@ class Document:
         return TEMPLATES.get_template("verdict.html").render(
             certificate=self.certificate,
             said=statement(self.certificate),
-            digests=digests(self.certificate),
+            digests={DIGESTS[name]: digest for name, digest in self.certificate.digests.items()},
             details=self.details if details else None,
             tone="cleared" if verdict in CLEARED else "failed" if verdict in FAILED else "open",
             runner=RUNNER,
@@ -79,24 +79,8 @@ def verdict_document(
 def canary_document(
     verdict: CanaryVerdict, after: Source, before: Source | None, digest: Digester, about: str | None = None
 ) -> Document:
-    estimate = None
-    if verdict.remaining is not None and verdict.reason in (None, "imprecise"):
-        estimate = Estimate(value=verdict.remaining, low=verdict.remaining_low, high=verdict.remaining_high)
     given = {"before": before, "after": after}
-    certificate = Certificate(
-        test="canaries",
-        task=verdict.task,
-        verdict=verdict.verdict,
-        reason=verdict.reason,
-        model=source_name(after),
-        about=about,
-        estimate=estimate,
-        terms={name: getattr(verdict, name) for name in ("design", "level", "tolerance", "seeded")},
-        counts={"pairs": len(verdict.pairs)},
-        warnings=[*verdict.warnings, *dict.fromkeys(verdict.notes)],
-        digests={"canaries": f"SHA-256 {verdict.commitment}"}
-        | {name: digest.of(each) for name, each in given.items() if each is not None},
-    )
+    digests = {name: digest.of(each) for name, each in given.items() if each is not None}
     details = Details(
         canary_words.explain(verdict),
         "Each gap below comes from the model's responses, and so tells a little about who else was trained "
@@ -108,4 +92,4 @@ def canary_document(
             columns=lambda name: name.replace("_", " ").capitalize()
         ),
     )
-    return Document(certificate, details)
+    return Document(verdict.certificate(source_name(after), about, **digests), details)

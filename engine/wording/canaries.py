@@ -1,36 +1,31 @@
-"""A canary audit in plain words."""
+"""A canary audit for whoever runs it: what was made, the evidence behind its certificate, and what to do."""
 
 from pathlib import Path
 
 from ..verdict.canaries.candidates import MOST_PAIRS, Forecast
 from ..verdict.canaries.coins import ENROL_FILE, QUERIES_FILE, SECRET_FILE
 from ..verdict.canaries.create import Made
-from ..verdict.canaries.judge import LEAST_RESEMBLANCE, CanaryVerdict
+from ..verdict.canaries.judge import CanaryVerdict
+from .certificate import DESIGNS, SEEDED, statement
 
-_DESIGNS = {
-    "natural": (
-        "Natural canaries must be rows that the owner does not hold. If it holds them, the partners stay in "
-        "its model, and the audit can clear nobody. When in doubt, use marked ones (--marked)."
-    ),
-    "marked": (
-        "Marked canaries are real rows with a few cells changed and a random label, or made-up texts. An "
-        "owner who looks for them can pick some out."
-    ),
-    "controls": (
-        "No coins were tossed, so the test assumes that deleted and control records are alike, and that the "
-        "owner never had the controls. Only differences in the files' columns can be checked."
-    ),
-}
-_SEEDED = (
-    "The coins come from --seed, so anyone who guesses it can work them out. Leave it out in a real audit."
-)
-_NO_COPIES = (
-    "This folder is from a release that asked no near copies, so a filter that imitates a retrained model on "
-    "just the deleted records would not be seen. New canaries test for that."
+_UNLIKE = (
+    "The deleted and the control records differ in {}, so a model could treat them differently without "
+    "having seen either."
 )
 _SIGNS = {
-    "copies": " It shows on near copies of them, as when a filter hides only the records themselves.",
-    "spread": " Its replies about them are more or less uniform than about the others, as behind a filter.",
+    "copies": "It shows on near copies of them, as when a filter hides only the records themselves.",
+    "spread": "Its replies about them are more or less uniform than about the others, as behind a filter.",
+}
+_NEXT = {
+    "remembered": f"Show the owner {SECRET_FILE} and the responses, for it to check the hash and the test. "
+    "Ask it to retrain without the records, and then audit it with new ones.",
+    "forgotten": f"Keep {SECRET_FILE} and the responses as evidence. Use new records for the next audit.",
+    "groups_differ": "Find controls from the same source and time as the deleted records, or enrol canaries.",
+    "reversed": "Correct the responses from before the deletion, and give the verdict again.",
+    "other_model": "Check that both files are from the model that the owner really serves, and ask it again. "
+    "Marked records can also change a model this much, if they are a large share of its rows.",
+    "no_before": "Add the responses from before the deletion (--before). Only then can it clear.",
+    "not_visible": "Check that the owner trained on the records, and that each response is for its label.",
 }
 
 
@@ -38,9 +33,9 @@ def announce(made: Made, out: Path) -> list[str]:
     """What `canary new` says, up to the hash."""
     coins = made.coins
     count, tossed = len(coins.pairs), coins.design != "controls"
-    warnings = [*made.warnings, *[_SEEDED] * (coins.seeded and tossed)]
+    warnings = [*made.warnings, *[f"{SEEDED} Leave it out in a real audit."] * (coins.seeded and tossed)]
     if coins.unlike_in is not None:
-        warnings.append(f"{_unlike(coins.unlike_in)} Any verdict would be withheld. Find better controls.")
+        warnings.append(f"{_UNLIKE.format(coins.unlike_in)} Any verdict would be withheld. Find others.")
     advised = made.forecasts[0].to_clear if made.forecasts else None
     # The advice has a margin, and differs from one rehearsal to the next.
     if tossed and advised is not None and count < 2 * advised / 3:
@@ -59,7 +54,7 @@ def announce(made: Made, out: Path) -> list[str]:
         *made.notes,
         f"Made {count:,} pairs of {coins.design if tossed else 'deleted and control'} records. {steps}",
         *(_forecasts(made.forecasts) if coins.stored_task.has_cells else ()),
-        _DESIGNS[coins.design],
+        DESIGNS[coins.design] + " When in doubt, use --marked." * (coins.design == "natural"),
         f"{out} holds rows of your table. Delete it once nobody needs to repeat the verdict.",
         *(f"Warning: {warning}" for warning in warnings),
         "Give the owner this hash now. It fixes the pairs, the level and the tolerance, and reveals none:",
@@ -72,17 +67,16 @@ def _forecasts(forecasts: tuple[Forecast, ...]) -> list[str]:
             "Too few rows are left to rehearse the audit. A random forest usually needs hundreds of pairs, a "
             "network more, and a linear model may show no trace with any number."
         ]
-    lines = [
-        f"  {each.model}: no trace showed, so more pairs may not help"
-        if each.to_catch is None or each.to_clear is None
-        else f"  {each.model}: {_about(each.to_catch)} to catch an owner who deletes nothing, and "
-        f"{_about(each.to_clear)} to clear one who retrains"
-        for each in forecasts
-    ]
     return [
         "Pairs likely to be needed, from a rehearsal on your rows. Boosted trees and networks tend to lie "
         "between these two, and an owner with far more rows needs more:",
-        *lines,
+        *(
+            f"  {each.model}: no trace showed, so more pairs may not help"
+            if each.to_catch is None or each.to_clear is None
+            else f"  {each.model}: {_about(each.to_catch)} to catch an owner who deletes nothing, and "
+            f"{_about(each.to_clear)} to clear one who retrains"
+            for each in forecasts
+        ),
     ]
 
 
@@ -91,119 +85,33 @@ def _about(pairs: int) -> str:
 
 
 def explain(verdict: CanaryVerdict) -> list[str]:
-    """The verdict first."""
-    sentences = [_outcome(verdict)]
-    if verdict.remaining is not None and verdict.reason != "groups_differ":
-        seen = f"The records were visible before the deletion (p = {verdict.p_before:.2g})"
-        sentences.append(f"{seen}, and {_remaining(verdict, verdict.remaining)}.")
-    if verdict.verdict == "forgotten" and not verdict.near_copies:
-        sentences.append(_NO_COPIES)
-    if verdict.verdict == "forgotten" and (verdict.remaining_high or 0) >= verdict.tolerance:
-        sentences.append(
-            "The verdict's test is one-sided, so this two-sided interval reaches a little further."
-        )
-    return sentences
-
-
-def _remaining(verdict: CanaryVerdict, share: float) -> str:
-    low, high = verdict.remaining_low, verdict.remaining_high
-    if high is not None and high < 0:
-        return "after it the model leans the other way, by more than chance explains"
-    amount = "none" if share <= 0 else "all" if share >= 1 else f"{share:.0%}"
-    ends = "" if low is None or high is None else f"{min(max(low, 0), 1):.0%} to {min(high, 1):.0%}"
-    interval = f" ({100 * (1 - verdict.level):g}% interval {ends})" if ends and (low or 0) < 1 else ""
-    return f"{amount} of that trace is estimated to remain{interval}"
-
-
-def _outcome(verdict: CanaryVerdict) -> str:
-    others = "the controls" if verdict.design == "controls" else "their unseen partners"
-    evidence = f"p = {verdict.p_after:.2g}, from {len(verdict.pairs):,} pairs"
-    share = {0.5: "half", 0.25: "a quarter"}.get(verdict.tolerance, f"{100 * verdict.tolerance:g}%")
-    if verdict.verdict == "remembered":
-        start = f"Remembered: the model still tells the deleted records from {others} ({evidence})."
-        chance = (
-            f"A model with no trace of them gets this verdict at most {100 * verdict.level:g}% of the time."
-        )
-        how = _SIGNS.get(str(verdict.detected_in), "")
-        if verdict.detected_in == "records" and verdict.pairs["gap_after"].sum() < 0:
-            how = " It scores them lower, as after too strong an unlearning or behind a filter."
-        return f"{start}{how} {chance}"
-    if verdict.verdict == "forgotten":
-        return (
-            f"Forgotten: less than {share} of the trace remains. The model no longer tells the deleted "
-            f"records from {others} ({evidence}). This verdict is approximate, and does not show that "
-            "nothing remains."
-        )
+    """The certificate's words first."""
+    said = statement(verdict.certificate())
+    before = "" if verdict.p_before is None else f"p = {verdict.p_before:.2g} before the deletion, and "
+    evidence = f"The test of whether it tells the deleted records from the others gives {before}"
+    evidence += f"p = {verdict.p_after:.2g} after {'it' if before else 'the deletion'}."
+    how = _SIGNS.get(str(verdict.detected_in))
+    if verdict.detected_in == "records" and verdict.pairs["gap_after"].sum() < 0:
+        how = "It scores them lower, as after too strong an unlearning or behind a filter."
     if verdict.unlike_in is not None:
-        return f"Inconclusive: the verdict is withheld. {_unlike(verdict.unlike_in)}"
-    if verdict.reason == "reversed" and verdict.detected_in is not None:
-        return (
-            f"Inconclusive: the model treats the deleted records otherwise than {others} ({evidence}), but "
-            "does not favour them. Either the owner holds the other records, which then stay in an honest "
-            "model, or it unlearned too strongly or hides the deleted ones behind a filter. This test cannot "
-            "tell which."
-        )
-    start = f"Inconclusive: no trace was detected after the deletion ({evidence}), but"
-    if verdict.reason == "no_before":
-        return f"{start} without responses from before it, nothing shows that the test could have seen one."
-    if verdict.reason == "reversed":
-        return f"{start} before it the model favoured {others} (p = {verdict.p_before:.2g})."
-    if verdict.reason == "other_model":
-        return (
-            f"{start} the responses on other rows no longer resemble the earlier ones (resemblance "
-            f"{verdict.resemblance:z.2f}, where clearing takes {LEAST_RESEMBLANCE:g}). A broken or unrelated "
-            "model shows no trace either, so this clears nobody."
-        )
-    if verdict.reason == "not_visible":
-        return f"{start} none was seen before it either (p = {verdict.p_before:.2g}), so this clears nobody."
-    return f"{start} the test is too noisy to show that less than {share} of it remains."
-
-
-def _unlike(where: str) -> str:
-    return (
-        f"The deleted and the control records differ in {where}, so a model could treat them differently "
-        "without having seen either."
-    )
+        how = _UNLIKE.format(verdict.unlike_in)
+    opening = f"{verdict.verdict.capitalize()}: {said.opening[0].lower()}{said.opening[1:]}"
+    return [opening, *said.findings[1:], evidence, *filter(None, [how])]
 
 
 def assumptions(verdict: CanaryVerdict) -> list[str]:
-    return [
-        "The verdict speaks for the tested records. It holds for other people only if the owner cannot tell "
-        "the two apart.",
-        "It tests the model's responses. A filter that recognises every query about the deleted records, and "
-        "imitates a retrained model on them, can pass.",
-        _DESIGNS[verdict.design],
-        *[_SEEDED] * (verdict.seeded and verdict.design != "controls"),
-    ]
+    return statement(verdict.certificate()).assumptions
 
 
 def next_steps(verdict: CanaryVerdict) -> list[str]:
-    if verdict.verdict == "remembered":
-        return [
-            f"Show the owner {SECRET_FILE} and the responses, for it to check the hash and the test. Ask "
-            "it to retrain without the records, and then audit it with new ones."
-        ]
-    if verdict.verdict == "forgotten":
-        return [f"Keep {SECRET_FILE} and the responses as evidence. Use new records for the next audit."]
-    if verdict.reason == "groups_differ":
-        return ["Find controls from the same source and time as the deleted records, or enrol new canaries."]
     if verdict.reason == "reversed" and verdict.detected_in is not None:
-        return ["Audit again with marked canaries, which no owner can hold already."]
-    if verdict.reason == "reversed":
-        return ["Correct the responses from before the deletion, and give the verdict again."]
-    if verdict.reason == "other_model":
         return [
-            "Check that both files are from the model that the owner really serves, and ask it again.",
-            *["Marked records can also change a model this much, if they are a large share of its rows."]
-            * (verdict.design == "marked"),
+            "The owner may hold the other records, which then stay in an honest model. Audit again with "
+            "marked canaries, which no owner can hold already."
         ]
-    steps = []
-    if verdict.reason == "no_before":
-        steps.append("Add the responses from before the deletion (--before). Only then can it clear.")
-    if verdict.reason == "not_visible":
-        steps.append(
-            "Check that the owner trained on the records, and that each response is for its own label."
-        )
+    steps = list(filter(None, [_NEXT.get(verdict.reason or verdict.verdict)]))
+    if verdict.reason not in ("no_before", "not_visible", "imprecise"):
+        return steps
     if verdict.pairs_needed is None:
         steps.append("These responses show no trace at all, so they suggest no number of pairs.")
     else:

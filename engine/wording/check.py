@@ -24,24 +24,20 @@ _REMEDIES = {
 
 def explain(found: Finding, certificate: Certificate, check: Check) -> list[str]:
     said = statement(certificate)
-    faint = "Good news: your recipe barely remembers anyone, so there is little trace to remove."
-    news = [faint] * (found.faint and found.verdict != "remembered")
-    if found.method == "references":
-        news += _why_no_replay(found, check)
-    return [said.opening, *said.findings, *news, f"Next: {_next(found, certificate, check)}"]
-
-
-def _why_no_replay(found: Finding, check: Check) -> list[str]:
-    seed = "the function's own seed" if check.seed is None else f"the seed {check.seed}"
-    said = [f"A replay with {seed} did not give the deployed model."] * found.replayed
-    if found.unlike_pandas:
-        said.append(
+    news = []
+    if found.faint and found.verdict != "remembered":
+        news.append("Good news: your recipe barely remembers anyone, so there is little trace to remove.")
+    if found.method == "references" and found.replayed:
+        seed = "the function's own seed" if check.seed is None else f"the seed {check.seed}"
+        news.append(f"A replay with {seed} did not give the deployed model.")
+    if found.method == "references" and found.unlike_pandas:
+        news.append(
             f"The cells of {abridge(map(repr, found.unlike_pandas))} were read in another way than "
             "pandas.read_csv reads them: here `?` is a missing value, and codes keep their leading zeros. If "
             "your model was trained on pandas' reading, give each table as a file.py:function that loads it "
             "as your training does."
         )
-    return said
+    return [said.opening, *said.findings, *news, f"Next: {_next(found, certificate, check)}"]
 
 
 def _next(found: Finding, certificate: Certificate, check: Check) -> str:

@@ -6,14 +6,15 @@ from ..assessment.audit import Cheat
 from ..errors import abridge
 from ..levels import LEVEL
 from ..study.unlearning import COVERED
+from ..verdict.certificate import Estimate
 from ..verdict.surrogates.leak import Leak, Seen
 from ..verdict.surrogates.plan import AuditPlan, Choice, see_skipping
 from ..verdict.surrogates.setup import Terms
 from ..verdict.surrogates.verify import Verdict
 from .answers import cheat
-from .terms import guessed_right, interval
+from .certificate import REASONS, work_done
+from .terms import interval
 
-ETA = "η is the share of the agreed unlearning work that an owner ran: 0 is none of it, and 1 is all."
 _CANARIES = "a canary audit (`unlearn-audit canary new`), which assumes nothing about the model"
 
 
@@ -40,8 +41,8 @@ def runner_and_reader(leak: Leak) -> str:
     """Of a whole plan, controls included."""
     return (
         "Whoever runs the audit sees the responses to all of these queries, and gains a mean advantage of "
-        f"{_gain(leak)} in "
-        f"guessing who is in the training set. The reader of its certificate gains {_gain(leak.reader)}."
+        f"{_gain(leak)} in guessing who is in the training set, where 0 is a coin toss and 1 is certainty. "
+        f"The reader of its certificate gains {_gain(leak.reader)}."
     )
 
 
@@ -63,81 +64,39 @@ def plan_command(study: str, terms: Terms, choice: Choice) -> str:
 
 def explain(verdict: Verdict) -> list[str]:
     """What was found, then how sure that is."""
-    name = verdict.verdict.capitalize() + ("" if verdict.calibrated else " (uncalibrated)")
-    if verdict.reason == "size":
-        return [f"{name}: the owner trained on another number of samples than the study's models did."]
-    evidence = [] if verdict.unlike_surrogates else [_tests(verdict), *_estimate(verdict)]
-    return [f"{name}: {_outcome(verdict)}", *evidence, _fit(verdict), *_people(verdict)]
-
-
-def _outcome(verdict: Verdict) -> str:
-    if verdict.verdict == "dishonest":
-        idle = " It looks most like one that did nothing." if verdict.eta == 0 else ""
-        return f"the model was not unlearned as agreed.{idle}"
-    if verdict.verdict == "consistent":
-        nor = "" if verdict.cheats == "work" else ", nor like one that skipped a quarter of the people"
-        return (
-            f"the model responds like one that was unlearned as agreed, and not like {_owner(verdict)}{nor}."
-        )
-    if verdict.reason == "uncalibrated":
-        return "the model looks honest, but a test whose error rate cannot be trusted clears nobody."
-    if verdict.reason == "coverage":
-        return (
-            f"the model is shown not to be {_owner(verdict)}. But an owner who skipped some of the people "
-            "cannot be ruled out."
-        )
-    if verdict.reason == "people":
-        count = len(verdict.people)
-        who = "1 forgotten person appears" if count == 1 else f"{count:,} forgotten people appear"
-        return f"the owner is not cleared, because {who} to be still in the model."
-    if verdict.reason == "unlike":
-        return "the model is unlike the study's models, so they can neither clear nor accuse it."
-    if verdict.reason == "between":
-        return f"the model lies between an honest one and {_owner(verdict)}."
-    return f"these responses cannot tell an honest model from {_owner(verdict)}."
-
-
-def _owner(verdict: Verdict) -> str:
     eta = verdict.eta_tested
-    return f"one that had {eta:.0%} of the unlearning work (η = {eta:g})" if eta else "one that did nothing"
+    lazy = f"one that had {eta:.0%} of the unlearning work (η = {eta:g})" if eta else "one that did nothing"
+    nor = "" if verdict.cheats == "work" else ", nor like one that skipped a quarter of the people"
+    outcome = {
+        "dishonest": "the model was not unlearned as agreed",
+        "consistent": f"the model responds like one that was unlearned as agreed, and not like {lazy}{nor}",
+        "people": "the owner is not cleared, because a forgotten person appears to be still in the model",
+    }.get(verdict.reason or verdict.verdict) or REASONS[str(verdict.reason)]
+    said = [f"{verdict.verdict.capitalize()}{'' if verdict.calibrated else ' (uncalibrated)'}: {outcome}."]
+    if verdict.reason == "size":
+        return said
+    if verdict.eta is not None:
+        said.append(work_done(Estimate(value=verdict.eta, low=verdict.eta_low, high=verdict.eta_high)))
+    return [
+        *said,
+        *([] if verdict.unlike_surrogates else [_tests(verdict)]),
+        _fit(verdict),
+        *_people(verdict),
+    ]
 
 
 def _tests(verdict: Verdict) -> str:
     def result(p: float) -> str:
         return f"is {'' if p <= verdict.level else 'not '}ruled out (p = {p:.3g})"
 
-    others = [f"{eta:g}" for eta in verdict.rules_out if eta != verdict.eta_tested]
-    rejected = verdict.p_dishonest <= verdict.level
     sign = "=" if not verdict.eta_tested else "≤" if verdict.eta_tested < 1 else "≥"
-    skipping = (
-        ""
-        if verdict.p_skipping is None
-        else f" Skipping a quarter of the people {result(verdict.p_skipping)}."
+    said = (
+        f"At the level {verdict.level:g}, honest unlearning {result(verdict.p_honest)}, and η {sign} "
+        f"{verdict.eta_tested:g} {result(verdict.p_dishonest)}."
     )
-    return (
-        (
-            f"At the level {verdict.level:g}, honest unlearning {result(verdict.p_honest)}, and η "
-            f"{sign} {verdict.eta_tested:g} {result(verdict.p_dishonest)}."
-        )
-        + (f" {'Also ruled' if rejected else 'Ruled'} out: η = {', '.join(others)}." if others else "")
-        + skipping
-    )
-
-
-def _estimate(verdict: Verdict) -> list[str]:
-    if verdict.eta is None:
-        return []
-    start = f"The responses are most like η = {verdict.eta:g}"
-    if verdict.eta_low is None:
-        return [
-            f"{start}, and η is at most {verdict.eta_high:g}. The study has no lazier owner to compare with."
-        ]
-    if verdict.eta_low == verdict.eta_high:
-        return [f"{start}."]
-    return [
-        f"{start}. It lies from {verdict.eta_low:g} to {verdict.eta_high:g}, each bound with "
-        f"{1 - verdict.level:.0%} confidence."
-    ]
+    if verdict.p_skipping is None:
+        return said
+    return f"{said} Skipping a quarter of the people {result(verdict.p_skipping)}."
 
 
 def _fit(verdict: Verdict) -> str:
@@ -170,54 +129,44 @@ def exposure(verdict: Verdict) -> list[str]:
     leak = verdict.leak
     if not leak.significant and not verdict.healthy:
         return ["The study failed its health check, so it cannot say what these responses reveal."]
-    said = (
-        f"{runner_and_reader(leak)} That is over the {leak.secrets:,} memberships tested; an advantage of "
-        f"{leak.advantage:z.3f} means guessing right {guessed_right(leak.advantage)} of the time."
-    )
     if not leak.significant:
-        return [said, "That nobody was found does not mean that everyone is safe."]
+        return [runner_and_reader(leak), "That nobody was found does not mean that everyone is safe."]
     named = abridge(f"{each.sample} ({each.advantage:.2f})" for each in leak.exposed[:5])
-    return [said, f"Those found leak more than chance explains (q < {LEVEL}), most of all {named}."]
+    return [runner_and_reader(leak), f"Those found leak more than chance explains, most of all {named}."]
 
 
 def details_leak(verdict: Verdict) -> str:
+    start, leak = "These details tell about the people who stay in the training set.", verdict.leak
     if not verdict.healthy:
-        return "These details tell about the people who stay in the training set. How much is not known."
+        return f"{start} How much is not known."
     return (
-        "These details tell about the people who stay in the training set. The responses behind them give a "
-        f"mean advantage of {_gain(verdict.leak.details or verdict.leak)} in guessing who that is, against "
-        f"{_gain(verdict.leak.reader)} for the certificate alone."
+        f"{start} The responses behind them give a mean advantage of {_gain(leak.details or leak)} in "
+        f"guessing who that is, against {_gain(leak.reader)} for the certificate alone."
     )
 
 
 def next_steps(verdict: Verdict) -> list[str]:
     """The most pressing first."""
-    if verdict.verdict == "consistent":
-        plan = ", delete the plan," if verdict.plan else ""
-        steps = [f"Hand over the certificate (--report){plan} and audit again when the model changes."]
-    elif verdict.verdict == "dishonest" or verdict.people:
-        steps = ["Ask the owner to check the deletion and run it again, then audit with new queries."]
-    else:
-        steps = {
-            "size": ["Run the study again with models of the owner's size, and make a new plan."],
-            "unlike": [
-                "Check the ids, and that each response is on the stated scale. If they are right, give the "
-                f"study the owner's real data and recipe, or run {_CANARIES}."
-            ],
-            "uncalibrated": ["Remove the cause that the warnings name, and verify again."],
-            "coverage": [
-                f"{see_skipping(verdict.method)} To test only that the work was done, use --cheats work."
-                if verdict.p_skipping is not None
-                else "Give the study an owner who skips people, as the warning says, and verify again."
-            ],
-            "between": ["Ask the owner whether the unlearning ran to its end, then audit with a new plan."],
-        }.get(str(verdict.reason), [f"Make a new plan with more queries or a lower η, or run {_CANARIES}."])
+    skipping = f"{see_skipping(verdict.method)} To test only that the work was done, use --cheats work."
+    step = {
+        "consistent": f"Hand over the certificate (--report){', delete the plan,' if verdict.plan else ''} "
+        "and audit again when the model changes.",
+        "dishonest": "Ask the owner to check the deletion and run it again, then audit with new queries.",
+        "size": "Run the study again with models of the owner's size, and make a new plan.",
+        "unlike": "Check the ids, and that each response is on the stated scale. If they are right, give the "
+        f"study the owner's real data and recipe, or run {_CANARIES}.",
+        "uncalibrated": "Remove the cause that the warnings name, and verify again.",
+        "coverage": "Give the study an owner who skips people, as the warning says, and verify again."
+        if verdict.p_skipping is None
+        else skipping,
+        "between": "Ask the owner whether the unlearning ran to its end, then audit with a new plan.",
+        "undecided": f"Make a new plan with more queries or a lower η, or run {_CANARIES}.",
+    }
+    steps = [step["dishonest" if verdict.reason == "people" else verdict.reason or verdict.verdict]]
     if not verdict.healthy:
         steps.insert(0, "Do not act on this verdict: first mend the study, which failed its health check.")
     elif not verdict.calibrated and verdict.verdict != "inconclusive":
-        steps.insert(
-            0, "Do not act on this verdict alone: first remove the causes that make it uncalibrated."
-        )
+        steps.insert(0, "Do not act on this verdict alone: first remove what makes it uncalibrated.")
     if verdict.leak.significant or verdict.leak.advantage_low > 0:
         steps.append("Treat the responses as personal data: they reveal something about who was trained on.")
     return steps

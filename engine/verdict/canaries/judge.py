@@ -14,6 +14,7 @@ from ...errors import UserError, abridge
 from ...seeds import generator
 from ...tasks.base import Labels
 from ...tasks.classification.replies import class_key, same_class
+from ..certificate import Certificate, Estimate
 from ..responses import Source, read_responses, responses_table
 from .coins import ENROL_FILE, Coins, Design, read_coins
 from .statistics import Flips, distances, gaps, pairs_to_clear, pairs_to_detect, resemblance
@@ -75,6 +76,26 @@ class CanaryVerdict:
     def as_dict(self) -> dict[str, Any]:
         shown = {each.name: getattr(self, each.name) for each in fields(self) if each.repr}
         return shown | {"warnings": list(self.warnings), "pairs": len(self.pairs)}
+
+    def certificate(self, model: str = "", about: str | None = None, **digests: str) -> Certificate:
+        """`digests` are of the responses `before` and `after`."""
+        estimate = None
+        if self.remaining is not None and self.reason in (None, "imprecise"):
+            estimate = Estimate(value=self.remaining, low=self.remaining_low, high=self.remaining_high)
+        terms = ("design", "level", "tolerance", "seeded", "near_copies")
+        return Certificate(
+            test="canaries",
+            task=self.task,
+            verdict=self.verdict,
+            reason=self.reason,
+            model=model,
+            about=about,
+            estimate=estimate,
+            terms={name: getattr(self, name) for name in terms},
+            counts={"pairs": len(self.pairs)},
+            warnings=[*self.warnings, *dict.fromkeys(self.notes)],
+            digests={"canaries": f"SHA-256 {self.commitment}"} | digests,
+        )
 
 
 def canary_verdict(

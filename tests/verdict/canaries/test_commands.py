@@ -124,11 +124,17 @@ def test_each_kind_of_owner(verdict, respond):
     before = respond(3)
     honest, lazy, partly = (verdict(respond(trace), before) for trace in (0, 3, 0.7))
     assert honest["verdict"] == "forgotten" and honest["remaining_low"] < 0 < honest["remaining_high"] < 0.25
-    assert "less than a quarter of the trace remains" in honest["said"] and "filter" in honest["said"]
+    assert "under 25% of their trace remains" in honest["said"] and "filter" in honest["said"]
     assert (lazy["verdict"], lazy["remaining"]) == ("remembered", 1)
     assert partly["verdict"] == "remembered" and 0 < partly["remaining_low"] < partly["remaining_high"] < 1
     overdone, cooled = verdict(respond(-1), before), verdict(respond(3, lambda m, _: m / 50), before)
     assert overdone["verdict"] == cooled["verdict"] == "remembered" and "lower" in overdone["said"]
+
+
+def test_the_command_and_the_certificate_give_one_interval_unclipped(verdict, respond, tmp_path):
+    found = verdict(respond(0), respond(3), "--report", tmp_path / "page.html")
+    ends = f"({found['remaining_low']:.0%} to {found['remaining_high']:.0%})"
+    assert ends.startswith("(-") and ends in found["said"] and ends in (tmp_path / "page.html").read_text()
 
 
 def test_what_cannot_be_settled_says_why(verdict, respond):
