@@ -3,7 +3,7 @@
 import shutil
 import tempfile
 import weakref
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import fields
 from pathlib import Path
@@ -40,9 +40,7 @@ from .study.assignments import assignments
 from .study.data import DataSettings
 from .tasks.imports import ImportedArrays
 from .verdict.ask import ask as asking
-from .verdict.ask.checkpoint import Checkpoint
-from .verdict.ask.function import Function
-from .verdict.ask.server import Server
+from .verdict.ask.choice import asking_of
 from .verdict.canaries import candidates, create, judge
 from .verdict.certificate import Digester
 from .verdict.check.check import Check, run_check
@@ -131,7 +129,6 @@ class Study:
     @property
     def charts(self) -> list[str]:
         """The names that `chart` knows."""
-
         return chart_names(self._results)
 
     def findings(self, **view: Any) -> list[str]:
@@ -209,7 +206,7 @@ class Study:
         """The object that `unlearn-audit verify` prints. `options` are `plan`'s terms, and `ask`'s."""
         terms = Terms(**{each.name: options.pop(each.name, None) for each in fields(Terms)})
         given, saved = None if responses is None else _source(responses), _path(weights)
-        model = Deployed(given, saved, _asking(**options) if options else None, scale, _text(study))
+        model = Deployed(given, saved, asking_of(**options) if options else None, scale, _text(study))
         verdict, source = verify_model(self._results, model, terms, agreed_plan(_path(plan), hash))
         if report is not None:
             digest = Digester(results_folder() if self.path.parent == EXAMPLES else self.path.parent)
@@ -226,12 +223,10 @@ class Study:
 
     def chart(self, name: str, *, secret: str | int | None = None, **view: Any) -> Chart:
         """An Altair chart, to show, restyle or save."""
-
         chart: Chart = draw(name, Subject(self._results, _view(view), _text(secret))).configure(**config())
         return chart
 
     def report(self, out: str | Path, *, content: bool = False, top: int = 20, **view: Any) -> None:
-
         write_report(self._results, Path(out), _view(view), content, top)
 
 
@@ -365,7 +360,7 @@ def check(
     if report is not None:
         check_name(Path(report))
     data = check_settings(columns | {"label": label, "id": id})
-    asked = Check(table, erased, validation, data, model, _asking(**options), **terms)
+    asked = Check(table, erased, validation, data, model, asking_of(**options), **terms)
     with ConsoleProgress() as bars:
         found, certificate, history = run_check(asked, results_folder(results), bars if progress else SILENT)
     keep_check(history, certificate, _path(report))
@@ -408,24 +403,7 @@ def canary_verdict(
 
 def ask(source: str | Path, out: str | Path, **options: Any) -> pd.DataFrame:
     """Ask a model a plan's or canaries' queries, by `url`, `function` or `checkpoint`, as `ask` does."""
-    how = _asking(**options)
-    return asking.ask(Path(source), Path(out), how.model, classes=how.classes, batch=how.batch)
-
-
-def _asking(
-    url: str | None = None,
-    function: str | Callable[[Any], Any] | None = None,
-    classes: Sequence[object] = (),
-    batch: int = asking.BATCH,
-    **options: Any,
-) -> asking.Asking:
-    if url is None and function is None and "checkpoint" in options:
-        return asking.Asking(Checkpoint(**options), batch=batch)
-    if (url is None) == (function is None) or "checkpoint" in options:
-        unknown = f" Without them, {', '.join(options)} is no argument." if options else ""
-        raise UserError(f"Say where the model is, with either url or function, or checkpoint.{unknown}")
-    model = Server(str(url), **options) if function is None else Function(function, **options)
-    return asking.Asking(model, tuple(map(str, classes)), batch)
+    return asking.ask(Path(source), Path(out), asking_of(**options))
 
 
 def _source(rows: Rows) -> Source:

@@ -46,66 +46,41 @@ _LANGUAGE_OPTIONS = (
         help="Whether canaries' prompts go into the chat template.  [default: if there is one]",
     ),
 )
-_WHERE = "Say where the model is, with either --url or --function, or a language model's --checkpoint."
+_PLACES = ("url", "function", "checkpoint")
+_WAYS = ("classes", "api", "headers", "batch", "timeout", "retries", "model", "tokenizer", "template")
 
 
-def model_options(command: Callable[..., None]) -> Callable[..., None]:
-    """With those for a language model. `check` has none, and needs --model for another purpose."""
-    decorated = endpoint_options(command)
-    for option in reversed(_LANGUAGE_OPTIONS):
-        decorated = option(decorated)
-    return decorated
+def model_options(command: Callable[..., None], language: bool = True) -> Callable[..., None]:
+    """The command gets them as one argument, `asking`. It is None if no model is named.
 
-
-def endpoint_options(command: Callable[..., None]) -> Callable[..., None]:
-    """The command gets them as one argument, `asking`. It is None if no model is named."""
+    `check` has none for a language model, and needs --model for another purpose.
+    """
 
     @wraps(command)
     def gathered(**given: Any) -> None:
-        names = ("url", "function", "classes", "headers", "batch", "api", "model", "timeout", "retries")
-        language = ("checkpoint", "tokenizer", "template")
-        asking = _asking(**{name: given.pop(name) for name in (*names, *language) if name in given})
+        asking = _asking(**{name: given.pop(name) for name in _PLACES + _WAYS if name in given})
         command(asking=asking, **given)
 
     decorated: Callable[..., None] = gathered
-    for option in reversed(_OPTIONS):
+    for option in reversed(_LANGUAGE_OPTIONS * language + _OPTIONS):
         decorated = option(decorated)
     return decorated
 
 
-def _asking(
-    url: str | None,
-    function: str | None,
-    classes: str | None,
-    headers: tuple[str, ...],
-    batch: int,
-    checkpoint: str | None = None,
-    **options: Any,
-) -> "Asking | None":
+def _asking(classes: str | None, headers: tuple[str, ...], **options: Any) -> "Asking | None":
     if click.get_current_context().args:
         raise click.UsageError("There are extra arguments. Put each --header 'Name: value' in quotes.")
-    if not (named := sum(each is not None for each in (url, function, checkpoint))):
+    if all(options.get(name) is None for name in _PLACES):
         return None
-    if named > 1:
-        raise click.UsageError(_WHERE)
-    from engine.verdict.ask.ask import Asking, Model
-    from engine.verdict.ask.checkpoint import Checkpoint
-    from engine.verdict.ask.function import Function
-    from engine.verdict.ask.server import Server
+    from engine.verdict.ask.choice import asking_of
 
     sent = {
         name.strip().title(): value.strip() for name, _, value in (each.partition(":") for each in headers)
     }
     if token := os.environ.get(TOKEN_VARIABLE, "").strip():
         sent.setdefault("Authorization", f"Bearer {token}")
-    if function is not None and (options.get("tokenizer") or options.get("template")):
-        raise click.UsageError("A --function makes its own tokens. Leave out --tokenizer and --template.")
-    model: Model
-    if checkpoint is not None:
-        model = Checkpoint(checkpoint, options["tokenizer"], options["template"])
-    else:
-        model = Function(function) if function is not None else Server(str(url), headers=sent, **options)
-    return Asking(model, tuple(name.strip() for name in classes.split(",")) if classes else (), batch)
+    order = [name.strip() for name in classes.split(",")] if classes else []
+    return asking_of(classes=order, headers=sent, **options)
 
 
 @click.command(context_settings=TAKES_HEADERS)
@@ -115,16 +90,15 @@ def _asking(
 def ask(source: Path, out: Path, asking: "Asking | None") -> None:
     """Ask a deployed model a plan's or canaries' queries."""
     from engine.verdict.ask.ask import ask as write_responses
+    from engine.verdict.ask.choice import WHERE
 
     from .printing import ConsoleProgress, note
 
     if asking is None:
-        raise click.UsageError(_WHERE)
+        raise click.UsageError(WHERE)
     try:
         with ConsoleProgress() as progress:
-            written = write_responses(
-                source, out, asking.model, classes=asking.classes, batch=asking.batch, progress=progress
-            )
+            written = write_responses(source, out, asking, progress)
     except KeyboardInterrupt:
         note("\nInterrupted. The replies so far are kept, and the same command resumes from them.")
         raise

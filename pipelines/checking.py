@@ -5,6 +5,7 @@ import sys
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +23,7 @@ from engine.verdict.check.pooling import COLUMNS, list_checks
 from engine.verdict.check.tables import check_settings
 from engine.wording.check import NO_CHECKS, explain, pooled
 
-from .asking import TAKES_HEADERS, endpoint_options
+from .asking import TAKES_HEADERS, model_options
 from .options import drop_option, format_option, results_option
 from .printing import ConsoleProgress, note, show
 
@@ -48,7 +49,7 @@ def _failing_with_no_verdict() -> Iterator[None]:
 @click.option(
     "--model", "recipe", required=True, metavar="FILE.py:NAME", help="Returns your model, new and unfitted."
 )
-@endpoint_options
+@partial(model_options, language=False)
 @click.option("--task", metavar="NAME", help="regression, for a quantity.  [default: classification]")
 @click.option("--label-above", type=float, help="The model predicts whether the label is above this.")
 @drop_option

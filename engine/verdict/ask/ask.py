@@ -61,30 +61,20 @@ class Asking:
     batch: int = BATCH
 
 
-def answers(
-    queries: Questionnaire, model: Model, *, batch: int = BATCH, progress: Progress = SILENT
-) -> pd.DataFrame:
+def answers(queries: Questionnaire, asking: Asking, progress: Progress = SILENT) -> pd.DataFrame:
     """The model's responses, as `ask` would write them. Nothing is written."""
     replies: list[Any] = []
-    reordered = _collect(queries, model, replies, batch, progress, keep=lambda _: None)
+    reordered = _collect(queries, asking, replies, progress, keep=lambda _: None)
     return _responses(queries, replies, reordered, progress)
 
 
-def ask(
-    source: Path,
-    out: Path,
-    model: Model,
-    *,
-    classes: tuple[str, ...] = (),
-    batch: int = BATCH,
-    progress: Progress = SILENT,
-) -> pd.DataFrame:
+def ask(source: Path, out: Path, asking: Asking, progress: Progress = SILENT) -> pd.DataFrame:
     """Write the model's responses to the queries of a plan or a canary folder, and return them."""
-    queries = read_queries(source, classes)
-    saved = _Saved(out.with_name(f"{out.name}.unfinished"), queries.digest(model.identity))
+    queries = read_queries(source, asking.classes)
+    saved = _Saved(out.with_name(f"{out.name}.unfinished"), queries.digest(asking.model.identity))
     replies = saved.read(progress)
     try:
-        reordered = _collect(queries, model, replies, batch, progress, saved.write)
+        reordered = _collect(queries, asking, replies, progress, saved.write)
     except _Changed:
         raise UserError(
             f"The model no longer gives the replies that are kept in {saved.path.name}, so it has changed "
@@ -110,9 +100,8 @@ def ask(
 
 def _collect(
     queries: Questionnaire,
-    model: Model,
+    asking: Asking,
     replies: list[Any],
-    batch: int,
     progress: Progress,
     keep: Callable[[list[Any]], None],
 ) -> bool:
@@ -120,10 +109,10 @@ def _collect(
 
     `keep` is called with them after each batch.
     """
-    if batch < 1:
-        raise UserError(f"--batch is {batch}. Give 1 or more.")
-    queries, places = model.posed(queries, progress), np.arange(len(queries.samples))
-    batch = 1 if queries.singly else batch
+    if asking.batch < 1:
+        raise UserError(f"--batch is {asking.batch}. Give 1 or more.")
+    queries, places = asking.model.posed(queries, progress), np.arange(len(queries.samples))
+    batch = 1 if queries.singly else asking.batch
 
     def read(replies: list[Any], rows: Ints) -> Floats:
         return (
@@ -134,7 +123,7 @@ def _collect(
         parts = np.split(rows, range(size, len(rows), size))
         return read([reply for part in parts for reply in _ask_batch(queries, part, reply_to)], rows)
 
-    with model.opened(progress, queries.rows) as reply_to:
+    with asking.model.opened(progress, queries.rows) as reply_to:
         repeats = Repeats(again, batch)
         since = repeats.model_since(read(replies, places[: len(replies)])) if replies else "same"
         if since == "changed":

@@ -228,8 +228,7 @@ def _ask(asking: Asking, rows: Rows, design: Design, progress: Progress) -> Floa
 
     def ask(trained_on: Ints) -> Floats:
         reader = task.reader(labels, dataset.classes, asking.classes or rows.classes_of(trained_on))
-        queries = Questionnaire(names, cells, task, reader, "", ordinary)
-        found = answers(queries, asking.model, batch=asking.batch, progress=progress)
+        found = answers(Questionnaire(names, cells, task, reader, "", ordinary), asking, progress)
         return np.asarray(found[task.scales[-1]])
 
     try:

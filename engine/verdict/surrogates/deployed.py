@@ -17,7 +17,7 @@ from ..ask.ask import Asking, answers
 from ..ask.queries import plan_queries
 from ..responses import Responses, Source, source_name
 from .plan import AuditPlan, Choice, make_plan
-from .setup import Terms
+from .setup import AuditSetup, Terms
 from .study_data import read_study_data
 from .verify import NO_PLAN, Verdict, agreed_setup, judge, verify_responses
 
@@ -59,27 +59,23 @@ def verify_model(
     """The verdict, and what it was given on. With no plan, a model is asked what one would hold."""
     if model.responses is not None:
         return verify_responses(results, model.responses, terms, plan, model.scale), model.responses
-    agreed_setup(results, terms, plan)  # A mistake in the terms must not cost any queries.
+    setup = agreed_setup(results, terms, plan)  # A mistake in the terms must not cost any queries.
     asked = plan or make_plan(results, terms, Choice(), model.study_file)[0]
     source: Source
-    if (asking := model.asking) is not None:
-        source = answers(
-            plan_queries(asked, asking.classes), asking.model, batch=asking.batch, progress=progress
-        )
+    if model.asking is not None:
+        source = answers(plan_queries(asked, model.asking.classes), model.asking, progress)
         verdict = verify_responses(results, source, terms, asked)
     else:
         assert model.weights is not None
-        source, verdict = (
-            model.weights,
-            _verify_weights(results, model.weights, terms, asked, model.study_file),
-        )
+        source = model.weights
+        verdict = _verify_weights(results, source, setup, asked, model.study_file)
     return verdict if plan else replace(verdict, plan=None, warnings=[*verdict.warnings, NO_PLAN]), source
 
 
 def _verify_weights(
-    results: Results, path: Path, terms: Terms, asked: AuditPlan, study_file: str | None
+    results: Results, path: Path, setup: AuditSetup, asked: AuditPlan, study_file: str | None
 ) -> Verdict:
-    setup, found = agreed_setup(results, terms, asked), read_study_data(results, study_file)
+    found = read_study_data(results, study_file)
     kind = found.study.model.kind
     if is_user_code(kind) and study_file is None:
         raise UserError(

@@ -9,7 +9,7 @@ from engine import api
 from engine.errors import UserError
 from engine.tasks.classification.replies import ClassReplies
 from engine.tasks.known import DEFAULT
-from engine.verdict.ask.ask import answers
+from engine.verdict.ask.ask import Asking, answers
 from engine.verdict.ask.function import Function
 from engine.verdict.ask.queries import Questionnaire
 
@@ -26,7 +26,12 @@ def predict(rows):
 def asked(function, labels=LABELS, classes=(), batch=64):
     named = {f"q{row}": str(label) for row, label in enumerate(labels)}
     queries = Questionnaire(list(named), ROWS, DEFAULT, ClassReplies.of(named, (), classes), "", range(100))
-    return answers(queries, Function(function), batch=batch)["probability"]
+    return answers(queries, Asking(Function(function), batch=batch))["probability"]
+
+
+def test_a_misspelt_option_is_not_passed_over(tmp_path):
+    with pytest.raises(UserError, match="'clases' is no argument"):
+        api.ask(tmp_path, tmp_path / "out.csv", function=predict, clases=["c", "b", "a"])
 
 
 def honest_noise(seed):

@@ -20,7 +20,7 @@ from engine.data.typed_table import feature_frame
 from engine.errors import UserError
 from engine.progress import SILENT
 from engine.tasks.known import DEFAULT
-from engine.verdict.ask.ask import answers
+from engine.verdict.ask.ask import Asking, answers
 from engine.verdict.ask.function import Function
 from engine.verdict.ask.queries import Questionnaire
 from engine.verdict.ask.server import Server
@@ -198,7 +198,11 @@ def asked(queries, model, batch):
 def test_a_pipeline_answers_alike_behind_each_server(servers, queries, path, batch):
     expected = asked(queries, Function(MODEL.predict_proba), 64)
     server = Server(servers + path, retries=0)
-    found = answers(queries, server, batch=batch)["probability"] if REAL else asked(queries, server, batch)
+    found = (
+        answers(queries, Asking(server, batch=batch))["probability"]
+        if REAL
+        else asked(queries, server, batch)
+    )
     assert list(found) == list(expected) and np.ptp(expected) > 0
 
 
@@ -206,7 +210,7 @@ def test_a_pipeline_answers_alike_behind_each_server(servers, queries, path, bat
 @pytest.mark.parametrize("path", ["/v2/models/triton/infer", "/v1/models/tensorflow:predict"])
 def test_servers_of_tensors(mocks, queries, path, batch):
     expected = asked(queries, Function(lambda rows: of_debt(rows["debt"])), 64)
-    assert list(answers(queries, Server(mocks + path), batch=batch)["probability"]) == list(expected)
+    assert list(answers(queries, Asking(Server(mocks + path), batch=batch))["probability"]) == list(expected)
 
 
 def test_the_mocks_refuse_what_the_real_servers_do(mocks, queries):

@@ -3,9 +3,8 @@
 from .base import Wire
 from .chat import Chat
 from .completions import Completions
-from .instances import Instances, KServe, Lists, TensorFlow
-from .mlflow import MLflow
 from .open_inference import OpenInference
+from .predictions import Instances, KServe, Lists, MLflow, TensorFlow
 
 WIRES: dict[str, Wire] = {
     "mlflow": MLflow(),

@@ -1,4 +1,4 @@
-"""`instances` in, `predictions` out. TensorFlow Serving and KServe V1 share that path, but no dialect."""
+"""Formats that reply with `predictions`. TensorFlow Serving and KServe V1 share a path, but no dialect."""
 
 import math
 from collections.abc import Callable
@@ -9,21 +9,41 @@ import pandas as pd
 
 from ....errors import UserError
 from ..queries import Rows
-from .base import Body, Wire, as_lists, has_gaps, null_caution
+from .base import Body, Wire, as_lists, has_gaps, missing_words, null_caution
 
 
-class Lists(Wire):
-    """A row is a list."""
-
-    def request(self, rows: Rows) -> Body:
-        return {"instances": as_lists(rows)}
-
+class Predictions(Wire):
     def replies(self, body: Any, rows: Rows) -> Any:
         if not isinstance(body, dict) or "predictions" not in body:
             raise UserError(
                 f"The server's reply has no `predictions`. Check --url and --api. It is: {body!r}"
             )
         return body["predictions"]
+
+
+class MLflow(Predictions):
+    def serves(self, path: str) -> bool:
+        return path.endswith("/invocations")
+
+    def request(self, rows: Rows) -> Body:
+        if isinstance(rows, pd.DataFrame):
+            # It takes NaN. Among text, null would stay None, which is another category.
+            return {"dataframe_split": {"columns": list(rows.columns), "data": as_lists(rows, math.nan)}}
+        return {"inputs": as_lists(rows)}
+
+    def replies(self, body: Any, rows: Rows) -> Any:
+        # MLflow 1 answered with the bare list.
+        return body if isinstance(body, list) else super().replies(body, rows)
+
+    def needs_example(self, rows: pd.DataFrame) -> bool:
+        return bool(missing_words(rows).all().any())
+
+
+class Lists(Predictions):
+    """A row is a list."""
+
+    def request(self, rows: Rows) -> Body:
+        return {"instances": as_lists(rows)}
 
     def caution(self, rows: pd.DataFrame) -> str | None:
         return null_caution(rows)
@@ -51,17 +71,14 @@ class Instances(Lists):
         )
 
 
-class TensorFlow(Lists):
+class TensorFlow(Predictions):
     """It refuses null, and takes NaN."""
 
     def request(self, rows: Rows) -> Body:
         return {"instances": _objects(rows, math.nan)}
 
-    def caution(self, rows: pd.DataFrame) -> None:
-        return None
 
-
-class KServe(Lists):
+class KServe(Predictions):
     """It makes a DataFrame of each instance, so one holds all rows.
 
     It refuses NaN, and null would stay None. pandas makes NaN of a key that a later row leaves out.
@@ -69,16 +86,13 @@ class KServe(Lists):
 
     def request(self, rows: Rows) -> Body:
         if not isinstance(rows, pd.DataFrame):
-            return super().request(rows)
+            return {"instances": as_lists(rows)}
         first, *later = _objects(rows, None)
         present = ({name: cell for name, cell in row.items() if cell is not None} for row in later)
         return {"instances": [[first, *present]]}
 
     def needs_example(self, rows: pd.DataFrame) -> bool:
         return has_gaps(rows[:1])
-
-    def caution(self, rows: pd.DataFrame) -> None:
-        return None
 
 
 def _objects(rows: Rows, missing: float | None) -> list[Any]:
