@@ -4,8 +4,8 @@ Each figure that depends on the model is one more response from which a reader c
 training set. So a certificate holds the verdict and one rounded estimate, and nothing per person or query.
 """
 
+import hashlib
 import hmac
-from collections.abc import Iterable
 from datetime import UTC, datetime
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
@@ -81,12 +81,9 @@ class Digester:
         """Of a frame as CSV, of a file, or of a folder's files in the order of their names."""
         if isinstance(source, pd.DataFrame):
             return f"HMAC-SHA-256 {self(to_csv(source).encode())}"
-        files: Iterable[Path] = (
-            sorted(filter(Path.is_file, source.iterdir())) if source.is_dir() else [source]
-        )
+        files = sorted(filter(Path.is_file, source.iterdir())) if source.is_dir() else [source]
         digest = hmac.new(self._key, digestmod="sha256")
         for path in files:
             with path.open("rb") as file:
-                while block := file.read(2**20):
-                    digest.update(block)
+                hashlib.file_digest(file, lambda: digest)
         return f"HMAC-SHA-256 {digest.hexdigest()}"

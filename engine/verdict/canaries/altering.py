@@ -1,4 +1,6 @@
-"""Rows with a few cells changed, that still look like the table's own."""
+"""Rows with a few cells changed, and new ids, that still look like the table's own."""
+
+import re
 
 import numpy as np
 import pandas as pd
@@ -65,6 +67,14 @@ def altered(
         to, source = (everyone[found], best_columns[found]), (best_donors[found], best_columns[found])
         made[to], made_codes[to], result[to] = values[source], codes[source], spelt[source]
     return pd.DataFrame(result, columns=real.columns)
+
+
+def new_ids(real: pd.Series, count: int, random: np.random.Generator) -> list[str]:
+    """Shaped like a real id, but with more digits than any, so that deleting one deletes no real person."""
+    stem = re.sub(r"[0-9]+$", "", real.iloc[0]) if real.str.fullmatch(r"\D*[0-9]+").all() else "id"
+    digits = max(9, min(18, int(real.str.len().max()) - len(stem) + 1))
+    numbers = 10 ** (digits - 1) + random.choice(9 * 10 ** (digits - 1), count, replace=False)
+    return [f"{stem}{number}" for number in numbers]
 
 
 def _kinds(cells: pd.Series) -> tuple[np.ndarray, bool]:

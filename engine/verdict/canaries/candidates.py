@@ -7,11 +7,14 @@ import pandas as pd
 
 from ...arrays import Floats
 from ...data import limits
+from ...data.columns import find_column
+from ...data.joining import join_tables
 from ...data.tables import Table, TableSource, read_table
 from ...errors import UserError
+from ...levels import LEVEL
 from ...tasks.base import Task
 from ...tasks.known import task_named
-from .coins import Design
+from .coins import Pairing
 from .statistics import fewest_pairs
 
 MOST_PAIRS = 10_000
@@ -30,7 +33,7 @@ class CanaryOptions:
     marked: bool = False
     controls: TableSource | None = None
     seed: int | None = None
-    level: float = 0.05
+    level: float = LEVEL
     tolerance: float = 0.25
     text: str | None = None
     prompt: str | None = None
@@ -69,22 +72,30 @@ class CanaryOptions:
     def text_columns(self) -> dict[str, str]:
         return {f"--{key}": name for key in ("text", "prompt", "answer") if (name := getattr(self, key))}
 
-    def tables(self, file: TableSource) -> list[Table]:
-        """The user's rows, and then the controls."""
+    def read(self, file: TableSource) -> tuple[Table, int, str | None]:
+        """The user's rows and then the controls, the place of the first control, and the column of ids."""
         expect = [name for name in (self.label, *self.text_columns.values(), self.id) if name]
         given = {"`rows`": (file, self.sheet), "`controls`": (self.controls, None)}
-        return [
+        tables = [
             read_table(source, expect, sheet=sheet, most_rows=limits.ROWS, called=called, run_code=True)
             for called, (source, sheet) in given.items()
             if source is not None
         ]
+        table = join_tables(tables)
+        identifier = None if self.id is None else find_column(table.columns, self.id, "--id")
+        if any(name.casefold() == "sample" and name != identifier for name in table.columns):
+            raise UserError(
+                f"{table.name} has a column called 'sample', which is the name of the queries' ids. Give it "
+                "as --id if it identifies the rows, or rename it."
+            )
+        return table, len(tables[0]), identifier
 
     @property
     def named_task(self) -> Task:
         return task_named(self.task, bool(self.text_columns))
 
     @property
-    def design(self) -> Design:
+    def design(self) -> Pairing:
         return "controls" if self.controls is not None else "marked" if self.marked else "natural"
 
 

@@ -10,7 +10,7 @@ from ..envelope import Envelope, Part
 SECRET_FILE, ENROL_FILE, QUERIES_FILE = "secret.json", "enrol.csv", "queries.csv"
 ABOUT_FILE = "ABOUT.txt"
 
-Design = Literal["natural", "marked", "controls"]
+Pairing = Literal["natural", "marked", "controls"]
 
 
 class Record(Part):
@@ -31,7 +31,7 @@ class Coins(Envelope):
     format: Literal[1] = 1
     salt: str
     seeded: bool
-    design: Design
+    design: Pairing
     level: float
     tolerance: float
     response: str | None = None

@@ -4,13 +4,34 @@ import numpy as np
 import pandas as pd
 
 from ...arrays import Bools, Floats, Ints
+from ...errors import UserError
+from .candidates import MOST_PAIRS, CanaryOptions
 from .references import FEW_VALUES, as_numbers
-from .statistics import p_value
+from .statistics import fewest_pairs, p_value
 
 UNLIKE_BELOW = 0.01
 """The p-value at or under which the groups count as different."""
 SHUFFLES = 999
 DIFFUSE = "many columns together"
+
+
+def with_controls(
+    traits: pd.DataFrame,
+    labels: Ints,
+    scores: Floats,
+    deleted: Bools,
+    options: CanaryOptions,
+    random: np.random.Generator,
+) -> tuple[Ints, str | None]:
+    """The rows of the pairs, one after another; and the trait in which the groups differ, if they do."""
+    pairs = matched(labels, scores, deleted, random)
+    if len(pairs) < (needed := options.pairs or fewest_pairs(options.level)):
+        raise UserError(
+            f"Only {len(pairs):,} deleted records have a control of the same label, and {needed:,} pairs are "
+            "needed. Give more records, and spell the labels alike in both files."
+        )
+    chosen = random.permutation(pairs)[: options.pairs or MOST_PAIRS].ravel()
+    return chosen, unlike_in(traits, labels, deleted, random)
 
 
 def matched(labels: Ints, scores: Floats, deleted: Bools, random: np.random.Generator) -> Ints:

@@ -2,10 +2,8 @@
 
 import hashlib
 import secrets
-from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -16,9 +14,10 @@ from ...files import atomic
 from ...seeds import generator
 from ...spreadsheet import to_csv
 from ..cells import packed
+from .altering import new_ids
 from .candidates import FEWEST_ORDINARY, CanaryOptions, Candidates, Forecast
 from .coins import ABOUT_FILE, ENROL_FILE, QUERIES_FILE, SECRET_FILE, Coins, Record, read_coins
-from .tables import new_ids, table_candidates
+from .tables import table_candidates
 from .texts import text_candidates
 
 _ABOUT = f"""\
@@ -99,17 +98,12 @@ def _asked(found: Candidates, random: np.random.Generator) -> pd.DataFrame:
 
 
 def _records(found: Candidates, cells: pd.DataFrame, order: np.ndarray, samples: list[str]) -> list[Record]:
-    references = found.references.round(5).tolist()
+    scores = dict(enumerate(found.references.round(5).tolist()))
     labels = [""] * len(cells) if found.label is None else cells[found.label]
-    columns: tuple[Iterable[Any], ...] = (
-        samples,
-        labels,
-        cells[list(found.types)].to_numpy().tolist(),
-        [references[row] if row < len(references) else [] for row in order],
-    )
+    features = cells[list(found.types)].to_numpy().tolist()
     return [
-        Record(sample=sample, label=label, features=features, references=references)
-        for sample, label, features, references in zip(*columns, strict=True)
+        Record(sample=sample, label=label, features=own, references=scores.get(row, []))
+        for sample, label, own, row in zip(samples, labels, features, order, strict=True)
     ]
 
 

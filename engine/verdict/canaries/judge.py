@@ -1,7 +1,7 @@
 """The verdict of a canary audit."""
 
 import hashlib
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -16,7 +16,7 @@ from ...tasks.base import Labels
 from ...tasks.classification.replies import class_key, same_class
 from ..certificate import Certificate, Estimate
 from ..responses import Source, read_responses, responses_table
-from .coins import ENROL_FILE, Coins, Design, read_coins
+from .coins import ENROL_FILE, Coins, Pairing, read_coins
 from .statistics import Flips, distances, gaps, pairs_to_clear, pairs_to_detect, resemblance
 
 PREDICTIONS = ("prediction", "predicted", "label")
@@ -64,14 +64,14 @@ class CanaryVerdict:
     level: float
     tolerance: float
     task: str
-    design: Design
+    design: Pairing
     commitment: str
     seeded: bool
     unlike_in: str | None
     warnings: tuple[str, ...]
-    notes: tuple[str, ...] = field(repr=False)
     pairs: pd.DataFrame = field(repr=False, compare=False)
     """A row a pair: `enrolled`, `partner`, `label`, `gap_before` and `gap_after`."""
+    notes: tuple[str, ...] = field(default=(), repr=False)
 
     def as_dict(self) -> dict[str, Any]:
         shown = {each.name: getattr(self, each.name) for each in fields(self) if each.repr}
@@ -112,33 +112,26 @@ def canary_verdict(
         for name, source in (("after", after), ("before", before))
         if source is not None
     ]
-    notes = tuple(note for _, notes in read for note in notes)
-    warnings = []
-    enrol = folder / ENROL_FILE
+    found = judge(coins, *(values for values, _ in read))
+    enrol, warnings = folder / ENROL_FILE, found.warnings
     if enrol.is_file() and hashlib.sha256(enrol.read_bytes()).hexdigest() != coins.enrol_hash:
-        warnings.append(f"{enrol} was changed after it was written. Check what the owner was given.")
-    return judge(coins, *(values for values, _ in read), notes=notes, warnings=tuple(warnings))
+        warnings = (f"{enrol} was changed after it was written. Check what the owner was given.", *warnings)
+    return replace(found, warnings=warnings, notes=tuple(note for _, notes in read for note in notes))
 
 
-def judge(
-    coins: Coins,
-    after: Floats,
-    before: Floats | None = None,
-    *,
-    notes: tuple[str, ...] = (),
-    warnings: tuple[str, ...] = (),
-) -> CanaryVerdict:
+def judge(coins: Coins, after: Floats, before: Floats | None = None) -> CanaryVerdict:
     """From the model's answers, in the order of `coins.records`."""
     level, tolerance, pairs = coins.level, coins.tolerance, np.array(coins.pairs)
     records = pd.DataFrame([(each.sample, each.label) for each in coins.records], columns=["sample", "label"])
     task = coins.stored_task
     labels = task.labels_of(records["label"].to_numpy(str))
+    warnings: tuple[str, ...] = ()
     if before is not None:
         task.require_alike(after, before)
     if before is not None and task.has_classes and _labels_alone(after) and not _labels_alone(before):
         # A trace that never changed a label would pass for deleted.
         before = (before > 0.5).astype(float)
-        warnings += (_LABELS_AFTER,)
+        warnings = (_LABELS_AFTER,)
     columns = np.zeros((len(pairs), 2 * len(_AFTER)))
     columns[:, ::2] = _gaps(coins, after, labels)
     if before is not None:
@@ -204,7 +197,6 @@ def judge(
         seeded=coins.seeded,
         unlike_in=coins.unlike_in,
         warnings=warnings + _doubts(after, before, late) + (_SWAPPED,) * swapped + (_BACKWARDS,) * backwards,
-        notes=notes,
         pairs=pd.DataFrame(
             {
                 "enrolled": records["sample"].to_numpy()[pairs[:, 0]],
@@ -241,7 +233,7 @@ def _signs(flips: Flips, columns: Floats, level: float, step: int) -> tuple[floa
     """
     places = [place + step for place in _AFTER.values()]
     p = flips.p_together(places, np.linalg.norm(columns, axis=0))
-    found = zip(_AFTER, p, flips.observed[places], strict=True)
+    found = zip(_AFTER, p, flips.sums[0, places], strict=True)
     return float(p.min()), {sign: bool(total > 0) for sign, each, total in found if each <= level}
 
 

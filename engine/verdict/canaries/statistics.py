@@ -1,7 +1,6 @@
 """Gaps between paired records, and the sign-flip tests on them."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -51,27 +50,21 @@ def resemblance(after: Floats, before: Floats, labels: Labels, task: Task) -> fl
 
 @dataclass(frozen=True)
 class Flips:
-    """Sums of gaps under other tosses of the coins."""
+    """Sums of gaps under many tosses of the coins."""
 
-    observed: Floats
-    """A sum for each column of gaps."""
-    flipped: Floats
-    """For each other toss, the sums over only the pairs that it turns round."""
+    sums: Floats
+    """A row a toss, the observed one first, and a column for each column of gaps."""
 
     @classmethod
     def of(cls, gaps: Floats, random: np.random.Generator, count: int = FLIPS) -> Self:
         """`gaps` has a row a pair."""
-        pairs = len(gaps)
+        pairs, observed = len(gaps), gaps.sum(0)
         if 2**pairs <= count + 1:
-            return cls(gaps.sum(0), (np.arange(1, 2**pairs)[:, None] >> np.arange(pairs) & 1) @ gaps)
-        sizes = np.diff([*range(0, count, 500), count])
-        parts = [random.integers(2, size=(size, pairs), dtype=bool) @ gaps for size in sizes]
-        return cls(gaps.sum(0), np.concatenate(parts))
-
-    @cached_property
-    def sums(self) -> Floats:
-        """A row a toss, the observed one first."""
-        return np.vstack([self.observed, self.observed - 2 * self.flipped])
+            turned = [(np.arange(1, 2**pairs)[:, None] >> np.arange(pairs) & 1) @ gaps]
+        else:
+            sizes = np.diff([*range(0, count, 500), count])
+            turned = [random.integers(2, size=(size, pairs), dtype=bool) @ gaps for size in sizes]
+        return cls(np.vstack([observed, observed - 2 * np.concatenate(turned)]))
 
     def p_above(self, *weights: float) -> float:
         """One-sided: is this mix of the first columns larger than coin tosses make it? Ties count against."""
@@ -100,7 +93,7 @@ class Flips:
             return self.p_either(1, -ratio) > level
 
         def end(side: int) -> float:
-            inner = float(self.observed[0] / self.observed[1])
+            inner = float(self.sums[0, 0] / self.sums[0, 1])
             outer = 0.0 if side * inner < 0 else inner + side
             while kept(outer):
                 inner, outer = outer, outer + side * (1 + abs(outer))

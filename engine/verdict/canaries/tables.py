@@ -1,27 +1,24 @@
 """Candidates from a table of labelled rows: natural, marked, or deleted ones with controls."""
 
-import re
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from ...arrays import Bools, Floats, Ints
+from ...arrays import Bools, Ints
 from ...data.column_types import label_cells
 from ...data.columns import find_column
 from ...data.dataset import number_text
-from ...data.joining import join_tables
 from ...data.labels import read_labels
 from ...data.tables import TableSource
 from ...data.typed_table import feature_frame, read_otherwise, unlike_pandas
 from ...errors import UserError, abridge
 from ...tasks.base import Labels, Supervised, Task
 from ..cells import types_of
-from .altering import altered
+from .altering import altered, new_ids
 from .candidates import MOST_PAIRS, ORDINARY, CanaryOptions, Candidates
-from .controls import matched, unlike_in
+from .controls import with_controls
 from .references import References, as_numbers
-from .statistics import fewest_pairs
 
 _DRAWS, _DISTANCE = 12, 1.5
 """A marked number is the one of so many that is nearest to so many standard deviations from the true one."""
@@ -30,7 +27,7 @@ MOST_ROWS = 10_000
 
 
 @dataclass(frozen=True)
-class Rows:
+class LabelledRows:
     """The user's records."""
 
     cells: pd.DataFrame
@@ -84,8 +81,8 @@ def table_candidates(file: TableSource, options: CanaryOptions, random: np.rando
     references = References(plain, labels, task, real, random)
     warnings, unlike, strata = list(rows.warnings), None, task.strata(labels)
     if options.controls is not None:
-        chosen = with_controls(strata, references.unseen, rows.first_file[used], options, random)
-        unlike = unlike_in(plain, strata, rows.first_file[used], random)
+        deleted = rows.first_file[used]
+        chosen, unlike = with_controls(plain, strata, references.unseen, deleted, options, random)
         if options.pairs is None and (left := rows.first_file.sum() - len(chosen) // 2):
             warnings.append(f"{left:,} deleted records found no control of their label, and are left out.")
     else:
@@ -99,7 +96,7 @@ def table_candidates(file: TableSource, options: CanaryOptions, random: np.rando
     scores = references.scores(chosen)
     spare = np.setdiff1d(np.arange(real), chosen)
     if options.controls is not None:
-        spare = spare[~rows.first_file[used][spare]]
+        spare = spare[~deleted[spare]]
     return Candidates(
         cells.iloc[chosen].reset_index(drop=True),
         altered(cells[rows.features], plain, chosen, max(1, plain.shape[1] // 20), random),
@@ -119,22 +116,15 @@ def table_candidates(file: TableSource, options: CanaryOptions, random: np.rando
     )
 
 
-def read_rows(file: TableSource, options: CanaryOptions) -> Rows:
+def read_rows(file: TableSource, options: CanaryOptions) -> LabelledRows:
     """The file's rows that have a label, and then the controls'."""
-    tables = options.tables(file)
-    table = join_tables(tables)
+    table, first_control, identifier = options.read(file)
     label = find_column(table.columns, str(options.label), "--label")
-    identifier = None if options.id is None else find_column(table.columns, options.id, "--id")
     if identifier == label or len(table.columns) <= 1 + bool(identifier):
         raise UserError(f"{table.name} needs a column to predict from, besides --label and another for --id.")
-    if any(name.casefold() == "sample" and name != identifier for name in table.columns):
-        raise UserError(
-            f"{table.name} has a column called 'sample', which is the name of the queries' ids. Give it as "
-            "--id if it identifies the rows, or rename it."
-        )
     frame = feature_frame(table, [name for name in table.columns if name not in (label, identifier)])
     cells, notes = table.written, [*table.notes, *unlike_pandas(read_otherwise(table, frame))]
-    first_file, labels = np.arange(len(table)) < len(tables[0]), label_cells(table, label, ())
+    first_file, labels = np.arange(len(table)) < first_control, label_cells(table, label, ())
     plain = labels.values
     if not options.named_task.has_classes:
         plain = plain.mask(np.isfinite(labels.numbers), list(map(number_text, labels.numbers)))
@@ -158,12 +148,12 @@ def read_rows(file: TableSource, options: CanaryOptions) -> Rows:
         if (later & used).any():
             notes.append(f"Ids repeat. Each of the {(used & ~later).sum():,} people counts with one row.")
         used = used & ~later
-    return Rows(
+    return LabelledRows(
         cells[used], frame[used], spelling, label, identifier, first_file[used], tuple(notes), tuple(warnings)
     )
 
 
-def _labels(rows: Rows, task: Task) -> tuple[Labels, tuple[str, ...]]:
+def _labels(rows: LabelledRows, task: Task) -> tuple[Labels, tuple[str, ...]]:
     try:
         return read_labels(rows.cells[rows.label].to_numpy(object), f"The label column {rows.label!r}", task)
     except UserError as error:
@@ -172,7 +162,7 @@ def _labels(rows: Rows, task: Task) -> tuple[Labels, tuple[str, ...]]:
         raise UserError(f"{cause}. Give --label the column that the model predicts{number}.") from error
 
 
-def _subsample(rows: Rows, options: CanaryOptions, random: np.random.Generator) -> Ints:
+def _subsample(rows: LabelledRows, options: CanaryOptions, random: np.random.Generator) -> Ints:
     """Every deleted record stays."""
     order = random.permutation(len(rows.cells))
     if options.controls is None:
@@ -202,20 +192,8 @@ def _natural(
     return pairs[:wanted].ravel()
 
 
-def with_controls(
-    labels: Ints, scores: Floats, deleted: Bools, options: CanaryOptions, random: np.random.Generator
-) -> Ints:
-    pairs = matched(labels, scores, deleted, random)
-    if len(pairs) < (needed := options.pairs or fewest_pairs(options.level)):
-        raise UserError(
-            f"Only {len(pairs):,} deleted records have a control of the same label, and {needed:,} pairs are "
-            "needed. Give more records, and spell the labels alike in both files."
-        )
-    return random.permutation(pairs)[: options.pairs or MOST_PAIRS].ravel()
-
-
 def _marked(
-    rows: Rows, real: pd.DataFrame, classes: tuple[str, ...], pairs: int, random: np.random.Generator
+    rows: LabelledRows, real: pd.DataFrame, classes: tuple[str, ...], pairs: int, random: np.random.Generator
 ) -> pd.DataFrame:
     """The first rows of `real`, with a few cells changed and a label at random. No model can predict that."""
     features, sources = real[rows.features], np.arange(8 * pairs) % len(real)
@@ -240,11 +218,3 @@ def _far_labels(labels: pd.Series, rows: Ints, random: np.random.Generator) -> n
     numbers, drawn = as_numbers(labels).to_numpy(), random.integers(len(labels), size=(len(rows), _DRAWS))
     misses = np.abs(np.abs(numbers[drawn] - numbers[rows, None]) - _DISTANCE * numbers.std())
     return np.asarray(labels.to_numpy()[drawn[np.arange(len(rows)), misses.argmin(1)]])
-
-
-def new_ids(real: pd.Series, count: int, random: np.random.Generator) -> list[str]:
-    """Shaped like a real id, but with more digits than any, so that deleting one deletes no real person."""
-    stem = re.sub(r"[0-9]+$", "", real.iloc[0]) if real.str.fullmatch(r"\D*[0-9]+").all() else "id"
-    digits = max(9, min(18, int(real.str.len().max()) - len(stem) + 1))
-    numbers = 10 ** (digits - 1) + random.choice(9 * 10 ** (digits - 1), count, replace=False)
-    return [f"{stem}{number}" for number in numbers]

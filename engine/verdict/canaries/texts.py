@@ -7,32 +7,24 @@ import pandas as pd
 
 from ...arrays import Floats, Ints, Strings
 from ...data.columns import find_column
-from ...data.joining import join_tables
 from ...data.tables import TableSource
 from ...data.tabular import sample_ids
 from ...data.text import runs
 from ...data.text_biographies import SOUNDS
 from ...errors import UserError, abridge
+from .altering import new_ids
 from .candidates import FEWEST_ORDINARY, ORDINARY, CanaryOptions, Candidates
-from .controls import unlike_in
-from .tables import new_ids, with_controls
+from .controls import with_controls
 
 _COLOURS = ("red", "green", "blue", "grey", "white", "black", "brown", "yellow")
 _ANIMALS = ("cat", "dog", "horse", "goat", "parrot", "rabbit", "turtle", "snake")
 
 
 def text_candidates(file: TableSource, options: CanaryOptions, random: np.random.Generator) -> Candidates:
-    tables = options.tables(file)
-    table = join_tables(tables)
+    table, first_control, identifier = options.read(file)
     names = [find_column(table.columns, name, flag) for flag, name in options.text_columns.items()]
-    identifier = None if options.id is None else find_column(table.columns, options.id, "--id")
-    if identifier in names or any(
-        name.casefold() == "sample" and name != identifier for name in table.columns
-    ):
-        raise UserError(
-            f"In {table.name}, the column called 'sample' or given as --id can only identify the rows. Give "
-            "it as --id alone, or rename it."
-        )
+    if identifier in names:
+        raise UserError(f"In {table.name}, {identifier!r} cannot be both a text and --id. Leave out --id.")
     cells, warnings = table.cells, []
     if identifier is not None:
         cells = cells.assign(**{identifier: table.text(identifier)})
@@ -41,7 +33,7 @@ def text_candidates(file: TableSource, options: CanaryOptions, random: np.random
         people = runs(table, options.author_rows, "--author-rows").astype(str)
     notes = table.notes
     if people is not None:
-        cells = cells.iloc[_one_each(people, len(tables[0]), random)]
+        cells = cells.iloc[_one_each(people, first_control, random)]
         notes += (f"Each of the {len(cells):,} people counts once, by one of their texts.",)
     elif options.controls is not None and identifier is None:
         warnings.append(
@@ -73,14 +65,13 @@ def text_candidates(file: TableSource, options: CanaryOptions, random: np.random
     if options.controls is None:
         chosen, unlike = _tossed(references[:, 0], options.pairs or 0, random), None
     else:
-        deleted, labels = cells.index < len(tables[0]), np.zeros(len(cells), np.int64)
-        chosen = with_controls(labels, references[:, 0], deleted, options, random)
+        deleted, labels = cells.index < first_control, np.zeros(len(cells), np.int64)
         traits = pd.DataFrame(references.astype(str), columns=["rarity of words", "length"])
-        unlike = unlike_in(traits, labels, deleted, random)
+        chosen, unlike = with_controls(traits, labels, references[:, 0], deleted, options, random)
     paired = cells.iloc[chosen]
     if not options.marked:
         real = cells.drop(paired.index)
-        real = real if options.controls is None else real[real.index >= len(tables[0])]
+        real = real if options.controls is None else real[real.index >= first_control]
     return Candidates(
         paired.reset_index(drop=True),
         paired[names].map(lambda text: _near_copy(text, random)).reset_index(drop=True),
