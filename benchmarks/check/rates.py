@@ -19,14 +19,15 @@ from scipy.special import expit, logit
 from engine.arrays import Bools, Floats
 from engine.levels import LEVEL
 from engine.tasks.known import task_named
+from engine.verdict.check.check import TOLERANCE
 from engine.verdict.check.design import Design
-from engine.verdict.check.pooling import MOST_UNLIKE, pool
-from engine.verdict.check.remaining import Calibration, by_interval, calibrate
+from engine.verdict.check.pooling import pool
+from engine.verdict.check.remaining import UNMEASURED, Calibration, calibrate
 from engine.workfolder.checkpoints import cached_arrays
 
 from .owners import KEPT, KINDS, POOL, RECIPES, Case, fit_set
 
-SIZES, TRIALS, TOLERANCE, TEMPERATURE = (1, 5, 40, 200), 40, 0.25, 1.5
+SIZES, TRIALS, TEMPERATURE = (1, 5, 40, 200), 40, 1.5
 
 
 def requests(people: np.ndarray, behaviour: str, size: int, random: np.random.Generator) -> Bools:
@@ -59,12 +60,11 @@ def pooled(calibration: Calibration, people: np.ndarray, random: np.random.Gener
     """The whole pool as 48 requests of five people. One model serves them all, which is the worst case."""
     request = random.permutation(POOL)[pd.factorize(people)[0]] // 5
     found = calibration.remaining(request == np.arange(POOL // 5)[:, None])
-    verdicts, reasons = found.verdicts(LEVEL, TOLERANCE)
-    stated = (reasons != "faint") & ((reasons != "unlike") | (verdicts != "inconclusive"))
-    value, error = pool(found.value[stated], found.error[stated]) if stated.any() else (0, np.inf)
-    verdict = by_interval(np.array([value]), np.array([error]), LEVEL, TOLERANCE)
-    cleared = (verdict == "forgotten") & (np.mean(~stated & (reasons == "unlike")) <= MOST_UNLIKE)
-    return {"accused": verdict == "remembered", "cleared": cleared, "people": POOL}
+    reasons, verdict = found.verdicts(LEVEL, TOLERANCE)[1], "inconclusive"
+    if (stated := ~np.isin(reasons, UNMEASURED)).any():
+        unlike = (reasons == "unlike").mean()
+        verdict = pool(found.value[stated], found.error[stated], unlike, LEVEL, TOLERANCE)[2]
+    return {"accused": [verdict == "remembered"], "cleared": [verdict == "forgotten"], "people": POOL}
 
 
 def trials(case: Case, fits: dict[str, Any]) -> Iterator[pd.DataFrame]:

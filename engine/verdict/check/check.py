@@ -25,7 +25,7 @@ from ..certificate import Certificate, Digester, Estimate
 from .design import Design
 from .fits import Builder, Fit, can_replay, fitting, recipe_of
 from .history import History, require_writable
-from .remaining import calibrate
+from .remaining import UNMEASURED, calibrate
 from .replay import replayed
 from .rows import Rows
 from .tables import Tables
@@ -116,12 +116,11 @@ def run_check(
         progress.note(f"Warning: {doubt}")
     history = history.erasing(people, readmitted)
     if (held := tables.holding(people)).any() or erased is None:
-        found = _in_table("remembered", tables.table, held, tables.table_ids, "still")
+        found = _in_table(tables.table, held, tables.table_ids, "still")
     elif (alike := tables.resembling(people)).any():
         found = _respelt(tables, Rows.of(tables, erased), alike)
     elif (back := history.registered(tables.table_ids)).any():
-        found = _in_table("inconclusive", tables.table, back, tables.table_ids, "returned")
-        found = replace(found, reason="returned")
+        found = _in_table(tables.table, back, tables.table_ids, "returned", reason="returned")
     else:
         found = _by_model(check, Rows.of(tables, erased), progress)
     found = replace(found, people=len(people), rows=int(held.sum()) if erased is None else len(erased))
@@ -156,9 +155,9 @@ def _default_name(table: TableSource) -> str:
     return re.sub(r"[^\w .+=-]", "_", name.replace(".py:", "-")).strip()
 
 
-def _in_table(verdict: str, table: Table, rows: Bools, people: Strings, count: str) -> Finding:
-    places = _places(table, np.flatnonzero(rows))
-    return Finding(verdict, "table", places=places, counts={count: len(np.unique(people[rows]))})
+def _in_table(table: Table, rows: Bools, people: Strings, count: str, reason: str | None = None) -> Finding:
+    verdict, places = "inconclusive" if reason else "remembered", _places(table, np.flatnonzero(rows))
+    return Finding(verdict, "table", reason, places=places, counts={count: len(np.unique(people[rows]))})
 
 
 def _places(table: Table, rows: Ints) -> str:
@@ -168,9 +167,8 @@ def _places(table: Table, rows: Ints) -> str:
 def _respelt(tables: Tables, rows: Rows, alike: Bools) -> Finding:
     """Such an id may be someone else's, so only an erased row under it proves anything."""
     if (same := rows.rekeyed()).any():
-        return _in_table("remembered", rows.cited, same, rows.ids, "still")
-    found = _in_table("inconclusive", tables.table, alike, tables.table_ids, "respelt")
-    return replace(found, reason="person")
+        return _in_table(rows.cited, same, rows.ids, "still")
+    return _in_table(tables.table, alike, tables.table_ids, "respelt", reason="person")
 
 
 def _by_model(check: Check, rows: Rows, progress: Progress) -> Finding:
@@ -249,8 +247,8 @@ def _by_references(
     (verdict,), (reason,) = (each.tolist() for each in remaining.verdicts(check.level, check.tolerance))
     scores, inside = task.score(references)[:, ~design.erased], design.inside[:, ~design.erased]
     faint = bool(scores[inside].mean() - scores[~inside].mean() < _FAINT)
-    found = replace(found, verdict=verdict, reason=reason if verdict == "inconclusive" else None, faint=faint)
-    if found.reason in ("faint", "unlike"):
+    found = replace(found, verdict=verdict, reason=reason or None, faint=faint)
+    if reason in UNMEASURED:
         return found
     value, reach = float(remaining.value[0]), float(-ndtri(check.level) * remaining.error[0])
     p = float(remaining.p()[0])

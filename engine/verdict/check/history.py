@@ -4,7 +4,6 @@ The register holds a keyed digest of each id, and no id. Whoever has the key can
 files are private.
 """
 
-import json
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -138,8 +137,8 @@ def certificates(results: Path, name: str | None = None) -> dict[Path, Certifica
     for file in sorted((results / FOLDER).glob("*/[0-9]*.json"), key=lambda file: file.name):
         if name in (None, file.parent.name):
             try:
-                found[file] = Certificate.model_validate(json.loads(file.read_bytes()))
-            except (OSError, ValueError) as error:
+                found[file] = Certificate.model_validate_json(file.read_bytes())
+            except (OSError, ValidationError) as error:
                 raise UserError(
                     f"{file} is not a certificate that this release can read. Restore it, or move it away."
                 ) from error

@@ -24,7 +24,7 @@ COLUMNS = (
 )
 _SHARED = 0.03
 """The correlation that is allowed between two checks' errors."""
-MOST_UNLIKE = 0.1
+_MOST_UNLIKE = 0.1
 """With a larger share of checks that found the model unlike its recipe, the pool clears nobody."""
 
 
@@ -54,11 +54,18 @@ def rows_of(found: dict[Path, Certificate]) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=COLUMNS).astype(dict.fromkeys((*ESTIMATE, *POOLED), float))
 
 
-def pool(values: Floats, errors: Floats) -> tuple[float, float]:
-    """The inverse-variance mean, and its error. Checks share their controls and often their model."""
+def pool(
+    values: Floats, errors: Floats, unlike: float, level: float, tolerance: float
+) -> tuple[float, float, str]:
+    """The inverse-variance mean, its error and its verdict. `unlike` is the share of checks with that reason.
+
+    Checks share their controls and often their model.
+    """
     weights = errors**-2 / np.sum(errors**-2)
     apart, together = float(np.sum((weights * errors) ** 2)), float(weights @ errors) ** 2
-    return float(weights @ values), float(np.sqrt(max(apart + _SHARED * (together - apart), BIAS**2)))
+    value, error = float(weights @ values), float(np.sqrt(max(apart + _SHARED * (together - apart), BIAS**2)))
+    verdict = str(by_interval(np.array(value), np.array(error), level, tolerance))
+    return value, error, "inconclusive" if verdict == "forgotten" and unlike > _MOST_UNLIKE else verdict
 
 
 def requests_to_narrow(share: float) -> int | None:
@@ -76,14 +83,13 @@ def _pooled(requests: list[Certificate], latest: Certificate) -> dict[str, Any]:
     ]
     if not estimates:
         return {"pooled_requests": 0}
-    value, error = pool(*np.transpose(estimates))
     level, tolerance = (float(str(latest.terms[name])) for name in ("level", "tolerance"))
-    verdict = by_interval(np.array([value]), np.array([error]), level, tolerance)[0]
+    values, errors = np.transpose(estimates)
+    unlike = sum(each.reason == "unlike" for each in requests) / len(requests)
+    value, error, verdict = pool(values, errors, unlike, level, tolerance)
     # By references, a few honest requests among many are accused by chance.
     proven = any(each.verdict == "remembered" and each.terms["method"] != "references" for each in requests)
-    if verdict == "forgotten" and (
-        proven or np.mean([each.reason == "unlike" for each in requests]) > MOST_UNLIKE
-    ):
+    if verdict == "forgotten" and proven:
         verdict = "inconclusive"
     bounds = dict(zip(POOLED, value + ndtri(level) * error * np.array([0, 1, -1]), strict=True))
-    return bounds | {"pooled_requests": len(estimates), "pooled_verdict": str(verdict)}
+    return bounds | {"pooled_requests": len(estimates), "pooled_verdict": verdict}

@@ -18,6 +18,8 @@ BIAS = 0.04
 """An error that no number of people averages out. It arises where they were picked for being hard."""
 KEPT_SHARE = 0.25
 """The variance of the estimate is that for an owner who kept this much, where that is the larger."""
+UNMEASURED = ("faint", "unlike")
+"""The reasons with which no estimate is given."""
 _CAP = 0.98
 """No row counts for more than this quantile of the controls would."""
 _SHARED_MISFIT = 0.03
@@ -55,7 +57,7 @@ class Remaining:
         return np.asarray(ndtr((ALLOWANCE - self.value) / self.error))
 
     def verdicts(self, level: float, tolerance: float) -> tuple[Strings, Strings]:
-        """With the reason for each that is inconclusive."""
+        """With the reason for each that is inconclusive, and "" for the others."""
         verdicts = by_interval(self.value, self.error, level, tolerance)
         # If a few people carry most of the trace, an owner could keep many of the others and show little.
         kept = np.minimum(np.ceil(self.people * tolerance * 4 / 3 - 1e-9) / self.people, 1)
@@ -65,6 +67,7 @@ class Remaining:
         barred = person | unlike | (self.value + reach >= kept)
         verdicts[(verdicts == "forgotten") & barred] = "inconclusive"
         causes = {
+            "": verdicts != "inconclusive",
             "faint": np.isinf(self.error),
             "person": person,
             "unlike": unlike & (self.misfit > self.error / 2),
