@@ -21,6 +21,7 @@ from engine.arrays import Bools, Floats, Ints
 from engine.audit.cube import TRAINED, Cube, Endpoint, Probes, Secrets
 from engine.audit.greedy import Designer, designing_models
 from engine.kinds.surrogates.samples import load_data
+from engine.levels import LEVEL
 from engine.models.learner import Group, Request, Weights
 from engine.models.networks import NetworkLearner
 from engine.models.unlearning.endpoints import unlearn_group
@@ -28,7 +29,7 @@ from engine.progress import SILENT
 from engine.study.loading import load_study
 from engine.study.surrogates import SurrogateStudy
 from engine.study.training import BLOCK
-from engine.verdict.surrogates.setup import CONTROLS, LEVEL, AuditSetup
+from engine.verdict.surrogates.setup import CONTROLS, AuditSetup
 
 SEEDS, SURROGATES, ALIKE, UNLIKE, FORGET, ETA = 6, 128, 96, 16, 30, 0.5
 SETTINGS = ("forget.sizes=[]", f"forget.size={FORGET}")

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import fields
 from pathlib import Path
-from typing import Any, Self, TypeAlias, overload
+from typing import Any, Self, overload
 
 import numpy as np
 import pandas as pd
@@ -16,6 +16,7 @@ from numpy.typing import ArrayLike
 from .charts.catalog import Subject, chart_names, draw
 from .charts.theme import Chart, config
 from .console import ConsoleProgress
+from .data.tables import TableSource
 from .design import kinds as designs
 from .design.design import Design, Goal
 from .errors import UserError, suggest
@@ -73,8 +74,6 @@ __all__ = [
     "to_latex",
 ]
 
-Rows: TypeAlias = str | Path | pd.DataFrame
-"""A table, or its file."""
 Settings = Mapping[str, Any] | None
 
 
@@ -161,7 +160,12 @@ class Study:
         return attribute_table(self._results, "ppv", AttackView(**equal))
 
     def design(
-        self, max_error: float, *, out: str | Path | None = None, own_data: Rows | None = None, **options: Any
+        self,
+        max_error: float,
+        *,
+        out: str | Path | None = None,
+        own_data: TableSource | None = None,
+        **options: Any,
     ) -> Design:
         """Accurate queries that leak little. `options` are `budget`, `method` and `eta`."""
         made = designs.design(self._results, Goal(max_error, own_data=own_data, **options))
@@ -173,7 +177,7 @@ class Study:
         self,
         out: str | Path,
         *,
-        queries: Rows | None = None,
+        queries: TableSource | None = None,
         protocol: str | None = None,
         budget: int | None = None,
         seed: int = 0,
@@ -191,7 +195,7 @@ class Study:
 
     def verify(
         self,
-        responses: Rows | None = None,
+        responses: TableSource | None = None,
         *,
         weights: str | Path | None = None,
         scale: str | None = None,
@@ -342,12 +346,12 @@ def audit(
 
 
 def check(
-    table: Rows,
-    erased: Rows,
+    table: TableSource,
+    erased: TableSource,
     *,
     label: str,
     id: str,
-    validation: Rows,
+    validation: TableSource,
     model: Builder,
     report: str | Path | None = None,
     results: str | Path | None = None,
@@ -373,7 +377,7 @@ def checks(name: str | None = None, *, results: str | Path | None = None) -> pd.
 
 
 def canary_new(
-    rows: Rows, out: str | Path, *, controls: Rows | None = None, **options: Any
+    rows: TableSource, out: str | Path, *, controls: TableSource | None = None, **options: Any
 ) -> dict[str, Any]:
     """As `unlearn-audit canary new`, with its options. Returns the `hash` to hand over, and `notes`."""
     made = create.new_canaries(rows, Path(out), candidates.CanaryOptions(controls=controls, **options))
@@ -382,8 +386,8 @@ def canary_new(
 
 def canary_verdict(
     folder: str | Path,
-    after: Rows,
-    before: Rows | None = None,
+    after: TableSource,
+    before: TableSource | None = None,
     *,
     scale: str | None = None,
     hash: str | None = None,
@@ -406,7 +410,7 @@ def ask(source: str | Path, out: str | Path, **options: Any) -> pd.DataFrame:
     return asking.ask(Path(source), Path(out), asking_of(**options))
 
 
-def _source(rows: Rows) -> Source:
+def _source(rows: TableSource) -> Source:
     return rows if isinstance(rows, pd.DataFrame) else Path(rows)
 
 

@@ -17,7 +17,7 @@ from ...errors import UserError
 from ...files import atomic
 from ...progress import SILENT, Progress
 from ...spreadsheet import to_csv
-from .queries import Questionnaire, Rows, read_queries
+from .queries import Features, Questionnaire, read_queries
 from .repeats import Repeats
 
 BATCH = 64
@@ -47,8 +47,8 @@ class Model(Protocol):
         """The queries in the form that it takes."""
 
     def opened(
-        self, progress: Progress, queries: Rows | None = None
-    ) -> AbstractContextManager[Callable[[Rows], Any]]:
+        self, progress: Progress, queries: Features | None = None
+    ) -> AbstractContextManager[Callable[[Features], Any]]:
         """Gives a function from some rows of the `queries` to their replies."""
 
 
@@ -155,7 +155,7 @@ def _responses(
     return pd.DataFrame({"sample": queries.samples, queries.task.scale_of(replies): responses})
 
 
-def _ask_batch(queries: Questionnaire, places: Ints, reply_to: Callable[[Rows], Any]) -> list[Any]:
+def _ask_batch(queries: Questionnaire, places: Ints, reply_to: Callable[[Features], Any]) -> list[Any]:
     rows, samples = queries.rows, [queries.samples[place] for place in places]
     replies = reply_to(
         rows.iloc[places].reset_index(drop=True) if isinstance(rows, pd.DataFrame) else rows[places]

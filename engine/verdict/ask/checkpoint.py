@@ -12,7 +12,7 @@ from ...models.language.encoding import decode
 from ...models.language.hub import CHECKPOINT, TOKENIZER, load_tokenizer, located
 from ...progress import Progress
 from ...study.training import Template
-from .queries import Questionnaire, Rows
+from .queries import Features, Questionnaire
 from .texts import encoded, text_parts, with_tokens
 
 if TYPE_CHECKING:
@@ -54,7 +54,9 @@ class Checkpoint:
         return with_tokens(queries, tokenizer, self.template, progress)
 
     @contextmanager
-    def opened(self, progress: Progress, queries: Rows | None = None) -> Iterator[Callable[[Rows], Any]]:
+    def opened(
+        self, progress: Progress, queries: Features | None = None
+    ) -> Iterator[Callable[[Features], Any]]:
         # Rounding can leave a text that was learned by heart just above 0.
         yield lambda rows: self._loaded.responses(encoded(rows) or []).clip(max=0).tolist()
 

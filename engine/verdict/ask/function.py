@@ -15,7 +15,7 @@ from ...study.code_files import sources_hash
 from ...study.paths import short_name
 from ...user_code.failures import blaming
 from ...user_code.loading import load_function
-from .queries import Questionnaire, Rows
+from .queries import Features, Questionnaire
 
 
 @dataclass(frozen=True)
@@ -44,10 +44,12 @@ class Function:
         return queries
 
     @contextmanager
-    def opened(self, progress: Progress, queries: Rows | None = None) -> Iterator[Callable[[Rows], Any]]:
+    def opened(
+        self, progress: Progress, queries: Features | None = None
+    ) -> Iterator[Callable[[Features], Any]]:
         yield self._ask
 
-    def _ask(self, rows: Rows) -> Any:
+    def _ask(self, rows: Features) -> Any:
         rows = rows.copy()
         if isinstance(rows, np.ndarray) and rows.ndim == 2:
             rows = pd.DataFrame(rows)

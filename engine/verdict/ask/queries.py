@@ -17,14 +17,14 @@ from ..canaries.coins import SECRET_FILE, read_coins
 from ..cells import unpacked
 from ..surrogates.plan import AuditPlan
 
-Rows: TypeAlias = pd.DataFrame | np.ndarray
-"""Features alone, a row a query: never a label or an id."""
+Features: TypeAlias = pd.DataFrame | np.ndarray
+"""A row a query, with no label and no id."""
 
 
 @dataclass(frozen=True)
 class Questionnaire:
     samples: list[str]
-    rows: Rows
+    rows: Features
     task: Task
     reader: ReplyReader
     source: str

@@ -21,7 +21,7 @@ from ...errors import UserError, suggest
 from ...models.language.hub import TOKENIZER, load_tokenizer, located
 from ...progress import Progress
 from ...study.training import Template
-from .queries import Questionnaire, Rows
+from .queries import Features, Questionnaire
 from .texts import with_tokens
 from .wires import WIRES
 from .wires.base import Body, Wire
@@ -96,7 +96,9 @@ class Server:
         return replace(queries, singly=self._wire.singly)
 
     @contextmanager
-    def opened(self, progress: Progress, queries: Rows | None = None) -> Iterator[Callable[[Rows], Any]]:
+    def opened(
+        self, progress: Progress, queries: Features | None = None
+    ) -> Iterator[Callable[[Features], Any]]:
         address = self._address
         if (
             self.headers
@@ -134,12 +136,14 @@ class Server:
         path = self._address.path.rstrip("/")
         return WIRES[self.api or next((name for name in WIRES if WIRES[name].serves(path)), "instances")]
 
-    def _asker(self, client: httpx.Client, progress: Progress, queries: Rows | None) -> Callable[[Rows], Any]:
+    def _asker(
+        self, client: httpx.Client, progress: Progress, queries: Features | None
+    ) -> Callable[[Features], Any]:
         wire = self._wire.prepared(self._address.path.rstrip("/"), partial(self._get, client))
         example = _complete_row(queries) if isinstance(queries, pd.DataFrame) else None
         said: set[str] = set()
 
-        def reply_to(rows: Rows) -> Any:
+        def reply_to(rows: Features) -> Any:
             nonlocal wire
             led = example is not None and wire.needs_example(rows)
             sent = pd.concat([example, rows], ignore_index=True) if led else rows

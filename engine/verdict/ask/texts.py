@@ -9,7 +9,7 @@ from ...errors import UserError, suggest
 from ...models.language.encoding import Encoded, encode, is_chat
 from ...progress import Progress
 from ...study.training import Template
-from .queries import Questionnaire, Rows
+from .queries import Features, Questionnaire
 
 MOST_TOKENS = 512
 """Of a canary. A plan's texts are cut as its study's were."""
@@ -17,7 +17,7 @@ _TOKENS = ("tokens",)
 """The name of the column that holds them, which no user's column can have."""
 
 
-def text_parts(rows: Rows, taker: str) -> tuple[list[str], list[str]]:
+def text_parts(rows: Features, taker: str) -> tuple[list[str], list[str]]:
     """The prompts, or "" for each, and the answers."""
     texts = rows[[name for name in rows if name != _TOKENS]] if isinstance(rows, pd.DataFrame) else None
     if texts is None or texts.shape[1] > 2 or not texts.map(type).eq(str).all(axis=None):
@@ -26,7 +26,7 @@ def text_parts(rows: Rows, taker: str) -> tuple[list[str], list[str]]:
     return prompts[0] if prompts else [""] * len(answers), answers
 
 
-def encoded(rows: Rows) -> list[Encoded] | None:
+def encoded(rows: Features) -> list[Encoded] | None:
     return list(rows[_TOKENS]) if isinstance(rows, pd.DataFrame) and _TOKENS in rows else None
 
 

@@ -17,6 +17,7 @@ from ...audit.listed import DESIGNED_ON, designed_on
 from ...audit.scoring import as_scored
 from ...data.tables import Table
 from ...errors import UserError, suggest
+from ...levels import LEVEL
 from ...reading.view import View, completed
 from ...store.cubes import load_cube, load_orders
 from ...store.margins import load_references, load_skipping
@@ -25,7 +26,6 @@ from ...study.audit import AuditSettings
 from .decision import QueryRoles, VerdictTest
 from .ranking import Ranking
 
-LEVEL = 0.05
 SIZE_TOLERANCE = 0.1
 CHEATS = ("all", "work")
 CONTROLS = 60

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from ....errors import UserError
-from ..queries import Rows
+from ..queries import Features
 
 Body = dict[str, Any]
 
@@ -25,18 +25,18 @@ class Wire(ABC):
         return False
 
     @abstractmethod
-    def request(self, rows: Rows) -> Body | list[Body]:
+    def request(self, rows: Features) -> Body | list[Body]:
         """The body that asks about these rows, or several to be sent in turn."""
 
     @abstractmethod
-    def replies(self, body: Any, rows: Rows) -> Any:
+    def replies(self, body: Any, rows: Features) -> Any:
         """What the server's body, or list of them, holds for each row, unchecked."""
 
     def prepared(self, path: str, get: Callable[[str], Any]) -> "Wire":
         """For one model. `get` gives the JSON at another path of its server, or None."""
         return self
 
-    def after(self, status: int, said: str, rows: Rows) -> "Wire | None":
+    def after(self, status: int, said: str, rows: Features) -> "Wire | None":
         """Another dialect to try, if this refusal shows that the server speaks it."""
         return None
 
@@ -49,7 +49,7 @@ class Wire(ABC):
         return None
 
 
-def as_lists(rows: Rows, missing: float | None = None) -> list[Any]:
+def as_lists(rows: Features, missing: float | None = None) -> list[Any]:
     """Plain Python values. Dates are text, in ISO 8601."""
     if np.isinf(rows.select_dtypes("floating") if isinstance(rows, pd.DataFrame) else rows).any(axis=None):
         raise UserError("A query holds an infinite number, which JSON cannot carry. Ask with --function.")
@@ -68,7 +68,7 @@ def _plain(cell: Any) -> Any:
     return float(cell) if isinstance(cell, Decimal) else cell if isinstance(cell, int | float) else str(cell)
 
 
-def has_gaps(rows: Rows) -> bool:
+def has_gaps(rows: Features) -> bool:
     return isinstance(rows, pd.DataFrame) and bool(rows.isna().any(axis=None))
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ....errors import UserError
-from ..queries import Rows
+from ..queries import Features
 from ..texts import text_parts
 from .base import Body, Wire
 
@@ -20,7 +20,7 @@ class Chat(Wire):
     def serves(self, path: str) -> bool:
         return path.endswith("/chat/completions")
 
-    def request(self, rows: Rows) -> list[Body]:
+    def request(self, rows: Features) -> list[Body]:
         prompts, answers = text_parts(rows, _TAKER)
         if rows.shape[1] < 2:
             raise UserError(
@@ -34,10 +34,10 @@ class Chat(Wire):
             for prompt, room in zip(prompts, rooms, strict=True)
         ]
 
-    def replies(self, body: Any, rows: Rows) -> Any:
+    def replies(self, body: Any, rows: Features) -> Any:
         return [_said(each) for each in body]
 
-    def after(self, status: int, said: str, rows: Rows) -> Wire | None:
+    def after(self, status: int, said: str, rows: Features) -> Wire | None:
         newer = "max_completion_tokens"
         return Chat(newer) if status == 400 and newer in said and self.limit != newer else None
 

@@ -8,7 +8,7 @@ import pandas as pd
 from ....data.text import continuation
 from ....errors import UserError
 from ....models.language.encoding import Encoded
-from ..queries import Rows
+from ..queries import Features
 from ..texts import encoded, text_parts
 from .base import Body, Wire
 
@@ -27,7 +27,7 @@ class Completions(Wire):
     def serves(self, path: str) -> bool:
         return path.endswith("/completions")
 
-    def request(self, rows: Rows) -> list[Body]:
+    def request(self, rows: Features) -> list[Body]:
         tokens = self._tokens(rows)
         sent: list[Any] = [text.ids for text in tokens] if tokens else _texts(rows)
         # llama-cpp-python takes one text a request. Some servers read `max_tokens` = 0 as no limit.
@@ -37,7 +37,7 @@ class Completions(Wire):
             for each in prompts
         ]
 
-    def after(self, status: int, said: str, rows: Rows) -> Wire | None:
+    def after(self, status: int, said: str, rows: Features) -> Wire | None:
         return Completions(as_text=True) if self._tokens(rows) and "valid string" in said else None
 
     def caution(self, rows: pd.DataFrame) -> str | None:
@@ -50,10 +50,10 @@ class Completions(Wire):
             )
         return "The texts are sent as they are. --tokenizer adds the model's start token or chat template."
 
-    def _tokens(self, rows: Rows) -> list[Encoded] | None:
+    def _tokens(self, rows: Features) -> list[Encoded] | None:
         return None if self.as_text else encoded(rows)
 
-    def replies(self, body: Any, rows: Rows) -> Any:
+    def replies(self, body: Any, rows: Features) -> Any:
         texts, tokens = _texts(rows), self._tokens(rows)
         try:
             choices = [one for each in body for one in sorted(each["choices"], key=lambda one: one["index"])]
@@ -76,7 +76,7 @@ class Completions(Wire):
         return replies
 
 
-def _parts(rows: Rows) -> list[tuple[str, str]]:
+def _parts(rows: Features) -> list[tuple[str, str]]:
     """Each prompt, or "", and its answer."""
     return list(zip(*text_parts(rows, "A completions endpoint"), strict=True))
 
@@ -89,7 +89,7 @@ def _scored(choice: dict[str, Any], text: Encoded) -> list[Any]:
     return list(values[text.start : len(text.ids)])
 
 
-def _texts(rows: Rows) -> list[str]:
+def _texts(rows: Features) -> list[str]:
     parts = _parts(rows)
     return [prompt + continuation(prompt, answer) for prompt, answer in parts] + [
         prompt for prompt, _ in parts if prompt

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from ....errors import UserError
-from ..queries import Rows
+from ..queries import Features
 from .base import Body, Wire, as_lists, has_gaps, missing_words, null_caution
 
 _TYPES = {"b": "BOOL", "i": "INT64", "u": "UINT64", "f": "FP64"}
@@ -39,7 +39,7 @@ class OpenInference(Wire):
             return replace(self, declared=[Input(i["name"], i["datatype"], len(i["shape"])) for i in inputs])
         return self
 
-    def request(self, rows: Rows) -> Body:
+    def request(self, rows: Features) -> Body:
         cells, declared = as_lists(rows, self.missing), {each.name: each for each in self.declared}
         if not isinstance(rows, pd.DataFrame) or (len(declared) == 1 and declared.keys().isdisjoint(rows)):
             whole = self.declared[0] if self.declared else Input("input-0", "FP64", rows.ndim)
@@ -51,7 +51,7 @@ class OpenInference(Wire):
                 inputs.append(_tensor(own, [len(rows), *[1] * (own.rank - 1)], list(column)))
         return {"parameters": {"content_type": "pd"}, "inputs": inputs}
 
-    def replies(self, body: Any, rows: Rows) -> Any:
+    def replies(self, body: Any, rows: Features) -> Any:
         try:
             outputs = {
                 each["name"]: np.array(each["data"], object).reshape(each["shape"]).tolist()
@@ -66,7 +66,7 @@ class OpenInference(Wire):
                 f"is: {body!r}"
             ) from None
 
-    def after(self, status: int, said: str, rows: Rows) -> Wire | None:
+    def after(self, status: int, said: str, rows: Features) -> Wire | None:
         """MLServer takes only standard JSON."""
         strict = self.missing is not None and status in (400, 422) and has_gaps(rows)
         return replace(self, missing=None) if strict else None

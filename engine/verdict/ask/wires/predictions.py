@@ -8,12 +8,12 @@ from typing import Any
 import pandas as pd
 
 from ....errors import UserError
-from ..queries import Rows
+from ..queries import Features
 from .base import Body, Wire, as_lists, has_gaps, missing_words, null_caution
 
 
 class Predictions(Wire):
-    def replies(self, body: Any, rows: Rows) -> Any:
+    def replies(self, body: Any, rows: Features) -> Any:
         if not isinstance(body, dict) or "predictions" not in body:
             raise UserError(
                 f"The server's reply has no `predictions`. Check --url and --api. It is: {body!r}"
@@ -25,13 +25,13 @@ class MLflow(Predictions):
     def serves(self, path: str) -> bool:
         return path.endswith("/invocations")
 
-    def request(self, rows: Rows) -> Body:
+    def request(self, rows: Features) -> Body:
         if isinstance(rows, pd.DataFrame):
             # It takes NaN. Among text, null would stay None, which is another category.
             return {"dataframe_split": {"columns": list(rows.columns), "data": as_lists(rows, math.nan)}}
         return {"inputs": as_lists(rows)}
 
-    def replies(self, body: Any, rows: Rows) -> Any:
+    def replies(self, body: Any, rows: Features) -> Any:
         # MLflow 1 answered with the bare list.
         return body if isinstance(body, list) else super().replies(body, rows)
 
@@ -42,7 +42,7 @@ class MLflow(Predictions):
 class Lists(Predictions):
     """A row is a list."""
 
-    def request(self, rows: Rows) -> Body:
+    def request(self, rows: Features) -> Body:
         return {"instances": as_lists(rows)}
 
     def caution(self, rows: pd.DataFrame) -> str | None:
@@ -58,10 +58,10 @@ class Instances(Lists):
     def prepared(self, path: str, get: Callable[[str], Any]) -> Wire:
         return Instances(path.endswith(":predict"))
 
-    def request(self, rows: Rows) -> Body:
+    def request(self, rows: Features) -> Body:
         return {"instances": _objects(rows, None)}
 
-    def after(self, status: int, said: str, rows: Rows) -> Wire | None:
+    def after(self, status: int, said: str, rows: Features) -> Wire | None:
         if "all scalar values" in said:
             return KServe()
         return (
@@ -74,7 +74,7 @@ class Instances(Lists):
 class TensorFlow(Predictions):
     """It refuses null, and takes NaN."""
 
-    def request(self, rows: Rows) -> Body:
+    def request(self, rows: Features) -> Body:
         return {"instances": _objects(rows, math.nan)}
 
 
@@ -84,7 +84,7 @@ class KServe(Predictions):
     It refuses NaN, and null would stay None. pandas makes NaN of a key that a later row leaves out.
     """
 
-    def request(self, rows: Rows) -> Body:
+    def request(self, rows: Features) -> Body:
         if not isinstance(rows, pd.DataFrame):
             return {"instances": as_lists(rows)}
         first, *later = _objects(rows, None)
@@ -95,6 +95,6 @@ class KServe(Predictions):
         return has_gaps(rows[:1])
 
 
-def _objects(rows: Rows, missing: float | None) -> list[Any]:
+def _objects(rows: Features, missing: float | None) -> list[Any]:
     lists = as_lists(rows, missing)
     return [dict(zip(rows, row, strict=True)) for row in lists] if isinstance(rows, pd.DataFrame) else lists
