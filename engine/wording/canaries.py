@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from ..verdict.canaries.candidates import MOST_PAIRS, Forecast
-from ..verdict.canaries.coins import ENROL_FILE, QUERIES_FILE, SECRET_FILE
+from ..verdict.canaries.coins import COINS_FILE, ENROL_FILE, QUERIES_FILE
 from ..verdict.canaries.create import Made
 from ..verdict.canaries.judge import CanaryVerdict
 from .certificate import DESIGNS, SEEDED, statement
@@ -17,9 +17,9 @@ _SIGNS = {
     "spread": "Its replies about them are more or less uniform than about the others, as behind a filter.",
 }
 _NEXT = {
-    "remembered": f"Show the owner {SECRET_FILE} and the responses, for it to check the hash and the test. "
+    "remembered": f"Show the owner {COINS_FILE} and the responses, for it to check the hash and the test. "
     "Ask it to retrain without the records, and then audit it with new ones.",
-    "forgotten": f"Keep {SECRET_FILE} and the responses as evidence. Use new records for the next audit.",
+    "forgotten": f"Keep {COINS_FILE} and the responses as evidence. Use new records for the next audit.",
     "groups_differ": "Find controls from the same source and time as the deleted records, or enrol canaries.",
     "reversed": "Correct the responses from before the deletion, and give the verdict again.",
     "other_model": "Check that both files are from the model that the owner really serves, and ask it again. "
@@ -47,7 +47,7 @@ def announce(made: Made, out: Path) -> list[str]:
     steps = f"Ask the model about {out / QUERIES_FILE}, with `unlearn-audit ask`."
     if tossed:
         steps = (
-            f"Give the owner {out / ENROL_FILE} to train on, and keep {QUERIES_FILE} and {SECRET_FILE} from "
+            f"Give the owner {out / ENROL_FILE} to train on, and keep {QUERIES_FILE} and {COINS_FILE} from "
             "it. Ask the model (`unlearn-audit ask`), have those records deleted, and ask again."
         )
     return [

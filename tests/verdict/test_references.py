@@ -1,6 +1,7 @@
 """Verdicts against reference models, on a learner whose responses are log-likelihoods."""
 
 import json
+from functools import cache
 
 import numpy as np
 import pytest
@@ -14,8 +15,12 @@ from tests.models.test_toy_learner import TOY, Memory
 def plan(command, monkeypatch, tmp_path):
     monkeypatch.setitem(LEARNERS, "memory", Registration(Memory, {"erase": 0}))
 
-    def make(name, references, *options):
+    @cache
+    def run(references):
         command("run", *TOY, *sets(train__models=24, verdict__references=references, forget__copies=0))
+
+    def make(name, references, *options):
+        run(references)
         command("plan", "tiny", "--out", tmp_path / name, *options)
         return json.loads((tmp_path / name).read_text())
 

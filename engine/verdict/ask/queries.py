@@ -13,7 +13,7 @@ from ...errors import UserError
 from ...models.language.encoding import Encoded
 from ...tasks.base import ReplyReader, Task
 from ...tasks.text import TextReplies
-from ..canaries.coins import SECRET_FILE, read_coins
+from ..canaries.coins import COINS_FILE, read_coins
 from ..cells import unpacked
 from ..surrogates.plan import AuditPlan
 
@@ -43,7 +43,7 @@ class Questionnaire:
 
 def read_queries(path: Path, classes: tuple[str, ...] = ()) -> Questionnaire:
     """`classes` gives the order of the model's outputs, where that is not the sorted one."""
-    if path.is_dir() or path.name == SECRET_FILE:
+    if path.is_dir() or path.name == COINS_FILE:
         coins = read_coins(path)
         labels = {record.sample: record.label for record in coins.records}
         cells = pd.DataFrame([record.features for record in coins.records], columns=list(coins.types))

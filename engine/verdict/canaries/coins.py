@@ -7,7 +7,7 @@ from ...tasks.base import Task
 from ...tasks.known import stored_task
 from ..envelope import Envelope, Part
 
-SECRET_FILE, ENROL_FILE, QUERIES_FILE = "secret.json", "enrol.csv", "queries.csv"
+COINS_FILE, ENROL_FILE, QUERIES_FILE = "secret.json", "enrol.csv", "queries.csv"
 ABOUT_FILE = "ABOUT.txt"
 
 Pairing = Literal["natural", "marked", "controls"]
@@ -61,4 +61,4 @@ class Coins(Envelope):
 
 def read_coins(path: Path, committed: str | None = None) -> Coins:
     """From the folder or the file. `committed` is the hash that was handed over beforehand."""
-    return Coins.read(path / SECRET_FILE if path.is_dir() else path, committed)
+    return Coins.read(path / COINS_FILE if path.is_dir() else path, committed)

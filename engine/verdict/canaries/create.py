@@ -16,7 +16,7 @@ from ...spreadsheet import to_csv
 from ..cells import packed
 from .altering import new_ids
 from .candidates import FEWEST_ORDINARY, CanaryOptions, Candidates, Forecast
-from .coins import ABOUT_FILE, ENROL_FILE, QUERIES_FILE, SECRET_FILE, Coins, Record, read_coins
+from .coins import ABOUT_FILE, COINS_FILE, ENROL_FILE, QUERIES_FILE, Coins, Record, read_coins
 from .tables import table_candidates
 from .texts import text_candidates
 
@@ -27,7 +27,7 @@ It holds rows of the table that it was made from, whole or with a few cells chan
 If those are about people, treat the folder as you treat that table.
 
 {ENROL_FILE}, if it is here, is for the model's owner. Keep {QUERIES_FILE} and
-{SECRET_FILE} from the owner until the verdict is given.
+{COINS_FILE} from the owner until the verdict is given.
 
 Delete the folder, and the files of responses, once the verdict is given and nobody
 needs to repeat the test. Without it the audit cannot be finished or repeated.
@@ -129,13 +129,13 @@ def _formula_warnings(cells: pd.DataFrame) -> tuple[str, ...]:
 
 def _write(out: Path, coins: Coins, files: dict[str, bytes]) -> None:
     """The secret comes first, so that records are never handed over whose coins were lost."""
-    same = (out / SECRET_FILE).is_file() and read_coins(out).hash == coins.hash
-    if not same and (taken := [name for name in (SECRET_FILE, *files) if (out / name).exists()]):
+    same = (out / COINS_FILE).is_file() and read_coins(out).hash == coins.hash
+    if not same and (taken := [name for name in (COINS_FILE, *files) if (out / name).exists()]):
         raise UserError(
             f"{out / taken[0]} exists already, and an audit that loses its files cannot be finished. Choose "
             "another --out."
         )
-    coins.write(out / SECRET_FILE)
+    coins.write(out / COINS_FILE)
     for name, content in files.items():
         with atomic(out / name) as partial:
             partial.write_bytes(content)

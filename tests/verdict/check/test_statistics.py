@@ -1,10 +1,15 @@
 """On made-up scores, whose share of a trace is known."""
 
+from functools import cache
+from pathlib import Path
+
 import numpy as np
 import pytest
 
+from engine.verdict.certificate import Certificate, Estimate
 from engine.verdict.check.design import Design
 from engine.verdict.check.expectation import Description
+from engine.verdict.check.pooling import rows_of
 from engine.verdict.check.remaining import Calibration
 from engine.verdict.check.replay import replayed
 
@@ -32,6 +37,7 @@ def judged(seed, kept, effect=1.5, together=0.0, spill=0.0, leaked=0.0, size=1):
     return found.remaining(np.ones((1, count), bool))
 
 
+@cache
 def rates(*arguments, **options):
     found = [judged(seed, *arguments, **options) for seed in range(SEEDS)]
     verdicts = np.concatenate([each.verdicts(0.05, 0.25)[0] for each in found])
@@ -60,6 +66,33 @@ def test_a_cheat_is_not_cleared_where_the_test_is_blind_or_misled(world):
 def test_one_person_who_stands_out_bars_a_clearance():
     verdicts, reasons = judged(0, 1 / ERASED, effect=4).verdicts(0.05, 0.25)
     assert (verdicts[0], reasons[0]) == ("inconclusive", "person")
+
+
+@pytest.mark.parametrize(
+    ("last", "pooled"),
+    [
+        (("inconclusive", "references", "faint"), "forgotten"),
+        (("inconclusive", "references", "unlike"), "inconclusive"),
+        (("remembered", "replay", None), "inconclusive"),
+    ],
+)
+def test_a_pool_clears_nobody_beside_a_proof_or_many_unlike_models(last, pooled):
+    checks = [("inconclusive", "references", "imprecise")] * 5 + [last]
+    found = {
+        Path("name", str(at)): Certificate(
+            test="check",
+            verdict=verdict,
+            reason=reason,
+            model="",
+            estimate=Estimate(value=0, low=-0.3, high=0.3) if reason == "imprecise" else None,
+            terms={"method": method, "level": 0.05, "tolerance": 0.25},
+            counts={"people": 5, "rows": 5, "erased_earlier": 0},
+            warnings=[],
+            digests={"request": str(at)},
+        )
+        for at, (verdict, method, reason) in enumerate(checks)
+    }
+    assert rows_of(found)["pooled_verdict"].iloc[[0, -1]].tolist() == ["inconclusive", pooled]
 
 
 def test_each_control_is_in_half_of_the_references_with_its_whole_person():
