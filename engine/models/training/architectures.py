@@ -12,6 +12,7 @@ from ...data.dataset import Dataset
 from ...errors import UserError
 from ...study.training import ModelSettings, is_user_code
 from ..user_code.model import build_user_model
+from .small_cnn import SmallCnn
 
 ACTIVATIONS: dict[str, type[nn.Module]] = {
     "relu": nn.ReLU,
@@ -43,8 +44,8 @@ class Architecture:
         return (math.prod(self.shape), *self.settings.hidden, self.classes)
 
     @property
-    def any_layout(self) -> bool:
-        """Whether it may run channels-last. A user's `x.view(len(x), -1)` would fail on that."""
+    def built_in(self) -> bool:
+        """Only then may it run channels-last. A user's `x.view(len(x), -1)` would fail on that."""
         return not is_user_code(self.settings.kind)
 
     def build(self, seed: int = 0) -> nn.Module:
@@ -64,15 +65,6 @@ class Float32Head(nn.Linear):
             return super().forward(input.float())
 
 
-class ImageHead(nn.Linear):
-    """`Flatten` and `Float32Head` in one. It reorders its weights, so that the images stay channels-last."""
-
-    def forward(self, input: Tensor) -> Tensor:
-        weight = self.weight.unflatten(1, (input.shape[1], -1)).mT.flatten(1)
-        with torch.autocast(input.device.type, enabled=False):
-            return nn.functional.linear(input.movedim(1, -1).flatten(1).float(), weight, self.bias)
-
-
 def _mlp(architecture: Architecture) -> nn.Module:
     layers: list[nn.Module] = [nn.Flatten()]
     for inputs, outputs in pairwise(architecture.widths):
@@ -88,8 +80,7 @@ def _cnn(architecture: Architecture) -> nn.Module:
         convolution = nn.Conv2d(inputs, outputs, 3, stride=2, padding=1, bias=False)
         layers += [convolution, nn.BatchNorm2d(outputs), nn.ReLU()]
     features = 64 * math.ceil(height / 8) * math.ceil(width / 8)
-    # Saved weights know the head by its place.
-    return nn.Sequential(*layers, nn.Identity(), ImageHead(features, architecture.classes))
+    return SmallCnn(*layers, nn.Flatten(), Float32Head(features, architecture.classes))
 
 
 def _resnet18(architecture: Architecture) -> nn.Module:

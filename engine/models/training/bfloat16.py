@@ -17,11 +17,10 @@ class AutocastDescent(Descent):
     autocasts = True
 
 
-class ReluDescent(Descent):
+class ReluDescent(AutocastDescent):
     """For our MLPs. Whatever has the weights' size is kept: a new array's pages cost more than filling it."""
 
     models: MlpStack
-    rounds_inputs = True
 
     @cached_property
     def _buffers(self) -> dict[str, tuple[Tensor, Tensor]]:

@@ -128,7 +128,7 @@ def cosine(epoch: int, epochs: int) -> float:
 class Descent:
     """The plain path, in float32 on any device. Faster and private ones override its parts."""
 
-    autocasts = rounds_inputs = False
+    autocasts = False
 
     def __init__(self, models: Stack, feed: Feed, rule: Rule, purpose: str) -> None:
         """`purpose` names the random streams: descents that share it draw the same batches."""
@@ -136,6 +136,11 @@ class Descent:
         self.passes = 0
         self.steps = 0
         """Of the current pass."""
+
+    @cached_property
+    def _source(self) -> Feed:
+        """Ours round their inputs first thing. A user's module may read them as indices."""
+        return self.feed.rounded if self.autocasts and self.models.architecture.built_in else self.feed
 
     @cached_property
     def optimizer(self) -> Optimizer:
@@ -148,8 +153,7 @@ class Descent:
         """One pass over `rows`, in a fresh order at each call."""
         self.passes += 1
         self.steps = 0
-        feed = self.feed.rounded if self.rounds_inputs else self.feed
-        return feed.epoch(rows, self.rule.batch_size, self.models.seeds, self.purpose, self.passes)
+        return self._source.epoch(rows, self.rule.batch_size, self.models.seeds, self.purpose, self.passes)
 
     def run(self, batches: Iterable[Batch], loss: Loss, rate: float) -> None:
         """A step for each batch. The stack holds the new weights on return, not before."""

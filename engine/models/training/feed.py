@@ -15,6 +15,9 @@ from ...seeds import derive_seed
 from ...tasks.base import Supervised
 from .setup import Setup
 
+SCALED_ONCE = 2**26
+"""The most numbers of which a scaled copy is kept for any model: 256 MB."""
+
 
 @dataclass(frozen=True)
 class RowSets:
@@ -60,8 +63,9 @@ class Feed:
         self._features = torch.tensor(np.ascontiguousarray(dataset.features), device=device)
         self._shift = torch.tensor(dataset.shift, dtype=torch.float32, device=device)
         self._scale = torch.tensor(dataset.scale, dtype=torch.float32, device=device)
-        # An MLP's step is so short that scaling each batch afresh would show.
-        self._scaled = self._scaling(self._features) if setup.model.kind == "mlp" else None
+        # A small model's step is so short that scaling each batch afresh would show.
+        once = setup.model.kind == "mlp" or dataset.features.size <= SCALED_ONCE
+        self._scaled = self._scaling(self._features) if once else None
 
     def inputs(self, rows: Tensor) -> Tensor:
         """The float32 samples at `rows`, which may have any shape."""
@@ -71,7 +75,7 @@ class Feed:
 
     @cached_property
     def rounded(self) -> "Feed":
-        """The same, but an MLP's unaugmented samples come in bfloat16, and so are rounded only once."""
+        """The same, but samples that were scaled once come in bfloat16, and so are rounded only once."""
         twin = copy.copy(self)
         twin._scaled = None if self._scaled is None else self._scaled.bfloat16()
         return twin
@@ -109,12 +113,15 @@ class Feed:
         return (features - self._shift).div_(self._scale)
 
     def _augmented(self, rows: Tensor, bits: Tensor) -> Tensor:
-        images = self._features[rows]
+        images = self.inputs(rows)
         if "flip" in self.augment:
-            images = torch.where((bits % 2 == 1)[..., None, None, None], images.flip(-1), images)
+            # `where` would choose pixel by pixel, at several times the cost.
+            both, count = torch.stack([images, images.flip(-1)]).flatten(0, 2), rows.numel()
+            chosen = torch.arange(count, device=self.device) + count * (bits.flatten() % 2)
+            images = both.index_select(0, chosen).view_as(images)
         if "shift" in self.augment:
             images = _shifted(_shifted(images, bits >> 1, -1), bits >> 32, -2)
-        return self._scaling(images)
+        return images
 
 
 def _shifted(images: Tensor, bits: Tensor, axis: int) -> Tensor:

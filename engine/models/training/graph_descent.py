@@ -58,7 +58,7 @@ class Lane:
         mask = {name: value[index][None] for name, value in rule.mask.items()} if rule.mask else None
         parameters = {name: tensors[name].data[None] for name in models.trainable}
         self.optimizer, self.rate = Optimizer(parameters, replace(rule, mask=mask)), rate
-        self.layout = torch.channels_last if models.architecture.any_layout else torch.contiguous_format
+        self.layout = torch.channels_last if models.architecture.built_in else torch.contiguous_format
         self.stream = _stream(models.device, index)
         self.graphs: dict[int, Graphs] = {}
 

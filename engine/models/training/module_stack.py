@@ -55,10 +55,6 @@ class ModuleStack(Stack):
             for name, value in tensors.items()
         }
         logits = []
-        if self.architecture.any_layout:
-            # Once, where the first convolution would do it for each pass.
-            dtype = torch.bfloat16 if torch.is_autocast_enabled("cpu") else inputs.dtype
-            inputs = inputs.to(dtype).movedim(2, -1).contiguous().movedim(-1, 2)
         with torch.random.fork_rng(devices=[self.device] if self.device.type == "cuda" else []):
             for index, seed in enumerate(self.seeds):
                 self._generator.manual_seed(derive_seed(seed, "module", draw or 0))

@@ -50,7 +50,7 @@ def _pays(models: Stack) -> bool:
             layer.register_forward_hook(count)
     with torch.no_grad():
         module(torch.zeros((2, *models.architecture.shape)))
-    in_turn = isinstance(models, ModuleStack) and not (models.architecture.any_layout or models.vectorises)
+    in_turn = isinstance(models, ModuleStack) and not (models.architecture.built_in or models.vectorises)
     return sum(products) >= (LEAST_IN_TURN if in_turn else LEAST_STACKED)
 
 

@@ -27,7 +27,12 @@ def label_loss(logits: Tensor, batch: Batch) -> Tensor:
 def logit_gradient(logits: Tensor, batch: Batch, loss: Loss) -> Tensor:
     """The gradient of each model's weighted loss with respect to its logits."""
     leaf = logits.detach().requires_grad_()
-    return torch.autograd.grad(loss(leaf, batch), leaf, batch.weights)[0]
+    return torch.autograd.grad(_total(loss, leaf, batch), leaf)[0]
+
+
+def _total(loss: Loss, logits: Tensor, batch: Batch) -> Tensor:
+    """Given the weights as `grad_outputs` instead, torch would spend half a second importing SymPy."""
+    return (loss(logits, batch) * batch.weights).sum()
 
 
 def named_tensors(module: nn.Module) -> Tensors:
@@ -84,8 +89,8 @@ class Stack(ABC):
             else nullcontext()
         ):
             logits = self.forward(self.tensors | leaves, batch.inputs, draw)
-        losses = loss(logits.float(), batch)
-        found = torch.autograd.grad(losses, list(leaves.values()), batch.weights, materialize_grads=True)
+        total = _total(loss, logits.float(), batch)
+        found = torch.autograd.grad(total, list(leaves.values()), materialize_grads=True)
         return dict(zip(leaves, found, strict=True))
 
     def module(self, index: int) -> nn.Module:
@@ -115,6 +120,6 @@ class Stack(ABC):
 
     def _room(self, value: Tensor) -> Tensor:
         """Space for G of `value`; a convolution's kernels go channels-last, as vector units want them."""
-        if value.ndim == 4 and self.architecture.any_layout:
+        if value.ndim == 4 and self.architecture.built_in:
             return value.new_empty((len(self), *value.movedim(1, -1).shape)).movedim(-1, 2)
         return value.new_empty((len(self), *value.shape))

@@ -6,7 +6,6 @@ import torch
 
 from engine.errors import UserError
 from engine.models.training import trainer
-from engine.models.training.architectures import ImageHead
 from engine.models.training.setup import Group
 from engine.models.training.trainer import train_group
 from engine.models.unlearning.endpoints import measure_trained
@@ -159,8 +158,3 @@ def test_margins_and_accuracies_are_the_plain_modules(kind):
     )
     assert outcome.validation_utility[-1] == pytest.approx(right[setup.split.validation].mean())
     assert outcome.retained_utility[-1] == pytest.approx(right[group.rows[-1][:-24]].mean())
-
-
-def test_the_image_head_is_a_linear_layer_on_flattened_images():
-    head, images = ImageHead(24, 5), torch.randn(7, 4, 3, 2)
-    torch.testing.assert_close(head(images), images.flatten(1) @ head.weight.T + head.bias)
