@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 
 from engine.kinds.launch import launch
-from engine.kinds.surrogates.dry_run.forecast import Forecast, forecast
+from engine.kinds.surrogates.dry_run import Forecast, forecast
 from engine.locations import results_file, work_folder
 from engine.store.reader import Results
 from engine.study.loading import load_study
@@ -34,7 +34,7 @@ def lone_threshold(results: Results, ahead: Forecast) -> float:
     """The forecast's threshold with the real decoys' spread, under the first protocol."""
     first = results.table("sample_leakage", ["advantage_low", "advantage_high"], **_first_view(results))
     spread = float(np.median(first["advantage_high"] - first["advantage_low"])) / (2 * 1.96)
-    return ahead.detectable.lone * spread / ahead.detectable.spread
+    return ahead.detectable(1) * spread / ahead.spread
 
 
 def _first_view(results: Results) -> dict[str, str]:
@@ -64,9 +64,9 @@ def main() -> None:
             "memory, MB": (ahead.memory / 1e6, memory / 1e6),
             "checkpoints, MB": (ahead.work_bytes / 1e6, folder_bytes(job.work) / 1e6),
             "results file, MB": (ahead.results_bytes / 1e6, job.path.stat().st_size / 1e6),
-            "lone advantage": (ahead.detectable.lone, threshold),
+            "lone advantage": (ahead.detectable(1), threshold),
         }
-    print(f"{name} on {ahead.hardware}\n{'':18}{'forecast':>10}{'real':>10}{'ratio':>7}")
+    print(f"{name} on {ahead.costs.hardware}\n{'':18}{'forecast':>10}{'real':>10}{'ratio':>7}")
     for label, (expected, real) in rows.items():
         print(f"{label:18}{expected:10.2f}{real:10.2f}{expected / real:7.2f}")
 

@@ -10,7 +10,7 @@ from click.shell_completion import CompletionItem
 from rich.filesize import decimal
 
 from engine.kinds.launch import find_runs, launch
-from engine.kinds.surrogates.dry_run.forecast import Forecast, forecast
+from engine.kinds.surrogates.dry_run import Forecast, forecast
 from engine.locations import results_file, work_folder
 from engine.study.loading import presets
 from engine.study.section import Section
@@ -160,23 +160,23 @@ def _perform_one(
 def print_forecast(name: str, ahead: Forecast) -> None:
     stages = ", ".join(f"{stage} {_duration(seconds)}" for stage, seconds in ahead.seconds.items())
     workers = f"{ahead.workers} workers like " if ahead.workers > 1 else ""
-    gpu = f", and up to {decimal(ahead.gpu_memory)} on the GPU" if ahead.gpu_memory else ""
+    plan, costs, secrets = ahead.plan, ahead.costs, len(ahead.plan.samples.secret_ids)
+    gpu = f", and up to {decimal(costs.gpu_memory)} on the GPU" if costs.gpu_memory else ""
     disk = ahead.work_bytes + ahead.results_bytes
     needs = [
-        f"Models: {ahead.models_left:,} of {ahead.models:,} left to train, {ahead.group_size} at a time, on "
-        f"{workers}{ahead.hardware}.",
+        f"Models: {plan.trained().left():,} of {plan.models:,} left to train, {costs.group_size} at a time, "
+        f"on {workers}{costs.hardware}.",
         f"Time: about {_duration(sum(ahead.seconds.values()))} ({stages}).",
         f"Memory: about {decimal(ahead.memory)}{gpu}. {_room(ahead.memory, ahead.memory_free)}",
         f"Disk: about {decimal(ahead.work_bytes)} of checkpoints and {decimal(ahead.results_bytes)} for the "
         f"results file. {_room(disk, ahead.disk_free)}",
     ]
     say(needs, f"What {name} needs")
-    smallest = ahead.detectable
-    detects = [f"In one secret that leaks alone: {_advantage(smallest.lone)}."]
-    if ahead.secrets > 1:
+    detects = [f"In one secret that leaks alone: {_advantage(ahead.detectable(1))}."]
+    if secrets > 1:
         detects += [
-            f"In one secret, when a tenth of them are found: {_advantage(smallest.among_many)}.",
-            f"In the mean over all {ahead.secrets:,} secrets: {_advantage(smallest.mean)}.",
+            f"In one secret, when a tenth of them are found: {_advantage(ahead.detectable(secrets / 10))}.",
+            f"In the mean over all {secrets:,} secrets: {_advantage(ahead.detectable_mean)}.",
         ]
     say(detects, "The smallest advantage that it could detect")
     click.echo("\nFour times as many models halve these advantages. Nothing was written.")

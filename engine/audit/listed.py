@@ -1,6 +1,7 @@
 """The user's own list of queries."""
 
 from pathlib import Path
+from typing import NamedTuple
 
 import pandas as pd
 
@@ -13,10 +14,19 @@ DESIGNED_ON = "designed_on"
 """The column in which `design` says how many surrogates, the first ones, chose the queries."""
 
 
-def listed_queries(settings: AuditSettings) -> Strings | None:
-    """The sample ids in `audit.queries`, in order."""
+class Listed(NamedTuple):
+    ids: Strings | None = None
+    """In order; None where the protocols draw the queries."""
+    designed_on: int = 0
+
+    def budget(self, settings: AuditSettings) -> int:
+        """The longest transcript, which output DP is composed over."""
+        return settings.max_budget if self.ids is None else len(self.ids)
+
+
+def read_listed(settings: AuditSettings, models: int) -> Listed:
     if settings.queries is None:
-        return None
+        return Listed()
     table = read_table(Path(settings.queries), expect=("sample",))
     ids = table.text("sample")
     if (repeated := pd.Index(ids).duplicated()).any():
@@ -26,16 +36,9 @@ def listed_queries(settings: AuditSettings) -> Strings | None:
             "repeat would count the same evidence twice. List it once; `unlearn-audit defences` shows what "
             "repeating a query does to noise."
         )
-    return ids
+    return Listed(ids, designed_on(table, models))
 
 
 def designed_on(table: Table, models: int) -> int:
     """How many of the surrogates the table's queries say that they were chosen on."""
     return int(table.numbers(DESIGNED_ON).max().clip(0, models // 2)) if table.has(DESIGNED_ON) else 0
-
-
-def listed_design(settings: AuditSettings, models: int) -> int:
-    """`designed_on` of `audit.queries`."""
-    if settings.queries is None:
-        return 0
-    return designed_on(read_table(Path(settings.queries), expect=("sample",)), models)

@@ -5,25 +5,18 @@ from pathlib import Path
 
 import numpy as np
 
-from ...arrays import Floats, Ints
+from ...arrays import Floats, Ints, Strings
 from ...data.tables import read_table
 from ...errors import UserError, abridge
 from ...seeds import generator
-from ...study.audit import AuditSettings
 from ...study.defence import DefenceSettings
 from ...study.surrogates import ImportedStudy, SurrogateStudy
 from ..cube import Cube, Probes
 from ..evidence import Evidence
 from ..guide import Guide
-from ..listed import listed_queries
+from ..listed import Listed
 from ..scoring import guided_through
 from .outputs import coarsened, describe, release
-
-
-def longest_transcript(study: SurrogateStudy | ImportedStudy) -> int:
-    """The number of answers that output DP is composed over."""
-    listed = listed_queries(study.audit)
-    return study.audit.max_budget if listed is None else len(listed)
 
 
 def released(cube: Cube, defence: DefenceSettings, budget: int, seed: int) -> Cube:
@@ -54,8 +47,8 @@ def _guide_behind(cube: Cube, defence: DefenceSettings) -> Guide | None:
     return replace(scaled, scale=scaled.scale * guide.scale, from_pilots=guide.from_pilots)
 
 
-def defended(evidence: Evidence, study: SurrogateStudy | ImportedStudy) -> Evidence:
-    defence, budget = study.defence, longest_transcript(study)
+def defended(evidence: Evidence, study: SurrogateStudy | ImportedStudy, listed: Listed) -> Evidence:
+    defence, budget = study.defence, listed.budget(study.audit)
     if not defence.active:
         return evidence
 
@@ -63,7 +56,7 @@ def defended(evidence: Evidence, study: SurrogateStudy | ImportedStudy) -> Evide
         return release(margins, defence, budget, generator(study.seed, "release", *purpose))
 
     cube = released(evidence.cube, defence, budget, study.seed)
-    if (kept := answered_probes(cube, defence, study.audit)) is not None:
+    if (kept := answered_probes(cube, defence, listed.ids)) is not None:
         cube = replace(restricted(cube, kept), score_only=defence.score_only)
         return replace(evidence, cube=cube, subsets=(), retrained=None)
     subsets = tuple(
@@ -74,9 +67,9 @@ def defended(evidence: Evidence, study: SurrogateStudy | ImportedStudy) -> Evide
     return replace(evidence, cube=cube, subsets=subsets, retrained=retrained)
 
 
-def defence_facts(study: SurrogateStudy | ImportedStudy) -> dict[str, object]:
+def defence_facts(study: SurrogateStudy | ImportedStudy, listed: Listed) -> dict[str, object]:
     """`defence` is the sentence that every command and page shows beside a defended study's numbers."""
-    facts: dict[str, object] = {"defence_budget": longest_transcript(study)}
+    facts: dict[str, object] = {"defence_budget": listed.budget(study.audit)}
     if study.defence.score_only:
         facts["defence"] = (
             f"This study's held-out advantages are the reader's, with {describe(study.defence)}. Whoever "
@@ -90,13 +83,13 @@ def defence_facts(study: SurrogateStudy | ImportedStudy) -> dict[str, object]:
     return facts
 
 
-def answered_probes(cube: Cube, defence: DefenceSettings, audit: AuditSettings) -> Ints | None:
+def answered_probes(cube: Cube, defence: DefenceSettings, listed: Strings | None) -> Ints | None:
     """Where they are not all. The reader of a score chooses no query, so cannot ask about a secret."""
     if defence.allowed is not None:
-        return allowed_probes(cube, defence.allowed, audit)
+        return allowed_probes(cube, defence.allowed, listed)
     if not defence.score_only:
         return None
-    kept, listed = np.flatnonzero(cube.probes.roles != "retained"), listed_queries(audit)
+    kept = np.flatnonzero(cube.probes.roles != "retained")
     if not len(kept) or not set(cube.etas) - {1}:
         raise UserError(
             "defence.score_only needs a score: a dishonest owner, and queries that are not retained samples. "
@@ -107,7 +100,7 @@ def answered_probes(cube: Cube, defence: DefenceSettings, audit: AuditSettings) 
     return kept
 
 
-def allowed_probes(cube: Cube, allowed: str, audit: AuditSettings) -> Ints:
+def allowed_probes(cube: Cube, allowed: str, listed: Strings | None) -> Ints:
     """Those that the owner answers, ascending."""
     table = read_table(Path(allowed), ("sample",))
     kept = np.unique(table.positions("sample", cube.probes.ids, what="a probe of this study", repeats=True))
@@ -116,7 +109,6 @@ def allowed_probes(cube: Cube, allowed: str, audit: AuditSettings) -> Ints:
             f"defence.allowed lists retained samples ({abridge(cube.probes.ids[retained])}), which is what "
             "the list is there to prevent. Remove them."
         )
-    listed = listed_queries(audit)
     if listed is not None and len(refused := np.setdiff1d(listed, cube.probes.ids[kept])):
         raise UserError(
             f"audit.queries has samples that defence.allowed does not: {abridge(refused)}. Add them to the "

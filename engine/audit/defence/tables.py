@@ -21,10 +21,11 @@ from ..batches import Memberships
 from ..compliance import lowest_errors
 from ..cube import Cube, Endpoint
 from ..greedy import Designer
+from ..listed import Listed
 from ..protocols import itself, random_orders
 from ..queries import Queries, score_of
 from ..scoring import guided_through
-from .applying import allowed_probes, longest_transcript
+from .applying import allowed_probes
 from .guarantees import guarantee
 from .outputs import coarsened, describe, release
 
@@ -207,15 +208,15 @@ def _label(words: str) -> str:
 
 
 def defence_tables(
-    plain: Cube, study: SurrogateStudy | ImportedStudy, progress: Progress = SILENT
+    plain: Cube, study: SurrogateStudy | ImportedStudy, listed: Listed, progress: Progress = SILENT
 ) -> dict[str, pd.DataFrame]:
     """A defended study keeps no plain response, so it is set against them now, or never."""
     defence = study.defence
     if not (defence.active or defence.compare) or not comparable(plain):
         return {}
-    baseline, own = Baseline(plain, portable(study), longest_transcript(study)), []
+    baseline, own = Baseline(plain, portable(study), listed.budget(study.audit)), []
     if defence.active:
-        allowed = None if defence.allowed is None else allowed_probes(plain, defence.allowed, study.audit)
+        allowed = None if defence.allowed is None else allowed_probes(plain, defence.allowed, listed.ids)
         own = [own_case(baseline, defence, allowed)]
     frames = [
         compare(

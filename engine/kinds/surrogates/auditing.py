@@ -10,7 +10,7 @@ from ...audit.comparison.tables import comparison_tables
 from ...audit.defence.applying import defence_facts, defended
 from ...audit.defence.tables import defence_tables
 from ...audit.evidence import Evidence, References
-from ...audit.listed import listed_design, listed_queries
+from ...audit.listed import Listed, read_listed
 from ...audit.protocols import draw_orders
 from ...audit.tables import audit, shift_shares
 from ...data.messages import marked
@@ -30,22 +30,24 @@ def audit_and_store(
     study: SurrogateStudy | ImportedStudy,
     evidence: Evidence,
     progress: Progress = SILENT,
+    listed: Listed | None = None,
 ) -> None:
+    """`listed` stands in for the file that `audit.queries` names."""
     check_task(evidence.cube.task, study)
+    listed = listed or read_listed(study.audit, evidence.cube.models)
     started, secrets = time.perf_counter(), evidence.cube.secrets
     if not keeps_rows(study):
         evidence = replace(evidence, cube=evidence.cube.anonymous())
     plain = evidence.cube
-    evidence = defended(evidence, study)
+    evidence = defended(evidence, study, listed)
     cube = evidence.cube
     if (decimals := study.store.decimals) is not None:
         # Before the audit, so that the stored responses give the stored estimates.
         cube = cube.mapped(lambda margins: margins.round(decimals))
-    orders, cuts = draw_orders(cube, study.audit, study.seed, listed_queries(study.audit))
-    designed_on = listed_design(study.audit, cube.models)
-    audited = audit(cube, study.audit, study.seed, orders, evidence.subsets, progress, designed_on)
+    orders, cuts = draw_orders(cube, study.audit, study.seed, listed.ids)
+    audited = audit(cube, study.audit, study.seed, orders, evidence.subsets, progress, listed.designed_on)
     compared = comparison_tables(cube, evidence.retrained, audited.plans, study.audit, study.seed)
-    compared |= defence_tables(plain, study, progress)
+    compared |= defence_tables(plain, study, listed, progress)
     if study.defence.allowed is not None:
         # The audit counted only the samples of D_u that are on the list.
         audited.tables["alignment"]["forget_size"] = len(plain.probes.having("forget")) or None
@@ -72,8 +74,9 @@ def audit_and_store(
         fingerprint=evidence.fingerprint,
         facts=StudyFacts.model_validate(
             cube_facts(cube)
-            | defence_facts(study)
-            | {"protocols": list(orders), "train_size": evidence.train_size, "designed_on": designed_on}
+            | defence_facts(study, listed)
+            | {"protocols": list(orders), "train_size": evidence.train_size}
+            | {"designed_on": listed.designed_on}
             | _reference_facts(evidence.references)
             | ({"person_of": evidence.person_of} if evidence.person_of else {})
             | {"failed_checks": evidence.health.failed}

@@ -2,12 +2,11 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import pandas as pd
 
 from ...audit.evidence import Evidence
-from ...audit.listed import DESIGNED_ON
+from ...audit.listed import Listed
 from ...errors import UserError
 from ...locations import check_new_name, results_file
 from ...progress import SILENT, Progress
@@ -47,21 +46,16 @@ def defend_study(
     if not source.record.settings.previews and source.table("samples", ["label"])["label"].count():
         # It has labels, so the key was left to its default.
         stored["store"] = stored["store"] | {"previews": None}
-    with TemporaryDirectory() as folder:
-        if listed := stored["audit"]["queries"]:
-            path = Path(folder, Path(listed).name).with_suffix(".csv")
-            rows = source.table("queries", ["position", "sample"]).sort_values("position")[["sample"]]
-            rows.assign(**{DESIGNED_ON: source.record.facts.designed_on}).to_csv(path, index=False)
-            stored["audit"] = stored["audit"] | {"queries": str(path)}
-        kind = SurrogateStudy if source.kind.trains else ImportedStudy
-        study = load_settings(kind, overrides, stored)
-        assert isinstance(study, ImportedStudy | SurrogateStudy)
-        if not (study.defence.active or study.defence.compare):
-            raise UserError(
-                "No defence is set. Add one, such as --set defence.noise=1, or defence.compare=true."
-            )
-        with claim(results, name, portable(study), replace):
-            audit_and_store(target, name, study, evidence, progress)
+    study = load_settings(SurrogateStudy if source.kind.trains else ImportedStudy, overrides, stored)
+    assert isinstance(study, ImportedStudy | SurrogateStudy)
+    if not (study.defence.active or study.defence.compare):
+        raise UserError("No defence is set. Add one, such as --set defence.noise=1, or defence.compare=true.")
+    listed = None
+    if study.audit.queries and study.audit.queries == stored["audit"]["queries"]:
+        ids = source.table("queries", ["position", "sample"]).sort_values("position")["sample"]
+        listed = Listed(ids.to_numpy(str), source.record.facts.designed_on)
+    with claim(results, name, portable(study), replace):
+        audit_and_store(target, name, study, evidence, progress, listed)
     return target
 
 

@@ -11,6 +11,7 @@ import numpy as np
 from ...audit.auditors.choice import allowed, uses_guide
 from ...audit.cube import Cube, Endpoint, Secrets
 from ...audit.defence.applying import answered_probes, restricted
+from ...audit.listed import read_listed
 from ...audit.protocols import draw_orders
 from ...data.preparation import StudyData
 from ...data.splitting import Subset, draw_subsets
@@ -202,7 +203,8 @@ def _check_protocols(plan: Plan) -> None:
     responses = {Endpoint(study.unlearn.methods[0], 1.0): np.empty((0, len(plan.order.rows)), np.float32)}
     member = np.empty((0, len(secrets.ids)), bool)
     cube = Cube(responses, plan.order.probes(plan.samples), member, secrets, study.unlearn.etas, block=0)
-    if (kept := answered_probes(cube, study.defence, study.audit)) is not None:
+    listed = read_listed(study.audit, plan.models).ids
+    if (kept := answered_probes(cube, study.defence, listed)) is not None:
         cube = restricted(cube, kept)
-    if study.audit.queries is None:
+    if listed is None:
         draw_orders(cube, study.audit, study.seed)

@@ -7,6 +7,7 @@ unlearning or for cheating; and a few people who were kept barely move it.
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -64,12 +65,16 @@ class FitCheck:
         scale = responses @ self.scales.T - (self.means * self.scales).sum(1)
         return [np.column_stack(distances), *([scale, -scale] if self.scales.any() else [])]
 
+    @cached_property
+    def _of_surrogates(self) -> list[Floats]:
+        return self._statistics(self.surrogates)
+
     def p_values(self, responses: Floats, ranking: Ranking) -> tuple[Floats, Bools]:
         """The least p-value, allowing for their number; and who lies far beyond every surrogate.
 
         The second matters only where the surrogates are too few for the first to reject.
         """
-        ours, theirs = self._statistics(responses), self._statistics(self.surrogates)
+        ours, theirs = self._statistics(responses), self._of_surrogates
         least = np.min([ranking.p_values(*pair) for pair in zip(ours, theirs, strict=True)], axis=0)
         far = (ranking.leads(ours[0], _FAR * theirs[0]) > 0).all(1)
         return np.minimum(len(ours) * least, 1), np.asarray(far)

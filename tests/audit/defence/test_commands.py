@@ -35,6 +35,21 @@ def test_a_results_file_alone_gives_what_a_defended_import_does(command, source)
     ].mean() / 2
 
 
+def test_a_list_of_queries_is_kept_without_its_file_unless_another_is_given(command, source, tmp_path):
+    listed, noise = tmp_path / "listed.csv", ("--set", "defence.noise=1")
+    listed.write_text("sample,designed_on\nq3,64\nq1,64\nq2,64\n")
+    command(*source, "--name", "fixed", "--set", f"audit.queries={listed}")
+    command(*source, "--name", "imported", "--set", f"audit.queries={listed}", *noise)
+    listed.write_text("sample\nq1\n")
+    command("defend", "fixed", "--name", "other", "--set", f"audit.queries={listed}", *noise)
+    assert "designed on the first 64" in command("defend", "fixed", *noise).output
+    imported, stored, other = (
+        frame(command("pareto", name, "--format", "csv")) for name in ("imported", "fixed-defended", "other")
+    )
+    assert stored.equals(imported) and stored["budget"].tolist() == [1, 2, 3]
+    assert other["budget"].tolist() == [1]
+
+
 def test_every_surface_says_that_its_numbers_are_defended(command, source, results, tmp_path, monkeypatch):
     said = "of the defended responses, with labels only"
     assert said in command("defend", "plain", "--name", "labels", "--set", "defence.labels_only=true").stdout

@@ -4,13 +4,17 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import torch
 
 from engine.models.training import bfloat16, devices, precision
+from engine.models.training.architectures import Architecture
 from engine.models.training.factory import make_descent
 from engine.models.training.precision import choose_precision
+from engine.models.training.small_cnn import _Patches
 from engine.models.training.trainer import train_group
 from engine.models.unlearning.endpoints import measure_trained
 from engine.study.privacy import PrivateSettings
+from engine.study.training import ModelSettings
 from tests.models.training.test_fast_paths import assert_plain_steps
 from tests.models.training.toys import toy_group, toy_setup
 
@@ -54,6 +58,28 @@ def test_it_rounds_the_products_but_neither_the_weights_nor_the_responses(code, 
     one, other = (measure_trained(setup, group, rounded, probes) for setup in (plain, fast))
     assert np.array_equal(one.responses, other.responses)
     assert np.abs(one.responses - measure_trained(plain, group, exact, probes).responses).mean() < 0.05
+
+
+@pytest.mark.parametrize("shape", [(3, 8, 8), (1, 7, 10), (2, 1, 1)])
+def test_the_small_cnn_as_products_is_the_small_cnn(shape):
+    torch.manual_seed(0)
+    images, outputs = torch.randn(256, *shape), torch.randn(256, 4)
+    found = []
+    for rounds in (False, True):
+        module = Architecture(ModelSettings(kind="cnn"), shape, 4).build()
+        with torch.autocast("cpu", enabled=rounds):
+            logits = module(images)
+        (logits * outputs).sum().backward()
+        found.append([logits, *(each.grad for each in module.parameters()), *module.buffers()])
+    for exact, rounded in zip(*found, strict=True):
+        assert rounded.dtype == exact.dtype
+        assert (rounded - exact).float().norm() <= 0.2 * exact.float().norm()
+    assert not torch.equal(found[0][0], found[1][0])
+
+
+def test_patches_have_their_exact_gradient():
+    images = torch.randn(2, 5, 4, 3, dtype=torch.float64, requires_grad=True)
+    assert torch.autograd.gradcheck(_Patches.apply, images)
 
 
 def test_it_is_chosen_where_it_pays_and_is_safe(capable, code, monkeypatch):

@@ -1,35 +1,28 @@
-"""Time each stage by doing a little of it, and say what the study could detect."""
+"""For a dry run: time each stage by doing a little of it, and multiply."""
 
-import math
 import time
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 
 import numpy as np
 import psutil
-from scipy.special import ndtri
-from threadpoolctl import threadpool_limits
 
-from ....arrays import Ints
-from ....audit.alignment import alignment
-from ....audit.auditors.choice import try_auditors, with_choice
-from ....audit.batches import BATCH, Memberships, threads
-from ....audit.cube import TRAINED, Cube, Endpoint, Probes, Secrets
-from ....audit.curves import CURVE_DECOYS, curves
-from ....audit.guide import Guide
-from ....audit.leakage import leakage
-from ....audit.listed import listed_queries
-from ....audit.protocols import draw_orders, plans
-from ....data.membership import balanced_columns
-from ....levels import LEVEL
-from ....models.learner import Group, Learner, Request, Weights
-from ....progress import SILENT, Progress
-from ....seeds import generator
-from ....study.paths import short_name
-from ....study.training import BLOCK
-from ..plan import Plan
-from ..samples import ProbeOrder
+from ...arrays import Ints
+from ...audit.batches import BATCH
+from ...audit.cube import TRAINED, Cube, Endpoint, Probes, Secrets
+from ...audit.curves import CURVE_DECOYS
+from ...audit.guide import Guide
+from ...audit.listed import read_listed
+from ...audit.protocols import draw_orders
+from ...audit.tables import audit
+from ...data.membership import balanced_columns
+from ...models.learner import Group, Learner, Request, Weights
+from ...progress import SILENT, Progress
+from ...seeds import generator
+from ...study.paths import short_name
+from ...study.training import BLOCK
+from .plan import Plan
+from .samples import ProbeOrder
 
 ENOUGH_SECONDS = 0.5
 """A trial this long is extrapolated. The next would take about `STRIDE` times as long."""
@@ -49,11 +42,12 @@ class Costs:
     pilots: int
     weights: int
     """Of one model."""
+    group_size: int
     working: int
-    """What a group takes on the device."""
+    """What a group takes of the main memory."""
+    gpu_memory: int
     process: int
     """What this process holds with the libraries and the data loaded."""
-    on_gpu: bool
     hardware: str
 
 
@@ -93,6 +87,7 @@ def measure_costs(learner: Learner, _progress: Progress, size: int, order: Probe
 
     train(1, 0 if learner.checkpointed else 1)
     process = psutil.Process().memory_info().rss
+    saved = sum(array[0].nbytes for array in weights.values()) if learner.checkpointed else 0
     return Costs(
         train=timed(train, study.train.epochs),
         unlearn={
@@ -100,10 +95,11 @@ def measure_costs(learner: Learner, _progress: Progress, size: int, order: Probe
         },
         answer=timed(answer) / len(order.rows),
         pilots=len(learner.pilots() or ()),
-        weights=sum(array[0].nbytes for array in weights.values()) if learner.checkpointed else 0,
-        working=size * learner.model_bytes(),
+        weights=saved,
+        group_size=size,
+        working=size * (2 * saved if learner.on_gpu() else learner.model_bytes()),
+        gpu_memory=size * learner.model_bytes() * learner.on_gpu(),
         process=process,
-        on_gpu=learner.on_gpu(),
         hardware=learner.hardware(),
     )
 
@@ -137,61 +133,28 @@ def _with(learner: Learner, section: str, **keys: object) -> Learner:
     return replace(learner, study=learner.study.model_copy(update={section: changed}))
 
 
-@dataclass(frozen=True)
-class Detectable:
-    """The smallest advantages that would stand out from the decoys'. Above 1, nothing would."""
+class _Laps(Progress):
+    def __init__(self) -> None:
+        self.marks = [time.perf_counter()]
 
-    spread: float
-    """The standard deviation of a decoy's advantage under one set of queries."""
-    lone: float
-    """Of a secret that is the only one to leak."""
-    among_many: float
-    """Of a secret, when a tenth of them are found."""
-    mean: float
-
-
-def detectable(models: int, share: float, secrets: int) -> Detectable:
-    """From the binomial spread of TPR − FPR and Benjamini–Hochberg's thresholds."""
-    spread = 0.5 / math.sqrt(models * share * (1 - share))
-    return Detectable(
-        spread=spread,
-        lone=-ndtri(LEVEL / secrets) * spread,
-        among_many=-ndtri(LEVEL * max(0.1, 1 / secrets)) * spread,
-        mean=-ndtri(LEVEL / 2) * spread / math.sqrt(secrets),
-    )
+    def advance(self, units: float = 1) -> None:
+        self.marks.append(time.perf_counter())
 
 
 def audit_seconds(plan: Plan, guided: bool) -> float:
-    """The estimators' time does not depend on the values, and is linear in the secrets."""
+    """From a real audit of one method on made-up responses. Its time is linear in the columns scored."""
     study, cube = plan.study, _made_up(plan, guided)
-    listed = listed_queries(study.audit)
+    listed = read_listed(study.audit, plan.models).ids
     fixed = None if listed is None else np.resize(cube.probes.ids, len(listed))
-    orders, _ = draw_orders(cube, study.audit, study.seed, fixed)
-    decoys, columns = Memberships.decoys(cube, BATCH, study.seed), len(cube.secrets.ids)
-    tracked = (len(plan.order.tracked) + CURVE_DECOYS) / (columns + BATCH)
+    # On noise any auditor may win; on real responses the guided one usually does.
+    settings = study.audit.model_copy(update={"decoys": BATCH} | ({"auditor": "guided"} if guided else {}))
+    orders, laps = draw_orders(cube, settings, study.seed, fixed)[0], _Laps()
+    audit(cube, settings, study.seed, orders, progress=laps)
+    curves, leakage = np.diff(laps.marks).reshape(-1, 2).sum(0)
+    tracked = (len(plan.order.tracked) + CURVE_DECOYS) / (BATCH + CURVE_DECOYS)
     # Each secret is scored on all the models and on both halves; a decoy, once.
-    every = (2 * len(plan.samples.secret_ids) + study.audit.decoys) / (2 * columns + BATCH)
-
-    def trial(_thread: int) -> float:
-        seconds = 0.0
-        for audited in plans(cube, orders, study.audit.max_budget):
-            started = time.perf_counter()
-            tried = try_auditors(cube, [audited], study.audit.auditor)
-            # On noise any may win; on real responses it is usually the last.
-            audited = with_choice(
-                audited, tried.assign(chosen=~tried.duplicated(["protocol", "eta"], keep="last"))
-            )
-            curves(cube, audited, cube.secrets.tracked, decoys)
-            alignment(cube, audited, decoys, ())
-            halfway = time.perf_counter()
-            leakage(cube, audited, decoys)
-            seconds += (halfway - started) * tracked + (time.perf_counter() - halfway) * every
-        return seconds
-
-    # The audit gives each thread a chunk, and threads slow one another down.
-    with threadpool_limits(1), ThreadPoolExecutor(threads()) as pool:
-        each = list(pool.map(trial, range(threads())))
-    return float(np.mean(each)) / len(each) * len(study.unlearn.methods)
+    every = (2 * len(plan.samples.secret_ids) + study.audit.decoys) / (3 * BATCH)
+    return float(curves * tracked + leakage * every) * len(study.unlearn.methods)
 
 
 def _made_up(plan: Plan, guided: bool) -> Cube:

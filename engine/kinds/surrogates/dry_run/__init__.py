@@ -1,1 +1,0 @@
-"""What a study would need and could detect, without running it."""
