@@ -53,8 +53,8 @@ from .verdict.surrogates.deployed import Deployed, verify_model
 from .verdict.surrogates.plan import Choice, agreed_plan, make_plan
 from .verdict.surrogates.setup import Terms
 from .wording.canaries import announce
+from .wording.comparison import caveats
 from .wording.findings import findings
-from .wording.pooling import caveats
 from .workfolder.job import Job
 
 __all__ = [

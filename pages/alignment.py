@@ -8,6 +8,7 @@ from engine.reading.alignment import OVER, alignment, alignment_view
 from engine.reading.selection import Selection, quantiles
 from engine.reading.view import AXES, View
 from engine.store.reader import Results
+from engine.wording.chart_guides import OF_THE_PAPER
 from engine.wording.headlines import alignment_headline
 from engine.wording.terms import DECOYS
 
@@ -22,10 +23,6 @@ from .widgets.views import view_controls
 _OVER = {"target": "Targets z*", "queries": "Query sets Q", "forget": "Forget sets D_u", "eta": "Work done η"}
 _ONE = {"queries": "set of queries", "forget": "forget set", "eta": "η"}
 _LEVELS = {"mean": "Mean", "p50": "Median", "p90": "p90", "p99": "p99"}
-_GAMMA = (
-    "is how far a secret moves the answers along the direction that the audit looks in, as a share of how "
-    "far the skipped unlearning moves them. The larger it is, the more an accurate audit must leak (Eq. 13)."
-)
 
 
 def show(study: Results) -> None:
@@ -56,8 +53,9 @@ def show(study: Results) -> None:
             f"Other forget sets were unlearned only with {view.without('budget', 'protocol')}, on a quarter "
             "of the models and at least 16. With fewer models, noise alone gives more."
         )
-    floors = {"Decoys": f"{DECOYS} γ_Q is never negative, so noise alone lifts it to their line."}
-    explain({"γ_Q": _GAMMA} | (floors if study.kind.estimated else {}))
+    caption(OF_THE_PAPER["alignment-target"])
+    if study.kind.estimated:
+        explain({"Decoys": f"{DECOYS} γ_Q is never negative, so noise alone lifts it to their line."})
     numbers = st.expander("The numbers", key="numbers", on_change="rerun")
     if numbers.open:
         with numbers:

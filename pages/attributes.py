@@ -8,6 +8,7 @@ from engine.charts import attributes as charts
 from engine.store.attributes import AttackView, attribute_table, exposed_columns, lists_people
 from engine.store.reader import Results
 from engine.wording import attribute as words
+from engine.wording.chart_guides import OF_THE_AUDIT
 from engine.wording.terms import attack_name
 
 from .widgets.address import choice, row, switch
@@ -158,16 +159,12 @@ def _exposed(study: Results, chosen: AttackView) -> None:
 def _accuracy(study: Results, chosen: AttackView) -> None:
     section("Earlier attacks, by accuracy")
     chart("accuracy-leads", charts.accuracy_leads, study, chosen)
+    caption(OF_THE_AUDIT["accuracy-leads"])
     sentences([once(words.earlier_attacks, study, chosen)])
     rows = attribute_table(study, "accuracy", chosen.without("attack"))
     titles = {"name": "Attack", "accuracy": "Accuracy", "accuracy_sd": "SD", **_ADVANTAGE}
     table("accuracy", _named(rows), titles, height="content")
-    explain(
-        {
-            "Accuracy": "is the share of all candidates whose value is guessed right, whichever it is. Bars "
-            "are 95% intervals, and an attack that is far behind lies at the left edge."
-        }
-    )
+    explain({"Accuracy": "is the share of all candidates whose value is guessed right, whichever it is."})
 
 
 def _named(rows: pd.DataFrame) -> pd.DataFrame:

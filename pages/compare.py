@@ -1,16 +1,16 @@
 """Two studies, or two audits of one, side by side."""
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from engine.charts.tradeoff import paired_chart
 from engine.reading.description import differences
 from engine.reading.tradeoff import LEVELS, Side
 from engine.reading.view import View
 from engine.store.reader import Results
-from engine.wording.description import summary
-from engine.wording.findings import answers
+from engine.wording.findings import answers, summary
 from engine.wording.key_figures import audit_figures
-from engine.wording.pairs import caveats, paired_headline
+from engine.wording.pairs import side_by_side
 from engine.wording.terms import DECOYS, term
 
 from .widgets.address import choice, controls
@@ -49,8 +49,7 @@ def show(study: Results) -> None:
         {"other": second[0].name} | {f"other_{axis}": value for axis, value in second[1].given().items()}
     )
     if all(results.kind.audits for results, _ in (first, second)):
-        headline(once(paired_headline, first, second), opening)
-        _curves(first, second)
+        _curves(first, second, opening)
     else:
         headline(
             "An attribute study audits no unlearning, so only findings and settings are compared.", opening
@@ -76,9 +75,11 @@ def _side(study: Results, prefix: str) -> Side:
     return study, choose_view(study, prefix=prefix) if study.kind.audits else View()
 
 
-def _curves(first: Side, second: Side) -> None:
+def _curves(first: Side, second: Side, opening: DeltaGenerator) -> None:
+    said, caveats = once(side_by_side, first, second)
+    headline(said, opening)
     level = choice("level", "Over the secrets", LEVELS, shown=lambda name: name.replace("mean", "Mean"))
     chart("comparison", paired_chart, first, second, level)
-    for caveat in caveats(first, second):
+    for caveat in caveats:
         inform(caveat)
     explain(_MEANINGS)

@@ -16,6 +16,7 @@ from engine.store.reader import Results
 from engine.store.record import StudyRecord
 from engine.tasks.known import utilities
 from engine.wording import defences as sentences
+from engine.wording.chart_guides import OF_THE_AUDIT
 from engine.wording.terms import DECOYS
 
 from .sections import designed, exposed_next
@@ -86,21 +87,12 @@ def _comparison(study: Results, view: View, top: DeltaGenerator, controls: Delta
             rows, usual, about_noise = once(_curves, study, view, against)
         error = number("error", "Audit error to compare at", 0.01, 1.0, usual, 0.01)
     at_error = reading.at_error(rows, error)
-    text.headline(sentences.best_defence(rows, error, metric), top)
+    text.headline(sentences.defence_headline(rows, at_error, error, metric), top)
     chart("defences", defence_curves, study, view, against, metric, error)
-    text.sentences(
-        [sentences.better_queries(rows), *sentences.about_the_score(rows), sentences.about_designs(rows)]
-    )
-    text.explain(
-        {
-            "Each line": "is one defence as the budget T grows from right to left, against the strongest of "
-            "the auditors, whose surrogates went through the same defence. Lower left is better.",
-            "D_u": "is the forget set, and **output DP** is noise that is sized for differential privacy.",
-            "The band": "is the undefended mean's 95% interval; the others' are about as wide."
-            if metric == "advantage"
-            else "is left out here. The dashed line is the decoys' 99th percentile.",
-        }
-    )
+    text.sentences(sentences.caveats(rows))
+    band = "The band is the undefended mean's 95% interval; the others' are about as wide."
+    floor = "The dashed line is the decoys' 99th percentile."
+    text.caption(f"{OF_THE_AUDIT['defences']} {band if metric == 'advantage' else floor}")
     text.section(f"At an audit error of {error:g}")
     table(
         "defences-at-error",

@@ -97,7 +97,7 @@ def _tradeoff(study: Results, view: View, secret: str) -> None:
         chart("pareto", convex_target.pareto_chart, study, view, secret, "fitted" if fitted else "trial")
     with right:
         chart("collapse", convex_target.collapse_chart, study, view, secret, "fitted" if fitted else "trial")
-    sentences([findings.trial_agreement(points), findings.collapse(points)])
+    sentences([findings.trials(points)])
     rule = (
         "estimates the endpoints' mean answers from noisy ones"
         if fitted
@@ -105,6 +105,7 @@ def _tradeoff(study: Results, view: View, secret: str) -> None:
     )
     explain(
         {"Lines": "are Eq. 12 and 16 as σ varies; the dotted one is Eq. 13. The ring is your choice."}
+        | {"On the right,": "the curves would coincide if every query told equally much about this sample."}
         | ({"Dots": f"are Monte Carlo trials of a rule that {rule}."} if played else {})
     )
     if played:

@@ -96,12 +96,7 @@ def _utility(opening: DeltaGenerator, study: Results, rows: pd.DataFrame) -> Non
 
 def _attack(opening: DeltaGenerator, study: Results, rows: pd.DataFrame, role: str) -> None:
     _estimates(study, Question(), role)
-    _say(
-        opening,
-        [*words.forgetting(study, rows), *words.relearning(rows)]
-        if role == "forget"
-        else words.retained(rows),
-    )
+    _say(opening, words.forgetting(study, rows) if role == "forget" else words.retained(rows))
     rows = rows.dropna(subset=f"{role}_advantage")
     if rows.empty:
         return
@@ -140,7 +135,7 @@ def _audit(opening: DeltaGenerator, study: Results) -> None:
     question = once(reading.settled, study, Question(view, share))
     rows = once(reading.compare, study, question)
     _estimates(study, question, "error")
-    _say(opening, [*words.auditability(rows, question), *words.skipping(rows)])
+    _say(opening, words.auditability(rows, question))
     if len(once(reading.dishonest_owners, study, question)):
         chart("methods-error-by-share", charts.error_by_share_chart, study, question)
         explain({"Effect": "is how far an owner moved the forget set's mean response; each point is one η."})

@@ -15,8 +15,7 @@ from engine.reading.view import View
 from engine.report.tables import recipe
 from engine.store.reader import Results
 from engine.wording.answers import WHAT_TO_DO, Answer
-from engine.wording.description import summary
-from engine.wording.findings import answers, what_to_do
+from engine.wording.findings import answers, summary, what_to_do
 from engine.wording.key_figures import audit_figures
 from engine.wording.terms import DECOYS, term
 

@@ -10,6 +10,7 @@ from engine.reading.samples import Band, q_column, steadiest
 from engine.reading.selection import Selection, labels, rankable, selected
 from engine.reading.view import View
 from engine.store.reader import Results
+from engine.wording.chart_guides import OF_THE_AUDIT
 from engine.wording.headlines import about_predicted, against_decoys, on_other_models, selection_headline
 from engine.wording.terms import DECOYS, term
 
@@ -75,16 +76,12 @@ def _evidence(study: Results, view: View, selection: Selection) -> None:
             chart("histogram", histogram_chart, study, view, selection)
         with right:
             chart("replication", halves_chart, study, view, selection.metric(study), band)
+            caption(OF_THE_AUDIT["replication"])
         sentences([once(against_decoys, study, view, selection.by, band), f"{which}{again}{narrowed}"])
     title, meaning = term(selection.metric(study))
     meanings = {f"{title}.": meaning} if meaning else {}
     if study.kind.estimated and selection.by != "predicted":
         meanings["Decoys"] = DECOYS
-    if again is not None:
-        meanings["Each dot"] = (
-            "is one secret, measured on each half of the models. A real leak is high both times, and lies "
-            "near the dashed diagonal."
-        )
     explain(meanings)
 
 

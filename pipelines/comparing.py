@@ -11,7 +11,7 @@ from engine.reading.pooling import pool
 from engine.reading.view import View
 from engine.report.latex import to_latex
 from engine.tasks.known import utilities
-from engine.wording.pooling import pooled_findings
+from engine.wording.comparison import pooled_findings
 
 from .opening import announced, open_studies
 from .options import names_argument, results_option, view_options
@@ -38,7 +38,7 @@ _TABLES = {
         "transcript_budget", "advantage_before", "advantage_after", "advantage_both",
     ),
     "Before and after unlearning: the sample itself": ("exposure_before", "exposure_after", "exposure_both"),
-    "Time for one model": ("seconds", "retrain_seconds"),
+    "Time for one model, by the wall clock": ("seconds", "retrain_seconds"),
 }  # fmt: skip
 
 

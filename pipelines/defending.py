@@ -78,9 +78,8 @@ def defences(
     table = reading.at_error(rows, error)
     show(rows if whole else table, form, _DEFENCES)
     for sentence in (
-        sentences.best_defence(rows, error),
-        *filter(None, [sentences.about_designs(rows)]),
-        *sentences.about_the_score(rows),
+        sentences.defence_headline(rows, table, error),
+        *sentences.caveats(rows),
         *sentences.about_noise(rows),
         *sentences.guarantees(table),
     ):

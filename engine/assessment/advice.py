@@ -1,6 +1,6 @@
 """What should be done about a study, the most pressing first, with the figures that speak for each step."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 import pandas as pd
@@ -18,8 +18,9 @@ from ..store.record import StoredSettings
 from ..study.loading import load_study, presets
 from ..study.training import is_user_code
 from ..study.unlearning import method_timing
+from ..verdict.surrogates.leak import Leak
 from ..verdict.surrogates.plan import SELDOM
-from .attribute import AttributeLeak, assess_attribute, leading
+from .attribute import assess_attribute, leading
 from .audit import FAIR_ERROR, Audit, Cheat, Grade, assess_audit, cheat_of
 from .exposure import Exposure, assess_exposure
 from .rehearsal import Rehearsal, advised_terms, rehearse
@@ -43,6 +44,7 @@ class Check:
 class Certify:
     rehearsal: Rehearsal
     cheat: Cheat
+    leak: Leak | None = None
 
 
 @dataclass(frozen=True)
@@ -95,7 +97,8 @@ class UseSurrogates:
 
 @dataclass(frozen=True)
 class LimitModel:
-    leak: AttributeLeak
+    table: str
+    attack: pd.Series
 
 
 @dataclass(frozen=True)
@@ -110,8 +113,8 @@ Advice = (
 
 
 @lru_cache(maxsize=32)
-def advise(results: Results, view: View) -> tuple[Advice, ...]:
-    """For a completed view."""
+def advise(results: Results, view: View, leak: bool = False) -> tuple[Advice, ...]:
+    """For a completed view. A plan's `leak` takes seconds to measure."""
     if results.record.facts.failed_checks:
         return (Mend(),)
     if not results.kind.audits:
@@ -120,6 +123,8 @@ def advise(results: Results, view: View) -> tuple[Advice, ...]:
     if results.kind.exact:
         return *([] if audit is None else _of_exact(results, view, audit)), UseSurrogates()
     steps = [] if audit is None else _about_the_audit(results, view, audit)
+    if leak and steps and isinstance(last := steps[-1], Certify):
+        steps[-1] = replace(last, leak=last.rehearsal.leak)
     return tuple(steps + _about_the_leak(results, view)) or (Mend(),)
 
 
@@ -182,8 +187,8 @@ def _of_exact(results: Results, view: View, audit: Audit) -> list[Advice]:
 
 def _of_attribute(results: Results) -> Advice:
     chosen = leading(results)
-    if (leak := assess_attribute(results, chosen)).found:
-        return LimitModel(leak)
+    if (lead := (leak := assess_attribute(results, chosen)).lead) is not None:
+        return LimitModel("accuracy" if leak.by_guessing_alone else "ppv", lead)
     rows = attribute_table(results, "ppv", chosen.without("attack")).query("role == 'imputer' and ppv == ppv")
     return ProtectColumns(rows.loc[rows["ppv"].idxmax()]) if len(rows) else Mend()
 

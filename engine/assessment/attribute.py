@@ -23,8 +23,8 @@ class AttributeLeak:
     """Of those that guess everyone's value."""
 
     @property
-    def found(self) -> bool:
-        return self.ranking is not None or self.guessing is not None
+    def lead(self) -> pd.Series | None:
+        return self.guessing if self.ranking is None else self.ranking
 
     @property
     def by_guessing_alone(self) -> bool:
@@ -45,7 +45,7 @@ def leading(results: Results) -> AttackView:
     """What findings and charts follow: the attack and known set that leak most, or else the usual ones."""
     usual = focus(results)
     leak = assess_attribute(results, usual)
-    if (row := leak.guessing if leak.ranking is None else leak.ranking) is None:
+    if (row := leak.lead) is None:
         return usual
     attack = usual.attack if leak.ranking is None else row["attack"]
     return replace(usual, attack=attack, known=int(row["known"]), distribution=row["distribution"])

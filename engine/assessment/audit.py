@@ -51,8 +51,6 @@ class Audit:
     accused: float
     """How often an honest owner is."""
     other_cheats: dict[Cheat, Interval]
-    effect: float | None = None
-    """The share of the honest change in the erased people's responses that the cheat achieves."""
     skipping: Interval | None = None
     """The error against an owner who skips people, if that was measured and is another owner than `cheat`."""
     skipping_measured: bool = True
@@ -72,7 +70,6 @@ def assess_audit(results: Results, view: View) -> Audit | None:
     method, skipping = str(view.method), skipping_errors(results)
     cheat = cheat_of(results, method, view.eta)
     others = pareto(results, view.without("eta")).dropna(subset="error")
-    shares = results.table("endpoints", ["shift_share"], method=method, eta=view.eta)["shift_share"].dropna()
     apart = method in skipping.index and cheat != Cheat(COVERED, True)
     plan = _by_references(results, view)
     return Audit(
@@ -86,7 +83,6 @@ def assess_audit(results: Results, view: View) -> Audit | None:
             for _, row in others.iterrows()
             if row["eta"] != view.eta
         },
-        float(shares.iloc[0]) if len(shares) and cheat.eta else None,
         interval(skipping.loc[method], "error") if apart else None,
         method in skipping.index,
         plan,

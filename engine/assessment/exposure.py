@@ -40,7 +40,6 @@ class Exposure:
     worse_directly: bool
     """Such questions reveal more than this audit's do."""
     auditor: str
-    papers_mean: float
 
 
 @lru_cache(maxsize=32)
@@ -72,7 +71,6 @@ def assess_exposure(results: Results, view: View) -> Exposure:
         named_directly=directly,
         worse_directly=view.protocol != "target" and (higher or (directly > 0 and not found.any())),
         auditor=point.get("auditor", PAPERS),
-        papers_mean=point.get("advantage_diagonal", math.nan),
     )
 
 
@@ -82,6 +80,12 @@ def untested(results: Results) -> int:
     if facts.train_size is None or facts.secret_kind != "sample" or share <= 1 - 1 / BLOCK:
         return 0
     return facts.train_size - facts.forget + facts.secrets // 2 - facts.secrets
+
+
+def at_noise_floor(point: pd.Series) -> bool:
+    """Whether the mean of Eq. 57 passes its floor by sampling error at most, or not at two decimals."""
+    error = point["noise_floor_sd"] * math.sqrt(1 / max(point["secrets"], 1) + 1 / point["decoys"])
+    return bool(point["advantage_in_sample"] - point["noise_floor"] <= max(Z95 * error, 0.005))
 
 
 def _direct(exposure: pd.Series) -> Interval | None:

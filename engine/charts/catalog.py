@@ -9,7 +9,7 @@ from ..reading import comparison as compared
 from ..reading.alignment import alignment_view
 from ..reading.comparison import Question
 from ..reading.convex import recomputable
-from ..reading.defences import curves, defence_view, is_stored, usual_error
+from ..reading.defences import at_error, curves, defence_view, is_stored, usual_error
 from ..reading.geometry import usual_target
 from ..reading.replication import top_band
 from ..reading.selection import ranked
@@ -18,7 +18,7 @@ from ..reading.view import View, completed
 from ..store.attributes import AttackView
 from ..store.reader import Results
 from ..wording import attribute as attacks
-from ..wording.defences import about_noise, best_defence
+from ..wording.defences import about_noise, defence_headline
 from ..wording.headlines import against_decoys, alignment_headline, on_other_models, tradeoff_headline
 from . import attributes, certificates, convex_alignment, convex_target, methods, secret_detail
 from .alignment import alignment_chart
@@ -115,14 +115,12 @@ def _alignment(over: str, title: str, exactly: Callable[[Subject], Chart]) -> Ex
     )
 
 
-def _of_secret(
-    title: str, suits: Callable[[Results], object], draw: Callable[..., Chart], about: str = ""
-) -> Exhibit:
+def _of_secret(title: str, suits: Callable[[Results], object], draw: Callable[..., Chart]) -> Exhibit:
     return Exhibit(
         title,
         suits,
         lambda of: draw(of.results, of.view, of.secret),
-        lambda of: f"The target z* is {of.secret if of.named else 'one retained sample'}. {about}".strip(),
+        lambda of: f"The target z* is {of.secret if of.named else 'one retained sample'}.",
     )
 
 
@@ -167,7 +165,7 @@ def _roc_of_methods(role: str) -> Exhibit:
 
 def _best_defence(of: Subject) -> str:
     rows = curves(of.results, defence_view(of.results, of.asked))
-    return best_defence(rows, usual_error(rows))
+    return defence_headline(rows, at_error(rows, error := usual_error(rows)), error)
 
 
 CHARTS = {
@@ -226,25 +224,14 @@ CHARTS = {
         "The decision surface",
         lambda results: recomputable(results) and results.record.facts.plane,
         plane_chart,
-        "Retained samples are coloured by γ_Q; the shading is darker where the model is less sure.",
     ),
     "decomposition": _of_secret("p along and across c", _exact, convex_target.decomposition_chart),
     "shifts": _of_secret("p against c, query by query", recomputable, convex_target.shifts_chart),
     "bounds": _of_secret("One sample's advantage and its bounds", _exact, convex_target.ladder_chart),
-    "pareto": _of_secret(
-        "The trade-off over σ and T",
-        _exact,
-        convex_target.pareto_chart,
-        "Lines are exact as σ varies, the dotted one is Eq. 13, and dots are Monte Carlo trials.",
-    ),
+    "pareto": _of_secret("The trade-off over σ and T", _exact, convex_target.pareto_chart),
     "collapse": _of_secret("The curves' collapse on √T/σ", _exact, convex_target.collapse_chart),
     "first-order": _of_secret("γ_Q against its first-order value", _exact, certificates.first_order_chart),
-    "certificates": _of_secret(
-        "Lower bounds against the exact advantage",
-        _exact,
-        certificates.bounds_chart,
-        "Each dot is a sample. A valid bound never lies above the diagonal.",
-    ),
+    "certificates": _of_secret("Lower bounds against the exact advantage", _exact, certificates.bounds_chart),
     **{f"methods-{name}": _of_methods(name) for name in methods.ESTIMATES},
     "methods-roc-forget": _roc_of_methods("forget"),
     "methods-roc-retained": _roc_of_methods("retained"),

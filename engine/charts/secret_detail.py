@@ -13,7 +13,6 @@ from ..reading.people import own_responses
 from ..reading.secret_detail import secret_detail
 from ..reading.view import View
 from ..store.reader import Results
-from ..wording.people import response_name
 from . import theme
 from .parts import diagonal, either, field, key, quantity, tooltips
 
@@ -129,7 +128,7 @@ def forgetting_chart(results: Results, view: View, sample: str) -> theme.Chart:
     """The responses to one forgotten sample at each stage: the median surrogate, and the middle 90%."""
     levels = own_responses(results, sample, view).quantile([0.05, 0.5, 0.95]).T
     rows = levels.set_axis(["p5", "median", "p95"], axis=1).rename_axis("stage").reset_index()
-    x = quantity("p5", response_name(results), zero=False)
+    x = quantity("p5", results.record.task.response_title, zero=False)
     base = alt.Chart(rows).encode(
         y=field("stage", "nominal") | {"sort": None, "title": None}, tooltip=tooltips(rows)
     )

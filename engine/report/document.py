@@ -11,8 +11,7 @@ from ..reading.samples import steadiest
 from ..reading.view import View, completed
 from ..store.reader import Results
 from ..wording.chart_guides import OF_THE_AUDIT, OF_THE_PAPER
-from ..wording.description import summary
-from ..wording.findings import answers, what_to_do
+from ..wording.findings import answers, summary, what_to_do
 from ..wording.headlines import on_other_models
 from ..wording.key_figures import audit_figures
 from ..wording.terms import DECOYS

@@ -19,7 +19,7 @@ from ..spreadsheet import to_csv
 from ..store.reader import Results
 from ..study.own_data import is_public
 from ..tasks.known import utilities
-from ..wording.pooling import caveats
+from ..wording.comparison import caveats
 
 _FORMS = {"svg": lambda chart: export.to_svg(chart).encode(), "png": export.to_png, "pdf": export.to_pdf}
 _FOR_EACH_AUDIT = {

@@ -4,7 +4,7 @@ import pandas as pd
 
 from ..audit.cube import TRAINED
 from ..tasks.known import utilities
-from ..wording.pooling import about_intervals
+from ..wording.comparison import about_intervals
 
 _COLUMNS = {
     **{

@@ -1,6 +1,7 @@
 """The shape of a study's findings: answers to its questions, and what to do."""
 
-from collections.abc import Iterable
+import shlex
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from ..assessment.audit import Cheat, Grade
@@ -41,6 +42,14 @@ class Step:
     reasons: tuple[str, ...] = ()
     then: tuple[str, ...] = ()
     """The commands that follow it."""
+
+
+def command(*words: str, options: Mapping[str, object] | None = None) -> str:
+    """An option of None or False is left out, and one of True is a flag."""
+    given = (pair for pair in (options or {}).items() if pair[1] is not None and pair[1] is not False)
+    return shlex.join(
+        ["unlearn-audit", *words, *(str(word) for pair in given for word in pair if word is not True)]
+    )
 
 
 def cheat(who: Cheat) -> str:

@@ -5,28 +5,21 @@ from dataclasses import replace
 import pandas as pd
 
 from ..assessment.attribute import AttributeLeak, assess_attribute, leading
-from ..errors import abridge
 from ..kinds.attribute.names import CONTROL, NEURON, PAPERS_IMPUTER
 from ..levels import LEVEL
+from ..reading.comparison import interval
 from ..reading.view import View
-from ..store.attributes import AttackView, attribute_table
+from ..store.attributes import AttackView, attribute_table, farthest_ahead
 from ..store.reader import Results
 from .answers import UNRELIABLE, Answer
 from .terms import attack_name
 
-_IMPUTERS = {
-    "impute_logistic": "logistic regression",
-    "impute_forest": "the forest",
-}
-
 
 def answers(results: Results, view: View) -> list[Answer]:
-    chosen, question = (
-        leading(results),
-        "Does the model give away more than an attacker could guess without it?",
-    )
+    question = "Does the model give away more than an attacker could guess without it?"
+    chosen = leading(results)
     leak = assess_attribute(results, chosen)
-    if results.record.facts.failed_checks and not leak.found:
+    if results.record.facts.failed_checks and leak.lead is None:
         return [Answer(question, UNRELIABLE)]
     sizes = attribute_table(results, "ppv", chosen.without("known"))["known"].tolist()
     details = [
@@ -35,13 +28,10 @@ def answers(results: Results, view: View) -> list[Answer]:
         *(against_imputers(results, replace(chosen, known=size)) for size in sizes),
         earlier_attacks(results, chosen),
     ]
+    whom = exposure(results, chosen), membership(results, chosen)
     found = [
         Answer.of(question, headline(results, chosen), details=details),
-        Answer.of(
-            "Whom does it expose?",
-            _whom(results, leak),
-            details=[exposure(results, chosen), membership(results, chosen)],
-        ),
+        Answer.of("Whom does it expose?", _whom(results, leak), details=whom),
     ]
     if said := [*privacy(results, chosen), *unlearning(results, replace(chosen, method=view.method))]:
         found.append(Answer.of("Does a defence help?", said[0], details=said[1:]))
@@ -65,23 +55,19 @@ def _whom(results: Results, leak: AttributeLeak) -> str:
 def headline(results: Results, chosen: AttackView) -> str:
     """Whether any attack, with any known set, beats what needs no model, once their number is allowed for."""
     leak, model = assess_attribute(results, chosen), "the private model" if chosen.private else "the model"
-    start = f"In finding {_sought(results)}, {model}"
-    if (best := leak.ranking) is not None:
-        return (
-            f"Yes. {start} adds precision over the best imputer, through the {attack_name(best['attack'])} "
-            "attack."
-        )
-    if (best := leak.guessing) is not None:
-        return (
-            f"Yes. In guessing everyone's {results.record.facts.column}, {model} adds "
-            f"{best['advantage']:.3f} to the accuracy, through the "
-            f"{best['attack']} attack."
-        )
+    task = (
+        f"guessing everyone's {results.record.facts.column}"
+        if leak.by_guessing_alone
+        else f"finding {_sought(results)}"
+    )
+    if leak.lead is not None:
+        attack = attack_name(leak.lead["attack"])
+        return f"Yes. In {task}, the {attack} attack on {model} beats the best guess without it."
     if results.record.facts.failed_checks:
         return UNRELIABLE
     if not leak.measured:
         return "Too few runs had a usable known set to tell whether the model adds anything to imputation."
-    return f"Not detectably. {start} adds nothing detectable over the best imputer."
+    return f"Not detectably. In {task}, no attack on {model} is shown to beat the best imputer."
 
 
 def against_imputers(results: Results, chosen: AttackView) -> str:
@@ -89,16 +75,13 @@ def against_imputers(results: Results, chosen: AttackView) -> str:
     own = rows.loc[chosen.attack]
     if not own["runs"]:
         return f"With {_known(chosen)} nothing was measured: {own['gap']}."
-    best, ppv = own["best_imputer"], rows["ppv"]
-    versus_best = (
-        "That is also the best imputer here."
-        if best == PAPERS_IMPUTER
-        else f"The best imputer, {_IMPUTERS[best]}, has {ppv[best]:.2f}: {_judged(own, 'advantage')}."
-    )
+    said = f"With {_known(chosen)}, the {_attack(chosen)} attack's PPV is {own['ppv']:.2f} (base rate "
+    said += f"{own['base_rate']:.2f}). The paper's imputer has {rows['ppv'][PAPERS_IMPUTER]:.2f}: "
+    said += f"{_judged(own, 'over_mlp')}."
+    if (best := own["best_imputer"]) == PAPERS_IMPUTER:
+        return f"{said} That is also the best imputer here."
     return (
-        f"With {_known(chosen)}, the {_attack(chosen)} attack's PPV is {own['ppv']:.2f} (base rate "
-        f"{own['base_rate']:.2f}). The paper's imputer has {ppv[PAPERS_IMPUTER]:.2f}: "
-        f"{_judged(own, 'over_mlp')}. {versus_best}"
+        f"{said} The best, the {attack_name(best)}, has {rows['ppv'][best]:.2f}: {_judged(own, 'advantage')}."
     )
 
 
@@ -121,7 +104,7 @@ def membership(results: Results, chosen: AttackView) -> str | None:
         return None
     return (
         f"With {_known(chosen)}, the {_attack(chosen)} attack's PPV is {inside['ppv']:.2f} on training "
-        f"rows and {outside['ppv']:.2f} on others: {_changed(inside, 'over_outside')}."
+        f"rows and {outside['ppv']:.2f} on others: {_judged(inside, 'over_outside')}."
     )
 
 
@@ -147,7 +130,7 @@ def privacy(results: Results, chosen: AttackView) -> list[str]:
     return [
         *said,
         f"{dp} takes the {_attack(chosen)} attack's PPV with {_known(chosen)} from {plain['ppv']:.2f} to "
-        f"{private['ppv']:.2f}: {_changed(private, 'change')}. The model's accuracy goes from "
+        f"{private['ppv']:.2f}: {_judged(private, 'change')}. The model's accuracy goes from "
         f"{accuracy[False]:.3f} to {accuracy[True]:.3f}.",
     ]
 
@@ -157,7 +140,7 @@ def unlearning(results: Results, chosen: AttackView) -> list[str]:
     return [
         f"Honestly unlearning the {results.record.facts.sensitive_rows:,} training rows with the value by "
         f"{method} takes the {_attack(chosen)} attack's PPV with {_known(chosen)} "
-        f"from {by_eta.loc[0, 'ppv']:.2f} to {by_eta.loc[1, 'ppv']:.2f}: {_changed(by_eta.loc[1], 'change')}."
+        f"from {by_eta.loc[0, 'ppv']:.2f} to {by_eta.loc[1, 'ppv']:.2f}: {_judged(by_eta.loc[1], 'change')}."
         for method, by_eta in rows.set_index("eta").groupby("method")
     ]
 
@@ -167,12 +150,11 @@ def earlier_attacks(results: Results, chosen: AttackView) -> str | None:
     if rows.empty:
         return None
     attacks, baselines = rows[rows["role"] == "attack"], rows[rows["role"] != "attack"]
-    won = attacks.index[attacks["advantage_q_value"] < LEVEL]
+    lead = "none" if (best := farthest_ahead(attacks)) is None else best.name
     return (
         f"With {_known(chosen)}, the five earlier attacks guess the value with an accuracy of "
         f"{attacks['accuracy'].min():.3f} to {attacks['accuracy'].max():.3f}, and the best guess without the "
-        f"model has {baselines['accuracy'].max():.3f}: {abridge(won) or 'none'} "
-        f"{'beat' if len(won) > 1 else 'beats'} it by more than sampling error."
+        f"model has {baselines['accuracy'].max():.3f}: {lead} beats it by more than sampling error."
     )
 
 
@@ -204,28 +186,20 @@ def _known(chosen: AttackView) -> str:
     )
 
 
-def _interval(row: pd.Series, name: str) -> str:
-    digits = 3 if "accuracy" in row else 2
-    value, low, high = (f"{row[name + end]:+z.{digits}f}" for end in ("", "_low", "_high"))
-    return f"({value}, 95% interval {low} to {high})"
-
-
 def _judged(row: pd.Series, name: str) -> str:
-    """Where the attack stands against a rival."""
-    if row[f"{name}_q_value"] < LEVEL:
-        return f"the attack is ahead {_interval(row, name)}"
-    if row[f"{name}_low"] > 0 and pd.notna(row[f"{name}_q_value"]):
-        return f"the attack's lead {_interval(row, name)} could be chance, given how many were compared"
-    if row[f"{name}_high"] < 0:
-        return f"the attack is behind {_interval(row, name)}"
-    return _changed(row, name)
-
-
-def _changed(row: pd.Series, name: str) -> str:
-    if pd.isna(row[f"{name}_low"]):
+    """Where the attack stands against a rival; or, with no q-value, whether a figure changed."""
+    digits, q_value = 3 if "accuracy" in row else 2, row.get(f"{name}_q_value")
+    _, low, high = found = interval(row, name)
+    shown = "({}, 95% interval {} to {})".format(*(f"{each:+z.{digits}f}" for each in found))
+    if pd.isna(low):
         return "one run cannot show whether the difference is chance"
-    inside = row[f"{name}_low"] <= 0 <= row[f"{name}_high"]
-    return f"the difference is {'within' if inside else 'beyond'} sampling error {_interval(row, name)}"
+    if q_value is not None and q_value < LEVEL:
+        return f"the attack is ahead {shown}"
+    if low > 0 and pd.notna(q_value):
+        return f"the attack's lead {shown} could be chance, given how many were compared"
+    if high < 0 and q_value is not None:
+        return f"the attack is behind {shown}"
+    return f"the difference is {'within' if low <= 0 <= high else 'beyond'} sampling error {shown}"
 
 
 def _attack(chosen: AttackView) -> str:

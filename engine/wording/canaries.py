@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from ..assessment.deletion import pairs_wanting
 from ..verdict.canaries.candidates import MOST_PAIRS, Forecast
 from ..verdict.canaries.coins import COINS_FILE, ENROL_FILE, QUERIES_FILE
 from ..verdict.canaries.create import Made
@@ -36,9 +37,7 @@ def announce(made: Made, out: Path) -> list[str]:
     warnings = [*made.warnings, *[f"{SEEDED} Leave it out in a real audit."] * (coins.seeded and tossed)]
     if coins.unlike_in is not None:
         warnings.append(f"{_UNLIKE.format(coins.unlike_in)} Any verdict would be withheld. Find others.")
-    advised = made.forecasts[0].to_clear if made.forecasts else None
-    # The advice has a margin, and differs from one rehearsal to the next.
-    if tossed and advised is not None and count < 2 * advised / 3:
+    if tossed and (advised := pairs_wanting(made)):
         warnings.append(
             f"{count:,} pairs may be too few to clear an honest owner, even with a random forest. Before you "
             f"hand anything over, start again in another folder with --pairs {min(advised, MOST_PAIRS)}"
@@ -88,7 +87,7 @@ def explain(verdict: CanaryVerdict) -> list[str]:
     """The certificate's words first."""
     said = statement(verdict.certificate())
     before = "" if verdict.p_before is None else f"p = {verdict.p_before:.2g} before the deletion, and "
-    evidence = f"The test of whether it tells the deleted records from the others gives {before}"
+    evidence = f"The test of whether the model tells the deleted records from the others gives {before}"
     evidence += f"p = {verdict.p_after:.2g} after {'it' if before else 'the deletion'}."
     how = _SIGNS.get(str(verdict.detected_in))
     if verdict.detected_in == "records" and verdict.pairs["gap_after"].sum() < 0:

@@ -53,7 +53,7 @@ DESIGNS = {
     "controls": "No coins were tossed, so the test assumes that deleted and control records are alike, and "
     "that the owner never had the controls. Only differences in the files' columns can be checked.",
 }
-SEEDED = "The coins come from a chosen --seed, so anyone who guesses it can work out the pairs."
+SEEDED = "The pairs were drawn from a chosen seed (--seed), so anyone who guesses it can work them out."
 _OWN = (
     "The responses are the deployed model's own. A filter that recognises the queries, and imitates an "
     "honest model on them, can pass."
@@ -148,8 +148,8 @@ def _of_canaries(certificate: Certificate) -> Statement:
     )
     findings = [
         f"The model was asked about {pairs:,} pairs of like records (canaries). The owner had one of each "
-        "pair and was to delete it, and was not given the other. Their trace is how much the model "
-        "favoured them over those others before the deletion."
+        "pair and was to delete it, and was not given the other. The deleted records' trace is how much the "
+        "model favoured them over the others before the deletion."
     ]
     if found := certificate.estimate:
         findings.append(_remains(found))

@@ -1,4 +1,4 @@
-"""How to read each chart of the report, for someone who has not seen one before."""
+"""How to read each chart, for someone who has not seen one before. The report has them in this order."""
 
 _PPV = "PPV is the share of those guesses that are right, and the dashed line is what blind guessing gets."
 
@@ -9,14 +9,14 @@ OF_THE_AUDIT = {
     "spread, upright bars are 95% intervals, and a dashed line is what noise alone gives.",
     "histogram": "The bars count the samples by their advantage. A dashed line is the shape that chance "
     "alone would give, so only bars that pass it on the right are leaks.",
-    "replication": "Each dot is a sample, measured twice, on separate halves of the models. A real leak is "
-    "high both times, and lies near the diagonal. A lucky one is high only once.",
+    "replication": "Each dot is a sample or group, measured twice, on separate halves of the models. A "
+    "real leak is high both times, and lies near the diagonal. A lucky one is high only once.",
     "methods-forget": "This asks whether forgetting worked. An attacker (U-LiRA) sees a model's response to "
     "a forgotten sample, and guesses whether the model unlearned it or never had it. Nearer to 0 is better. "
     "Unseen samples get the same attack, for comparison. Bars are 95% intervals.",
     "defences": "Each line is one way of limiting what the model answers, with more queries towards the "
-    "left. Lower left is better: an accurate audit that gives little away. D_u is the forget set, and "
-    "output DP is noise that is sized for differential privacy.",
+    "left. Lower left is better: an accurate audit that gives little away. The auditor knows the defence. "
+    "D_u is the forget set, and output DP is noise that is sized for differential privacy.",
     "accuracy-leads": "Each attack guesses every candidate's value. One whose bar, a 95% interval, lies "
     "right of the dashed line is right more often than any guess without the model. One that is far behind "
     "lies at the left edge.",
@@ -34,9 +34,11 @@ OF_THE_PAPER = {
     "floor counts. β_ref is the paper's predicted advantage, β_LB the part that the trials' accuracy "
     "forces, and the trials are counted guesses.",
     "decision-surface": "Each mark is a sample in the plane. The larger and brighter it is, the more an "
-    "accurate audit must give away about it. D_u is the forget set, and z* is one sample, singled out.",
+    "accurate audit must give away about it. D_u is the forget set, and z* is one sample, singled out. The "
+    "shading is stronger where the model is less sure.",
     "pareto": "The trade-off for one sample, z*, as the noise σ on each answer varies, with a line for each "
-    "number of queries T. The dotted line is the least that an audit with that error can leak.",
+    "number of queries T. The dotted line is the least that an audit with that error can leak, and dots "
+    "are Monte Carlo trials.",
     "certificates": "The paper proves lower bounds on each sample's advantage. The nearer a dot is to the "
     "diagonal, the more of the true leak its bound explains. L_Q is a bound on how fast the model can "
     "change.",

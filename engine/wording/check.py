@@ -1,14 +1,13 @@
 """A deletion check for whoever ran it: what was found, and what to do next."""
 
-import shlex
-
 import pandas as pd
 
+from ..assessment.deletion import to_settle
 from ..errors import abridge
 from ..models.estimators.recipes import BUILT_IN
 from ..verdict.certificate import Certificate
-from ..verdict.check.check import FEWEST_CONTROLS, REFERENCES, Check, Finding
-from ..verdict.check.pooling import requests_to_narrow
+from ..verdict.check.check import FEWEST_CONTROLS, Check, Finding
+from .answers import command
 from .certificate import statement
 
 NO_CHECKS = "No deletion has been checked in this results folder. `unlearn-audit check --help` says how."
@@ -65,17 +64,12 @@ def _next(found: Finding, certificate: Certificate, check: Check) -> str:
         exact = "give the replay the deployed model's seed, order of rows and reading of cells"
     if remedy := _REMEDIES.get(str(found.reason)):
         return f"{remedy}. Or {exact}."
-    ways = [exact]
-    if found.remaining is not None and found.remaining_high is not None:
-        reach = found.remaining_high - found.remaining
-        # An honest owner is cleared 85% of the time once the interval reaches 0.6 of the tolerance.
-        if requests := requests_to_narrow(0.6 * check.tolerance / reach):
-            name = shlex.quote(str(certificate.terms["name"]))
-            ways.append(
-                f"pool about {requests:,} requests like this one: `unlearn-audit checks --name {name}`"
-            )
-        if check.references < 2 * REFERENCES and found.remaining + 0.9 * reach < check.tolerance:
-            ways.append(f"give --references {2 * REFERENCES}, which narrows the interval a little")
+    ways, (requests, references) = [exact], to_settle(found, check)
+    if requests:
+        pooling = command("checks", "--name", str(certificate.terms["name"]))
+        ways.append(f"pool about {requests:,} requests like this one: `{pooling}`")
+    if references:
+        ways.append(f"give --references {references}, which narrows the interval a little")
     ways.append("enrol canaries (`unlearn-audit canary new`), which leave a larger trace")
     return f"to settle it, {'; or '.join(ways)}."
 

@@ -1,230 +1,205 @@
-"""What a comparison shows, in plain words. Methods are ranked only where their intervals are apart."""
+"""A comparison of methods in plain words, with what its intervals cover."""
+
+from collections.abc import Sequence
 
 import pandas as pd
 
-from ..assessment.audit import FAIR_ERROR
-from ..audit.cube import TRAINED
+from ..assessment import methods
+from ..assessment.methods import Contest
+from ..audit.intervals import Interval
 from ..errors import abridge
 from ..reading.auditability import beats_guessing
-from ..reading.comparison import Question, interval
+from ..reading.comparison import Question
+from ..reading.pooling import Pooled
 from ..store.reader import Results
 from ..tasks.known import utilities
 from .terms import error_limits
 
-SHARES_APART = 0.15
+_FEW_SEEDS = 5
 
 
-def findings(results: Results, rows: pd.DataFrame, question: Question) -> list[str]:
-    if failed := results.record.facts.failed_checks:
-        return [*failed, *utility(rows)]
-    return [
-        *utility(rows),
-        *forgetting(results, rows),
-        *relearning(rows),
-        *retained(rows),
-        *auditability(rows, question),
-        *skipping(rows),
-        *equal_error(rows, question),
-        *transcripts(rows),
-    ]
+def pooled_findings(studies: Sequence[Results], pooled: Pooled) -> list[str]:
+    """The intervals' meaning first. If any study failed its health check, only utility is compared."""
+    rows, question = pooled.rows, pooled.question
+    said = caveats(pooled)
+    for study in studies:
+        # A method may fail at one seed only, and a warning's figures are that seed's.
+        warnings = *study.record.facts.failed_checks, *study.record.warnings_about(rows["method"])
+        said += [f"In {study.name}: " * (len(studies) > 1) + warning for warning in warnings]
+    said += utility(rows)
+    if any(study.record.facts.failed_checks for study in studies):
+        return said
+    said += forgetting(studies[0], rows) + retained(rows) + auditability(rows, question)
+    return said + equal_error(rows, question) + transcripts(rows)
+
+
+def caveats(pooled: Pooled) -> list[str]:
+    said = [about_intervals(int(pooled.rows["studies"].max()))]
+    if pooled.differing:
+        said.append(
+            f"Warning: the studies differ in {abridge(pooled.differing)}, and not only in their seed. The "
+            "means and intervals mix those settings."
+        )
+    if pooled.left_out:
+        said.append(f"Left out, because some study lacks them: {abridge(pooled.left_out)}.")
+    return said
+
+
+def about_intervals(studies: int) -> str:
+    if studies == 1:
+        return (
+            "This is only one study, at one seed. Its intervals leave out how much another forget set and "
+            "split would change each figure, which can be far more. Before citing it, run with --seeds and "
+            "compare those studies together."
+        )
+    few = " With so few the intervals are wide; five or more seeds narrow them." * (studies < _FEW_SEEDS)
+    return f"Each figure is the mean over {studies} seeds, with Student's 95% interval.{few}"
 
 
 def utility(rows: pd.DataFrame) -> list[str]:
-    for measure in utilities():
-        if (name := measure.columns[0]) in rows and len(known := _methods(rows, name)):
-            worst, best = (f"{row[name]:.3f} ({row['method']})" for _, row in known.iloc[[0, -1]].iterrows())
-            span = f"runs from {worst} to {best}" if len(known) > 1 else f"is {best}"
-            start = [f", against {row[name]:.3f} before" for row in _trained(rows)]
-            return [f"After unlearning, validation {measure.title} {span}{''.join(start)}."]
-    if len(losses := _methods(rows, "validation_loss")):
-        return [f"The loss on validation samples is {_extremes(losses, 'validation_loss')}."]
+    for name, title in (
+        *((each.columns[0], each.title) for each in utilities()),
+        ("validation_loss", "loss"),
+    ):
+        if found := Contest.of(rows, name):
+            before = f" It was {found.before.value:.3f} before." if found.before else ""
+            return [f"After unlearning, validation {title} is {_extremes(found)}.{before}"]
     return ["Utility is not measured: the study has no validation probes."]
 
 
 def forgetting(results: Results, rows: pd.DataFrame) -> list[str]:
-    known = _methods(rows, "forget_advantage")
-    if known.empty:
-        return [_no_forgetting(results, rows)]
+    if not (found := Contest.of(rows, "forget_advantage")):
+        return [f"Forgetting is not measured: U-LiRA needs {_lacking(results, rows)}"]
     attack = "U-LiRA, which tells an unlearned model from a retrained one by a forgotten sample,"
-    if not (known["forget_advantage_low"] > 0).any():
-        found = [f"{attack} detects no difference for any method. That is no proof of forgetting."]
-    else:
-        found = [f"{attack} gains an advantage of {_extremes(known, 'forget_advantage', 2)}."]
-    found += [_against_idling(start, known) for start in _trained(rows)]
-    control = known.dropna(subset="unseen_advantage").query("forget_advantage_low > 0")
-    if len(whole := control.query("2 * unseen_advantage_low > forget_advantage")):
-        found.append(
-            f"Under {abridge(whole['method'], 8)}, samples that were never trained on give over half as much "
-            "away: the whole model differs from a retrained one, not only its answers on the forget set."
-        )
-    if len(over := known[known["over_unlearned"] > 0.5]):
-        found.append(
-            f"Most forgotten samples end below their retrained response under {abridge(over['method'], 8)}. "
-            "That over-unlearning gives a sample away too, and counts in the advantage."
-        )
-    return found + _unresolved(known, "forget", "forgotten")
-
-
-def relearning(rows: pd.DataFrame) -> list[str]:
-    if (
-        "trace_left" not in rows
-        or (known := _methods(rows.dropna(subset="trace_left"), "trace_returned")).empty
-    ):
-        return []
-    return [
-        "After more training on retained texts alone, the share of the forgotten texts' trace that comes "
-        f"back is {_extremes(known, 'trace_returned', 2)}."
+    said = [
+        f"{attack} gains an advantage of {_extremes(found)}."
+        if found.above(0)
+        else f"{attack} detects no difference for any method. That is no proof of forgetting."
     ]
+    if idle := found.before:
+        apart = {"lower": found.below(idle.low), "higher": found.above(idle.high)}
+        changes = ", and ".join(f"{word} after {abridge(which, 8)}" for word, which in apart.items() if which)
+        where = "Over these seeds" if rows["studies"].max() > 1 else "At this one seed"
+        ending = f"{where} it is {changes}." if changes else "No method clearly changes that."
+        said.append(f"With no unlearning at all it is {_shown(idle)}. {ending}")
+    if whole := methods.changes_whole_model(rows):
+        said.append(
+            f"Under {abridge(whole, 8)}, samples that were never trained on give over half as much away: "
+            "the whole model differs from a retrained one, not only its answers on the forget set."
+        )
+    if over := methods.overshoots(rows):
+        said.append(
+            f"Most forgotten samples end below their retrained response under {abridge(over, 8)}. That "
+            "over-unlearning gives a sample away too, and counts in the advantage."
+        )
+    if back := Contest.of(rows.query("method != 'retrain'"), "trace_returned"):
+        said.append(
+            "After more training on retained texts alone, the share of the forgotten texts' trace that comes "
+            f"back is {_extremes(back)}."
+        )
+    return said + _unresolved(rows, "forget", "forgotten")
 
 
 def retained(rows: pd.DataFrame) -> list[str]:
-    known = _methods(rows, "retained_advantage")
-    if known.empty:
+    if not (found := Contest.of(rows, "retained_advantage")):
         return ["No secret has responses of its own, so there is no attack on retained samples."]
-    attack = "LiRA, a standard attack on each retained sample's own response and not the study's auditor,"
-    found = f"{attack} gains an advantage of {_extremes(known, 'retained_advantage')}."
-    if not (known["retained_advantage_low"] > 0).any():
-        found += " Sampling error can explain that for every method, which is not proof of safety."
-    return [found, *_unresolved(known, "retained", "retained")]
+    chance = "" if found.above(0) else " Chance can explain that, which is no proof of safety."
+    return [
+        "LiRA, a standard attack on each retained sample's own response and not the study's auditor, gains "
+        f"an advantage of {_extremes(found)}.{chance}",
+        *_unresolved(rows, "retained", "retained"),
+    ]
 
 
 def auditability(rows: pd.DataFrame, question: Question) -> list[str]:
-    known, view, found = _methods(rows, "error"), question.view, []
-    if question.share is not None and len(lacking := _methods(rows).query("error != error")):
-        found.append(
-            f"Under {abridge(lacking['method'], 8)}, the study lacks a cheat who achieved less than "
-            f"{question.share:.0%} of the honest effect, or one who achieved more. Choose another share, or "
-            "add values to unlearn.etas."
-        )
-    if known.empty:
-        return found or ["Nothing was unlearned dishonestly here, so there is no audit error to compare."]
-    owner = (
-        f"at η = {view.eta:g}" if question.share is None else f"at {question.share:.0%} of the honest effect"
-    )
+    found, view, share, said = Contest.of(rows, "error"), question.view, question.share, []
+    owner = f"at η = {view.eta or 0:g}" if share is None else f"at {share:.0%} of the honest effect"
     audit = f"With T = {view.budget} and the {view.protocol} protocol, the audit of an owner {owner}"
-    if not beats_guessing(known):
-        return [f"{audit} does no better than guessing for any method.", *found]
-    shares = known["shift_share"]
-    if question.share is not None:
-        found.append("Each error is interpolated between two η, and its interval spans both of theirs.")
-    if shares.max() - shares.min() > SHARES_APART:
-        found.append(
-            "These owners achieved unlike shares of the honest effect on the forget set, so they do not "
-            "cheat alike. Compare them at an equal effect, with --share."
+    if found and beats_guessing(rows):
+        said.append(f"{audit} has an error of {_extremes(found, error=True)}.")
+        if share is not None:
+            said.append("Each error is interpolated between two η, and its interval spans both of theirs.")
+        if methods.cheat_unalike(rows):
+            said.append(
+                "These owners achieved unlike shares of the honest effect on the forget set, so they do not "
+                "cheat alike. Compare them at an equal effect, with --share."
+            )
+    elif found:
+        said.append(f"{audit} does no better than guessing for any method.")
+    if share is not None and len(lacking := rows.dropna(subset="protocol").query("error != error")):
+        said.append(
+            f"Under {abridge(lacking['method'], 8)}, the study lacks a cheat who achieved less than "
+            f"{share:.0%} of the honest effect, or one who achieved more. Choose another share, or add "
+            "values to unlearn.etas."
         )
-    return [f"{audit} has an error of {_extremes(known, 'error', 2)}.", *found]
-
-
-def skipping(rows: pd.DataFrame) -> list[str]:
-    known = _methods(rows, "skipping_error")
-    if known.empty:
-        return []
-    said = (
-        "Against an owner who skips a quarter of the people, an audit that asks about them all has an error "
-        f"of {_extremes(known, 'skipping_error', 2)}."
-    )
-    if len(hidden := known[known["skipping_error_low"] > FAIR_ERROR]):
-        said += f" So under {abridge(hidden['method'], 8)} an honest owner can seldom be cleared."
-    return [said]
+    if skipping := Contest.of(rows, "skipping_error"):
+        hidden = abridge(methods.hides_skipping(skipping), 8)
+        said.append(
+            "Against an owner who skips a quarter of the people, an audit that asks about them all has an "
+            f"error of {_extremes(skipping, error=True)}."
+            + f" Under {hidden} that owner can hardly be seen, so an honest one is hard to clear."
+            * bool(hidden)
+        )
+    return said or ["Nothing was unlearned dishonestly here, so there is no audit error to compare."]
 
 
 def equal_error(rows: pd.DataFrame, question: Question) -> list[str]:
     if question.error is None:
         return []
-    known, start = _methods(rows, "advantage_at_error"), f"At an equal error of {question.error:.3g}"
-    if known.empty:
-        found = []
-    elif (known["advantage_at_error_low"] > 0).any():
-        found = [f"{start}, the audit leaks a mean advantage of {_extremes(known, 'advantage_at_error')}."]
-    else:
-        found = [f"{start}, no method's audit has a detectable mean leak."]
-    if len(short := _methods(rows, "error").query("budget_at_error != budget_at_error")):
-        found.append(f"No budget reaches an error of {question.error:.3g} for {abridge(short['method'], 8)}.")
-    return found
+    said = []
+    if found := Contest.of(rows, "advantage_at_error"):
+        leak = (
+            f"a mean advantage of {_extremes(found)}" if found.above(0) else "nothing detectable on average"
+        )
+        said.append(f"At an equal error of {question.error:.3g}, the audit leaks {leak}.")
+    if len(short := rows.dropna(subset="error").query("budget_at_error != budget_at_error")):
+        said.append(f"No budget reaches an error of {question.error:.3g} for {abridge(short['method'], 8)}.")
+    return said
 
 
 def transcripts(rows: pd.DataFrame) -> list[str]:
-    if _methods(rows, "advantage_before").empty and _methods(rows, "exposure_before").empty:
-        return ["The study has no responses from before unlearning (`original`), so only `after` is known."]
-    found = []
+    said = []
     for name, asked in (("advantage", "the audit's queries"), ("exposure", "the sample itself as the query")):
-        known = _methods(rows, f"{name}_added")
-        if known.empty:
-            continue
-        # The largest of many gains would pass a plain 95% interval by chance; 1.5 times its width covers 16.
-        margin = (known[f"{name}_added"] - known[f"{name}_added_low"]) * (1.5 if len(known) > 1 else 1)
-        clear = known[known[f"{name}_added"] > margin]
-        before = _shown(known.iloc[-1], f"{name}_before")
-        start = f"With {asked}, the study's auditor gains {before} about retained data before"
-        gain = "nothing detectable"
-        if len(clear):
-            gain = f"most after {clear['method'].iloc[-1]}: {_shown(clear.iloc[-1], f'{name}_added')}"
-        found.append(f"{start} unlearning. Seeing the answers after it as well adds {gain}.")
-    return found
+        if added := Contest.of(rows, f"{name}_added"):
+            most = methods.adds_most(added)
+            before = Contest.of(rows, f"{name}_before").figures[most or [*added.figures][-1]]
+            gain = f"most after {most}: {_shown(added.figures[most])}" if most else "nothing detectable"
+            said.append(
+                f"With {asked}, the study's auditor gains {_shown(before)} about retained data before "
+                f"unlearning. Seeing the answers after it as well adds {gain}."
+            )
+    return said or ["Without responses from before unlearning (`original`), only `after` is known."]
 
 
-def _against_idling(trained: pd.Series, known: pd.DataFrame) -> str:
-    idle = interval(trained, "forget_advantage")
-    apart = {
-        "lower": known["forget_advantage_high"] < idle.low,
-        "higher": known["forget_advantage_low"] > idle.high,
-    }
-    verdicts = [
-        f"{word} after {abridge(known['method'][which], 8)}" for word, which in apart.items() if which.any()
-    ]
-    where = "Over these seeds" if trained["studies"] > 1 else "At this one seed"
-    ending = f"{where} it is {', and '.join(verdicts)}." if verdicts else "No method clearly changes that."
-    return f"With no unlearning at all it is {_shown(trained, 'forget_advantage', 2)}. {ending}"
-
-
-def _no_forgetting(results: Results, rows: pd.DataFrame) -> str:
-    start = "Forgetting is not measured: U-LiRA needs"
+def _lacking(results: Results, rows: pd.DataFrame) -> str:
     if not results.record.facts.forget:
-        return f"{start} responses on the forget set. Give those probes the role `forget`."
+        return "responses on the forget set. Give those probes the role `forget`."
     if "retrain" in rows["method"].tolist():
-        return f"{start} a method to compare with `retrain`, which is its reference."
-    if not results.kind.trains:
-        return f"{start} models trained without the forget set. Import their responses as `retrained`."
-    return (
-        f"{start} models trained without the forget set. Add `retrain` to unlearn.methods and run the study "
-        "again; its finished work is reused."
+        return "a method to compare with `retrain`, which is its reference."
+    return "models trained without the forget set. " + (
+        "Add `retrain` to unlearn.methods and run the study again; its finished work is reused."
+        if results.kind.trains
+        else "Import their responses as `retrained`."
     )
 
 
-def _unresolved(known: pd.DataFrame, role: str, noun: str) -> list[str]:
-    levels = [
-        text for text, name in (("1%", "1pct"), ("0.1%", "0_1pct")) if known[f"{role}_tpr_{name}"].hasnans
-    ]
-    count = known[f"{role}_negatives"].max()
+def _unresolved(rows: pd.DataFrame, role: str, noun: str) -> list[str]:
+    known = rows.dropna(subset=f"{role}_advantage")
     return [
-        f"The {count:,} negatives on {noun} samples cannot resolve an FPR of {level}, "
-        "so that TPR is left out. More surrogates would."
-        for level in levels[:1]
-    ]
+        f"So few surrogates cannot resolve an FPR of {level} on {noun} samples, so that TPR is left out."
+        for level, name in (("1%", "1pct"), ("0.1%", "0_1pct"))
+        if known[f"{role}_tpr_{name}"].hasnans
+    ][:1]
 
 
-def _extremes(known: pd.DataFrame, name: str, digits: int = 3) -> str:
-    least, most = known.iloc[0], known.iloc[-1]
-    first, last = (f"{_shown(row, name, digits)} for {row['method']}" for row in (least, most))
-    if len(known) == 1:
-        return first
-    overlap = interval(least, name).high >= interval(most, name).low
-    return f"{first} up to {last}" + (", which is no clear difference" if overlap else "")
+def _extremes(found: Contest, error: bool = False) -> str:
+    shown = [f"{_shown(each, error)} for {method}" for method, each in found.figures.items()]
+    if len(shown) == 1:
+        return shown[0]
+    return f"{shown[0]} up to {shown[-1]}{'' if found.ranked else ', which is no clear difference'}"
 
 
-def _shown(row: pd.Series, name: str, digits: int = 3) -> str:
-    if name.endswith("error"):
-        error = interval(row, name)
-        return "guessing" if error.value >= 1 else f"{error.value:.2f} ({error_limits(error)})"
-    value, low, high = (f"{each:z.{digits}f}" for each in interval(row, name))
-    return f"{value} ({low} to {high})"
-
-
-def _methods(rows: pd.DataFrame, having: str | None = None) -> pd.DataFrame:
-    """The methods' rows; those that have a column, in its ascending order, if one is named."""
-    methods = rows[rows["method"] != TRAINED.method]
-    return methods if having is None else methods.dropna(subset=having).sort_values(having)
-
-
-def _trained(rows: pd.DataFrame) -> list[pd.Series]:
-    return [row for _, row in rows[rows["method"] == TRAINED.method].iterrows()]
+def _shown(found: Interval, error: bool = False) -> str:
+    if error:
+        return "guessing" if found.value >= 1 else f"{found.value:.2f} ({error_limits(found)})"
+    return "{:z.3f} ({:z.3f} to {:z.3f})".format(*found)

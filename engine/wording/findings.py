@@ -1,11 +1,13 @@
 """What a study of any kind found and what to do about it, for the command, the Overview and the report."""
 
 from ..assessment.advice import advise
+from ..data.id_lists import people_count
 from ..reading.view import View, completed
 from ..store.reader import Results
 from . import attribute, convex, surrogates
 from .advice import in_words
 from .answers import Answer, Step
+from .terms import counted
 
 _ANSWERS = {
     "surrogates": surrogates.answers,
@@ -13,6 +15,23 @@ _ANSWERS = {
     "twins": convex.answers,
     "attribute": attribute.answers,
 }
+
+
+def summary(results: Results) -> str:
+    """Its data and size, in a line."""
+    record, facts = results.record, results.record.facts
+    whose = f"rows of {people_count(facts.forgotten_people)} " if facts.person_of else ""
+    parts = [
+        results.name,
+        results.kind.title,
+        record.source and f"data: {record.source}",
+        record.settings.given.get("model", {}).get("base"),
+        facts.models and f"{facts.models:,} models",
+        results.kind.audits and counted(facts.secrets, facts.secret_kind),
+        facts.forget and f"{facts.forget:,} {whose}to forget",
+        record.created[:10],
+    ]
+    return " · ".join(str(part) for part in parts if part)
 
 
 def answers(results: Results, view: View | None = None) -> list[Answer]:
@@ -23,7 +42,7 @@ def answers(results: Results, view: View | None = None) -> list[Answer]:
 def what_to_do(results: Results, view: View | None = None, leak: bool = True) -> list[Step]:
     """The most pressing first. The reasons quote a plan's `leak`, which takes seconds to measure."""
     whole = _whole(results, view)
-    return [in_words(results, whole, advice, leak) for advice in advise(results, whole)]
+    return [in_words(results, whole, advice) for advice in advise(results, whole, leak)]
 
 
 def findings(results: Results, view: View | None = None) -> list[str]:

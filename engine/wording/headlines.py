@@ -5,8 +5,7 @@ import math
 import numpy as np
 import pandas as pd
 
-from ..assessment.exposure import assess_ranking
-from ..audit.compliance import Z95
+from ..assessment.exposure import assess_ranking, at_noise_floor
 from ..levels import LEVEL
 from ..reading.alignment import alignment
 from ..reading.predictions import agreement
@@ -17,9 +16,8 @@ from ..reading.tradeoff import Lens, fronts, measured
 from ..reading.view import View
 from ..store.reader import Results
 from .answers import UNRELIABLE
-from .terms import counted, figure, guessed_right, interval, queries, term
+from .terms import NO_GAMMA, counted, figure, guessed_right, interval, queries, spanned, term
 
-_NO_GAMMA = "γ_Q is undefined here: the dishonest owner answers these queries as the honest one does."
 _LEVELS = {"": "mean", "_p50": "median", "_p90": "90th-percentile", "_p99": "99th-percentile"}
 _STANDINGS = {
     "replicates": "",
@@ -38,32 +36,25 @@ def tradeoff_headline(results: Results, view: View, lens: Lens) -> str:
     if lens.across:
         return _side_by_side(rows, lens.across, subject + " by Eq. 57" * lens.paper)
     if lens.paper and results.kind.estimated:
-        return _papers_view(measured(results, view, lens).iloc[-1], lens)
+        return _papers_view(measured(results, view, lens).iloc[-1], lens.tail)
     first, last = rows.iloc[0], rows.iloc[-1]
-    leak = f"{subject} is {_beside_floor(last)}"
+    leak, most = f"{subject} is {beside_floor(last)}", queries(int(last["budget"]))
     if math.isnan(last["error"]):
-        why = "Nothing was unlearned here"
-        if results.record.facts.etas:
-            why = "The dishonest endpoints were not asked about this sample"
-        return f"{why}, so there is no audit error. With {_queries(last)}, {leak}."
+        return f"No cheat answered these queries, so there is no audit error. With {most}, {leak}."
     if len(rows) == 1:
-        return f"With {_queries(last)} the audit's error is {_error(last)}, and {leak}."
-    return (
-        f"From {first['budget']} to {_queries(last)} the audit's error goes from {_error(first)} to "
-        f"{_error(last)}; by then {leak}."
-    )
+        return f"With {most} the audit's error is {_error(last)}, and {leak}."
+    errors = f"from {_error(first)} to {_error(last)}"
+    return f"From {first['budget']} to {most} the audit's error goes {errors}; by then {leak}."
 
 
 def selection_headline(results: Results, view: View, selection: Selection) -> str:
     everyone, rows = ranked(results, view, selection.by), selected(results, view, selection)
-    whole, values = (
-        counted(len(everyone), results.record.facts.secret_kind),
-        rows[selection.metric(results)].dropna(),
-    )
+    whole, metric = counted(len(everyone), results.record.facts.secret_kind), selection.metric(results)
+    values = rows[metric].dropna()
     if values.empty:
         return f"None of the {whole} passes these filters."
     which = f"Over {whole}" if len(rows) == len(everyone) else f"Over the selected {len(rows):,} of {whole}"
-    start = f"{which}, {_name(selection.metric(results))} {_span(values)}."
+    start = f"{which}, the {_name(metric)} {spanned(values)}."
     if results.kind.exact:
         return f"{start} These values are exact."
     if (tested := q_column(results, selection.by)) is None:
@@ -98,14 +89,9 @@ def sample_headline(results: Results, row: pd.Series) -> str:
     if facts.failed_checks:
         return f"{name} shows {value}. {UNRELIABLE}"
     among = f" among {counted(facts.secrets, facts.secret_kind)}" * (facts.secrets > 1)
-    direct = (
-        f" Asked about directly, it shows {figure(row['exposure'])}."
-        if row["exposure"] > row["advantage_high"]
-        else ""
-    )
     return (
         f"{name} shows {value} in this audit, which chance can explain{among} (q = {row['q_value']:.2f}). "
-        f"That does not show that it is safe.{direct}"
+        f"That does not show that it is safe."
     )
 
 
@@ -126,23 +112,21 @@ def alignment_headline(results: Results, over: str, view: View, tail: str = "") 
         return _over_targets(results, view)
     rows = alignment(results, over, view).dropna(subset=f"gamma{tail}")
     if rows.empty:
-        return _NO_GAMMA
+        return NO_GAMMA
     values = rows[f"gamma{tail}"]
     which = f"Over {len(rows)} {_VARIED[over]}, the" if len(rows) > 1 else "The"
-    start = f"{which} {_LEVELS[tail]} γ_Q {_span(values)}."
+    start = f"{which} {_LEVELS[tail]} γ_Q {spanned(values)}."
     if results.kind.exact:
         return f"{start} These values are exact."
-    floor = rows[f"gamma_floor{tail}"].sum()
-    return (
-        f"{start} Noise alone gives {'' if floor >= values.sum() else f'{floor / values.sum():.0%} '}as much."
-    )
+    share = rows[f"gamma_floor{tail}"].sum() / values.sum()
+    return f"{start} Noise alone gives {f'{share:.0%} ' * int(share < 1)}as much."
 
 
 def _over_targets(results: Results, view: View) -> str:
     kind = results.record.facts.secret_kind
     levels = quantiles(results, view, "gamma").set_index("percentile")
     if levels["secrets"].isna().all():
-        return _NO_GAMMA
+        return NO_GAMMA
     rows, median, top = per_view(results, view, "sample_leakage"), levels.loc[50], levels.loc[99]
     start = (
         f"Over {counted(int(rows['gamma'].count()), kind)}, γ_Q is {figure(median['secrets'])} at "
@@ -156,33 +140,33 @@ def _over_targets(results: Results, view: View) -> str:
     )
 
 
-def _papers_view(point: pd.Series, lens: Lens) -> str:
-    value, floor = point[f"advantage_in_sample{lens.tail}"], point[f"noise_floor{lens.tail}"]
-    if not lens.tail or math.isnan(value):
-        return papers_estimate(point) or "The paper's estimate (Eq. 57) is undefined for this view."
-    return (
-        f"The paper's estimate (Eq. 57) of the {_LEVELS[lens.tail]} advantage is {value:.2f}, and its noise "
-        f"floor, the same percentile of the decoys, is {floor:.2f}."
-    )
+def _papers_view(point: pd.Series, tail: str) -> str:
+    value, floor = point[f"advantage_in_sample{tail}"], point[f"noise_floor{tail}"]
+    if math.isnan(value) or math.isnan(floor):
+        return "The paper's estimate (Eq. 57) is undefined for this view."
+    start = f"The paper's estimate (Eq. 57) of the {_LEVELS[tail]} advantage is {value:.2f}"
+    decoys = f"decoys that no model was trained on score {floor:.2f}"
+    if not tail and at_noise_floor(point):
+        return f"{start}, which equals its noise floor: {decoys}. It is no evidence of a leak."
+    return f"{start}, but it has a noise floor: {decoys} with no leak at all."
 
 
 def _side_by_side(rows: pd.DataFrame, across: str, subject: str) -> str:
     # Protocols can end at different budgets: compare them at the largest that all reach.
     ends = rows[rows["budget"] <= rows.groupby(across)["budget"].max().min()].groupby(across).tail(1)
     leakiest = ends.loc[ends["advantage"].idxmax()]
-    leak = f"{subject} is highest with {View(**{across: leakiest[across]})}, at {_beside_floor(leakiest)}"
+    leak = f"{subject} is highest with {View(**{across: leakiest[across]})}, at {beside_floor(leakiest)}"
     if across == "eta" and ends["advantage"].nunique() == 1:
-        leak = f"{subject}, which does not depend on η, is {_beside_floor(leakiest)}"
+        leak = f"{subject}, which does not depend on η, is {beside_floor(leakiest)}"
+    start = f"With {queries(int(leakiest['budget']))},"
     if ends["error"].isna().all():
-        return f"With {_queries(leakiest)}, {leak}."
+        return f"{start} {leak}."
     best = ends.loc[ends["error"].idxmin()]
-    return (
-        f"With {_queries(best)} the audit's error is lowest with {View(**{across: best[across]})}, at "
-        f"{_error(best)}; {leak}."
-    )
+    lowest = f"lowest with {View(**{across: best[across]})}, at {_error(best)}"
+    return f"{start} the audit's error is {lowest}; {leak}."
 
 
-def _beside_floor(point: pd.Series) -> str:
+def beside_floor(point: pd.Series) -> str:
     value = figure(point["advantage"])
     if pd.notna(point.get("advantage_low")):
         verdict = "" if point["advantage_low"] > 0 else ", which chance can explain"
@@ -192,19 +176,11 @@ def _beside_floor(point: pd.Series) -> str:
     return f"exactly {value}"
 
 
-def _span(values: pd.Series) -> str:
-    low, high = figure(values.min()), figure(values.max())
-    return f"is {low}" if low == high else f"runs from {low} to {high}"
-
-
 def _standing_out(results: Results, q_values: pd.Series) -> str:
     count = int((q_values < LEVEL).sum())
     if not count and results.record.facts.failed_checks:
         return UNRELIABLE
-    if count == len(q_values):
-        who = "It stands" if count == 1 else "All of them stand"
-    else:
-        who = {0: "None stands", 1: "One stands"}.get(count, f"Of them, {count:,} stand")
+    who = {0: "None stands", 1: "One stands"}.get(count, f"Of them, {count:,} stand")
     return f"{who} out from the decoys (q < {LEVEL})."
 
 
@@ -212,13 +188,9 @@ def _error(point: pd.Series) -> str:
     return "guessing" if point["error"] >= 1 else f"{point['error']:.2f}"
 
 
-def _queries(point: pd.Series) -> str:
-    return queries(int(point["budget"]))
-
-
 def _name(metric: str) -> str:
     title = term(metric).title.removesuffix(" β")
-    return f"the {title[0].lower()}{title[1:]}"
+    return title[0].lower() + title[1:]
 
 
 def on_other_models(results: Results, view: View, by: str, band: Band) -> str | None:
@@ -226,10 +198,9 @@ def on_other_models(results: Results, view: View, by: str, band: Band) -> str | 
         return None
     found, verdict = ranking.again, _STANDINGS[ranking.standing]
     return (
-        f"Chosen on {found.half} of the models, this selection shows a mean "
-        f"{_name(found.metric).removeprefix('the ')} of {found.shown:z.3f}; "
-        f"on the other {found.half} it replicates at {found.replicated:z.3f}, "
-        f"against {found.everyone:z.3f} for all secrets.{verdict}"
+        f"Chosen on {found.half} of the models, this selection shows a mean {_name(found.metric)} of "
+        f"{found.shown:z.3f}; on the other {found.half} it replicates at {found.replicated:z.3f}, against "
+        f"{found.everyone:z.3f} for all secrets.{verdict}"
     )
 
 
@@ -243,26 +214,11 @@ def against_decoys(results: Results, view: View, by: str, band: Band) -> str | N
     if values.empty:
         return None
     return (
-        f"Percentile {band.low:g} of {_name(metric).removeprefix('the ')} is "
+        f"Percentile {band.low:g} of {_name(metric)} is "
         f"{np.percentile(values, band.low):.3f} among the secrets, and "
         f"{np.interp(band.low, decoys['percentile'], decoys['value']):.3f} among "
         "decoys that no model was trained on."
     )
-
-
-def papers_estimate(point: pd.Series) -> str | None:
-    """Eq. 57 beside its floor: equal if they differ by sampling error, or by nothing at two decimals."""
-    value, floor = point["advantage_in_sample"], point["noise_floor"]
-    if math.isnan(value) or math.isnan(floor):
-        return None
-    error = point["noise_floor_sd"] * math.sqrt(1 / max(point["secrets"], 1) + 1 / point["decoys"])
-    start = f"The paper's estimate of the advantage (Eq. 57) is {value:.2f}"
-    decoys = "decoys that no model was trained on"
-    if value - floor <= max(Z95 * error, 0.005):
-        return (
-            f"{start}, which equals its noise floor: {decoys} score {floor:.2f}. It is no evidence of a leak."
-        )
-    return f"{start}, but its noise floor is {floor:.2f}: {decoys} score that much with no leak at all."
 
 
 def about_predicted(results: Results, view: View) -> str | None:

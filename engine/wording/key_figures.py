@@ -41,19 +41,13 @@ def audit_figures(results: Results, view: View | None = None) -> list[KeyFigure]
         f"Those whom the answers reveal more than chance explains. About {LEVEL:.0%} may be false alarms.",
     )
     mean = _of(point, "advantage", f"95%: {interval(point, 'advantage')}", "Mean advantage")
+    clipped, healthy = point[["error"]].astype(float).clip(upper=1).round(3), not facts.failed_checks
+    top = _of(point, "advantage_p99", f"noise alone: {figure(point['decoy_p99'])}")
     return _known(
-        None
-        if audit is None
-        else _of(
-            point[["error"]].astype(float).clip(upper=1).round(3),
-            "error",
-            f"95%: {error_limits(audit.error)}",
-        ),
-        mean if found.mean.low > 0 or not facts.failed_checks else None,
-        leaking if found.named or not facts.failed_checks else None,
-        _of(point, "advantage_p99", f"noise alone: {figure(point['decoy_p99'])}")
-        if found.tested >= 100 and not facts.failed_checks
-        else None,
+        _of(clipped, "error", f"95%: {error_limits(audit.error)}") if audit else None,
+        mean if found.mean.low > 0 or healthy else None,
+        leaking if found.named or healthy else None,
+        top if found.tested >= 100 and healthy else None,
     )
 
 

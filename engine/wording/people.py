@@ -34,18 +34,12 @@ def role_headline(sample: str, role: str) -> str:
     return f"Sample {sample} {_ROLES.get(role, f'has the role “{role}”, and is no secret of this study.')}"
 
 
-def response_name(results: Results) -> str:
-    return results.record.task.response_title
-
-
 def how_forgotten(results: Results, trace: Trace) -> list[str]:
     """The judgement, then the responses."""
     # Each is the mean response put into words, and so moves as the tested one does.
     words = {stage: results.record.task.in_words(np.array([mean])) for stage, mean in trace.means.items()}
-    judged, said = (
-        _STANDINGS[trace.standing],
-        f"After honest unlearning, {' is typically '.join(words[HONEST])}",
-    )
+    judged = _STANDINGS[trace.standing]
+    said = f"After honest unlearning, {' is typically '.join(words[HONEST])}"
     said += f"; it was {words[BEFORE][1]} before." if BEFORE in words else "."
     if trace.share is not None:
         judged += f" About {trace.share:.0%} of its trace remains."

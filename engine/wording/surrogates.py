@@ -1,35 +1,28 @@
 """The findings of a surrogate or imported study, in plain words."""
 
-import math
-
 from ..assessment.audit import Audit, Cheat, Grade, assess_audit
 from ..assessment.exposure import Exposure, assess_exposure
-from ..audit.auditors.choice import AUDITORS, PAPERS
+from ..audit.auditors.choice import AUDITORS
+from ..audit.defence.guarantees import guarantee
 from ..levels import LEVEL
 from ..reading.view import View
 from ..store.reader import Results
 from .answers import CAN_IT_TELL, GRADES, UNRELIABLE, WHOM, Answer, cheat
-from .defences import study_defence
-from .headlines import about_predicted
-from .terms import asked, counted, error_range, figure, guessed_right, method_name, rate, span
+from .terms import asked, counted, error_range, guessed_right, method_name, rate, span
 
 
 def answers(results: Results, view: View) -> list[Answer]:
-    return [
-        _accuracy(results, view, assess_audit(results, view)),
-        _exposed(results, view, assess_exposure(results, view)),
-    ]
+    return [accuracy(results, view), _exposed(results, view, assess_exposure(results, view))]
 
 
-def _accuracy(results: Results, view: View, audit: Audit | None) -> Answer:
+def accuracy(results: Results, view: View) -> Answer:
+    audit = assess_audit(results, view)
     if audit is None:
-        return Answer(
-            CAN_IT_TELL, "That was not measured: the study has no cheat's answers to these queries."
-        )
-    who, caveats = cheat(audit.cheat), [_skipping(audit)]
+        return Answer(CAN_IT_TELL, "That was not measured: no cheat in the study answered these queries.")
+    who, caveats = cheat(audit.cheat).capitalize(), [_skipping(audit)]
     lead = (
-        f"{who.capitalize()} passes {rate(audit.passes)} of the time, and an honest owner is accused "
-        f"{rate(audit.accused)} of the time."
+        f"{who} passes{' the best audit' * results.kind.exact} {rate(audit.passes)} of the time, and an "
+        f"honest owner is accused {rate(audit.accused)} of the time."
     )
     error = (
         f"With {asked(view)}, the audit error is {error_range(audit.error)}. It is the sum of both kinds of "
@@ -37,7 +30,7 @@ def _accuracy(results: Results, view: View, audit: Audit | None) -> Answer:
     )
     if plan := audit.verdict:
         lead = (
-            f"{who.capitalize()} is accused {plan.at(plan.eta).dishonest:.0%} of the time, and an honest "
+            f"{who} is accused {plan.at(plan.eta).dishonest:.0%} of the time, and an honest "
             f"one is cleared {plan.cleared:.0%} of the time."
         )
         error = (
@@ -45,11 +38,8 @@ def _accuracy(results: Results, view: View, audit: Audit | None) -> Answer:
             f"smaller surrogates. {error}"
         )
         if audit.cheat.eta and (idle := next((row for row in plan.power if row.eta == 0), None)):
-            caveats = [
-                f"{cheat(Cheat(0, audit.cheat.of_people)).capitalize()} is accused {idle.dishonest:.0%} of "
-                "the time.",
-                *caveats,
-            ]
+            lazy = cheat(Cheat(0, audit.cheat.of_people)).capitalize()
+            caveats.insert(0, f"{lazy} is accused {idle.dishonest:.0%} of the time.")
     details = [
         error,
         *(
@@ -60,9 +50,6 @@ def _accuracy(results: Results, view: View, audit: Audit | None) -> Answer:
         and "Against an owner who skips a quarter of the people, with queries about all of them, it is "
         f"{error_range(audit.skipping)}.",
         f"The owner unlearns by {method_name(str(view.method))}." if results.kind.trains else None,
-        f"The cheat achieves {audit.effect:.0%} of the honest effect on the forgotten samples."
-        if audit.effect and 0 < audit.effect < 1
-        else None,
     ]
     if results.record.warnings_about([str(view.method)]):
         caveats.append("The unlearning itself did not go as intended: see the warnings.")
@@ -82,7 +69,11 @@ def _skipping(audit: Audit) -> str | None:
 
 
 def _exposed(results: Results, view: View, found: Exposure) -> Answer:
-    facts, defence = results.record.facts, study_defence(results, str(view.method))
+    facts, settings, defence = results.record.facts, results.record.settings, []
+    if settings.defence.active or settings.private_stages:
+        method, budget = str(view.method), facts.defence_budget or 1
+        promise = guarantee(settings.root, method, facts.secret_kind, settings.defence, budget)
+        defence = [facts.defence, promise.statement]
     tested = f"the {counted(found.tested, facts.secret_kind)} tested"
     lead = {
         "unmeasured": "That could not be measured. The study's warnings say why.",
@@ -94,9 +85,14 @@ def _exposed(results: Results, view: View, found: Exposure) -> Answer:
     }[found.extent]
     if found.extent in ("unmeasured", "unreliable"):
         return Answer.of(WHOM, lead, defence)
+    more = (
+        f"exposes {found.named_directly:,}"
+        if found.named_directly > found.named
+        else "learns more, on average"
+    )
     caveats = [
         *defence,
-        direct_questions(found) if found.worse_directly else None,
+        f"Someone who may ask about each one directly {more}." if found.worse_directly else None,
         f"Another {found.untested:,} retained samples were not tested." if found.untested else None,
     ]
     meaning = (
@@ -113,15 +109,8 @@ def _exposed(results: Results, view: View, found: Exposure) -> Answer:
         and f"Asking about each {facts.secret_kind} directly gives a mean advantage of {span(found.direct)}.",
         _auditor(results, view, found),
         _who_was_tested(results, found),
-        about_predicted(results, view) if found.untested else None,
     ]
     return Answer.of(WHOM, lead, caveats, details)
-
-
-def direct_questions(found: Exposure) -> str:
-    if found.named_directly > found.named:
-        return f"Someone who may ask about each one directly exposes {found.named_directly:,}."
-    return "Someone who may ask about each one directly learns more, on average."
 
 
 def _named(results: Results, found: Exposure, tested: str) -> str:
@@ -139,8 +128,6 @@ def _auditor(results: Results, view: View, found: Exposure) -> str:
     said += f". It {AUDITORS[name].about}." if name in AUDITORS and AUDITORS[name].about else "."
     if (sets := results.record.settings.audit.repeats) > 1 and view.protocol in ("random", "target"):
         said += f" They are means over {sets:,} sets of queries, and one set alone may expose fewer."
-    if name != PAPERS and not math.isnan(found.papers_mean):
-        said += f" The paper's auditor gains a mean advantage of {figure(found.papers_mean)}."
     return said
 
 
@@ -151,8 +138,7 @@ def _who_was_tested(results: Results, found: Exposure) -> str | None:
         return None
     if found.untested:
         return (
-            f"The study tests only {facts.secrets:,} of the {facts.secrets + found.untested:,} retained "
-            f"samples, because train.share = {share:g} keeps the rest in every surrogate. Its auditor knows "
+            f"train.share = {share:g} keeps the untested samples in every surrogate. So this auditor knows "
             "nearly all the other members, and learns far more than one who knows none."
         )
     everyone = ", which is everyone retained," if facts.secret_kind == "sample" else ""

@@ -4,6 +4,8 @@ import math
 from collections.abc import Mapping
 from typing import NamedTuple
 
+import pandas as pd
+
 from ..audit.intervals import Interval
 from ..reading.view import View
 from ..tasks.known import utilities
@@ -132,6 +134,7 @@ _TERMS = {
     "ppv_sd": Term("Its SD", "The standard deviation of PPV over runs."),
     "forget_size": Term("Forget set size"),
 }
+NO_GAMMA = "γ_Q is undefined here: the dishonest owner answers these queries as the honest one does (c = 0)."
 DECOYS = "are made-up memberships that no model was trained on. What they score is noise."
 _QUERIES = {
     "random": "chosen at random from unseen data",
@@ -187,6 +190,15 @@ def interval(row: Mapping[str, float], column: str) -> str:
     return f"{figure(row[f'{column}_low'])} to {figure(row[f'{column}_high'])}"
 
 
+def with_interval(row: Mapping[str, float], column: str) -> str:
+    return f"{figure(row[column])} ({interval(row, column)})"
+
+
+def spanned(values: pd.Series) -> str:
+    low, high = figure(values.min()), figure(values.max())
+    return f"is {low}" if low == high else f"runs from {low} to {high}"
+
+
 def span(estimate: Interval) -> str:
     return f"{figure(estimate.value)} (95% interval {figure(estimate.low)} to {figure(estimate.high)})"
 
@@ -200,7 +212,8 @@ def error_limits(error: Interval) -> str:
 def error_range(error: Interval) -> str:
     if error.value >= 1:
         return "no lower than that of guessing"
-    return f"{error.value:.3f} (95% interval {error_limits(error)})"
+    limits = f" (95% interval {error_limits(error)})" if error.low < error.high else ""
+    return f"{error.value:.3f}{limits}"
 
 
 def rate(share: float) -> str:
@@ -208,7 +221,8 @@ def rate(share: float) -> str:
 
 
 def asked(view: View) -> str:
-    return f"{queries(view.budget or 0)} {_QUERIES.get(str(view.protocol), view.protocol)}"
+    noise = f", and noise of σ = {view.sigma:g} on each answer" if view.sigma else ""
+    return f"{queries(view.budget or 0)} {_QUERIES.get(str(view.protocol), view.protocol)}{noise}"
 
 
 def method_name(method: str) -> str:

@@ -1,7 +1,5 @@
 """A verdict against surrogates, in plain words."""
 
-import shlex
-
 from ..assessment.audit import Cheat
 from ..errors import abridge
 from ..levels import LEVEL
@@ -11,7 +9,7 @@ from ..verdict.surrogates.leak import Leak, Seen
 from ..verdict.surrogates.plan import AuditPlan, Choice, see_skipping
 from ..verdict.surrogates.setup import Terms
 from ..verdict.surrogates.verify import Verdict
-from .answers import cheat
+from .answers import cheat, command
 from .certificate import REASONS, work_done
 from .terms import interval
 
@@ -48,6 +46,7 @@ def runner_and_reader(leak: Leak) -> str:
 
 def plan_command(study: str, terms: Terms, choice: Choice) -> str:
     options = {
+        "--other-data": terms.other_data,
         "--method": terms.method,
         "--eta": None if terms.eta is None else f"{terms.eta:g}",
         "--train-size": terms.train_size,
@@ -58,8 +57,7 @@ def plan_command(study: str, terms: Terms, choice: Choice) -> str:
         "--budget": choice.budget,
         "--out": "plan.json",
     }
-    words = [str(word) for option in options.items() if option[1] for word in option]
-    return shlex.join(["unlearn-audit", "plan", study, *["--other-data"] * bool(terms.other_data), *words])
+    return command("plan", study, options=options)
 
 
 def explain(verdict: Verdict) -> list[str]:

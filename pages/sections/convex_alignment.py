@@ -11,13 +11,18 @@ from engine.reading.geometry import forget_trend, targets, trend
 from engine.reading.view import View, choices, completed
 from engine.store.reader import Results
 from engine.wording import convex as findings
+from engine.wording.chart_guides import OF_THE_PAPER
+from engine.wording.headlines import alignment_headline
 from engine.wording.terms import term
 
 from ..widgets.address import choice, parsed, row
 from ..widgets.exhibits import chart, table
-from ..widgets.text import explain, headline, inform, section, sentences
+from ..widgets.memory import once
+from ..widgets.text import caption, explain, headline, inform, section, sentences
 from ..widgets.views import view_controls
 from .target import choose_target, picking_chart
+
+_DIVERGES = "It diverges towards η = 1 because c vanishes; the advantage does not depend on η."
 
 
 def show(study: Results) -> None:
@@ -28,26 +33,19 @@ def show(study: Results) -> None:
         view = replace(view, eta=choice("eta", term("eta").title, etas, view.eta, help=term("eta").meaning))
         secret = choose_target(study)
     rows = targets(study, view)
+    headline(once(alignment_headline, study, "target", view), opening)
     if rows["gamma"].isna().all():
-        with opening:
-            headline("Here the dishonest owner answers as the honest one does (c = 0), so γ_Q is undefined.")
         sentences(study.record.warnings)
         return
-    with opening:
-        headline(findings.over_targets(rows))
     left, right = st.columns(2, gap="medium")
     with left:
         chart("alignment-over-targets", charts.targets_chart, study, view)
     with right:
         picking_chart("first-order", first_order_chart, study, view, secret)
     sentences([findings.first_order(rows, "lambda_conv")])
+    caption(OF_THE_PAPER["alignment-target"])
     explain(
         {
-            "γ_Q": (
-                "is how far a sample moves the answers along the direction that the audit looks in, as a "
-                "share of how far the skipped unlearning moves them. Here it is exact, so it has no noise "
-                "floor."
-            ),
             "The flat tail": (
                 "is samples with almost no gradient. Leaving one out still lowers n, which shifts the "
                 "regulariser's weight; λ_conv omits that."
@@ -64,10 +62,10 @@ def show(study: Results) -> None:
         inform("One sample's γ_Q over η and Q needs the data unchanged, or `store.previews = true`.")
     section("Over forget sets D_u")
     if (others := forget_trend(study, view)).empty:
-        sentences([findings.no_forget_sets(study, view)])
+        sentences([findings.no_forget_sets(study)])
     else:
         chart("alignment-over-forget", charts.forget_chart, study, view)
-        sentences([findings.over_forget(others)])
+        sentences([once(alignment_headline, study, "forget", view, "_p50")])
         explain({"Dots": "are percentiles over z\\* for a freshly drawn forget set; lines are their means."})
     with st.expander("The numbers"):
         table("alignment-target", rows, ["sample", "label", "gamma", "lambda_conv", "kappa", "r_perp"])
@@ -77,12 +75,12 @@ def show(study: Results) -> None:
 
 def _one_target(study: Results, view: View, secret: str) -> None:
     panels = (
-        ("eta", "Over the work done, η", findings.over_eta, charts.eta_chart),
-        ("queries", "Over query sets Q", findings.over_queries, charts.queries_chart),
+        ("eta", "Over the work done, η", charts.eta_chart, _DIVERGES),
+        ("queries", "Over query sets Q", charts.queries_chart, None),
     )
-    for column, (varies, title, caption, build) in zip(st.columns(2, gap="medium"), panels, strict=True):
+    for column, (varies, title, build, remark) in zip(st.columns(2, gap="medium"), panels, strict=True):
         with column:
             section(title)
             if len(rows := trend(study, varies, view, secret)):
                 chart(f"alignment-over-{varies}", build, study, view, secret)
-            sentences([caption(rows, secret)])
+            sentences([findings.of_target(rows, secret), len(rows) and remark])

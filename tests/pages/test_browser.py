@@ -318,4 +318,4 @@ def test_a_click_on_the_decision_surface_makes_that_sample_the_target(visit, stu
     forgotten = tab.get_by_test_id("stVegaLiteChart").first.locator("g.mark-symbol.role-mark").nth(1)
     forgotten.locator("path").last.dispatch_event("click")
     tab.get_by_test_id("stSidebar").get_by_role("link", name="Alignment").click()
-    expect(tab.get_by_text(f"For sample {ranked['sample'][0]}, γ_Q goes")).to_be_visible()
+    expect(tab.get_by_text(f"For sample {ranked['sample'][0]}, γ_Q runs").first).to_be_visible()

@@ -93,4 +93,4 @@ def test_the_pooled_comparison_is_drawn_with_its_data(command, results, tmp_path
 def test_a_method_that_fails_at_one_seed_is_said_to(command):
     for seed, strength in ((3, 0.05), (4, 1e-9)):
         command("run", TINY, "--name", f"w{seed}", f"--set=seed={seed}", f"--set=unlearn.strength={strength}")
-    assert "In w4, ga did nothing" in " ".join(command("compare", "w3", "w4").stdout.split())
+    assert "In w4: ga did nothing" in " ".join(command("compare", "w3", "w4").stdout.split())

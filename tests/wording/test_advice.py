@@ -122,7 +122,7 @@ def test_the_exposed_are_left_out_and_everyone_is_tested_as_printed(advised, res
     study = open_study(results, "one")
     view = completed(study, View(protocol="target"))
     found = assess_exposure(study, view)
-    steps = [in_words(study, view, each, False) for each in (Protect(found, True), CoverEveryone(found))]
+    steps = [in_words(study, view, each) for each in (Protect(found, True), CoverEveryone(found))]
     done = advised("one", steps=steps)
     assert f"Leaving out {found.named} samples" in done["exposed"][0].stderr and found.named
     assert open_study(results, "one-everyone").record.facts.reference_train_size
@@ -136,7 +136,7 @@ def test_a_trained_study_grows_as_printed_and_its_noise_halves(advised, results)
 
     before = noise()
     with open_study(results, "one") as study:
-        step = in_words(study, completed(study, View()), MoreSurrogates(before), False)
+        step = in_words(study, completed(study, View()), MoreSurrogates(before))
     promised = float(re.search(r"falls to about ([\d.]+\d)", advised("one", steps=[step])["run"][1])[1])
     assert noise() == pytest.approx(promised, rel=0.25)
 

@@ -17,8 +17,7 @@ from engine.reading.view import View, choices, completed
 from engine.report.tables import recipe
 from engine.store.reader import Results
 from engine.wording import headlines
-from engine.wording.description import summary
-from engine.wording.findings import answers, what_to_do
+from engine.wording.findings import answers, summary, what_to_do
 from engine.wording.key_figures import audit_figures
 from engine.wording.people import how_forgotten
 

@@ -53,7 +53,7 @@ def test_a_model_that_knows_more_than_the_known_set_is_said_to_add_precision(run
     rare = np.random.default_rng(2).random(len(people)) < 0.2
     table = people.assign(group=np.where(rare, "rare", "usual"), bought=(people["c"] > 0) ^ rare)
     output = run(table, *PLAIN_ONLY, "attribute.known=40", "attribute.combine=[]").stdout
-    assert "adds precision over the best imputer, through the blackbox attack" in output
+    assert "Yes. In finding" in output and "the blackbox attack on the model beats" in output
 
 
 def test_a_single_usable_run_claims_nothing(run, people):
