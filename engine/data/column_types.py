@@ -2,6 +2,7 @@
 
 import unicodedata
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -12,7 +13,7 @@ from ..errors import UserError, abridge
 from .dataset import Column
 from .encoding import MOST_CATEGORIES
 from .messages import Message
-from .numerals import are_dates, day_comes_first, parse_dates, parse_numbers, units
+from .numerals import are_dates, parse_dates, parse_numbers, units
 from .tables import MISSING, Table
 
 FEW = 20
@@ -23,8 +24,9 @@ ODD_SHARE = 0.02
 
 @dataclass(frozen=True)
 class Cells:
-    """A column as its distinct values."""
+    """A column of a table, as its distinct values. A mask is over those values."""
 
+    table: Table
     name: str
     codes: Ints
     values: pd.Series
@@ -33,21 +35,46 @@ class Cells:
     """NaN where a value is missing or no number. Dates are days since 1970."""
     kind: Literal["numbers", "dates"] = "numbers"
 
+    def count(self, mask: Bools) -> int:
+        return int(mask[self.codes].sum())
+
+    def where(self, mask: Bools) -> str:
+        return self.table.where(mask[self.codes].argmax())
+
     @property
     def words(self) -> Bools:
         return ~self.absent & np.isnan(self.numbers)
 
     @property
-    def mixed(self) -> bool:
-        """Whether it looks like numbers with a little text among them."""
+    def mostly_numbers(self) -> bool:
         numeric = ~np.isnan(self.numbers)
-        mostly = numeric[self.codes].sum() >= self.words[self.codes].sum()
-        return bool(self.words.any() and (mostly or numeric.sum() > 2 * self.words.sum()))
+        return self.count(numeric) >= self.count(self.words) or bool(numeric.sum() > 2 * self.words.sum())
 
-    def take(self, rows: Ints) -> "Cells":
-        used, codes = np.unique(self.codes[rows], return_inverse=True)
-        values = self.values.iloc[used].reset_index(drop=True)
-        return replace(self, codes=codes, values=values, absent=self.absent[used], numbers=self.numbers[used])
+    @cached_property
+    def padded(self) -> Bools:
+        return self.values.str.fullmatch(r"0[0-9]+").to_numpy(bool)
+
+    @cached_property
+    def are_codes(self) -> bool:
+        """Whether would-be numbers name categories: postcodes, (1) and (2), or $10 beside $50+."""
+        written, odd = self.values[~self.absent], max(1, ODD_SHARE * len(self.codes))
+        if self.padded.any():
+            widths = written.str.len()
+            return self.count(self.padded) > odd or bool(widths.max() == widths.min() > 2)
+        if not 0 < len(written) <= FEW:
+            return False
+        bands = self.words.any() and self.count(self.words & (units(self.values) != "").to_numpy()) > odd
+        return bool(bands or written.str.fullmatch(r"\([0-9]+\)").all())
+
+    @cached_property
+    def unit_clash(self) -> list[str]:
+        """Two values in different units. An amount may lack its currency, but 5 beside 5% is ambiguous."""
+        written = self.values[~self.absent & (self.numbers != 0)]
+        if not written.str.contains(r"[^-0-9.,]").any():
+            return []
+        firsts = units(written).drop_duplicates()
+        firsts = firsts[(firsts != "") | (firsts == "%").any()]
+        return list(written[firsts.index[:2]]) if len(firsts) > 1 else []
 
 
 @dataclass(frozen=True)
@@ -64,14 +91,13 @@ def missing_cells(cells: pd.Series, markers: tuple[str, ...]) -> Bools:
 
 def distinct_cells(table: Table, name: str, missing: tuple[str, ...], *, numbers: bool = True) -> Cells:
     codes, distinct = pd.factorize(table.column(name))
-    values = pd.Series(distinct)
+    values, parsed = pd.Series(distinct), np.full(len(distinct), np.nan)
     absent = missing_cells(values, missing)
-    parsed = np.full(len(values), np.nan)
     if numbers:
-        parsed[~absent] = parse_numbers(values[~absent], table.mark(values[~absent], name))
+        parsed[~absent] = parse_numbers(present := values[~absent], table.mark(present, name))
     if missing:
         absent = absent | np.isin(parsed, parse_numbers(pd.Series(missing), "."))
-    return Cells(name, codes, values, absent, np.where(absent, np.nan, parsed))
+    return Cells(table, name, codes, values, absent, np.where(absent, np.nan, parsed))
 
 
 def label_cells(table: Table, name: str, missing: tuple[str, ...]) -> Cells:
@@ -84,93 +110,58 @@ def label_cells(table: Table, name: str, missing: tuple[str, ...]) -> Cells:
     return cells
 
 
-def with_dates(table: Table, cells: Cells) -> Cells:
+def with_dates(cells: Cells) -> Cells:
     """`cells`, with dates for numbers if that is what most of them are."""
-    dated = cells.words.copy()
-    dated[dated] = are_dates(cells.values[dated])
-    if 2 * dated[cells.codes].sum() <= (~cells.absent)[cells.codes].sum():
+    dated = cells.words & are_dates(cells.values) if cells.words.any() else cells.words
+    if 2 * cells.count(dated) <= cells.count(~cells.absent):
         return cells
-    if (day_first := day_comes_first(cells.values[dated])) is None:
+    if (parsed := parse_dates(cells.values[dated])) is None:
         raise UserError(
             f"The dates in the column {cells.name!r}, such as {cells.values[dated].iloc[0]} in "
-            f"{table.where(dated[cells.codes].argmax())}, could have the year, the day or the month first. "
-            "Write them all like 2024-01-31, or list the column in data.categorical or data.drop."
+            f"{cells.where(dated)}, could have the year, the day or the month first, or lie in either of two "
+            "centuries. Write them all like 2024-01-31, or list the column in data.categorical or data.drop."
         )
     days = np.full(len(dated), np.nan)
-    days[dated] = parse_dates(cells.values[dated], day_first)
+    days[dated] = parsed
     return replace(cells, numbers=days, kind="dates")
 
 
-def require_numbers(table: Table, cells: Cells, remedy: str) -> None:
-    """Refuse text, infinities and a mixture of units. `cells` are a whole column of `table`."""
-    bad = cells.words | np.isinf(cells.numbers)
-    if bad.any():
-        rows = np.flatnonzero(bad[cells.codes])
+def require_numbers(cells: Cells, remedy: str) -> None:
+    """Refuse text, infinities and a mixture of units."""
+    if (bad := cells.words | np.isinf(cells.numbers)).any():
         shown = abridge([repr(value[:40]) for value in cells.values[bad]], 3)
         raise UserError(
-            f"The column {cells.name!r} should hold {cells.kind}, but {len(rows):,} cell(s) hold {shown}, "
-            f"first in {table.where(rows[0])}. Correct that, or list it in data.missing if it means no "
+            f"The column {cells.name!r} should hold {cells.kind}, but {cells.count(bad):,} cell(s) hold "
+            f"{shown}, first in {cells.where(bad)}. Correct that, or list it in data.missing if it means no "
             f"value{remedy}."
         )
-    if places := mixed_units(cells):
-        one, other = cells.values[places]
+    if cells.unit_clash:
+        one, other = cells.unit_clash
+        place = cells.where((cells.values == other).to_numpy(bool))
         raise UserError(
-            f"The column {cells.name!r} has {one!r} and, in "
-            f"{table.where((cells.codes == places[1]).argmax())}, {other!r}. Use one unit{remedy}."
+            f"The column {cells.name!r} has {one!r} and, in {place}, {other!r}. Use one unit{remedy}."
         )
 
 
-def mixed_units(cells: Cells) -> list[int]:
-    """The places of two values that clash. An amount may lack its currency, but 5 beside 5% is ambiguous."""
-    written = cells.values[~cells.absent & (cells.numbers != 0)]
-    if not written.str.contains(r"[^-0-9.,]").any():
-        return []
-    firsts = units(written).drop_duplicates()
-    firsts = firsts[(firsts != "") | (firsts == "%").any()]
-    return list(firsts.index[:2]) if len(firsts) > 1 else []
-
-
-def read_column(
-    table: Table, cells: Cells, rows: Ints, forced: Literal["number", "category"] | None
-) -> TypedColumn:
+def read_column(cells: Cells, rows: Ints, forced: Literal["number", "category"] | None) -> TypedColumn:
     """Type a column, and keep its `rows`."""
-    padded, coded = _padded(cells), are_codes(cells)
-    if forced != "category":
-        cells = with_dates(table, cells)
-    if forced == "number" or (not forced and not coded and (cells.mixed or not cells.words.any())):
-        require_numbers(table, cells, "; or list the column in data.categorical or data.drop")
-        typed, other = _numbers(cells.take(rows), guess=not forced), "data.categorical"
-    else:
-        typed, other = as_categories(cells.take(rows), guess=not forced), "data.numeric"
-    if forced or not len(padded) or cells.words.any() or typed.column is None:
+    if forced == "category":
+        return as_categories(cells, rows, guess=False)
+    dated = with_dates(cells)
+    if numeric := forced or (dated.mostly_numbers and not cells.are_codes):
+        require_numbers(dated, "; or list the column in data.categorical or data.drop")
+    typed = (_numbers if numeric else as_categories)(dated, rows, guess=not forced)
+    if forced or typed.column is None or dated.words.any() or not cells.padded.any():
         return typed
-    cell = repr(cells.values[cells.codes[padded[0]]])
+    cell = repr(cells.values[cells.padded].iloc[0])
+    kind, other = ("numbers", "data.categorical") if numeric else ("codes", "data.numeric")
     text = (
-        f"The column {cells.name!r} is read as {'codes' if coded else 'numbers'}: {len(padded):,} cell(s) "
-        f"have a leading zero, first {cell} in {table.where(padded[0])}. If that is wrong, list it in "
-        f"{other}."
+        f"The column {cells.name!r} is read as {kind}: {cells.count(cells.padded):,} cell(s) have a leading "
+        f"zero, first {cell} in {cells.where(cells.padded)}. If that is wrong, list it in {other}."
     )
-    if coded:
-        return replace(
-            typed, note=Message(f"{typed.note} {text}", [*getattr(typed.note, "private", ()), cell])
-        )
-    return replace(typed, warning=Message(text, [cell]))
-
-
-def _padded(cells: Cells) -> Ints:
-    return np.flatnonzero(cells.values.str.fullmatch(r"0[0-9]+").to_numpy(bool)[cells.codes])
-
-
-def are_codes(cells: Cells) -> bool:
-    """Whether values that could be numbers name categories: postcodes, (1) and (2), or $10 beside $50+."""
-    written, odd = cells.values[~cells.absent], max(1, ODD_SHARE * len(cells.codes))
-    if padded := len(_padded(cells)):
-        widths = written.str.len()
-        return padded > odd or bool(widths.max() == widths.min() > 2)
-    if not 0 < len(written) <= FEW:
-        return False
-    bands = cells.words & (units(cells.values) != "").to_numpy()
-    return bool(bands[cells.codes].sum() > odd or written.str.fullmatch(r"\([0-9]+\)").all())
+    if numeric:
+        return replace(typed, warning=Message(text, [cell]))
+    return replace(typed, note=Message(f"{typed.note} {text}", [*getattr(typed.note, "private", ()), cell]))
 
 
 def spelling_warning(name: str, values: tuple[str, ...]) -> str | None:
@@ -189,9 +180,8 @@ def spelling_warning(name: str, values: tuple[str, ...]) -> str | None:
     return None
 
 
-def _gaps(cells: Cells) -> str:
-    count = np.count_nonzero(cells.absent[cells.codes])
-    return f", {count:,} missing" if count else ""
+def _gaps(absent: Bools) -> str:
+    return f", {absent.sum():,} missing" if absent.any() else ""
 
 
 def _left_out(name: str, reason: str, key: str) -> TypedColumn:
@@ -202,34 +192,36 @@ def _left_out(name: str, reason: str, key: str) -> TypedColumn:
     return TypedColumn(None, f"{name}: left out, {reason}.", warning)
 
 
-def _numbers(cells: Cells, *, guess: bool) -> TypedColumn:
-    name, values = cells.name, cells.numbers[cells.codes] + 0.0
-    known = np.unique(cells.numbers[~cells.absent])
-    if len(known) + cells.absent.any() < 2:
+def _numbers(cells: Cells, rows: Ints, *, guess: bool) -> TypedColumn:
+    name, values = cells.name, cells.numbers[cells.codes[rows]] + 0.0
+    absent = np.isnan(values)
+    known = np.unique(values[~absent])
+    if len(known) + absent.any() < 2:
         return TypedColumn(None, f"{name}: left out, {'the same in every row' if len(known) else 'empty'}.")
     counter = len(known) == len(values) > FEW and np.ptp(known) < 2 * len(known) and not (known % 1).any()
     if guess and counter and cells.kind == "numbers":
         return _left_out(name, "it numbers the rows", "data.numeric")
-    ends = known[[0, -1]]
     span = " to ".join(
-        str(np.datetime64(int(end // 1), "D")) if cells.kind == "dates" else f"{end:.10g}" for end in ends
+        str(np.datetime64(int(end // 1), "D")) if cells.kind == "dates" else f"{end:.10g}"
+        for end in known[[0, -1]]
     )
-    note = Message(f"{name}: {cells.kind} from {span}{_gaps(cells)}.", [span])
+    note = Message(f"{name}: {cells.kind} from {span}{_gaps(absent)}.", [span])
     return TypedColumn(Column(name, "number", values, dates=cells.kind == "dates"), note)
 
 
-def as_categories(cells: Cells, *, guess: bool) -> TypedColumn:
-    name, words = cells.name, cells.values.mask(cells.absent, "").tolist()
-    count = np.count_nonzero(~cells.absent)
-    if guess and count > max(FEW, np.count_nonzero(~cells.absent[cells.codes]) / 2):
+def as_categories(cells: Cells, rows: Ints, *, guess: bool) -> TypedColumn:
+    name, codes, words = cells.name, cells.codes[rows], cells.values.mask(cells.absent, "")
+    used, absent = set(words.iloc[pd.unique(codes)].tolist()), cells.absent[codes]
+    count = len(used - {""})
+    if guess and count > max(FEW, np.count_nonzero(~absent) / 2):
         return _left_out(
             name, f"its {count:,} different values look like ids or free text", "data.categorical"
         )
-    categories = tuple(sorted(set(words), key=lambda word: (word.casefold(), word)))
+    categories = tuple(sorted(used, key=lambda word: (word.casefold(), word)))
     if len(categories) < 2:
         return TypedColumn(None, f"{name}: left out, the same in every row.")
-    codes = pd.Index(categories).get_indexer(words)[cells.codes]
+    column = Column(name, "category", pd.Index(categories).get_indexer(words)[codes], categories)
     pooled = f"; the commonest {MOST_CATEGORIES} are told apart" * (len(categories) > MOST_CATEGORIES)
     shown = f"({abridge([word[:30] for word in categories if word], 3)})"
-    note = Message(f"{name}: {count:,} categories {shown}{_gaps(cells)}{pooled}.", [shown])
-    return TypedColumn(Column(name, "category", codes, categories), note, spelling_warning(name, categories))
+    note = Message(f"{name}: {count:,} categories {shown}{_gaps(absent)}{pooled}.", [shown])
+    return TypedColumn(column, note, spelling_warning(name, categories))

@@ -5,6 +5,7 @@ import io
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from itertools import chain, islice
 
 import pandas as pd
@@ -12,47 +13,29 @@ import pyarrow as pa
 
 from ..errors import UserError, abridge
 from . import limits
-from .grid import ROWS_SAMPLED, Grid, find_header
+from .grid import ROWS_SAMPLED, Grid, Layout, find_header, usual_width
 
 SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
-"""Commas lose ties with those before them, because they may be decimal marks."""
+"""A tie goes to the earlier, because a comma may be a decimal mark, and a space part of an id."""
 CELLS_AT_ONCE = 1_000_000
 END = "\0"
 """Fed to the parser after the last line. It comes back as a row unless a quote was left open."""
 
 
 def read_delimited(
-    content: bytes, file: str, expect: Sequence[str], names: Sequence[str], most_rows: int
+    content: bytes, file: str, expect: Sequence[str], names: Sequence[str], most_rows: int, encoding: str
 ) -> Grid:
-    """Every row of UTF-8 text that has a value. `names` stand in for a header."""
-    head = b"".join(content[: 2**24].splitlines(True)[:ROWS_SAMPLED])
-    samples: dict[str, list[list[str]]] = {each: [] for each in SEPARATORS}
-    for separator, rows in samples.items():
-        with suppress(UserError):  # The sample may end inside a quote.
-            rows.extend([cell.strip() for cell in row] for _, row in _rows(head, separator, file))
-    headers = {each: find_header(rows, expect, names) for each, rows in samples.items() if rows}
-    if not headers:
-        next(_rows(content, ",", file), None)
-        raise UserError(f"{file} is empty. Export the table again.")
-
-    def preference(separator: str) -> tuple[float, ...]:
-        """Spaces occur inside cells too. They separate only even columns that nothing else explains."""
-        found, share, width = headers[separator].fit
-        if separator != " ":
-            return found, share, width
-        even = len(headers[" "].names) == width and share > 0.5 and (found or width > 2)
-        return (found, 0, 0 if found else width) if even else (-1,)
-
-    header = headers[separator := max(headers, key=preference)]
-    width, above = len(header.names), header.titles + header.written
-    named = max((place for place, name in enumerate(header.names, 1) if name), default=width)
-    limits.check_table(max(content.count(b"\n"), content.count(b"\r")) - above, width, most_rows, file)
+    """Every row of UTF-8 text that has a value. `names` stand in for a header; `encoding` is what it had."""
+    layout = _layout(content, file, expect, names)
+    names, width, separator = layout.names, len(layout.names), layout.separator
+    named = max((place for place, name in enumerate(names, 1) if name), default=width)
+    limits.check_table(max(map(content.count, b"\r\n")) - layout.start, width, most_rows, file)
     lines, cells, chunks = [], [], []
-    for line, row in islice(_rows(content, separator, file), above, None):
+    for line, row in islice(_rows(content, separator, file), layout.start, None):
         if len(row) != width and (len(row) < named or "".join(row[width:]).strip()):
             raise UserError(
                 f"{file}, line {line} has {len(row)} cell(s) ({abridge(row, 3)[:60]}), but the table has "
-                f"{named} column(s) ({abridge(header.names, 3)[:60]}). Correct or delete that line; a cell "
+                f"{named} column(s) ({abridge(names, 3)[:60]}). Correct or delete that line; a cell "
                 f"that contains {separator!r} needs quotes around it."
             )
         lines.append(line)
@@ -62,15 +45,34 @@ def read_delimited(
             cells = []
     parts = zip(*chunks, _columns(cells, width), strict=True)
     columns = [pd.Series(pd.arrays.ArrowStringArray(pa.chunked_array(each))) for each in parts]
-    words = [f"separated by {SEPARATORS[separator]}" if width > 1 else "one value a line"]
+    description = f"separated by {SEPARATORS[separator]}" if width > 1 else "one value a line"
     if spanning := sum(column.str.contains("\n", regex=False).sum() for column in columns):
-        words.append(f"{spanning:,} quoted cell(s) of several lines")
-    titles, bare = samples[separator][: header.titles], not (header.written or names)
-    return Grid(header.names, columns, lines, "line", ", ".join(words), {}, separator, titles, bare)
+        description += f", {spanning:,} quoted cell(s) of several lines"
+    return Grid(replace(layout, description=f"{encoding}, {description}"), lines, columns)
+
+
+def _layout(content: bytes, file: str, expect: Sequence[str], names: Sequence[str]) -> Layout:
+    """The separator is the one that shows the expected names. A sniffer would split the id `Ann Lee`."""
+    fits = []
+    for separator in SEPARATORS:
+        head: list[list[str]] = []
+        with suppress(UserError):  # Under a wrong separator, a quote may seem to be open.
+            head.extend(row for _, row in islice(_rows(content, separator, file), ROWS_SAMPLED))
+        if head:
+            layout, width = find_header(head, expect, names), usual_width(head)
+            fit = (layout.found, sum(len(row) == width > 1 for row in head) / len(head))
+            if separator == " ":  # Spaces occur inside cells too, so only a header can speak for them.
+                fit = (layout.found * (len(layout.names) == width), 0)
+            fits.append((fit, replace(layout, unit="line", separator=separator)))
+    if not fits:
+        next(_rows(content, ",", file), None)
+        raise UserError(f"{file} is empty. Export the table again.")
+    return max(fits, key=lambda each: each[0])[1]
 
 
 def _columns(cells: list[str], width: int) -> list[pa.Array]:
-    return [pa.array(cells[place::width], pa.large_string()) for place in range(width)]
+    flat = pa.array(cells, pa.large_string())
+    return [flat[place::width] for place in range(width)]
 
 
 def _rows(content: bytes, separator: str, file: str) -> Iterator[tuple[int, list[str]]]:

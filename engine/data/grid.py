@@ -1,9 +1,9 @@
 """What the reader of each table format returns, and finding the header among a file's first rows."""
 
 import re
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from statistics import mode
 
 import pandas as pd
 
@@ -11,17 +11,17 @@ ROWS_SAMPLED = 200
 
 
 @dataclass(frozen=True)
-class Grid:
+class Layout:
+    """How a file holds its table."""
+
     names: Sequence[str]
-    columns: Sequence[pd.Series]
-    """Text, as it was written."""
-    lines: Sequence[int]
-    """Where each row starts, counted in `unit`."""
-    unit: str
-    description: str
-    typed: Mapping[int, pd.Series] = field(default_factory=dict)
-    """By their places, the columns that have a type of their own."""
+    description: str = ""
+    unit: str = "row"
     separator: str = ""
+    found: int = 0
+    """How many of the expected names the header has."""
+    start: int = 0
+    """How many rows come before the table's first."""
     titles: Sequence[Sequence[str]] = ()
     """The rows above the header."""
     bare: bool = False
@@ -31,14 +31,14 @@ class Grid:
 
 
 @dataclass(frozen=True)
-class Header:
-    names: Sequence[str]
-    titles: int
-    """Rows before it."""
-    written: bool
-    """Whether the file has it, or the caller supplied the names."""
-    fit: tuple[int, float, int]
-    """Expected names found, the share of rows as wide as most, and that width."""
+class Grid:
+    layout: Layout
+    lines: Sequence[int]
+    """Where each row starts, counted in the layout's `unit`."""
+    columns: Sequence[pd.Series]
+    """Text, as it was written."""
+    typed: Mapping[int, pd.Series] = field(default_factory=dict)
+    """By their places, the columns that have a type of their own."""
 
 
 def plain_name(name: str) -> str:
@@ -46,21 +46,23 @@ def plain_name(name: str) -> str:
     return re.sub(r"[ _-]", "", name.casefold())
 
 
-def find_header(rows: list[list[str]], expect: Sequence[str], names: Sequence[str]) -> Header:
+def find_header(rows: Sequence[Sequence[str]], expect: Sequence[str], names: Sequence[str]) -> Layout:
     """`rows` are the first that hold anything. `names` stand in for a header that the file lacks."""
-    # From the bottom, so that a tie between titles and rows goes to the rows.
-    width, count = Counter(len(cells) for cells in reversed(rows)).most_common(1)[0]
-    wanted = set(map(plain_name, names or expect))
-    found = [len(wanted & set(map(plain_name, cells))) for cells in rows]
-    filled = [sum(map(bool, cells)) for cells in rows]
-    share = count / len(rows) * (width > 1)
+    rows, wanted = [[cell.strip() for cell in row] for row in rows], set(map(plain_name, names or expect))
+    found = [len(wanted & set(map(plain_name, row))) for row in rows]
+    filled = [sum(map(bool, row)) for row in rows]
     if names and max(found) < len(wanted):
-        top = next((i for i, cells in enumerate(rows) if len(cells) == len(names)), 0)
-        return Header(names, top, False, (width == len(names), share, width))
+        top = next((i for i, row in enumerate(rows) if len(row) == len(names)), 0)
+        return Layout(names, found=usual_width(rows) == len(names), start=top, titles=rows[:top])
     if max(found):
         top = max(range(len(rows)), key=lambda i: (found[i], filled[i]))
-    elif expect and width == 1:
-        return Header([expect[0]], 0, False, (0, share, width))
+    elif expect and usual_width(rows) == 1:
+        return Layout(expect[:1], bare=True)
     else:
-        top = next(i for i, cells in enumerate(rows) if 3 * filled[i] > 2 * max(filled) or i == len(rows) - 1)
-    return Header(rows[top], top, True, (max(found), share, width))
+        top = next(i for i, count in enumerate(filled) if 3 * count > 2 * max(filled))
+    return Layout(rows[top], found=max(found), start=top + 1, titles=rows[:top])
+
+
+def usual_width(rows: Sequence[Sequence[str]]) -> int:
+    """From the bottom, so that a tie between titles and rows goes to the rows."""
+    return mode(map(len, reversed(rows)))

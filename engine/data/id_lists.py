@@ -60,25 +60,22 @@ def listed_rows(
     if _holds_texts(table, data, group):
         return _by_text(table, data, source, purpose, among, group)
     if group and source.table is not None and (name := _group_column(table, data, source, group)):
-        people = source.table[find_column(source.table.columns, group, "secrets.group")].to_numpy(str)
-        source = _grouped(source, people)
+        source, people = _grouped(source, group), _groups(source, group)
     else:
         name = _id_column(table, data, source)
-        people = None if people is None or table.cells[name].isin(source.ids).all() else people
+        people = None if table.cells[name].isin(source.ids).all() else people
     if people is None:
         rows = among[table.positions(name, source.ids[among], what=what)]
-        if source.table is not None:
-            _refuse_disagreement(table, name, source.table, rows)
         meaning = "zero-based rows" if source.table is not None and data.id is None else "ids"
-        count, named = f"{len(rows):,} {meaning}", abridge(source.ids[rows])
+        ids, count = source.ids[rows], f"{len(rows):,} {meaning}"
     else:
         known = np.unique(people[among])
         ids = known[table.positions(name, known, what=f"a person of {source.name}", repeats=True)]
         rows = among[np.isin(people[among], ids)]
-        if source.table is not None:
-            _refuse_disagreement(table, name, source.table, ids, people)
-        count, named = f"{people_count(len(set(ids)))} with {len(rows):,} rows", abridge(pd.unique(ids))
-    origin = "one a line" if table.bare else f"in its column {name!r}"
+        count = f"{people_count(len(set(ids)))} with {len(rows):,} rows"
+    if source.table is not None:
+        _refuse_disagreement(table, name, ids, source.table, source.ids if people is None else people)
+    origin, named = "one a line" if table.layout.bare else f"in its column {name!r}", abridge(pd.unique(ids))
     note = Message(
         f"{purpose}: {table.name} lists {count}, {origin}: {named}.", [named] * (people is not None)
     )
@@ -90,9 +87,14 @@ def people_count(count: int) -> str:
     return "1 person" if count == 1 else f"{count:,} people"
 
 
-def _grouped(source: Source, groups: Strings) -> Source:
+def _groups(source: Source, group: str) -> Strings:
+    assert source.table is not None
+    return source.table[find_column(source.table.columns, group, "secrets.group")].to_numpy(str)
+
+
+def _grouped(source: Source, group: str) -> Source:
     """A group's value is a cell, which is not stored. So the person is named after their first row."""
-    _, first, codes = np.unique(groups, return_index=True, return_inverse=True)
+    _, first, codes = np.unique(groups := _groups(source, group), return_index=True, return_inverse=True)
     return replace(source, people=np.where(groups == "", source.ids, source.ids[first[codes]]))
 
 
@@ -124,8 +126,8 @@ def _by_text(
         )
     rows = among[held[among].isin(listed)]
     if group and source.people is None:
-        source = _grouped(source, cells[find_column(cells.columns, group, "secrets.group")].to_numpy(str))
-    doubts = []
+        source = _grouped(source, group)
+    doubts = list(table.layout.doubts)
     if source.people is not None and (left := np.isin(source.people, source.people[rows]).sum() - len(rows)):
         doubts.append(
             f"The people in {table.name} have {left:,} more text(s), which it does not list and which are "
@@ -137,18 +139,14 @@ def _by_text(
 
 def _group_column(table: Table, data: DataSettings, source: Source, group: str) -> str | None:
     """The list's column of groups, if it names those and no samples."""
-    assert source.table is not None
-    named = {plain_name(name): name for name in table.columns if not table.bare}
+    named = {plain_name(name): name for name in table.columns if not table.layout.bare}
     own = {plain_name(name) for name in (*OWN_NAMES, data.id) if name}
     if own & set(named) or plain_name(group) in own:
         return None
     if plain_name(group) in named:
         return named[plain_name(group)]
-    cells, groups = (
-        table.cells.iloc[:, 0],
-        source.table[find_column(source.table.columns, group, "secrets.group")],
-    )
-    if len(table.columns) > 1 or not cells.isin(groups).all():
+    cells = table.cells.iloc[:, 0]
+    if len(table.columns) > 1 or not cells.isin(_groups(source, group)).all():
         return None
     if cells.isin(source.ids).all():
         raise UserError(
@@ -161,7 +159,7 @@ def _group_column(table: Table, data: DataSettings, source: Source, group: str) 
 def _id_column(table: Table, data: DataSettings, source: Source) -> str:
     sure = {plain_name(name) for name in (*OWN_NAMES, data.id) if name} - {"id"}
     named = [name for name in table.columns if plain_name(name) in sure]
-    if data.id is None and source.table is not None and (table.bare or not named):
+    if data.id is None and source.table is not None and (table.layout.bare or not named):
         _refuse_keys(table, source.table, source.ids)
     # Under a sure name it has no rival but another such; under `id`, any other column of ids.
     rivals = named or [name for name in table.columns if _holds_ids(table.cells[name], source)]
@@ -180,11 +178,13 @@ def _id_column(table: Table, data: DataSettings, source: Source) -> str:
     return found[0]
 
 
+def _known(source: Source) -> Strings:
+    return source.ids if source.people is None else source.people
+
+
 def _holds_ids(cells: pd.Series, source: Source) -> bool:
     """A request may repeat someone, or name a few whom the data lacks. A column of flags holds no ids."""
-    known = cells.str.replace(r"[.,]0+$", "", regex=True).isin(
-        source.ids if source.people is None else source.people
-    )
+    known = cells.str.replace(r"[.,]0+$", "", regex=True).isin(_known(source))
     return bool(known.mean() >= 0.5 and 2 * cells.nunique() > len(cells))
 
 
@@ -204,15 +204,13 @@ def _refuse_keys(table: Table, rows: pd.DataFrame, numbers: Strings) -> None:
             )
 
 
-def _refuse_disagreement(
-    table: Table, name: str, data: pd.DataFrame, listed: Ints | Strings, people: Strings | None = None
-) -> None:
+def _refuse_disagreement(table: Table, name: str, listed: Strings, data: pd.DataFrame, ids: Strings) -> None:
     """A column such as `email` that both files have must point to the same people as the ids do."""
     keys = {plain_name(key): data[key] for key in data.columns}
     for other in table.columns:
         if (key := keys.get(plain_name(other))) is not None and key.is_unique:
             found = pd.Index(key).get_indexer(table.cells[other])
-            if (wrong := (found >= 0) & ((found if people is None else people[found]) != listed)).any():
+            if (wrong := (found >= 0) & (ids[found] != listed)).any():
                 raise UserError(
                     f"{table.where(wrong.argmax())}: {name!r} and {other!r} name different samples. Correct "
                     "that, or keep only the column that holds the data's ids."
@@ -220,20 +218,18 @@ def _refuse_disagreement(
 
 
 def _doubts(table: Table, name: str, data: DataSettings, source: Source) -> list[str]:
-    doubts = [f"{doubt} Check that the right people are listed." for doubt in table.doubts]
+    doubts = [f"{doubt} Check that the right people are listed." for doubt in table.layout.doubts]
     if plain_name(name) == "id" != plain_name(data.id or "") and len(table.columns) > 1:
         doubts.append(
             f"The column {name!r} of {table.name} was taken for the samples' ids. Check that it does not "
             f"number the requests, and call it {data.id or 'sample'!r} to confirm."
         )
-    if table.bare and table.cells[name].iloc[0] == "0":
+    if table.layout.bare and table.cells[name].iloc[0] == "0":
         doubts.append(
             f"The first line of {table.name} is 0, and was read as an id. It may be a header, as pandas "
             "writes one for a Series. If so, replace it with 'sample'; if not, put that word above it."
         )
-    if skipped := [
-        cell for cell in table.titles if cell in (source.ids if source.people is None else source.people)
-    ]:
+    if skipped := [cell for row in table.layout.titles for cell in row if cell in _known(source)]:
         text = (
             f"{table.name} has {abridge(skipped)} above its header, where ids are not read. If they belong "
             "to the list, move them below it."

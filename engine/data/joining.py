@@ -31,18 +31,18 @@ def join_tables(tables: Sequence[Table]) -> Table:
         if column.dtype == "category" and typed[name].dtype != column.dtype:
             known = column.cat.categories.append(pd.Index(typed[name].dropna().tolist())).unique()
             typed[name] = typed[name].astype(object).astype(pd.CategoricalDtype(known, column.cat.ordered))
-    untidy = [name for name in first.columns if any(name in table.untidy for table in tables)]
     starts = np.cumsum([0, *map(len, tables[:-1])]).tolist()
+    separator = max((table.layout.separator for table in tables), key=lambda each: (each == ";", each))
     return replace(
         first,
         name=f"{first.name} and {len(others)} more",
         cells=pd.concat([table.cells for table in tables], ignore_index=True),
-        typed=pd.DataFrame(typed),
-        untidy=pd.concat([table.written[untidy] for table in tables], ignore_index=True),
+        written=pd.concat([table.written for table in tables], ignore_index=True),
+        typed=pd.DataFrame(typed, pd.RangeIndex(sum(map(len, tables)))),
         lines=np.concatenate([table.lines for table in tables]),
         files=tuple((start, table.files[0][1]) for start, table in zip(starts, tables, strict=True)),
         notes=tuple(notes),
-        separator=max((table.separator for table in tables), key=lambda each: (each == ";", each)),
+        layout=replace(first.layout, separator=separator),
     )
 
 
@@ -55,11 +55,11 @@ def _aligned(table: Table, first: Table) -> Table:
                 f"read together need the same columns. {suggest(lacking[0], here.columns)}"
             )
     own = {name: table.column(name).name for name in first.columns}
-    cells, typed, untidy = (
+    cells, written, typed = (
         pd.DataFrame({name: frame[own[name]] for name in own if own[name] in frame})
-        for frame in (table.cells, table.typed, table.untidy)
+        for frame in (table.cells, table.written, table.typed)
     )
-    return replace(table, cells=cells, typed=typed, untidy=untidy)
+    return replace(table, cells=cells, written=written, typed=typed)
 
 
 def _typed_like(first: Table, table: Table, name: str) -> pd.Series:
@@ -75,7 +75,7 @@ def _typed_like(first: Table, table: Table, name: str) -> pd.Series:
         kind = kind.value_type
     words = pa.types.is_string(kind) or pa.types.is_large_string(kind)
     absent = cells.str.lower().isin([""] if words else MISSING)
-    text = pa.array((table.untidy.get(name, cells) if words else cells).mask(absent))
+    text = pa.array((table.written[name] if words else cells).mask(absent))
     try:
         values = pc.cast(text, kind).to_pandas()
     except pa.ArrowException:

@@ -24,7 +24,7 @@ _DAY = "|".join(
         rf"(?i:([a-z]+,? )?({_NTH}[-/ .]*{_MONTH}[-/ .,]*|{_MONTH}[-/ .]+{_NTH}[-/ .,]+))(\d\d){{1,2}}",
     )
 )
-_DAY_AND_MONTH = r"^(\d\d?)([-/.])(\d\d?)[-/.](\d+)"
+_DIGITS = r"^(\d\d?)[-/.](\d\d?)[-/.](\d+)"
 _DATE = rf"(?P<day>{_DAY})([T ,]+(?P<time>\d.*))?"
 
 
@@ -80,38 +80,33 @@ def are_dates(cells: pd.Series) -> Bools:
     return cells.str.fullmatch(_DATE).to_numpy(bool)
 
 
-def day_comes_first(dates: pd.Series) -> bool | None:
-    """Whether 01/02/2020 is in February, by what most dates show. None if they leave it open."""
-    parts = dates.str.extract(_DAY_AND_MONTH).dropna()
-    first, second, last = (parts[place].astype(int) for place in (0, 2, 3))
-    if last.max() <= 31 and last.nunique() > max(first.nunique(), 12):
-        return None  # Perhaps 20-01-31, with the year first.
-    day, month = (first > 12).sum(), (second > 12).sum()
-    if day != month:
-        return bool(day > month)
-    return True if not day and ((parts[1] == ".") | (first == second)).all() else None
-
-
-def parse_dates(dates: pd.Series, day_first: bool) -> Floats:
-    """Days since 1970, or NaN."""
+def parse_dates(dates: pd.Series) -> Floats | None:
+    """Days since 1970, or NaN. None if the dates leave their order or their century open."""
     days = _days(dates, "ISO8601")
     # The tolerant parser is slow, but a column has few different days, and few times of day.
     parts = dates[np.isnan(days)].str.extract(f"^{_DATE}$")
-    year_first = parts["day"].str.match(r"\d{4}").to_numpy(bool)
+    fields = parts["day"].str.extract(_DIGITS).astype(float)
+    first, second, last = fields[0], fields[1], fields[2]
+    lead, digits = (first > 12).sum() - (second > 12).sum(), first.notna()
+    # Points mean that the day comes first, and 01/01/2020 is the same either way.
+    open_order = not lead and (digits & (first != second) & ~parts["day"].str.contains(r"\.")).any()
+    if open_order or (last.max() <= 31 and last.nunique() > max(first.nunique(), 12)):  # As in 20-01-31.
+        return None
     # Two digits are a year from 1930 to 2029, as in a spreadsheet. The parser would go by today's date.
     written = parts["day"].str.replace(
         r"^(?!\d{4})(.*\D)(\d\d)$", lambda date: f"{date[1]}{1930 + (int(date[2]) - 30) % 100}", regex=True
     )
-    whole = np.where(year_first, _days(written, "mixed"), _days(written, "mixed", day_first))
-    # It would also swap the day and the month of a date that is in the other order.
-    whole[written.str.extract(_DAY_AND_MONTH)[2 if day_first else 0].astype(float) > 12] = np.nan
-    times = "1970-01-01 " + parts["time"].fillna("00:00")
-    days[np.isnan(days)] = whole + _days(times, "mixed")
+    ordered = _days(written.str.replace("[-.]", "/", regex=True), "%m/%d/%Y" if lead < 0 else "%d/%m/%Y")
+    whole = np.where(digits, ordered, _days(written.mask(digits, ""), "mixed"))
+    # Years at both ends of that century may well be neighbours, as 29 and 30 are.
+    if len(short := whole[written != parts["day"]]) and np.ptp(short) > 95 * 365:
+        return None
+    days[np.isnan(days)] = whole + _days("1970-01-01 " + parts["time"].fillna("00:00"), "mixed")
     return days
 
 
-def _days(texts: pd.Series, form: str, day_first: bool = False) -> Floats:
+def _days(texts: pd.Series, form: str) -> Floats:
     codes, distinct = pd.factorize(texts)
     with warnings.catch_warnings(action="ignore"):
-        moments = pd.to_datetime(distinct, format=form, dayfirst=day_first, errors="coerce", utc=True)
+        moments = pd.to_datetime(distinct, format=form, errors="coerce", utc=True)
     return ((moments - pd.Timestamp(0, unit="s", tz="UTC")) / pd.Timedelta(days=1)).to_numpy(float)[codes]

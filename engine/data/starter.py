@@ -309,7 +309,7 @@ def _with_guesses(table: Table, data: DataSettings, request: Path | None) -> tup
             said.append(f"{name!r} looks like the rows' ids, so it is data.id.")
         if name in matching(table.columns, identifier or ""):
             continue
-        cells = with_dates(table, distinct_cells(table, name, (*data.missing, *markers)))
+        cells = with_dates(distinct_cells(table, name, (*data.missing, *markers)))
         words = cells.values[cells.words].tolist()
         if len(words) == 1 and _MARKER.fullmatch(words[0]) and not np.isnan(cells.numbers).all():
             markers += words

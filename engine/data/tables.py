@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TypeAlias
@@ -22,7 +22,7 @@ from ..user_code.loading import load_function
 from . import limits
 from .columns import matching
 from .delimited import read_delimited
-from .grid import Grid
+from .grid import Grid, Layout
 from .numerals import Mark, ambiguous_numbers, evident_mark, parse_numbers
 from .typed_files import read_frame, read_json, read_parquet, read_workbook
 from .unpacking import read_bytes
@@ -42,21 +42,16 @@ class Table:
 
     name: str
     cells: pd.DataFrame
+    written: pd.DataFrame
+    """The cells as the file has them, for whatever goes back to its owner."""
+    typed: pd.DataFrame
+    """The columns that came with a type of their own, as they came. A CSV has none."""
     lines: Ints
     files: tuple[tuple[int, str], ...]
     """Each file's first row, and how to cite a place in it."""
     notes: tuple[str, ...]
-    typed: pd.DataFrame = field(default_factory=pd.DataFrame)
-    """The columns that came with a type of their own, as they came. A CSV has none."""
-    untidy: pd.DataFrame = field(default_factory=pd.DataFrame)
-    """The columns whose `cells` lost spaces or had their accents composed, as they were written."""
-    decimal: Mark | None = None
-    separator: str = ""
-    titles: tuple[str, ...] = ()
-    """The cells above the header."""
-    bare: bool = False
-    """Whether it is a list with no header."""
-    doubts: Sequence[str] = ()
+    layout: Layout
+    decimal: Mark | None
 
     def __len__(self) -> int:
         return len(self.cells)
@@ -64,11 +59,6 @@ class Table:
     @property
     def columns(self) -> tuple[str, ...]:
         return tuple(self.cells.columns)
-
-    @property
-    def written(self) -> pd.DataFrame:
-        """The cells as the file has them, for whatever goes back to its owner."""
-        return pd.DataFrame({name: self.untidy.get(name, cells) for name, cells in self.cells.items()})
 
     def has(self, name: str) -> bool:
         return bool(matching(self.columns, name))
@@ -159,8 +149,10 @@ class Table:
 
     def take(self, chosen: Bools) -> "Table":
         files = tuple((int(chosen[:first].sum()), cite) for first, cite in self.files)
-        cells, typed, untidy = (rows_of(each, chosen) for each in (self.cells, self.typed, self.untidy))
-        return replace(self, cells=cells, typed=typed, untidy=untidy, lines=self.lines[chosen], files=files)
+        cells, written, typed = (
+            each[chosen].reset_index(drop=True) for each in (self.cells, self.written, self.typed)
+        )
+        return replace(self, cells=cells, written=written, typed=typed, lines=self.lines[chosen], files=files)
 
     def mark(self, cells: pd.Series, name: str) -> Mark:
         """The decimal mark of some cells of the column `name`: their own, else the other columns'."""
@@ -175,7 +167,7 @@ class Table:
             return self._usual_mark
         # Three decimals throughout are common. Beside whole numbers, as 1.705 beside 973, they are not.
         uneven = cells.str.fullmatch("[^0-9]*[1-9][0-9]{1,2}[^0-9]*").any()
-        if uneven or self.separator == ";" or ambiguous.str.contains(",").any():
+        if uneven or self.layout.separator == ";" or ambiguous.str.contains(",").any():
             cell = ambiguous.iloc[0]
             mark, whole = "." if "." in cell else ",", re.sub("[.,]", "", cell)
             raise UserError(
@@ -190,11 +182,6 @@ class Table:
     def _usual_mark(self) -> Mark | None:
         marks = {evident_mark(self.cells[name]) for name in self.columns} - {None}
         return marks.pop() if len(marks) == 1 else None
-
-
-def rows_of(frame: pd.DataFrame, rows: Ints | Bools) -> pd.DataFrame:
-    """A frame without columns has no rows to choose from."""
-    return frame.iloc[rows].reset_index(drop=True) if len(frame.columns) else frame
 
 
 def read_table(
@@ -230,9 +217,8 @@ def read_table(
             if JSON_SUFFIXES & set(file.lower().split(".")[1:]) or _JSON_START.match(content):
                 grid = read_json(content.decode(), file, expect, most_rows)
             else:
-                grid = read_delimited(content, file, expect, names, most_rows)
-                grid = replace(grid, description=f"{encoding}, {grid.description}")
-    return replace(_table(grid, file, expect), decimal=decimal)
+                grid = read_delimited(content, file, expect, names, most_rows, encoding)
+    return _table(grid, file, expect, decimal)
 
 
 def _returned(function: str) -> pd.DataFrame:
@@ -261,23 +247,21 @@ def _as_utf_8(content: bytes, encoding: str | None, file: str) -> tuple[bytes, s
     return plain.encode(), encoding or (guessed if found == ENCODINGS[1] else found.upper())
 
 
-def _table(grid: Grid, file: str, expect: Sequence[str]) -> Table:
+def _table(grid: Grid, file: str, expect: Sequence[str], decimal: Mark | None) -> Table:
     """Each column under a name of its own."""
+    layout = grid.layout
     if not len(grid.lines):
         raise UserError(
-            f"{file} has a header ({abridge(grid.names, 3)[:60]}) but no rows. Export the table again or, if "
-            "these are ids, write one id a line."
+            f"{file} has a header ({abridge(layout.names, 3)[:60]}) but no rows. Export the table again or, "
+            "if these are ids, write one id a line."
         )
-    skipped = f", {len(grid.titles)} {grid.unit}(s) above the table skipped" * bool(grid.titles)
-    notes = [f"{file}: {len(grid.lines):,} rows, {grid.description}{skipped}."]
-    cells: dict[str, pd.Series] = {}
-    typed: dict[str, pd.Series] = {}
-    untidy: dict[str, pd.Series] = {}
-    for place, (name, written) in enumerate(zip(grid.names, grid.columns, strict=True)):
-        name, tidy = unicodedata.normalize("NFC", name.strip()), written.str.strip()
+    skipped = f", {len(layout.titles)} {layout.unit}(s) above the table skipped" * bool(layout.titles)
+    notes = [f"{file}: {len(grid.lines):,} rows, {layout.description}{skipped}."]
+    cells, written, typed = (dict[str, pd.Series]() for _ in range(3))
+    for place, (name, column) in enumerate(zip(layout.names, grid.columns, strict=True)):
+        name, tidy = unicodedata.normalize("NFC", name.strip()), column.str.strip()
         if not pc.all(pc.string_is_ascii(pa.array(tidy))).as_py():
-            composed = {cell: unicodedata.normalize("NFC", cell) for cell in tidy.unique()}
-            tidy = tidy.map(composed).astype(tidy.dtype)
+            tidy = tidy.str.normalize("NFC").astype(tidy.dtype)
         if not name and (tidy == "").all():
             continue
         if name in cells and cells[name].equals(tidy):
@@ -288,17 +272,12 @@ def _table(grid: Grid, file: str, expect: Sequence[str]) -> Table:
         own = f"{name} (column {place + 1})" if name in cells else name or f"column {place + 1}"
         if name in cells:
             notes.append(f"{file} has several columns called {name!r}. A later one is read as {own!r}.")
-        cells[own] = tidy
+        cells[own], written[own] = column if tidy.equals(column) else tidy, column
         typed |= {own: grid.typed[place]} if place in grid.typed else {}
-        untidy |= {} if tidy.equals(written) else {own: written}
     if not cells:
         raise UserError(f"{file} has no column of numbers or text. Save it with one value in each cell.")
-    table = Table(
-        *(file, pd.DataFrame(cells), np.array(grid.lines), ((0, f"{file}, {grid.unit}"),), tuple(notes)),
-        *(pd.DataFrame(typed), pd.DataFrame(untidy), None, grid.separator),
-        *(tuple(cell for row in grid.titles for cell in row), grid.bare, grid.doubts),
-    )
-    first = table.cells.iloc[:, 0]
+    first, cite = next(iter(cells.values())), f"{file}, {layout.unit}"
     if first.iloc[-1].casefold().rstrip(":") in TOTALS and (first == first.iloc[-1]).sum() == 1:
-        raise UserError(f"{table.where(len(table) - 1)} looks like a row of totals. Delete it.")
-    return table
+        raise UserError(f"{cite} {grid.lines[-1]} looks like a row of totals. Delete it.")
+    frames = pd.DataFrame(cells), pd.DataFrame(written), pd.DataFrame(typed, first.index)
+    return Table(file, *frames, np.array(grid.lines), ((0, cite),), tuple(notes), layout, decimal)

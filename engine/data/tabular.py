@@ -31,7 +31,7 @@ from .joining import join_tables
 from .labels import read_labels
 from .messages import Message
 from .numerals import units
-from .tables import Table, TableSource, read_table, rows_of
+from .tables import Table, TableSource, read_table
 from .target_leakage import target_leakage_warnings
 from .typed_table import differs, from_text, own_values, read_otherwise, unlike_pandas
 
@@ -79,10 +79,11 @@ def _validation_table(sources: Sequence[Path], data: DataSettings) -> list[Path]
 
 def table_source(table: Table, data: DataSettings) -> Source:
     limits.check_count(len(table), limits.ROWS, "rows", table.name)
-    if table.bare:
+    if table.layout.bare:
         raise UserError(
             f"{table.name} has no columns that can be told apart. Separate its cells with commas, "
-            "semicolons, tabs, bars or spaces, as many in the header as in each row."
+            "semicolons, tabs, bars or spaces, as many in the header as in each row, and check that the "
+            f"header has {data.label or 'label'!r}."
         )
     if data.label is None and not table.has("label"):
         raise UserError(f"Set data.label to the column to predict. There are: {abridge(table.columns, 30)}.")
@@ -107,7 +108,9 @@ def table_source(table: Table, data: DataSettings) -> Source:
     warnings += [*target_leakage_warnings(columns, labels), *_duplicate_warnings(columns, labels)]
     otherwise = read_otherwise(table, frame)
     notes = (*table.notes, *(each.note for each in typed), *unlike_pandas(otherwise))
-    kept, frame = (rows_of(each, rows) if len(rows) < len(table) else each for each in (table.cells, frame))
+    kept = table.cells
+    if len(rows) < len(table):
+        kept, frame = (each.take(rows).reset_index(drop=True) for each in (kept, frame))
     left_out = tuple(
         name for name, each in zip(table.columns, typed, strict=True) if not (each.column or name in unused)
     )
@@ -174,7 +177,7 @@ def _labels(table: Table, label: str, data: DataSettings) -> tuple[Ints, Labels,
     labels: Labels
     classes: tuple[str, ...]
     if data.label_above is not None or not task.has_classes:
-        require_numbers(table, cells, "")
+        require_numbers(cells, "")
     if data.label_above is not None:
         numbers, bound = cells.numbers[cells.codes[rows]], number_text(data.label_above)
         if not numbers.min() <= data.label_above < numbers.max():
@@ -195,7 +198,7 @@ def _labels(table: Table, label: str, data: DataSettings) -> tuple[Ints, Labels,
         marks = abridge(map(repr, cells.values[cells.absent]))
         text = (
             f"{len(table) - len(rows):,} of {len(table):,} rows have no {label!r} ({marks}) and are left "
-            f"out, the first in {table.where(cells.absent[cells.codes].argmax())}. The other rows keep "
+            f"out, the first in {cells.where(cells.absent)}. The other rows keep "
             "their ids."
         )
         warnings.append(Message(text, [f"({marks})"]))
@@ -228,17 +231,17 @@ def _typed_columns(
         own = name in table.typed and name not in forced
         try:
             cells = distinct_cells(table, name, data.missing, numbers=forced.get(name) != "category")
-            typed.append(read_column(table, cells, rows, forced.get(name)))
+            typed.append(read_column(cells, rows, forced.get(name)))
         except UserError as error:
             if not own or pd.api.types.is_numeric_dtype(table.typed[name]):
                 problems.append(str(error))
                 continue
             # The table itself says that it is text.
             cells = distinct_cells(table, name, data.missing, numbers=False)
-            typed.append(as_categories(cells.take(rows), guess=True))
+            typed.append(as_categories(cells, rows, guess=True))
         frame[name] = from_text(cells, forced.get(name))
         if own:
-            values = own_values(table, cells, data.missing)
+            values = own_values(cells, data.missing)
             retyped += [name] * bool(values.dtype == "category" or differs(values, frame[name]).any())
             frame[name] = values
     if problems:

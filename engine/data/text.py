@@ -87,9 +87,8 @@ def text_source(table: Table, data: DataSettings) -> Source:
 def _with_authors(table: Table, run: int) -> Table:
     if table.has(AUTHOR):
         raise UserError(f"{table.name} has a column {AUTHOR!r} already. Remove data.author_rows.")
-    return replace(
-        table, cells=table.cells.assign(**{AUTHOR: runs(table, run, "data.author_rows").astype(str)})
-    )
+    authors = {AUTHOR: runs(table, run, "data.author_rows").astype(str)}
+    return replace(table, cells=table.cells.assign(**authors), written=table.written.assign(**authors))
 
 
 def runs(table: Table, run: int, key: str) -> Ints:

@@ -21,7 +21,7 @@ from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, Shee
 from ..errors import UserError, abridge
 from . import limits
 from .columns import matching
-from .grid import ROWS_SAMPLED, Grid, find_header
+from .grid import ROWS_SAMPLED, Grid, Layout, find_header
 
 _NEXT = re.compile(r"\S")
 _ONE_TYPE = ("string", "integer", "floating", "mixed-integer-float", "boolean", "date", "datetime")
@@ -32,23 +32,18 @@ def read_frame(frame: pd.DataFrame, description: str, arrays: Sequence[Any] = ()
     frame = frame.reset_index([name for name in frame.index.names if name not in (None, *frame.columns)])
     names, columns, typed, skipped = list[str](), [], {}, []
     for place, (name, column) in enumerate(frame.reset_index(drop=True).items()):
-        try:
+        text = column  # Numbers among words have no type, and are read as in a CSV.
+        with suppress(pa.ArrowException, OverflowError):
             array = arrays[place] if arrays else pa.array(column, from_pandas=True)
-        except (pa.ArrowException, OverflowError):
-            text = column.astype("string")  # Numbers among words, which are read as in a CSV.
-        else:
             if pa.types.is_nested(array.type) or pa.types.is_binary(array.type):
                 skipped.append(str(name))
                 continue
             typed[len(names)] = column
-            try:
-                text = pd.Series(pd.arrays.ArrowStringArray(pc.cast(array, pa.large_string())))
-            except pa.ArrowException:
-                text = column.astype("string")
+            text = pd.Series(pd.arrays.ArrowStringArray(pc.cast(array, pa.large_string())))
         names.append(str(name))
         columns.append(text.astype("string[pyarrow]").fillna(""))
     description += f"; left out, as neither numbers nor text: {abridge(skipped)}" * bool(skipped)
-    return Grid(names, columns, range(1, len(frame) + 1), "row", description, typed)
+    return Grid(Layout(names, description), range(1, len(frame) + 1), columns, typed)
 
 
 def read_parquet(content: bytes, file: str, most_rows: int) -> Grid:
@@ -90,38 +85,37 @@ def read_workbook(
             f"{file} is not a readable workbook ({error}). Save it again without a password or, if it is an "
             "archive, unpack it."
         ) from error
-    heads = {
-        name: [[_shown(cell).strip() for cell in row] for row in _rows(sheet, ROWS_SAMPLED).values()]
+    layouts = {
+        name: find_header(head, expect, names)
         for name, sheet in sheets.items()
+        if (head := [list(map(_shown, row)) for row in _rows(sheet, ROWS_SAMPLED).values()])
     }
-    headers = {name: find_header(head, expect, names) for name, head in heads.items() if head}
-    if not headers:
+    if not layouts:
         raise UserError(f"{file} is empty. Export the table again.")
-
-    def fit(name: str) -> tuple[int, bool]:
-        """A glossary has the columns' names too, but in rows below a header of its own."""
-        *above, own = (sum(map(bool, row)) for row in heads[name][: headers[name].titles + 1])
-        return headers[name].fit[0], max(above, default=0) < max(own, 2)
-
-    best = max(map(fit, headers))
-    name, *others = (name for name in headers if fit(name) == best)
+    best = max(map(_fit, layouts.values()))
+    name, *others = (name for name, layout in layouts.items() if _fit(layout) == best)
     if others:
         raise UserError(
             f"{file} has several sheets that could be the table: {abridge(map(repr, [name, *others]))}. Hide "
             "the others or, for your data, name the right one with --sheet (data.sheet in a study file)."
         )
-    header, sheet = headers[name], sheets[name]
+    layout, sheet = layouts[name], sheets[name]
     limits.check_table(sheet.height - 1, sheet.width, most_rows, file)
     limits.check_count(sheet.height * sheet.width, limits.OBJECT_CELLS, "cells", file)
-    if len(header.names) != sheet.width:
+    if len(layout.names) != sheet.width:
         raise UserError(f"{file} has {sheet.width} columns, but data.columns names {len(names)}. Name each.")
-    rows = dict(islice(_rows(sheet).items(), header.titles + header.written, None))
-    about = f"the sheet {name!r}" + f" of {len(headers)}" * (len(headers) > 1)
-    doubts = [f"Only {about} in {file} was read."] * (len(headers) > 1)
+    rows = dict(islice(_rows(sheet).items(), layout.start, None))
+    about = f"the sheet {name!r}" + f" of {len(layouts)}" * (len(layouts) > 1)
+    doubts = [f"Only {about} in {file} was read."] * (len(layouts) > 1)
     doubts += [f"{file} has hidden or filtered rows, which count like the others."] * hidden_rows
-    texts, typed = _from_cells(list(zip(*rows.values(), strict=True)), _shown)
-    grid = Grid(header.names, texts, list(rows), "row", about, typed, doubts=doubts)
-    return replace(grid, titles=heads[name][: header.titles], bare=not (header.written or names))
+    columns = list(zip(*rows.values(), strict=True))
+    return _from_cells(replace(layout, description=about, doubts=doubts), list(rows), columns, _shown)
+
+
+def _fit(layout: Layout) -> tuple[int, bool]:
+    """A glossary has the columns' names too, but in rows below a header of its own."""
+    own, *above = (sum(map(bool, row)) for row in (layout.names, *layout.titles))
+    return layout.found, max(above, default=0) < max(own, 2)
 
 
 def _checked_for_hidden_rows(content: bytes, file: str) -> bool:
@@ -149,24 +143,10 @@ def _rows(sheet: CalamineSheet, most: int | None = None) -> dict[int, list[Any]]
 
 
 def read_json(text: str, file: str, expect: Sequence[str], most_rows: int) -> Grid:
-    """Objects, in an array or one after another; rows under a header; an object of columns; or ids."""
     limits.check_count(text.count(","), limits.OBJECT_CELLS, "cells", file)
     try:
-        records: Any = list(_json_values(text))
-        # An array may stand alone, or be the only one in an object such as {"count": 2, "data": […]}.
-        whole = records[0] if len(records) == 1 else records
-        if isinstance(whole, dict):
-            arrays = [part for part in whole.values() if isinstance(part, list) and part]
-            if {"columns", "data"} <= whole.keys():
-                whole = [whole["columns"], *whole["data"]]
-            elif len(arrays) == 1 and isinstance(arrays[0][0], dict):
-                whole = arrays[0]
-            elif any(isinstance(part, list | dict) for part in whole.values()):
-                limits.check_count(len(whole), limits.COLUMNS, "columns", file)
-                whole = pd.DataFrame(whole, dtype=object).to_dict("records")
-        records = whole if isinstance(whole, list) else records
-        if all(isinstance(record, list) for record in records):
-            records = [dict(zip(records[0], row, strict=True)) for row in records[1:]]
+        values = list(_json_values(text))
+        records = _records(values[0] if len(values) == 1 else values, file)
         if bare := bool(expect) and all(type(record) in (str, int, float) for record in records):
             records = [{expect[0]: record} for record in records]
         if not (records and all(isinstance(record, dict) for record in records)):
@@ -179,8 +159,24 @@ def read_json(text: str, file: str, expect: Sequence[str], most_rows: int) -> Gr
     names = list(dict.fromkeys(chain.from_iterable(rows)))
     limits.check_table(len(rows), len(names), most_rows, file)
     limits.check_count(len(rows) * len(names), limits.OBJECT_CELLS, "cells", file)
-    texts, typed = _from_cells([[row.get(name) for row in rows] for name in names], _text)
-    return Grid(names, texts, range(1, len(rows) + 1), "record", "JSON", typed, bare=bare)
+    columns = [[row.get(name) for row in rows] for name in names]
+    return _from_cells(Layout(names, "JSON", "record", bare=bare), range(1, len(rows) + 1), columns, _text)
+
+
+def _records(whole: Any, file: str) -> list[Any]:
+    """Rows may be objects, or arrays under a header. An object may hold them, or the columns."""
+    match whole:
+        case {"columns": names, "data": rows}:
+            return _records([names, *rows], file)
+        case [list(names), *rows] if all(isinstance(row, list) for row in rows):
+            return [dict(zip(names, row, strict=True)) for row in rows]
+        case dict() if any(isinstance(part, list | dict) for part in whole.values()):
+            arrays = [part for part in whole.values() if isinstance(part, list) and part]
+            if len(arrays) == 1 and isinstance(arrays[0][0], dict):
+                return arrays[0]
+            limits.check_count(len(whole), limits.COLUMNS, "columns", file)
+            return pd.DataFrame(whole, dtype=object).to_dict("records")
+    return whole if isinstance(whole, list) else [whole]
 
 
 def _json_values(text: str) -> Iterator[Any]:
@@ -197,9 +193,9 @@ def _flat(record: dict[Any, Any], prefix: str = "") -> Iterator[tuple[str, Any]]
 
 
 def _from_cells(
-    columns: Sequence[Sequence[Any]], text: Callable[[Any], str]
-) -> tuple[list[pd.Series], dict[int, pd.Series]]:
-    """Each column's text, and the values of those whose cells are all of one type."""
+    layout: Layout, lines: Sequence[int], columns: Sequence[Sequence[Any]], text: Callable[[Any], str]
+) -> Grid:
+    """A column keeps its values where they are all of one type."""
     typed = {}
     for place, cells in enumerate(columns):
         if (kind := pd.api.types.infer_dtype(cells, skipna=True)) in _ONE_TYPE:
@@ -207,7 +203,8 @@ def _from_cells(
                 own = pd.Series([np.nan if cell is None else cell for cell in cells])
                 pa.array(own := pd.to_datetime(own) if kind.startswith("date") else own, from_pandas=True)
                 typed[place] = own
-    return [pd.Series(list(map(text, cells)), dtype="string[pyarrow]") for cells in columns], typed
+    texts = [pd.Series(list(map(text, cells)), dtype="string[pyarrow]") for cells in columns]
+    return Grid(layout, lines, texts, typed)
 
 
 def _text(cell: Any) -> str:

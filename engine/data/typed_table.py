@@ -9,13 +9,14 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ..errors import abridge
-from .column_types import Cells, are_codes, distinct_cells, mixed_units
+from .column_types import Cells, distinct_cells
 from .dataset import Dataset
 from .messages import Message
 from .tables import Table
 
 UNLIKE_PANDAS = "pandas.read_csv reads some columns otherwise"
 _TRUTH = {"true": True, "false": False}
+_PLAIN_NUMBER = r"-?[0-9]{0,18}(\.[0-9]+)?"
 _MOST_COMPARED = 100_000
 """Of a column's distinct cells."""
 
@@ -32,15 +33,16 @@ def feature_frame(table: Table, names: Iterable[str]) -> pd.DataFrame:
 
 def from_text(cells: Cells, forced: str | None = None) -> pd.Series:
     """Numbers where all cells are, truth values where all are, and otherwise text, as dates are too."""
-    text = _present(cells.values, cells.absent)
-    numeric = not cells.words.any() and (forced or not (are_codes(cells) or mixed_units(cells)))
+    # NaN for what is missing, as `read_csv` gives it: scikit-learn refuses pandas' NA.
+    text = pd.Series(cells.values.mask(cells.absent).to_numpy(object, na_value=np.nan))
+    numeric = not cells.words.any() and (forced or not (cells.are_codes or cells.unit_clash))
     values = _numbers(text, cells.numbers + 0.0) if numeric and forced != "category" else _truths(text)
     return values.iloc[cells.codes].reset_index(drop=True)
 
 
-def own_values(table: Table, cells: Cells, missing: tuple[str, ...]) -> pd.Series:
+def own_values(cells: Cells, missing: tuple[str, ...]) -> pd.Series:
     """A typed column as it came. Only what the user called `missing` is taken out."""
-    own, markers = table.typed[cells.name], [marker.strip().lower() for marker in missing]
+    own, markers = cells.table.typed[cells.name], [marker.strip().lower() for marker in missing]
     marked = cells.absent & (cells.values.str.lower().isin(markers) | pd.api.types.is_numeric_dtype(own))
     marked = marked.to_numpy(bool)[cells.codes] & own.notna().to_numpy()
     return own.mask(marked) if marked.any() else own
@@ -69,12 +71,12 @@ def differs(one: pd.Series, other: pd.Series) -> NDArray[np.bool_]:
 def read_otherwise(table: Table, frame: pd.DataFrame) -> dict[str, str]:
     """The columns of a CSV that most users' own code reads in another way than `frame` has them, and how."""
     examples = {}
-    for name, written in table.written[list(frame)].items() if table.separator else ():
+    for name, written in table.written[list(frame)].items() if table.layout.separator else ():
         distinct = written.drop_duplicates().head(_MOST_COMPARED)
-        if name in table.typed or _plain_numbers(distinct, frame[name]):
+        ours = frame[name].iloc[distinct.index]
+        if name in table.typed or (ours.dtype.kind in "iuf" and distinct.str.fullmatch(_PLAIN_NUMBER).all()):
             continue
-        text, ours = distinct.to_frame().assign(_end=0).to_csv(index=False), frame[name].iloc[distinct.index]
-        theirs = pd.read_csv(io.StringIO(text), low_memory=False).iloc[:, 0]
+        theirs = pd.read_csv(io.StringIO(distinct.to_csv()), low_memory=False).iloc[:, 1]
         if len(places := np.flatnonzero(differs(ours, theirs))):
             cells = (each.iloc[places[:1]].tolist()[0] for each in (ours, theirs))
             here, there = ("missing" if pd.isna(cell) else f"{cell!r:.40}" for cell in cells)
@@ -95,21 +97,13 @@ def unlike_pandas(examples: dict[str, str]) -> list[str]:
     return [Message(text, examples.values())]
 
 
-def _plain_numbers(written: pd.Series, values: pd.Series) -> bool:
-    return values.dtype.kind in "iuf" and bool(written.str.fullmatch(r"-?[0-9]{0,18}(\.[0-9]+)?").all())
-
-
-def _present(cells: pd.Series, absent: NDArray[np.bool_]) -> pd.Series:
-    # NaN for what is missing, as `read_csv` gives it: scikit-learn refuses pandas' NA.
-    return pd.Series(cells.mask(absent).to_numpy(object, na_value=np.nan))
-
-
 def _numbers(text: pd.Series, values: NDArray[Any]) -> pd.Series:
     """In the type that pandas gives them, where it reads them alike. That keeps long integers exact."""
-    plain = pd.to_numeric(text.astype(object), errors="coerce")
-    if not differs(plain, own := pd.Series(values)).any():
-        return plain if plain.dtype.kind in "iu" else own
-    return own.astype(np.int64) if not (values % 1).any() and np.abs(values).max() < 2**53 else own
+    plain = pd.to_numeric(text, errors="coerce")
+    if np.allclose(plain, values, rtol=1e-12, atol=0, equal_nan=True):
+        return plain if plain.dtype.kind in "iu" else pd.Series(values)
+    whole = not (values % 1).any() and np.abs(values).max() < 2**53
+    return pd.Series(values.astype(np.int64) if whole else values)
 
 
 def _truths(words: pd.Series) -> pd.Series:

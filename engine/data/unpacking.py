@@ -1,7 +1,6 @@
 """A user's file as bytes or arrays, within the size limit and without running anything in it."""
 
 import gzip
-import math
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -17,8 +16,6 @@ from ..errors import UserError
 from . import limits
 
 GZIP_MAGIC = b"\x1f\x8b"
-DEFLATE_RATIO = 1032
-"""The most that gzip can shrink anything."""
 
 
 @contextmanager
@@ -41,48 +38,35 @@ def read_bytes(path: Path) -> bytes:
         content = path.read_bytes()
         if not content.startswith(GZIP_MAGIC):
             return content
-        if len(content) * DEFLATE_RATIO > limits.BYTES:
-            with gzip.open(path) as file:
-                limits.check_bytes(file.seek(limits.BYTES + 1), f"{path}, unpacked,")
+        with gzip.open(path) as file:
+            limits.check_bytes(file.seek(limits.BYTES + 1), f"{path}, unpacked,")
         return gzip.decompress(content)
 
 
 def read_npz(path: Path) -> dict[str, NDArray[Any]]:
     """Every array of an .npz."""
-    with reading(path):
-        with path.open("rb") as file:
-            if file.read(2) != b"PK":
-                raise UserError(f"{path} is not an .npz file. Write it with numpy.savez.")
-        with zipfile.ZipFile(path) as archive:
-            members = [member for member in archive.infolist() if member.filename.endswith(".npy")]
-            limits.check_bytes(sum(member.file_size for member in members), f"{path}, unpacked,")
-            arrays = {}
-            for member in members:
-                name = member.filename.removesuffix(".npy")
-                with archive.open(member) as file:
-                    arrays[name] = _read_array(file, member.file_size, f"The array {name!r} in {path}")
-            return arrays
+    with reading(path), path.open("rb") as file:
+        if file.read(2) != b"PK":
+            raise UserError(f"{path} is not an .npz file. Write it with numpy.savez.")
+        archive = zipfile.ZipFile(file)
+        limits.check_bytes(sum(member.file_size for member in archive.infolist()), f"{path}, unpacked,")
+        names = [name.removesuffix(".npy") for name in archive.namelist() if name.endswith(".npy")]
+        return {
+            name: _read_array(archive.open(f"{name}.npy"), f"The array {name!r} in {path}") for name in names
+        }
 
 
 def read_npy(path: Path) -> NDArray[Any]:
     with reading(path), path.open("rb") as file:
         limits.check_bytes(path.stat().st_size, str(path))
-        return _read_array(file, path.stat().st_size, str(path))
+        return _read_array(file, str(path))
 
 
-def _read_array(file: IO[bytes], size: int, what: str) -> NDArray[Any]:
-    npy = np.lib.format
+def _read_array(file: IO[bytes], what: str) -> NDArray[Any]:
     try:
-        header = npy.read_array_header_1_0 if npy.read_magic(file) == (1, 0) else npy.read_array_header_2_0
-        shape, _, dtype = header(file)
-        if dtype.hasobject:
-            raise UserError(
-                f"{what} holds pickled Python objects, which are never loaded, as they can run code. "
-                "Save it as numbers or text, for example with array.astype(str)."
-            )
-        if math.prod(shape) * dtype.itemsize > size:
-            raise ValueError(f"it is too short for its shape {shape}")
-        file.seek(0)
-        return npy.read_array(file, allow_pickle=False)
-    except ValueError as error:
-        raise UserError(f"{what} is not a readable array: {error}. Save it again with numpy.") from error
+        return np.lib.format.read_array(file, allow_pickle=False)
+    except (ValueError, MemoryError, OverflowError) as error:
+        raise UserError(
+            f"{what} is not a readable array: {error}. Save it again with numpy, as numbers or text (for "
+            "example with array.astype(str)). Pickled objects are never loaded, as they can run code."
+        ) from error

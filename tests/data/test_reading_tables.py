@@ -247,8 +247,9 @@ def test_a_file_of_spaces_without_a_header_takes_given_names(read):
     ]
 
 
-def test_ids_with_spaces_stay_whole(read):
-    assert read("Ann Lee\nBo Ek\n", ["sample"]).text("sample").tolist() == ["Ann Lee", "Bo Ek"]
+@pytest.mark.parametrize("ids", [["Ann Lee", "Bo Ek"], ["Mary Ann Lee", "Bo van Ek"]])
+def test_ids_with_spaces_stay_whole(read, ids):
+    assert read("\n".join(ids), ["sample"]).text("sample").tolist() == ids
 
 
 def test_json_keeps_long_ids_and_flattens_objects(read):

@@ -88,7 +88,7 @@ def test_an_array_is_refused_before_its_memory_is_taken(tmp_path, monkeypatch):
         np.lib.format.write_array_header_1_0(
             file, {"descr": "<f8", "fortran_order": False, "shape": (10**12,)}
         )
-    with pytest.raises(UserError, match="too short for its shape"):
+    with pytest.raises(UserError, match=r"'features' .* is not a readable array"):
         read(tmp_path / "a.npz")
     np.savez_compressed(tmp_path / "b.npz", features=np.zeros((1000, 100)))
     monkeypatch.setattr(limits, "BYTES", 100_000)

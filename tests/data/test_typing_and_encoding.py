@@ -187,10 +187,17 @@ def test_births_with_years_of_two_digits_stay_in_their_order(prepared, people):
     assert prepared(short).fingerprint == prepared(people.assign(born=born)).fingerprint
 
 
+def test_years_of_two_digits_that_run_past_2029_are_refused(prepared, people):
+    due = pd.date_range("2021-01-01", periods=300, freq="29D")
+    with pytest.raises(UserError, match="either of two centuries"):
+        prepared(people.assign(due=due.strftime("%m/%d/%y")))
+
+
 @pytest.mark.parametrize(
     "values",
     [
         ("1.2.10", "10.15.17", "2.3.12"),
+        ("20-45-29", "40-11-30", "60-83-71"),
         ("(1)", "(2)", "(3)"),
         ("$10", "$20", "$50+"),
         ("0%", "1-50%", "100%"),
@@ -288,8 +295,8 @@ def test_a_saved_index_is_no_input(prepared, people, names):
 
 
 def test_times_of_day_and_zones_count():
-    written = pd.Series(["1970-01-02T06:00", "2/1/1970 6:00 AM", "2 Jan 1970 08:00 +0200", "1970/1/2 6:00"])
-    assert parse_dates(written, day_first=True).tolist() == [1.25] * 4
+    written = pd.Series(["1970-01-02T06:00", "2.1.1970 6:00 AM", "2 Jan 1970 08:00 +0200", "1970/1/2 6:00"])
+    assert parse_dates(written).tolist() == [1.25] * 4
 
 
 def test_a_table_whose_columns_cannot_be_told_apart_is_not_blamed_on_its_label(tmp_path, people):

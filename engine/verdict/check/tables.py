@@ -81,7 +81,7 @@ class Tables:
             expect[1]
         ):
             rows = read_data(erased, self.data, "the erased rows")
-            return np.unique(self.ids(rows)), rows, list(rows.doubts)
+            return np.unique(self.ids(rows)), rows, list(rows.layout.doubts)
         try:
             people, doubts = self.listed(erased, "--erased")
         except UserError as error:
