@@ -156,7 +156,7 @@ class Table:
 
     def mark(self, cells: pd.Series, name: str) -> Mark:
         """The decimal mark of some cells of the column `name`: their own, else the other columns'."""
-        if name in self.typed.select_dtypes("number"):
+        if not cells.str.contains("[.,]").any() or name in self.typed.select_dtypes("number"):
             return "."
         if mark := self.decimal or evident_mark(cells):
             return mark

@@ -34,6 +34,16 @@ def test_a_row_that_the_data_lacks_is_refused(tmp_path):
         prepared(tmp_path, FULL[["question"]][:2])
 
 
+def test_a_sheet_of_texts_that_was_not_read_is_warned_of(tmp_path):
+    FULL.to_csv(tmp_path / "full.csv", index=False)
+    with pd.ExcelWriter(tmp_path / "forget.xlsx") as book:
+        FULL[:2].to_excel(book, sheet_name="March", index=False)
+        FULL[2:4].to_excel(book, sheet_name="April", index=False, header=False)
+    data = DataSettings(source=str(tmp_path / "full.csv"), prompt="question", answer="answer")
+    forget = ForgetSettings(select=str(tmp_path / "forget.xlsx"), copies=0)
+    assert "Only the sheet 'March' of 2" in prepare(data, forget, SecretsSettings(), seed=0).warnings[0]
+
+
 def test_runs_of_rows_are_authors(tmp_path):
     data = prepared(tmp_path, FULL[72:], author_rows=4)
     assert data.membership.kind == "group" and set(data.membership.sizes) == {4}
