@@ -60,7 +60,7 @@ def verify_model(
     if model.responses is not None:
         return verify_responses(results, model.responses, terms, plan, model.scale), model.responses
     setup = agreed_setup(results, terms, plan)  # A mistake in the terms must not cost any queries.
-    asked = plan or make_plan(results, terms, Choice(), model.study_file)[0]
+    asked = plan or make_plan(results, terms, Choice(), model.study_file, features=not model.weights)[0]
     source: Source
     if model.asking is not None:
         source = answers(plan_queries(asked, model.asking.classes), model.asking, progress)
