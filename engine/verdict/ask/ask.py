@@ -43,13 +43,10 @@ class Model(Protocol):
     def name(self) -> str:
         """For a certificate. It holds no login or token."""
 
-    def posed(self, queries: Questionnaire, progress: Progress) -> Questionnaire:
-        """The queries in the form that it takes."""
-
     def opened(
-        self, progress: Progress, queries: Features | None = None
+        self, queries: Questionnaire, progress: Progress
     ) -> AbstractContextManager[Callable[[Features], Any]]:
-        """Gives a function from some rows of the `queries` to their replies."""
+        """Gives a function from a batch of the `queries` to their replies."""
 
 
 @dataclass(frozen=True)
@@ -109,10 +106,9 @@ def _collect(
 
     `keep` is called with them after each batch.
     """
-    if asking.batch < 1:
-        raise UserError(f"--batch is {asking.batch}. Give 1 or more.")
-    queries, places = asking.model.posed(queries, progress), np.arange(len(queries.samples))
-    batch = 1 if queries.singly else asking.batch
+    places, batch = np.arange(len(queries.samples)), asking.batch
+    if batch < 1:
+        raise UserError(f"--batch is {batch}. Give 1 or more.")
 
     def read(replies: list[Any], rows: Ints) -> Floats:
         return (
@@ -123,7 +119,7 @@ def _collect(
         parts = np.split(rows, range(size, len(rows), size))
         return read([reply for part in parts for reply in _ask_batch(queries, part, reply_to)], rows)
 
-    with asking.model.opened(progress, queries.rows) as reply_to:
+    with asking.model.opened(queries, progress) as reply_to:
         repeats = Repeats(again, batch)
         since = repeats.model_since(read(replies, places[: len(replies)])) if replies else "same"
         if since == "changed":
@@ -157,9 +153,7 @@ def _responses(
 
 def _ask_batch(queries: Questionnaire, places: Ints, reply_to: Callable[[Features], Any]) -> list[Any]:
     rows, samples = queries.rows, [queries.samples[place] for place in places]
-    replies = reply_to(
-        rows.iloc[places].reset_index(drop=True) if isinstance(rows, pd.DataFrame) else rows[places]
-    )
+    replies = reply_to(rows.iloc[places].set_axis(places) if isinstance(rows, pd.DataFrame) else rows[places])
     if len(samples) == 1 and (not isinstance(replies, list) or _is_one_row(replies)):
         replies = [replies]
     if not isinstance(replies, list) or len(replies) != len(samples):

@@ -13,7 +13,7 @@ from ...models.language.hub import CHECKPOINT, TOKENIZER, load_tokenizer, locate
 from ...progress import Progress
 from ...study.training import Template
 from .queries import Features, Questionnaire
-from .texts import encoded, text_parts, with_tokens
+from .texts import text_parts, tokens_at, tokens_of
 
 if TYPE_CHECKING:
     from ...models.language.checkpoint import Loaded
@@ -35,7 +35,8 @@ class Checkpoint:
         place = located(self.checkpoint)
         return f"the checkpoint {Path(place).name if Path(place).is_absolute() else place}"
 
-    def posed(self, queries: Questionnaire, progress: Progress) -> Questionnaire:
+    @contextmanager
+    def opened(self, queries: Questionnaire, progress: Progress) -> Iterator[Callable[[Features], Any]]:
         answers = text_parts(queries.rows, CHECKPOINT)[1]
         if self.tokenizer:
             tokenizer = load_tokenizer(located(self.tokenizer), TOKENIZER)
@@ -51,14 +52,9 @@ class Checkpoint:
                 "The checkpoint has another vocabulary than the study's base, so the surrogates say nothing "
                 "about it. Run the study with its base, or use canaries."
             )
-        return with_tokens(queries, tokenizer, self.template, progress)
-
-    @contextmanager
-    def opened(
-        self, progress: Progress, queries: Features | None = None
-    ) -> Iterator[Callable[[Features], Any]]:
+        tokens = tokens_of(queries, tokenizer, self.template, progress) or []
         # Rounding can leave a text that was learned by heart just above 0.
-        yield lambda rows: self._loaded.responses(encoded(rows) or []).clip(max=0).tolist()
+        yield lambda rows: self._loaded.responses(tokens_at(rows, tokens)).clip(max=0).tolist()
 
     @cached_property
     def _loaded(self) -> "Loaded":

@@ -33,6 +33,9 @@ def asking_of(
         if any(tokens):
             raise UserError("A --function makes its own tokens. Leave out --tokenizer and --template.")
         model = Function(function)
+    elif checkpoint is not None:
+        model = Checkpoint(checkpoint, *tokens)
     else:
-        model = Server(str(url), **options) if checkpoint is None else Checkpoint(checkpoint, *tokens)
+        model = Server(str(url), **options)
+        batch = min(batch, 1) if model.singly else batch
     return Asking(model, tuple(map(str, classes)), batch)

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from ...errors import UserError
@@ -40,19 +39,13 @@ class Function:
             f"the function {short_name(own) if isinstance(own, str) else getattr(own, '__name__', 'given')}"
         )
 
-    def posed(self, queries: Questionnaire, progress: Progress) -> Questionnaire:
-        return queries
-
     @contextmanager
-    def opened(
-        self, progress: Progress, queries: Features | None = None
-    ) -> Iterator[Callable[[Features], Any]]:
+    def opened(self, queries: Questionnaire, progress: Progress) -> Iterator[Callable[[Features], Any]]:
         yield self._ask
 
     def _ask(self, rows: Features) -> Any:
-        rows = rows.copy()
-        if isinstance(rows, np.ndarray) and rows.ndim == 2:
-            rows = pd.DataFrame(rows)
+        if isinstance(rows, pd.DataFrame) or rows.ndim == 2:
+            rows = pd.DataFrame(rows).reset_index(drop=True)
         if isinstance(self.function, str):
             function = load_function(self.function)
             with blaming(self.function, lambda: f"when called with {len(rows):,} rows"):

@@ -18,7 +18,7 @@ from ..cells import unpacked
 from ..surrogates.plan import AuditPlan
 
 Features: TypeAlias = pd.DataFrame | np.ndarray
-"""A row a query, with no label and no id."""
+"""A row a query, with no label and no id. A batch's index holds its rows' places among the queries."""
 
 
 @dataclass(frozen=True)
@@ -33,8 +33,6 @@ class Questionnaire:
     """The places of real rows with their true labels, which nobody was to unlearn."""
     tokens: list[Encoded] | None = None
     """Of each text, where a plan fixes them."""
-    singly: bool = False
-    """Whether the model takes one row at a time, whatever the batch."""
 
     def digest(self, model: str) -> str:
         """Tells one asking from another, so that only the same one is resumed."""

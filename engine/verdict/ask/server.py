@@ -7,7 +7,7 @@ import time
 from base64 import b64encode
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import MAXYEAR
 from email.utils import mktime_tz, parsedate_tz
 from functools import partial
@@ -22,9 +22,10 @@ from ...models.language.hub import TOKENIZER, load_tokenizer, located
 from ...progress import Progress
 from ...study.training import Template
 from .queries import Features, Questionnaire
-from .texts import with_tokens
+from .texts import tokens_of
 from .wires import WIRES
 from .wires.base import Body, Wire
+from .wires.completions import Completions
 
 RETRIED = (408, 429, 500, 502, 503, 504)
 FIRST_WAIT, LONGEST_WAIT = 0.5, 120
@@ -87,18 +88,18 @@ class Server:
         address = self._address.copy_with(userinfo=b"", query=None, fragment=None)
         return f"{self.model} at {address}" if self.model else str(address)
 
-    def posed(self, queries: Questionnaire, progress: Progress) -> Questionnaire:
-        if self._wire.takes_tokens:
-            tokenizer = load_tokenizer(located(self.tokenizer), TOKENIZER) if self.tokenizer else None
-            return with_tokens(queries, tokenizer, self.template, progress)
-        if self.tokenizer or self.template:
-            raise UserError("--tokenizer and --template are for /v1/completions. Leave them out.")
-        return replace(queries, singly=self._wire.singly)
+    @property
+    def singly(self) -> bool:
+        return self._wire.singly
 
     @contextmanager
-    def opened(
-        self, progress: Progress, queries: Features | None = None
-    ) -> Iterator[Callable[[Features], Any]]:
+    def opened(self, queries: Questionnaire, progress: Progress) -> Iterator[Callable[[Features], Any]]:
+        wire = self._wire
+        if isinstance(wire, Completions):
+            tokenizer = load_tokenizer(located(self.tokenizer), TOKENIZER) if self.tokenizer else None
+            wire = Completions(tokens_of(queries, tokenizer, self.template, progress))
+        elif self.tokenizer or self.template:
+            raise UserError("--tokenizer and --template are for /v1/completions. Leave them out.")
         address = self._address
         if (
             self.headers
@@ -117,7 +118,7 @@ class Server:
             verify=address.scheme == "https" and ssl.create_default_context(),
         ) as client:
             try:
-                yield self._asker(client, progress, queries)
+                yield self._asker(client, wire, queries.rows, progress)
             except UserError as error:
                 raise UserError(self._quotable(str(error))) from None
 
@@ -137,9 +138,9 @@ class Server:
         return WIRES[self.api or next((name for name in WIRES if WIRES[name].serves(path)), "instances")]
 
     def _asker(
-        self, client: httpx.Client, progress: Progress, queries: Features | None
+        self, client: httpx.Client, wire: Wire, queries: Features, progress: Progress
     ) -> Callable[[Features], Any]:
-        wire = self._wire.prepared(self._address.path.rstrip("/"), partial(self._get, client))
+        wire = wire.prepared(self._address.path.rstrip("/"), partial(self._get, client))
         example = _complete_row(queries) if isinstance(queries, pd.DataFrame) else None
         said: set[str] = set()
 

@@ -1,6 +1,6 @@
 """A language model's queries: as prompts and answers, and as the tokens that it is to score."""
 
-from dataclasses import replace
+from collections.abc import Sequence
 from typing import Any, get_args
 
 import pandas as pd
@@ -13,27 +13,25 @@ from .queries import Features, Questionnaire
 
 MOST_TOKENS = 512
 """Of a canary. A plan's texts are cut as its study's were."""
-_TOKENS = ("tokens",)
-"""The name of the column that holds them, which no user's column can have."""
 
 
 def text_parts(rows: Features, taker: str) -> tuple[list[str], list[str]]:
     """The prompts, or "" for each, and the answers."""
-    texts = rows[[name for name in rows if name != _TOKENS]] if isinstance(rows, pd.DataFrame) else None
-    if texts is None or texts.shape[1] > 2 or not texts.map(type).eq(str).all(axis=None):
+    if not isinstance(rows, pd.DataFrame) or rows.shape[1] > 2 or not rows.map(type).eq(str).all(axis=None):
         raise UserError(f"{taker} takes texts, and these queries are not. Check which model they are for.")
-    *prompts, answers = texts.to_numpy().T.tolist()
+    *prompts, answers = rows.to_numpy().T.tolist()
     return prompts[0] if prompts else [""] * len(answers), answers
 
 
-def encoded(rows: Features) -> list[Encoded] | None:
-    return list(rows[_TOKENS]) if isinstance(rows, pd.DataFrame) and _TOKENS in rows else None
+def tokens_at(rows: Features, tokens: Sequence[Encoded]) -> list[Encoded]:
+    """A batch's own, out of those of all the queries."""
+    return [tokens[place] for place in pd.DataFrame(rows).index]
 
 
-def with_tokens(
+def tokens_of(
     queries: Questionnaire, tokenizer: Any, template: Template | None, progress: Progress
-) -> Questionnaire:
-    """Each row also holds its tokens: those that its plan fixes, or else the tokenizer's if there is one."""
+) -> list[Encoded] | None:
+    """Each text's: those that its plan fixes, or else the tokenizer's if there is one."""
     if template not in (None, *get_args(Template)):
         raise UserError(f"There is no template {template!r}. {suggest(str(template), get_args(Template))}")
     if template and (queries.tokens or tokenizer is None):
@@ -50,8 +48,4 @@ def with_tokens(
             )
         if cut := sum(text.cut for text in tokens):
             progress.note(f"{cut:,} texts are longer than {MOST_TOKENS} tokens, and were cut.")
-    if tokens is None:
-        return queries
-    rows = pd.DataFrame(queries.rows, copy=True)
-    rows[_TOKENS] = pd.Series(tokens, rows.index, object)
-    return replace(queries, rows=rows)
+    return tokens

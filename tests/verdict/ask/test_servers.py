@@ -9,6 +9,7 @@ import socket
 import subprocess
 import threading
 import time
+from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import numpy as np
@@ -187,9 +188,9 @@ def queries(tmp_path_factory):
 
 def asked(queries, model, batch):
     """The rows are asked once only: the order's check would take most of the time."""
-    with model.opened(SILENT, queries.rows) as reply_to:
+    with model.opened(queries, SILENT) as reply_to:
         parts = (queries.rows[at : at + batch] for at in range(0, len(queries.rows), batch))
-        replies = [reply for part in parts for reply in reply_to(part.reset_index(drop=True))]
+        replies = [reply for part in parts for reply in reply_to(part)]
     return queries.reader.responses(queries.reader.checked(replies, queries.samples), queries.samples)[0]
 
 
@@ -221,6 +222,7 @@ def test_the_mocks_refuse_what_the_real_servers_do(mocks, queries):
         mlflow(json.dumps({"dataframe_split": cells.to_dict("split")}))
 
 
-def test_a_server_that_takes_one_prompt_a_request(mocks):
-    with Server(f"{mocks}/v1/completions").opened(SILENT) as reply_to:
-        assert reply_to(pd.DataFrame({"prompt": ["Who is"], "answer": ["Ann Leeds"]})) == [[-3, -5]]
+def test_a_server_that_takes_one_prompt_a_request(mocks, queries):
+    rows = pd.DataFrame({"prompt": ["Who is"], "answer": ["Ann Leeds"]})
+    with Server(f"{mocks}/v1/completions").opened(replace(queries, rows=rows), SILENT) as reply_to:
+        assert reply_to(rows) == [[-3, -5]]

@@ -18,7 +18,6 @@ Body = dict[str, Any]
 class Wire(ABC):
     singly: ClassVar[bool] = False
     """Whether each row is a request of its own."""
-    takes_tokens: ClassVar[bool] = False
 
     def serves(self, path: str) -> bool:
         """Whether an address with this path speaks the format, unless the user names another."""

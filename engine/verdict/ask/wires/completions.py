@@ -9,7 +9,7 @@ from ....data.text import continuation
 from ....errors import UserError
 from ....models.language.encoding import Encoded
 from ..queries import Features
-from ..texts import encoded, text_parts
+from ..texts import text_parts, tokens_at
 from .base import Body, Wire
 
 
@@ -21,15 +21,16 @@ class Completions(Wire):
     offsets are not reliable.
     """
 
-    takes_tokens = True
+    tokens: list[Encoded] | None = None
+    """Of all the queries."""
     as_text: bool = False
+    """The server has refused them."""
 
     def serves(self, path: str) -> bool:
         return path.endswith("/completions")
 
     def request(self, rows: Features) -> list[Body]:
-        tokens = self._tokens(rows)
-        sent: list[Any] = [text.ids for text in tokens] if tokens else _texts(rows)
+        sent: list[Any] = [text.ids for text in tokens_at(rows, self.tokens)] if self.tokens else _texts(rows)
         # llama-cpp-python takes one text a request. Some servers read `max_tokens` = 0 as no limit.
         prompts = [[text] for text in sent] if len(rows) == 1 else [sent]
         return [
@@ -38,10 +39,10 @@ class Completions(Wire):
         ]
 
     def after(self, status: int, said: str, rows: Features) -> Wire | None:
-        return Completions(as_text=True) if self._tokens(rows) and "valid string" in said else None
+        return Completions(as_text=True) if self.tokens and "valid string" in said else None
 
     def caution(self, rows: pd.DataFrame) -> str | None:
-        if self._tokens(rows):
+        if self.tokens:
             return None
         if self.as_text:
             return (
@@ -50,11 +51,8 @@ class Completions(Wire):
             )
         return "The texts are sent as they are. --tokenizer adds the model's start token or chat template."
 
-    def _tokens(self, rows: Features) -> list[Encoded] | None:
-        return None if self.as_text else encoded(rows)
-
     def replies(self, body: Any, rows: Features) -> Any:
-        texts, tokens = _texts(rows), self._tokens(rows)
+        texts, tokens = _texts(rows), self.tokens and tokens_at(rows, self.tokens)
         try:
             choices = [one for each in body for one in sorted(each["choices"], key=lambda one: one["index"])]
             if tokens:
