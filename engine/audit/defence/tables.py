@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -72,6 +73,10 @@ class Baseline:
     def role(self) -> str:
         return next(role for role in ("validation", "forget", "copy") if role in self.cube.probes.roles)
 
+    @cached_property
+    def decoys(self) -> Memberships:
+        return Memberships.decoys(self.cube, _DECOYS, self.seed)
+
     def orders(self, role: str) -> Ints:
         return random_orders(self.cube, role, QUERY_SETS, max(BUDGETS[-1], self.budget), self.seed)
 
@@ -126,10 +131,7 @@ def compare(
 
 def _curves(baseline: Baseline, method: str, etas: list[float], case: Case) -> Iterator[pd.DataFrame]:
     cube, folds = baseline.cube, blocks.folds(np.arange(baseline.cube.models), baseline.cube.block)
-    secrets, decoys = (
-        Memberships.secrets(cube, cube.secrets.tracked),
-        Memberships.decoys(cube, _DECOYS, baseline.seed),
-    )
+    secrets, decoys = Memberships.secrets(cube, cube.secrets.tracked), baseline.decoys
     # The mean of k noisy answers is one answer with 1/√k of the noise.
     defence = case.defence.model_copy(update={"noise": case.defence.noise / case.repeats**0.5})
     width = cube.secrets.probe[cube.secrets.tracked].max(initial=0) + 1
