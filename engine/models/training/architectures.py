@@ -12,7 +12,6 @@ from ...data.dataset import Dataset
 from ...errors import UserError
 from ...study.training import ModelSettings, is_user_code
 from ..user_code.model import build_user_model
-from .small_cnn import SmallCnn
 
 ACTIVATIONS: dict[str, type[nn.Module]] = {
     "relu": nn.ReLU,
@@ -80,7 +79,7 @@ def _cnn(architecture: Architecture) -> nn.Module:
         convolution = nn.Conv2d(inputs, outputs, 3, stride=2, padding=1, bias=False)
         layers += [convolution, nn.BatchNorm2d(outputs), nn.ReLU()]
     features = 64 * math.ceil(height / 8) * math.ceil(width / 8)
-    return SmallCnn(*layers, nn.Flatten(), Float32Head(features, architecture.classes))
+    return nn.Sequential(*layers, nn.Flatten(), Float32Head(features, architecture.classes))
 
 
 def _resnet18(architecture: Architecture) -> nn.Module:

@@ -6,6 +6,7 @@ import torch
 
 from .architectures import Architecture
 from .bfloat16 import AutocastDescent, ReluDescent
+from .cnn_descent import CnnDescent
 from .descent import Descent, Rule
 from .devices import choose_device, device_warnings, fall_back, precision_warnings
 from .feed import Feed
@@ -40,6 +41,8 @@ def make_descent(models: Stack, feed: Feed, rule: Rule, purpose: str) -> Descent
     if models.device.type == "cpu" and rule.precision == "bfloat16":
         # No falling back here: the study has checked this path, and all its models must take the same one.
         models.warnings += precision_warnings()
+        if models.architecture.settings.kind == "cnn":
+            return CnnDescent(models, feed, rule, purpose)
         relu = isinstance(models, MlpStack) and models.architecture.settings.activation == "relu"
         return (ReluDescent if relu else AutocastDescent)(models, feed, rule, purpose)
     fast = _fast_descent(models, rule) if models.device.type == "cuda" else None

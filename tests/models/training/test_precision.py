@@ -5,16 +5,16 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
+from torch.nn.functional import unfold
 
-from engine.models.training import bfloat16, devices, precision
-from engine.models.training.architectures import Architecture
-from engine.models.training.factory import make_descent
+from engine.models.training import bfloat16, cnn_descent, devices, precision
+from engine.models.training.descent import Descent, Rule
+from engine.models.training.factory import make_descent, make_feed, make_stack
 from engine.models.training.precision import choose_precision
-from engine.models.training.small_cnn import _Patches
+from engine.models.training.stack import label_loss
 from engine.models.training.trainer import train_group
 from engine.models.unlearning.endpoints import measure_trained
 from engine.study.privacy import PrivateSettings
-from engine.study.training import ModelSettings
 from tests.models.training.test_fast_paths import assert_plain_steps
 from tests.models.training.toys import toy_group, toy_setup
 
@@ -35,7 +35,14 @@ def capable(monkeypatch):
 
 @pytest.mark.parametrize(
     ("kind", "variant"),
-    [("mlp", "masked"), ("mlp", "clipped"), ("mlp", "adam"), ("cnn", "plain"), ("own", "plain")],
+    [
+        ("mlp", "masked"),
+        ("mlp", "clipped"),
+        ("mlp", "adam"),
+        ("cnn", "plain"),
+        ("cnn", "masked"),
+        ("own", "plain"),
+    ],
 )
 def test_it_takes_the_plain_steps(capable, code, kind, variant):
     def rounding(models, feed, rule, purpose):
@@ -60,26 +67,33 @@ def test_it_rounds_the_products_but_neither_the_weights_nor_the_responses(code, 
     assert np.abs(one.responses - measure_trained(plain, group, exact, probes).responses).mean() < 0.05
 
 
-@pytest.mark.parametrize("shape", [(3, 8, 8), (1, 7, 10), (2, 1, 1)])
-def test_the_small_cnn_as_products_is_the_small_cnn(shape):
+@pytest.mark.parametrize("sides", [(8, 8), (7, 10), (4, 5), (1, 1)])
+def test_the_cnns_patches_and_their_gradient_are_torchs(sides):
     torch.manual_seed(0)
-    images, outputs = torch.randn(256, *shape), torch.randn(256, 4)
-    found = []
-    for rounds in (False, True):
-        module = Architecture(ModelSettings(kind="cnn"), shape, 4).build()
-        with torch.autocast("cpu", enabled=rounds):
-            logits = module(images)
-        (logits * outputs).sum().backward()
-        found.append([logits, *(each.grad for each in module.parameters()), *module.buffers()])
-    for exact, rounded in zip(*found, strict=True):
-        assert rounded.dtype == exact.dtype
-        assert (rounded - exact).float().norm() <= 0.2 * exact.float().norm()
-    assert not torch.equal(found[0][0], found[1][0])
+    before = torch.randn(3, *sides, 5, requires_grad=True)
+    wanted = unfold(before.relu().movedim(-1, 0), 3, padding=1, stride=2).movedim(0, -1)
+    images, error = before.detach().relu(), torch.randn(wanted.shape)
+    patches = cnn_descent._patches(images)
+    assert torch.equal(patches.view(wanted.shape), wanted)
+    (gradient,) = torch.autograd.grad(wanted, before, error)
+    torch.testing.assert_close(cnn_descent._before_relu(error.view_as(patches), images), gradient)
 
 
-def test_patches_have_their_exact_gradient():
-    images = torch.randn(2, 5, 4, 3, dtype=torch.float64, requires_grad=True)
-    assert torch.autograd.gradcheck(_Patches.apply, images)
+@pytest.mark.parametrize("frozen", [False, True])
+@pytest.mark.parametrize("sides", [(16, 16), (9, 14)])
+def test_the_cnn_has_the_plain_gradients_and_statistics(sides, frozen):
+    setup = toy_setup("cnn")
+    images = np.random.default_rng(0).integers(256, size=(400, 2, *sides), dtype=np.uint8)
+    setup = replace(setup, dataset=replace(setup.dataset, features=images))
+    feed, plain = make_feed(setup), make_stack(setup, toy_group(setup))
+    fast, rule = plain.copy(), Rule(1, frozen_statistics=frozen)
+    batch = feed.batch(torch.arange(300).view(3, 100), torch.full((3, 100), 0.01))
+    wanted = Descent(plain, feed, rule, "test").gradients(batch, label_loss)
+    found = cnn_descent.CnnDescent(fast, feed, rule, "test").gradients(batch, label_loss)
+    assert list(found) == list(wanted)
+    for name, exact in wanted.items():
+        assert (found[name] - exact).norm() < 0.2 * exact.norm(), name
+    torch.testing.assert_close(fast.tensors, plain.tensors, atol=1e-3, rtol=0)
 
 
 def test_it_is_chosen_where_it_pays_and_is_safe(capable, code, monkeypatch):
