@@ -33,7 +33,7 @@ class CnnDescent(AutocastDescent):
             patches, kernels = _patches(signal), tensors[f"{convolution}.weight"].flatten(2).bfloat16()
             convolved = torch.bmm(kernels, patches.view(models, kernels.shape[2], -1)).flatten(0, 1)[None]
             scale, shift, *running = (tensors[f"{norm}.{name}"].view(-1) for name in _NORM)
-            normed, *seen = torch.native_batch_norm(
+            normed, *seen = torch.ops.aten.native_batch_norm(
                 convolved, scale, shift, *running, training, _MOMENTUM, _EPSILON
             )
             tensors[f"{norm}.num_batches_tracked"] += training
