@@ -29,6 +29,10 @@ class Whitened(NamedTuple):
     responses: Floats
     """Shared queries × models, or own queries × C × models."""
 
+    def sets(self) -> Iterator["Whitened"]:
+        """Where both have a first axis over the query sets."""
+        return map(Whitened, self.effects, self.responses)
+
 
 class Guided(Auditor):
     name = "guided"
@@ -52,7 +56,7 @@ class Guided(Auditor):
         tested, own = np.searchsorted(self._models, self.folds[fold].test), self._own(secrets)
         own_tested = own.responses.take(tested, axis=2)
         score, bar = np.empty((2, len(secrets), len(tested)), np.float32)
-        for shared in self._shared(fold, secrets):
+        for shared in self._shared(fold, secrets).sets():
             responses = shared.responses.take(tested, axis=1)
             if not len(own_tested):
                 yield from running_scores(shared.effects, responses, np.arange(len(responses))[None], budgets)
@@ -68,25 +72,27 @@ class Guided(Auditor):
         models, own = self.folds[fold].test, self._own(secrets)
         tested = np.searchsorted(self._models, models)
         own_tested = _centred(own.responses.take(tested, axis=2))
-        orders, sets = self._sets[fold]
-        for shared, order, (whiten, _) in zip(self._shared(fold, secrets), orders, sets, strict=True):
-            responses = _centred(shared.responses.take(tested, axis=1))
-            expected, following = 0 * responses, shared.effects
-            if predicted is not None:
-                whitened = predicted.at(order).mapped(whiten)
-                expected = _centred(whitened.responses[models].T)
-                following = whitened.following(shared.effects.T).T
+        orders, whiten, responses = self._sets[fold]
+        every = self._shared(fold, secrets)
+        responses = _centred(responses.take(tested, axis=2))
+        expected, following = 0 * responses, every.effects
+        if predicted is not None:
+            whitened = predicted.mapped(lambda each: whiten(each[:, orders].swapaxes(0, 1)))
+            expected = _centred(whitened.responses.mT.take(models, axis=2))
+            following = whitened.following(every.effects.mT).mT
+        for at, shared in enumerate(every.sets()):
             for own_weights, weights in _weights(own, shared, budgets):
                 asked = len(weights)
-                score = weights.T @ responses[:asked]
+                score = weights.T @ responses[at, :asked]
                 if len(own_weights):
                     score += np.einsum("kc,kcm->cm", own_weights, own_tested[: len(own_weights)])
-                yield Explained(score, weights.T @ expected[:asked], (weights * following[:asked]).sum(0))
+                itself = (weights * following[at, :asked]).sum(0)
+                yield Explained(score, weights.T @ expected[at, :asked], itself)
 
     def distances(self, rows: Ints) -> Floats:
         """√(guideᵀ Σ̂⁻¹ guide) for rows of the guide, at the whole budget, averaged over the query sets."""
         own, found = self._own(rows), []
-        for shared in self._shared(0, rows):
+        for shared in self._shared(0, rows).sets():
             ((own_weights, weights),) = _weights(own, shared, [self.queries.budget])
             squared = (own_weights * own.effects).sum(0, float) + (weights * shared.effects).sum(0, float)
             found.append(np.sqrt(squared.clip(0)))
@@ -103,22 +109,22 @@ class Guided(Auditor):
             whiten(self.effects(secrets, probes)[:, None])[:, 0].T, responses.transpose(2, 0, 1).copy()
         )
 
-    def _shared(self, fold: int, rows: Ints) -> Iterator[Whitened]:
-        """For each query set."""
+    def _shared(self, fold: int, rows: Ints) -> Whitened:
+        """Of all the query sets at once, because threads wait on each other at every call into NumPy."""
         assert self.effects is not None
-        orders, sets = self._sets[fold]
+        orders, whiten, responses = self._sets[fold]
         probes, places = np.unique(orders, return_inverse=True)
-        effects = np.nan_to_num(self.effects(rows, probes[None]))
-        for order, (whiten, responses) in zip(places.reshape(orders.shape), sets, strict=True):
-            yield Whitened(whiten(effects[:, order]).T.copy(), responses.T)
+        effects = np.nan_to_num(self.effects(rows, probes[None])).T[places.reshape(orders.shape)]
+        return Whitened(np.ascontiguousarray(whiten(effects.mT).mT), responses)
 
     @cached_property
-    def _sets(self) -> list[tuple[Ints, list[tuple[Callable[[Floats], Floats], Floats]]]]:
-        each = (self.queries.shared_for(fold.fit) for fold in self.folds)
-        return [
-            (orders, [_whitening(self.responses[np.ix_(self._models, order)]) for order in orders])
-            for orders in each
-        ]
+    def _sets(self) -> list[tuple[Ints, Callable[[Floats], Floats], Floats]]:
+        """For each fold: the query sets, what whitens them, and their whitened responses."""
+        found = []
+        for orders in (self.queries.shared_for(fold.fit) for fold in self.folds):
+            whiten, responses = _whitening(self.responses.T[orders].take(self._models, axis=2).mT)
+            found.append((orders, whiten, np.ascontiguousarray(responses.mT)))
+        return found
 
 
 def _centred(values: Floats) -> Floats:
@@ -136,10 +142,10 @@ def _whitening(responses: Floats) -> tuple[Callable[[Floats], Floats], Floats]:
 
     def whiten(values: Floats) -> Floats:
         starts = range(0, MOST_QUERIES * len(mixings), MOST_QUERIES)
-        parts = (
+        parts = [
             values[..., at : at + MOST_QUERIES] @ mixing for at, mixing in zip(starts, mixings, strict=True)
-        )
-        return np.concatenate(list(parts), axis=-1)
+        ]
+        return parts[0] if len(parts) == 1 else np.concatenate(parts, axis=-1)
 
     return whiten, whiten(deviations.astype(np.float32))
 
@@ -151,6 +157,9 @@ def _weights(own: Whitened, shared: Whitened, budgets: Sequence[int]) -> Iterato
     it are shrunk as James and Stein would, because unshrunk they cost more than they gain on few models.
     """
     count, secrets, models = own.responses.shape
+    if not count:
+        yield from ((own.effects, shared.effects[:budget]) for budget in budgets)
+        return
     links = (shared.responses @ own.responses.reshape(-1, models).T / models).reshape(
         len(shared.effects), count, secrets
     )
