@@ -3,6 +3,7 @@
 import atexit
 import ctypes
 import gc
+import os
 import platform
 import sys
 
@@ -23,6 +24,8 @@ def main() -> None:
     gc.set_threshold(20_000)
     atexit.register(gc.freeze)
     _keep_freed_memory()
+    # After a product, OpenBLAS's idle threads would spin for 2²⁶ cycles on the cores that torch needs next.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")
     # First on the path, so that a user's own engine.py or pipelines/ cannot stand in for ours.
     sys.path.insert(0, str(ROOT))
     from pipelines.main import cli

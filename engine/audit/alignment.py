@@ -8,7 +8,7 @@ import pandas as pd
 
 from ..arrays import Floats
 from . import summaries
-from .batches import Memberships, in_batches
+from .batches import Memberships, together
 from .cube import Cube
 from .estimates import Responses, in_sample
 from .evidence import ForgetSubset
@@ -25,7 +25,7 @@ def alignment(cube: Cube, plan: Plan, decoys: Memberships, subsets: Sequence[For
     honest = cube.at(plan.method, 1)
     for eta in plan.etas:
         dishonest = cube.at(plan.method, eta)
-        real, null = (_gammas(honest, dishonest, columns, plan.queries) for columns in both)
+        real, null = _gammas(honest, dishonest, both, plan.queries)
         key = {"eta": eta, "forget_size": size, "models": cube.models}
         rows.append(key | {"varies": "eta", "repeat": None} | _summary(real, null, slice(None)))
         for repeat in range(plan.queries.repeats):
@@ -41,7 +41,7 @@ def alignment(cube: Cube, plan: Plan, decoys: Memberships, subsets: Sequence[For
         for part in [*parts, whole]:
             width = parts[0].dishonest.shape[1]
             if (plan.queries.shared < width).all() and plan.queries.answered(parts[0].dishonest).any():
-                real, null = (_gammas(part.honest, part.dishonest, columns, plan.queries) for columns in both)
+                real, null = _gammas(part.honest, part.dishonest, both, plan.queries)
                 place = {
                     "varies": "forget",
                     "forget_size": part.size,
@@ -55,15 +55,17 @@ def alignment(cube: Cube, plan: Plan, decoys: Memberships, subsets: Sequence[For
     return frame[[*keys, *frame.columns.drop(keys)]]
 
 
-def _gammas(honest: Floats, dishonest: Floats, columns: Memberships, queries: Queries) -> dict[str, Floats]:
-    """R × C of each."""
+def _gammas(
+    honest: Floats, dishonest: Floats, groups: Sequence[Memberships], queries: Queries
+) -> list[dict[str, Floats]]:
+    """R × C of each, for each group."""
     both = [Responses(each, queries, np.arange(len(honest))) for each in (honest, dishonest)]
 
     def work(batch: Memberships) -> dict[str, Floats]:
         found = in_sample(both[0].moments(batch), both[1].moments(batch), both[0].orders, [queries.budget])
         return {name: found[name][0] for name in _NAMES}
 
-    return in_batches(work, columns)
+    return together(work, *groups)
 
 
 def _summary(real: dict[str, Floats], null: dict[str, Floats], sets: slice | list[int]) -> dict[str, Any]:

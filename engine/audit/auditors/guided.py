@@ -163,15 +163,13 @@ def _weights(own: Whitened, shared: Whitened, budgets: Sequence[int]) -> Iterato
     links = (shared.responses @ own.responses.reshape(-1, models).T / models).reshape(
         len(shared.effects), count, secrets
     )
-    strengths, passed = (
-        np.concatenate([np.zeros((1, count, secrets), np.float32), (links * other).cumsum(0)])
-        for other in (links, shared.effects[:, None])
-    )
-    for budget in budgets:
-        asked = max(budget - count, 0)
-        trust = (1 - asked / models / np.maximum(strengths[asked], np.float32(1e-12))).clip(0)
-        unexplained = np.maximum(1 - trust * trust * strengths[asked], _LEAST_UNEXPLAINED)
-        own_weights = (own.effects - trust * passed[asked]) / unexplained
+    counts = np.maximum(np.subtract(budgets, count), 0)
+    first = (np.arange(len(links)) < counts[:, None]).astype(np.float32)
+    strengths, passed = (np.tensordot(first, links * other, 1) for other in (links, shared.effects[:, None]))
+    trusts = (1 - first.sum(1)[:, None, None] / models / np.maximum(strengths, np.float32(1e-12))).clip(0)
+    unexplained = np.maximum(1 - trusts * trusts * strengths, _LEAST_UNEXPLAINED)
+    owns = (own.effects - trusts * passed) / unexplained
+    for budget, asked, trust, own_weights in zip(budgets, counts, trusts, owns, strict=True):
         yield (
             own_weights[:budget],
             shared.effects[:asked] - np.einsum("tkc,kc->tc", links[:asked], trust * own_weights),

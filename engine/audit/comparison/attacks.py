@@ -10,6 +10,7 @@ from ...levels import LEVEL
 from ...seeds import generator
 from .. import blocks
 from ..auditors.lira import Game, play
+from ..batches import in_threads
 from ..cube import TRAINED, Cube, Endpoint, choose_tracked
 from ..intervals import Interval
 from ..rates import Roc, attack_advantage, epsilon_low
@@ -26,9 +27,10 @@ def attack_tables(cube: Cube, retrained: Floats | None, seed: int) -> dict[str, 
     forget, unseen = (_some(cube.probes.having(role), seed) for role in ("forget", "validation"))
     secrets = cube.secrets.tracked[cube.secrets.probe[cube.secrets.tracked] >= 0]
     own, member = cube.secrets.probe[secrets], cube.member[:, secrets]
-    folds, rows, curves = blocks.folds(np.arange(cube.models), cube.block), [], []
-    for endpoint in (each for each in cube.responses if each == TRAINED or each.eta == 1):
-        margins = cube.responses[endpoint]
+    folds = blocks.folds(np.arange(cube.models), cube.block)
+
+    def attacked(endpoint: Endpoint) -> tuple[dict[str, object], pd.DataFrame]:
+        margins, curves = cube.responses[endpoint], []
         # Without a reference each game is played on no samples, which leaves its columns NULL.
         known = slice(0 if reference is None or endpoint.method == REFERENCE else None)
         other = margins if reference is None else reference
@@ -53,7 +55,10 @@ def attack_tables(cube: Cube, retrained: Floats | None, seed: int) -> dict[str, 
             row[f"{role}_epsilon_low"] = epsilon_low(game, folds, cube.block)
             row |= {f"{role}_samples": game.responses.shape[2], f"{role}_negatives": roc.negatives}
             curves.append(roc.curve().assign(method=endpoint.method, role=role))
-        rows.append(row)
+        return row, pd.concat(curves)
+
+    endpoints = [each for each in cube.responses if each == TRAINED or each.eta == 1]
+    rows, curves = zip(*in_threads(attacked, endpoints), strict=True)
     return {
         "comparison": pd.DataFrame(rows),
         "comparison_roc": pd.concat(curves, ignore_index=True)[["method", "role", "fpr", "tpr"]],
