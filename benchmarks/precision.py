@@ -23,6 +23,7 @@ LEAN = {
     "unlearn.methods": ["ga"],
     "unlearn.etas": [0.5],
     "audit.protocols": ["random"],
+    "audit.repeats": 30,
 }
 
 

@@ -13,7 +13,7 @@ all: $(patsubst %,example-%.duckdb,quick cifar10 convex twins attribute language
 
 # Half of the preset's models, and margins to one decimal, for a smaller file.
 example-quick.duckdb:
-	$(RUN) quick --set train.models=256 --set store.decimals=1 --set defence.compare=true
+	$(RUN) quick --set train.models=256 --set audit.repeats=30 --set store.decimals=1 --set defence.compare=true
 	$(KEEP)
 
 # The responses of 32 ResNet-18s on CIFAR-10 (Krizhevsky, Nair and Hinton), unlearned by SalUn. No pixel or label.
