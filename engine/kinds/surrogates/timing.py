@@ -152,8 +152,9 @@ def audit_seconds(plan: Plan, guided: bool) -> float:
     audit(cube, settings, study.seed, orders, progress=laps)
     curves, leakage = np.diff(laps.marks).reshape(-1, 2).sum(0)
     tracked = (len(plan.order.tracked) + CURVE_DECOYS) / (BATCH + CURVE_DECOYS)
-    # Each secret is scored on all the models and on both halves; a decoy, once.
-    every = (2 * len(plan.samples.secret_ids) + study.audit.decoys) / (3 * BATCH)
+    # A secret is scored on all models and on both halves. A decoy is scored once, or shares guided scores.
+    decoy = 0.1 if guided else 0.5
+    every = (len(plan.samples.secret_ids) + decoy * study.audit.decoys) / (1 + decoy) / BATCH
     return float(curves * tracked + leakage * every) * len(study.unlearn.methods)
 
 

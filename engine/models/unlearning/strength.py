@@ -17,7 +17,7 @@ from ..training.architectures import Architecture
 from ..training.devices import footprint, in_parts
 from ..training.factory import make_stack
 from ..training.setup import Group, Setup, Weights, weights_of
-from .endpoints import visit_endpoints
+from .endpoints import LARGEST_RESPONSE, visit_endpoints
 from .measuring import Meter
 from .method import Context, Method
 from .methods import BUILT_IN, find_method
@@ -117,12 +117,17 @@ def calibrate(
         everywhere = float(retrained.unseen_loss.mean() - before.unseen_loss.mean())
         target = max(target, float(retrained.forget_loss.mean()) - everywhere)
 
+    def diverges(rate: float) -> bool:
+        return not (np.abs(unlearned(rate).responses) < LARGEST_RESPONSE).all()
+
     def costs(rate: float, most: float) -> bool:
-        after = unlearned(rate)
-        return not np.isfinite(after.responses).all() or after.harm(before) > most
+        return diverges(rate) or unlearned(rate).harm(before) > most
+
+    def loss(rate: float) -> float:
+        return float(unlearned(rate).forget_loss.mean())
 
     def reaches(rate: float) -> bool:
-        return bool(unlearned(rate).forget_loss.mean() >= target)
+        return loss(rate) >= target
 
     def report(rate: float) -> str:
         after = unlearned(rate)
@@ -145,14 +150,22 @@ def calibrate(
             start_loss = float(before.forget_loss.mean())
             near = max(before.forgetting_target(), start_loss + NEAR * (target - start_loss))
             least = rate / STRIDE**2
-            while near < target and rate > least and unlearned(rate / 2).forget_loss.mean() >= near:
+            while near < target and rate > least and loss(rate / 2) >= near:
                 rate /= 2
             did = "reached" if reaches(rate) else "levels off near"
             return Strength(rate, notes=(f"{method} {did} its forgetting target. {report(rate)}",))
         reason = "did not reach its forgetting target" + (" without ruining the model" if rate else "")
     low, high = threshold(lambda rate: costs(rate, HARMLESS_DROP), start)
     little = f"a point of {utility.title}" if before.has_utility else "5% in validation loss"
-    if low:
+    if low and diverges(2 * low):
+        # A rate that a few pilots just survive would ruin some of hundreds of surrogates.
+        least, low = low / STRIDE**3, low / 2
+        while low > least and loss(low / 2) > max(loss(low), loss(0.0)):
+            low /= 2
+        if reaches(low) and not reaches(0.0):
+            return Strength(low, notes=(f"{method} reached its forgetting target. {report(low)}",))
+        choice = "the rate that forgot most among those well short of diverging"
+    elif low:
         choice = f"the largest rate found that costs at most {little}"
     else:
         choice = f"the smallest rate tried, though even that costs more than {little}"

@@ -84,11 +84,22 @@ def test_a_hard_sample_in_the_forget_set_does_not_shrink_the_rate():
     assert max(rates) < 2 * min(rates)
 
 
-def test_a_rate_that_diverges_is_never_chosen():
+@pytest.mark.parametrize(("peak", "reached"), [(0.9, False), (1.05, True)])
+def test_a_rate_at_the_brink_of_diverging_gives_way_to_the_one_that_forgets_most(peak, reached):
+    trial = pilots(
+        loss=lambda rate: np.interp(rate, [0, 0.2, 0.3, 0.6, 3], [0.2, peak, peak, 0.8, 0.7]),
+        accuracy=lambda rate: 0.9,
+        margin=lambda rate: np.nan if rate > 3.6 else 0,
+    )
+    found = calibrate("m", trial, 0.007)
+    assert 0.2 <= found.rate <= 0.3 and bool(found.warnings) != reached
+
+
+def test_a_rate_stays_at_half_of_one_that_diverges():
     trial = pilots(
         loss=lambda _: 0.2, accuracy=lambda _: 0.9, margin=lambda rate: np.nan if rate > 0.3 else 0
     )
-    assert 0.27 < calibrate("m", trial, 1e-4).rate <= 0.3
+    assert 0.135 < calibrate("m", trial, 1e-4).rate <= 0.15
 
 
 @pytest.mark.parametrize(("strength", "rate"), [("published", 1e-4), (0.3, 0.3)])
