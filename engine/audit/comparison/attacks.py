@@ -29,7 +29,7 @@ def attack_tables(cube: Cube, retrained: Floats | None, seed: int) -> dict[str, 
     own, member = cube.secrets.probe[secrets], cube.member[:, secrets]
     folds = blocks.folds(np.arange(cube.models), cube.block)
 
-    def attacked(endpoint: Endpoint) -> tuple[dict[str, object], pd.DataFrame]:
+    def attacked(endpoint: Endpoint) -> tuple[dict[str, str | float], pd.DataFrame]:
         margins, curves = cube.responses[endpoint], []
         # Without a reference each game is played on no samples, which leaves its columns NULL.
         known = slice(0 if reference is None or endpoint.method == REFERENCE else None)
