@@ -200,7 +200,7 @@ def test_an_address_keeps_what_a_page_cannot_show(page):
     test = page("alignment", study="digits", over="forget", method="salun", eta=0.5)
     assert test.query_params["method"] in ("salun", ["salun"]) and "only with method ga" in words(test)
     assert "is not one of this study's" in words(page("geometry", study="convex", sample="nobody"))
-    assert "unlearned only by influence" in words(page("alignment", study="convex", method="newton"))
+    assert "under influence and" in words(page("alignment", study="convex", method="newton"))
 
 
 def test_the_navigation_marks_the_pages_that_do_not_apply(page):
