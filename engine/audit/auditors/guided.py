@@ -72,9 +72,9 @@ class Guided(Auditor):
         models, own = self.folds[fold].test, self._own(secrets)
         tested = np.searchsorted(self._models, models)
         own_tested = _centred(own.responses.take(tested, axis=2))
-        orders, whiten, responses = self._sets[fold]
+        orders, whiten, _ = self._sets[fold]
         every = self._shared(fold, secrets)
-        responses = _centred(responses.take(tested, axis=2))
+        responses = _centred(every.responses.take(tested, axis=2))
         expected, following = 0 * responses, every.effects
         if predicted is not None:
             whitened = predicted.mapped(lambda each: whiten(each[:, orders].swapaxes(0, 1)))

@@ -16,7 +16,7 @@ from ...tasks.base import Supervised
 from .setup import Setup
 
 SCALED_ONCE = 2**26
-"""The most numbers of which a scaled copy is kept for any model: 256 MB."""
+"""The most numbers that are kept scaled for any model: 256 MB."""
 
 
 @dataclass(frozen=True)
@@ -64,20 +64,21 @@ class Feed:
         self._shift = torch.tensor(dataset.shift, dtype=torch.float32, device=device)
         self._scale = torch.tensor(dataset.scale, dtype=torch.float32, device=device)
         # A small model's step is so short that scaling each batch afresh would show.
-        once = setup.model.kind == "mlp" or dataset.features.size <= SCALED_ONCE
-        self._scaled = self._scaling(self._features) if once else None
+        self._scaled = setup.model.kind == "mlp" or dataset.features.size <= SCALED_ONCE
+        if self._scaled:
+            self._features = self._scaling(self._features)
 
     def inputs(self, rows: Tensor) -> Tensor:
         """The float32 samples at `rows`, which may have any shape."""
-        source = self._features if self._scaled is None else self._scaled
-        taken = source.index_select(0, rows.flatten()).unflatten(0, rows.shape)
-        return self._scaling(taken) if self._scaled is None else taken
+        taken = self._features.index_select(0, rows.flatten()).unflatten(0, rows.shape)
+        return taken if self._scaled else self._scaling(taken)
 
     @cached_property
     def rounded(self) -> "Feed":
         """The same, but samples that were scaled once come in bfloat16, and so are rounded only once."""
         twin = copy.copy(self)
-        twin._scaled = None if self._scaled is None else self._scaled.bfloat16()
+        if self._scaled:
+            twin._features = self._features.bfloat16()
         return twin
 
     def batch(self, rows: Tensor, weights: Tensor, idle: tuple[int, ...] = ()) -> Batch:

@@ -19,9 +19,6 @@ from .method import Context, Method
 from .methods import find_method
 from .outcome import Outcome
 
-LARGEST_RESPONSE = 1e12
-"""Well short of where the audit's sums of squares overflow."""
-
 
 def measure_trained(setup: Setup, group: Group, weights: Weights, probes: Ints) -> Outcome:
     """The models as they are, on the data set's rows `probes`."""
@@ -77,7 +74,7 @@ def unlearn_group(
     parts = in_parts(len(group), work)
     outcomes = {eta: Outcome.joined([part[eta] for part in parts]) for eta in sorted(parts[0])}
     for eta, outcome in outcomes.items():
-        if not (np.abs(outcome.responses) < LARGEST_RESPONSE).all():
+        if outcome.diverged:
             remedy = "unlearn.etas" if eta > 1 else "unlearn.strength"
             at_rate = f" and the rate {rate:g}" if rate else ""
             raise UserError(

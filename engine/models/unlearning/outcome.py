@@ -16,6 +16,8 @@ RUINOUS_DROP = 0.05
 """Of the utility on validation samples."""
 LOSS_RISE_PER_DROP = 5
 """Where there is no utility, a rise of the validation loss by 5% counts as a point of it."""
+LARGEST_RESPONSE = 1e12
+"""Well short of where the audit's sums of squares overflow."""
 IDLE_SHARE = 0.1
 """Unlearning did nothing if it took the loss on D_u less than this share of the way to its target."""
 
@@ -54,6 +56,10 @@ class Outcome:
     @property
     def has_utility(self) -> bool:
         return self.untrained_loss is None
+
+    @property
+    def diverged(self) -> bool:
+        return not (np.abs(self.responses) < LARGEST_RESPONSE).all()
 
     def harm(self, before: "Outcome") -> float:
         """The validation utility lost since `before`, or what the rise in validation loss counts as."""

@@ -17,7 +17,7 @@ from ..training.architectures import Architecture
 from ..training.devices import footprint, in_parts
 from ..training.factory import make_stack
 from ..training.setup import Group, Setup, Weights, weights_of
-from .endpoints import LARGEST_RESPONSE, visit_endpoints
+from .endpoints import visit_endpoints
 from .measuring import Meter
 from .method import Context, Method
 from .methods import BUILT_IN, find_method
@@ -117,11 +117,8 @@ def calibrate(
         everywhere = float(retrained.unseen_loss.mean() - before.unseen_loss.mean())
         target = max(target, float(retrained.forget_loss.mean()) - everywhere)
 
-    def diverges(rate: float) -> bool:
-        return not (np.abs(unlearned(rate).responses) < LARGEST_RESPONSE).all()
-
     def costs(rate: float, most: float) -> bool:
-        return diverges(rate) or unlearned(rate).harm(before) > most
+        return unlearned(rate).diverged or unlearned(rate).harm(before) > most
 
     def loss(rate: float) -> float:
         return float(unlearned(rate).forget_loss.mean())
@@ -157,7 +154,7 @@ def calibrate(
         reason = "did not reach its forgetting target" + (" without ruining the model" if rate else "")
     low, high = threshold(lambda rate: costs(rate, HARMLESS_DROP), start)
     little = f"a point of {utility.title}" if before.has_utility else "5% in validation loss"
-    if low and diverges(2 * low):
+    if low and unlearned(2 * low).diverged:
         # A rate that a few pilots just survive would ruin some of hundreds of surrogates.
         least, low = low / STRIDE**3, low / 2
         while low > least and loss(low / 2) > max(loss(low), loss(0.0)):
