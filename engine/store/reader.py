@@ -30,12 +30,13 @@ class Results:
         self._lock = threading.Lock()
         self._remembered: dict[tuple[str, ...], pd.DataFrame] = {}
         self._check_magic()
+        length = self._length()
         try:
             self._connection = attach(path, "READ_ONLY")
         except duckdb.Error as error:
             raise self._damaged(error) from error
         try:
-            self._check_length()
+            self._check_length(length)
             self.record = self._record()
         except UserError:
             self.close()
@@ -115,16 +116,23 @@ class Results:
                 start = file.read(_MAGIC[0].stop)
         except OSError as error:
             raise UserError(
-                f"Could not read {self.path}: {error.strerror}. Check its permissions."
+                f"Could not read {self.path}: {error.strerror}. Check that it is there, and its permissions."
             ) from error
         if len(start) < _MAGIC[0].stop:
             raise self._damaged("it is empty")
         if start[_MAGIC[0]] != _MAGIC[1]:
             raise self._foreign("it is not a DuckDB database")
 
-    def _check_length(self) -> None:
+    def _length(self) -> int:
+        try:
+            return self.path.stat().st_size
+        except OSError:
+            return 0
+
+    def _check_length(self, before: int) -> None:
+        """The file may have been removed or replaced while it opened, so either length will do."""
         sizes = self.query("FROM pragma_database_size() WHERE database_name = 'results'").iloc[0]
-        if self.path.stat().st_size < _HEADER_BYTES + sizes["total_blocks"] * sizes["block_size"]:
+        if max(before, self._length()) < _HEADER_BYTES + sizes["total_blocks"] * sizes["block_size"]:
             raise self._damaged("it is shorter than its header says")
 
     def _record(self) -> StudyRecord:

@@ -9,9 +9,11 @@ import pytest
 from engine.errors import UserError
 from engine.exchange.arrays import evidence_from
 from engine.kinds.surrogates.auditing import audit_and_store
+from engine.store import reader
 from engine.store.cubes import load_cube
 from engine.store.reader import Results
 from engine.store.record import StudyRecord
+from engine.store.sql import attach
 from engine.store.writer import write_results
 from engine.study.surrogates import ImportedStudy
 from tests.cubes import generated
@@ -97,6 +99,29 @@ def test_a_reader_keeps_its_snapshot_while_the_file_is_replaced(tmp_path):
         with Results(path) as new:
             assert old.table("t")["x"].tolist() == [1]
             assert new.query("SELECT x IS NULL AS missing FROM t")["missing"].all()
+
+
+@pytest.mark.parametrize("change", ["removed", "shrunk", "grown"])
+def test_a_file_that_changes_while_it_opens_is_not_called_damaged(change, published, tmp_path, monkeypatch):
+    path, other = tmp_path / "study.duckdb", tmp_path / "other.duckdb"
+    large, small = (other, path) if change == "grown" else (path, other)
+    shutil.copy(published, large)
+    write_results(small, StudyRecord(name="small", kind="k", settings={}), {})
+    assert small.stat().st_size < large.stat().st_size
+
+    def attach_meanwhile(*arguments):
+        if change == "grown":
+            other.replace(path)
+        connection = attach(*arguments)
+        if change == "shrunk":
+            other.replace(path)
+        if change == "removed":
+            path.unlink()
+        return connection
+
+    monkeypatch.setattr(reader, "attach", attach_meanwhile)
+    with Results(path) as study:
+        assert np.array_equal(load_cube(study).member, ARRAYS["member"])
 
 
 def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path):
