@@ -1,9 +1,11 @@
-"""Whether surrogates in bfloat16 mislead: `python -m benchmarks.precision`.
+"""Whether surrogates in bfloat16 mislead: `python -m benchmarks.precision [CIFAR10_FOLDER]`.
 
 Verdicts: owners who train in float32 are judged against surrogates of each precision, as in `verdicts`.
 Rankings: one half of a float32 study's surrogates is set against the other half, in each precision.
+The models are `quick`'s or, given the images, the built-in CNN.
 """
 
+import sys
 from dataclasses import replace
 from tempfile import TemporaryDirectory
 
@@ -25,10 +27,20 @@ LEAN = {
     "audit.protocols": ["random"],
     "audit.repeats": 30,
 }
+CNN = {
+    "data.subsample": 2000,
+    "data.validation": 500,
+    "model.kind": "cnn",
+    "train.epochs": 10,
+    "train.learning_rate": 0.02,
+    "unlearn.epochs": 4,
+    "unlearn.etas": [0.5],
+}
 
 
-def verdicts(method: str, seed: int) -> dict[tuple[str, str], dict[str, float]]:
-    learners = {each: learner_of(f"seed={seed}", f"train.precision={each}") for each in PRECISIONS}
+def verdicts(method: str, seed: int, recipe: dict[str, object]) -> dict[tuple[str, str], dict[str, float]]:
+    overrides = [f"{key}={value}" for key, value in (recipe | {"seed": seed}).items()]
+    learners = {each: learner_of(*overrides, f"train.precision={each}") for each in PRECISIONS}
     exact = learners["float32"]
     rate = exact.calibrate(method, exact.train(exact.pilots(), SILENT).weights).rate
     bench = Bench(exact, method, rate, np.random.default_rng(seed))
@@ -39,11 +51,11 @@ def verdicts(method: str, seed: int) -> dict[tuple[str, str], dict[str, float]]:
     }
 
 
-def rankings() -> pd.DataFrame:
+def rankings(recipe: dict[str, object]) -> pd.DataFrame:
     halves = {}
     with TemporaryDirectory() as folder:
         for name in PRECISIONS:
-            settings = LEAN | {"train.precision": name}
+            settings = LEAN | recipe | {"train.precision": name}
             with unlearn_audit.run("quick", settings, name=name, results=folder, progress=False) as study:
                 columns = "advantage_steady_a AS a, advantage_steady_b AS b"
                 halves[name] = study.sql(f"SELECT {columns} FROM sample_halves ORDER BY sample")
@@ -65,10 +77,11 @@ def rankings() -> pd.DataFrame:
 
 
 def main() -> None:
+    recipe: dict[str, object] = {**CNN, "data.source": sys.argv[1]} if sys.argv[1:] else {}
     for method in ("ga", "salun"):
-        table = pd.concat(pd.DataFrame(verdicts(method, seed)).T for seed in range(SEEDS))
+        table = pd.concat(pd.DataFrame(verdicts(method, seed, recipe)).T for seed in range(SEEDS))
         print(table.groupby(level=[0, 1], sort=False).mean().round(3).to_string(), flush=True)
-    print(rankings().round(3).to_string())
+    print(rankings(recipe).round(3).to_string())
 
 
 if __name__ == "__main__":
