@@ -14,6 +14,7 @@ import pandas as pd
 
 import unlearn_audit
 from engine.progress import SILENT
+from engine.study.assignments import assignments
 
 from .verdicts import ALIKE, Bench, learner_of, rates
 
@@ -39,7 +40,7 @@ CNN = {
 
 
 def verdicts(method: str, seed: int, recipe: dict[str, object]) -> dict[tuple[str, str], dict[str, float]]:
-    overrides = [f"{key}={value}" for key, value in (recipe | {"seed": seed}).items()]
+    overrides = [f"{key}={value}" for key, value in assignments(recipe | {"seed": seed})]
     learners = {each: learner_of(*overrides, f"train.precision={each}") for each in PRECISIONS}
     exact = learners["float32"]
     rate = exact.calibrate(method, exact.train(exact.pilots(), SILENT).weights).rate
